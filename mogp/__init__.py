@@ -1,0 +1,1 @@
+"""Choose reward weights from one Gaussian-process multi-objective policy."""

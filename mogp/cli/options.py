@@ -1,0 +1,75 @@
+"""Arguments and flags that several commands take. Importing this must stay cheap."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+TaskArgument = Annotated[
+    str,
+    Argument(
+        metavar="TASK",
+        help="A built-in domain, a PyDial *-rules.json, a domain .toml, a .csv of entities, "
+        "or a Gymnasium id (module:Id imports the module first).",
+    ),
+]
+Weights = Annotated[
+    str | None,
+    Option(help="The first objective's weights, as 0.1,0.2,...,0.9; or vectors, as 0.2:0.3:0.5."),
+]
+Lattice = Annotated[
+    int | None, Option(metavar="H", help="Sweep all weight vectors in steps of 1/H.")
+]
+Learner = Annotated[
+    str | None, Option(metavar="NAME", help="paper, shared or replay. [default: by task]")
+]
+Seed = Annotated[int, Option(help="The random seed.")]
+Steps = Annotated[int | None, Option(help="Train for this many environment steps instead.")]
+Gamma = Annotated[float | None, Option(help="The discount. [default: by learner]")]
+
+Setting = Annotated[
+    str | None, Option(help="Dialogue: the benchmark setting, env1 to env6. [default: env3]")
+]
+ErrorRate = Annotated[
+    float | None, Option(help="Dialogue: the share of turns that are misheard, from 0 to 1.")
+]
+NoHangUp = Annotated[
+    bool, Option("--no-hang-up", help="Dialogue: the system may not end a dialogue itself.")
+]
+Constraints = Annotated[
+    str | None, Option(help="A .csv task: the columns that users search by, as a,b,c.")
+]
+NameColumn = Annotated[
+    str | None, Option(help="A .csv task: the column that names each entity. [default: name]")
+]
+Objectives = Annotated[
+    str | None,
+    Option(
+        help="Dialogue: any of success,turns,repeats. Other environments: a name for each "
+        "column of the reward, or the keys of info that hold the reward's terms."
+    ),
+]
+
+
+def split_list(text: str | None) -> list[str] | None:
+    """The entries of a comma-separated flag."""
+    return None if text is None else [entry.strip() for entry in text.split(",") if entry.strip()]
+
+
+def task_options(
+    setting: str | None = None,
+    error_rate: float | None = None,
+    no_hang_up: bool = False,
+    constraints: str | None = None,
+    name_column: str | None = None,
+    objectives: str | None = None,
+) -> dict[str, Any]:
+    """The task flags that were given, as keyword arguments for the library."""
+    options = {
+        "setting": setting,
+        "error_rate": error_rate,
+        "hang_up": False if no_hang_up else None,
+        "constraints": split_list(constraints),
+        "name_column": name_column,
+        "objectives": split_list(objectives),
+    }
+    return {name: value for name, value in options.items() if value is not None}

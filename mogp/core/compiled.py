@@ -1,0 +1,82 @@
+"""How mogp compiles with numba, and where the machine code is kept."""
+
+import functools
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code never allocates: callers pass the outputs in. That lets us turn off numba's
+# reference counts (`_nrt`), whose atomic updates cost more than the simulator's own work.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, and cache the result on disk."""
+    return _cached(function)
+
+
+def compiled_algebra(function: Function) -> Function:
+    """As `compiled`, but sums may be reordered, which lets loops use vector instructions."""
+    return _cached(function, fastmath={"reassoc", "contract"})
+
+
+def inner(function: Function) -> Function:
+    """Compile a function into its compiled callers. Called from Python, it stays Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    # numba reads its cache folder when it decorates, so nobody else sees the change.
+    users_folder = numba.config.CACHE_DIR
+    layer = Path(function.__code__.co_filename).parent
+    numba.config.CACHE_DIR = str(Path(users_folder or user_cache_path("mogp")) / cache_key(layer))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+@functools.cache
+def cache_key(layer: Path) -> str:
+    """A digest of all that the compiled code in one folder can depend on.
+
+    numba notices neither an edit to a callee in another file nor a change of NUMBA_BOUNDSCHECK.
+    """
+    core = Path(__file__).parent
+    digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
+    digest.update(Path(__file__).read_bytes())
+    for folder in (core, layer):
+        for path in sorted(folder.glob("*.py")):
+            if b"from mogp.core.compiled import" in (source := path.read_bytes()):
+                digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.announced:
+            self.announced = True
+            print("Compiling. This takes up to a minute and happens once.", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def announce_compilation() -> Iterator[None]:
+    """Say on standard error if code inside this block has to be compiled."""
+    with event.install_listener("numba:compile", _Announcer()):
+        yield

@@ -1,0 +1,125 @@
+"""Random numbers that depend only on a seed, a phase and an episode's index.
+
+A *key* is a 64-bit integer, and `derive` makes unrelated keys from it. A *stream* is a
+one-element array that holds a key and advances as it is drawn from (SplitMix64: Steele, Lea and
+Flood 2014). Episodes therefore come out the same in any batch, order or process.
+"""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Keys
+from mogp.core.compiled import compiled, inner
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Phase(IntEnum):
+    """What episodes are for. No two phases share an episode."""
+
+    TRAIN = 0
+    TEST = 1
+    CONFIRM = 2
+    COLLECT = 3
+    SHOW = 4
+
+
+@inner
+def _mix(key: np.uint64) -> np.uint64:
+    key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return key ^ (key >> np.uint64(31))
+
+
+@inner
+def derive(key: np.uint64, label: int) -> np.uint64:
+    """A new key for each label. In Python, use `derive_keys`."""
+    return _mix(_mix(key + _INCREMENT) + _INCREMENT * np.uint64(label))
+
+
+@inner
+def unit_interval(key: np.uint64) -> float:
+    """The number in [0, 1) that a key stands for."""
+    return float(key >> np.uint64(11)) * 2.0**-53
+
+
+@compiled
+def uniform(stream: Keys) -> float:
+    """Draw from [0, 1)."""
+    stream[0] += _INCREMENT
+    return unit_interval(_mix(stream[0]))
+
+
+@inner
+def chance(stream: Keys, probability: float) -> bool:
+    return uniform(stream) < probability
+
+
+@inner
+def below(stream: Keys, count: int) -> int:
+    """Draw from 0, ..., count - 1."""
+    return int(uniform(stream) * count)
+
+
+@inner
+def normal_pair(first: float, second: float) -> tuple[float, float]:
+    """Turn two uniform draws into two standard normal ones (Box and Muller 1958)."""
+    radius = math.sqrt(-2.0 * math.log(1.0 - first))
+    return radius * math.cos(math.tau * second), radius * math.sin(math.tau * second)
+
+
+@inner
+def keyed_normal(key: np.uint64, label: int) -> float:
+    """One standard normal number for each key and label."""
+    first = derive(key, label)
+    return normal_pair(unit_interval(first), unit_interval(_mix(first)))[0]
+
+
+@compiled
+def _fill_keys(keys: Keys, label: int, out: Keys) -> None:
+    for row in range(len(keys)):
+        out[row] = derive(keys[row], label)
+
+
+@compiled
+def _fill_episode_keys(seed: np.uint64, phase: int, start: int, out: Keys) -> None:
+    for row in range(len(out)):
+        out[row] = derive(derive(seed, phase), start + row)
+
+
+@compiled
+def _fill_draws(keys: Keys, normal: bool, out: Floats) -> None:
+    for row, key in enumerate(keys):
+        for label in range(out.shape[1]):
+            draw = keyed_normal(key, label) if normal else unit_interval(derive(key, label))
+            out[row, label] = draw
+
+
+def derive_keys(keys: Keys, label: int) -> Keys:
+    """`derive` for each of many keys."""
+    out = np.empty_like(keys)
+    _fill_keys(keys, label, out)
+    return out
+
+
+def episode_keys(seed: int, phase: Phase, start: int, count: int) -> Keys:
+    """The keys of `count` episodes, from index `start` on."""
+    out = np.empty(count, np.uint64)
+    _fill_episode_keys(np.uint64(seed % 2**64), int(phase), start, out)
+    return out
+
+
+def uniforms(keys: Keys, columns: int) -> Floats:
+    """A row of draws from [0, 1) for each key."""
+    out = np.empty((len(keys), columns))
+    _fill_draws(keys, False, out)
+    return out
+
+
+def normals(keys: Keys, columns: int) -> Floats:
+    """A row of standard normal draws for each key."""
+    out = np.empty((len(keys), columns))
+    _fill_draws(keys, True, out)
+    return out

@@ -1,0 +1,77 @@
+"""What the learners know of a task, and how they get its environments."""
+
+from typing import Literal, Protocol, Self
+
+from gymnasium.vector import VectorEnv
+from pydantic import model_validator
+
+from mogp.core.records import Record
+
+
+class Objectives(Record):
+    """The columns of a vector reward. Reports show reward / scale: turns, not -2 x turns."""
+
+    names: tuple[str, ...]
+    scales: tuple[float, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.names or len(set(self.names)) != len(self.names):
+            raise ValueError(f"objectives need distinct names, not {list(self.names)}")
+        if len(self.scales) != len(self.names) or not all(self.scales):
+            raise ValueError("each objective needs one scale, and no scale may be 0")
+        return self
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+class Coordinate(Record):
+    """One entry of a flattened observation. A bound of None is no bound."""
+
+    kind: Literal["real", "integer", "category"]
+    low: float | None
+    high: float | None
+
+
+class Structure(Record):
+    """What an environment may say about its observation, so that kernels can use it.
+
+    Every number is a column of the observation, except in `action_groups`.
+    """
+
+    state: tuple[int, int]  # start and stop of the columns that suit a linear kernel as they are
+    shared: tuple[int, int]  # start and stop of the features that bear on every action
+    action_groups: tuple[int, ...]  # for each action; actions in one group share a model
+    action_features: tuple[tuple[int, ...], ...]  # for each action; equally many within a group
+
+
+class TaskSpec(Record):
+    """A task's description, stored with every policy and result."""
+
+    name: str
+    source: Literal["synthetic", "file", "environment"]
+    env_id: str | None  # the versioned Gymnasium id, if it has one
+    objectives: Objectives
+    actions: tuple[str, ...]
+    observation: tuple[Coordinate, ...]
+    structure: Structure | None = None
+    # Whatever else tells this task from another: options, sizes, a digest of its data.
+    details: dict[str, str | int | float | bool | None] = {}  # noqa: RUF012 (pydantic copies it)
+
+
+class Task(Protocol):
+    """A source of environments. It holds its own data, so it can be sent to any worker."""
+
+    @property
+    def spec(self) -> TaskSpec: ...
+
+    def make_envs(self, count: int, seed: int) -> VectorEnv:
+        """Make `count` environments with autoreset disabled.
+
+        `reset(seed=[...])` starts one episode in each, which depends on its own seed alone.
+        Observations are float32 rows, rewards have one column per objective, and both calls put
+        `action_mask` in their info. Every episode ends, and later steps leave it as it ended,
+        with zero reward. `seed` fixes whatever a run draws only once. The returned arrays may be
+        overwritten by the next call.
+        """

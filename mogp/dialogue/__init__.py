@@ -1,0 +1,1 @@
+"""The task-oriented dialogue simulator. Nothing here knows of a learner."""

@@ -1,0 +1,1 @@
+"""Kernels and posteriors. Nothing here knows of reinforcement learning or dialogue."""

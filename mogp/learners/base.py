@@ -1,0 +1,108 @@
+"""What every GP-SARSA learner shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
+from mogp.core.episodes import Episodes
+from mogp.core.errors import InputError
+from mogp.core.policy import best_allowed
+from mogp.core.records import Record
+from mogp.core.streams import normals, uniforms
+from mogp.core.task import TaskSpec
+
+
+class Step(NamedTuple):
+    """One step of the episodes that were still running, which are `rows` of their batch."""
+
+    rows: Ints
+    observations: Floats
+    masks: Masks
+    actions: Ints
+    rewards: Floats
+    # The rest cover the whole batch, and are valid only until the next step.
+    next_observations: Floats
+    next_masks: Masks
+    terminated: Bools
+
+
+class Settings(Record):
+    """A learner's hyperparameters. Each learner extends these and may change the defaults."""
+
+    gamma: float = Field(1.0, ge=0, le=1)
+    batch: int = Field(1, ge=1, le=4096)  # episodes run side by side between updates
+    exploration: float = Field(3.0, ge=0)  # in posterior standard deviations
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Learner(ABC, Generic[SettingsT]):
+    """A posterior over Q(observation, action, weights). `act` and `explore` are `Actor`s."""
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type[Settings]]
+
+    def __init__(self, spec: TaskSpec, settings: SettingsT) -> None:
+        self.spec = spec
+        self.settings = settings
+        self.episodes = 0  # trained on so far; the training loop counts both
+        self.steps = 0
+
+    @abstractmethod
+    def means(self, observations: Floats, weights: Floats) -> Floats:
+        """The posterior mean of each action's utility: (rows, actions)."""
+
+    @abstractmethod
+    def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
+        """The posterior standard deviation of the same; masked actions may be left at 0."""
+
+    @abstractmethod
+    def learn(self, episodes: Episodes) -> None:
+        """Update the posterior with a finished batch."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All that has been learned: enough to act, and to carry on training."""
+
+    @abstractmethod
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take back what `arrays` gave. It comes from a file, so check it: `checked_array`."""
+
+    def observe(self, step: Step) -> None:
+        """See each training step as it happens. Most learners wait for `learn`."""
+
+    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        """Act greedily."""
+        return best_allowed(self.means(observations, weights), masks)
+
+    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        """Act greedily on one draw from the widened posterior of each action."""
+        spread = self.settings.exploration * self.deviations(observations, masks, weights)
+        draws = self.means(observations, weights) + spread * normals(keys, masks.shape[1])
+        return best_allowed(draws, masks)
+
+    def sample_weights(self, keys: Keys) -> Floats:
+        """The weights of the next training episodes: uniform on the simplex."""
+        draws = -np.log1p(-uniforms(keys, len(self.spec.objectives)))
+        return draws / draws.sum(axis=1, keepdims=True)
+
+
+def checked_array(
+    arrays: Mapping[str, np.ndarray], name: str, shape: tuple[int | None, ...], dtype: Any = float
+) -> np.ndarray:
+    """A stored array that is finite and has this type and shape. None matches any length."""
+    array = arrays.get(name)
+    if (
+        array is None
+        or array.dtype != dtype
+        or array.ndim != len(shape)
+        or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True))
+        or not np.isfinite(array).all()
+    ):
+        raise InputError(f"its array {name!r} is missing, or has the wrong shape or values")
+    return np.ascontiguousarray(array)

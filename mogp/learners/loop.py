@@ -1,0 +1,145 @@
+"""The training and evaluation loop. It speaks only the Gymnasium vector API."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mogp.core.arrays import Floats, Keys
+from mogp.core.episodes import Episodes, Outcomes
+from mogp.core.policy import Actor
+from mogp.core.streams import Phase, derive_keys, episode_keys
+from mogp.core.task import Task
+from mogp.learners.base import Learner, Step
+
+# Labels of the keys derived from an episode's key. The environment gets the key itself.
+_WEIGHTS, _FIRST_STEP = 100, 101
+_EVALUATION_BATCH = 256
+
+
+def play(
+    envs: VectorEnv, actor: Actor, weights: Floats, keys: Keys, max_steps: int | None = None
+) -> Iterator[Step]:
+    """Run one episode for each key, side by side, for at most `max_steps` steps in all.
+
+    With a budget there must be no more keys than steps. Spare environments idle along.
+    """
+    observations, info = envs.reset(seed=np.resize(keys, envs.num_envs).tolist())
+    rows = np.arange(len(keys))
+    actions = np.zeros(envs.num_envs, np.int64)
+    label = _FIRST_STEP
+    while len(rows) > 0:
+        seen, masks = observations.take(rows, axis=0), info["action_mask"].take(rows, axis=0)
+        chosen = actor(seen, masks, weights.take(rows, axis=0), derive_keys(keys[rows], label))
+        actions[rows] = chosen
+        observations, rewards, terminated, truncated, info = envs.step(actions)
+        rewards = rewards.take(rows, axis=0)
+        yield Step(
+            rows, seen, masks, chosen, rewards, observations, info["action_mask"], terminated
+        )
+        label += 1
+        if max_steps is not None:
+            max_steps -= len(rows)
+        rows = rows[~(terminated | truncated)[rows]]
+        if max_steps is not None and len(rows) > max_steps:
+            return
+
+
+def record(
+    envs: VectorEnv,
+    actor: Actor,
+    weights: Floats,
+    keys: Keys,
+    max_steps: int | None = None,
+    observe: Callable[[Step], None] | None = None,
+) -> Episodes:
+    """As `play`, but return the whole episodes."""
+    steps = []
+    for step in play(envs, actor, weights, keys, max_steps):
+        steps.append(step)
+        if observe is not None:
+            observe(step)
+    rows = np.concatenate([step.rows for step in steps])
+    order = rows.argsort(kind="stable")
+    last, count = steps[-1], len(keys)
+    return Episodes(
+        observations=np.concatenate([step.observations for step in steps]).take(order, axis=0),
+        masks=np.concatenate([step.masks for step in steps]).take(order, axis=0),
+        actions=np.concatenate([step.actions for step in steps])[order],
+        rewards=np.concatenate([step.rewards for step in steps], dtype=float)[order],
+        lengths=np.bincount(rows),
+        weights=weights,
+        terminated=last.terminated[:count].copy(),
+        final_observations=last.next_observations[:count].copy(),
+        final_masks=last.next_masks[:count].copy(),
+    )
+
+
+def train(
+    task: Task,
+    learner: Learner,
+    *,
+    seed: int,
+    episodes: int | None = None,
+    steps: int | None = None,
+    weights: Floats | None = None,
+    on_batch: Callable[[Episodes], None] | None = None,
+) -> None:
+    """Train for so many more episodes or environment steps, whichever runs out first.
+
+    Each episode gets fresh random weights, unless `weights` fixes one vector for all.
+    """
+    if episodes is None and steps is None:
+        raise ValueError("training needs a budget of episodes or steps")
+
+    def next_count() -> int:
+        return min(left for left in (learner.settings.batch, episodes, steps) if left is not None)
+
+    envs = task.make_envs(next_count(), seed)
+    try:
+        while count := next_count():
+            if count != envs.num_envs:  # an idle environment would spend steps nobody counts
+                envs.close()
+                envs = task.make_envs(count, seed)
+            keys = episode_keys(seed, Phase.TRAIN, learner.episodes, count)
+            if weights is None:
+                asked = learner.sample_weights(derive_keys(keys, _WEIGHTS))
+            else:
+                asked = np.tile(weights, (count, 1))
+            batch = record(envs, learner.explore, asked, keys, steps, learner.observe)
+            learner.learn(batch)
+            learner.episodes += count
+            learner.steps += len(batch.actions)
+            episodes = None if episodes is None else episodes - count
+            steps = None if steps is None else steps - len(batch.actions)
+            if on_batch is not None:
+                on_batch(batch)
+    finally:
+        envs.close()
+
+
+def evaluate(
+    task: Task,
+    actor: Actor,
+    grid: Floats,
+    *,
+    seed: int,
+    episodes: int,
+    gamma: float,
+    phase: Phase = Phase.TEST,
+) -> Outcomes:
+    """Run the same episodes at every weight vector of the grid."""
+    keys = np.tile(episode_keys(seed, phase, 0, episodes), len(grid))
+    weights = np.repeat(grid, episodes, axis=0)
+    totals, discounted = np.zeros(weights.shape), np.zeros(weights.shape)
+    size = min(_EVALUATION_BATCH, len(keys))
+    with closing(task.make_envs(size, seed)) as envs:
+        for start in range(0, len(keys), size):
+            batch = slice(start, start + size)
+            for time, step in enumerate(play(envs, actor, weights[batch], keys[batch])):
+                rewards = step.rewards.astype(float)
+                totals[batch][step.rows] += rewards
+                discounted[batch][step.rows] += gamma**time * rewards
+    shape = (len(grid), episodes, grid.shape[1])
+    return Outcomes(totals.reshape(shape), discounted.reshape(shape))

@@ -1,0 +1,1 @@
+"""Tables, figures and pages. This layer reads results and computes none."""
