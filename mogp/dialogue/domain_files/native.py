@@ -1,0 +1,104 @@
+"""Our own format: a CSV of entities, alone or described by a TOML file."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+import tomli_w
+from pydantic import ConfigDict
+
+from mogp.core.errors import InputError
+from mogp.core.files import check_format
+from mogp.core.records import Record
+from mogp.core.tables import Table, column_name, open_text, read_table
+from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
+from mogp.dialogue.domain_files.assembly import assemble
+
+FORMAT = 1
+_HELP = {
+    "format": "A dialogue domain for mogp. Check it with: mogp domains show FILE",
+    "synthetic": "The entities are invented, and results will say so.",
+    "entity": "One word for what users are looking for.",
+    "entities": "The table of entities, relative to this file. Earlier rows are offered first.",
+    "constraints": "The columns that users search by.",
+    "requests": "The other columns that they may ask about. Without this key, all of them.",
+    "values": "What a user may say, or be misheard as saying. A list must hold every value of its\n"
+    "# column, and may hold more. Delete a constraint's list to take its values from the table.",
+}
+
+
+class Description(Record):
+    """The keys of a domain's TOML file."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str | None = None
+    synthetic: bool = False
+    entity: str = "item"
+    entities: str
+    name_column: str = NAME
+    constraints: list[str]
+    requests: list[str] | None = None
+    values: dict[str, list[str]] = {}  # noqa: RUF012 (pydantic copies it)
+
+
+def read_toml(path: Path) -> Domain:
+    """Read a description, and the table that it points to."""
+    with open_text(path) as file:
+        text = file.read()
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    check_format(data.pop("format", 1), FORMAT, path)
+    return _read_described(Description.checked(data, str(path)), path)
+
+
+def read_csv(path: Path, constraints: Sequence[str] | None, name_column: str | None) -> Domain:
+    """Read a table that has no description."""
+    name_column = name_column or NAME
+    if not constraints:
+        columns = _read_entities(path, [column_name(name_column)]).columns
+        others = [column for column in columns if column != column_name(name_column)]
+        raise InputError(
+            f"say which columns of {path} users search by, as in --constraints a,b,c; "
+            f"it has {str(others)[1:-1] or 'only names'}"
+        )
+    data = {"entities": path.name, "constraints": constraints, "name_column": name_column}
+    return _read_described(Description.checked(data, str(path)), path)
+
+
+def toml_text(description: Description) -> str:
+    """A description as TOML, with comments for whoever edits it."""
+    keys = {"format": FORMAT, **description.model_dump(exclude_unset=True)}
+    return "".join(
+        (f"\n# {_HELP[key]}\n" if key in _HELP else "") + tomli_w.dumps({key: value})
+        for key, value in keys.items()
+    ).lstrip()
+
+
+def _read_described(description: Description, path: Path) -> Domain:
+    name_column = column_name(description.name_column)
+    constraints = [column_name(column) for column in description.constraints]
+    values = {column_name(column): listed for column, listed in description.values.items()}
+    requests = [column_name(column) for column in description.requests or ()]
+    named = tuple(dict.fromkeys([name_column, *constraints, *requests, *values]))
+    entities = path.parent / description.entities
+    table = _read_entities(entities, named, only=description.requests is not None)
+    return assemble(
+        table,
+        name=description.name or path.stem,
+        source="synthetic" if description.synthetic else "file",
+        entity=description.entity,
+        name_column=name_column,
+        constraints=constraints,
+        values=values,
+        where=str(path),
+        where_rows=f"{entities}, line",
+    )
+
+
+def _read_entities(path: Path, named: Sequence[str], only: bool = False) -> Table:
+    """Read the table, keeping `only` the named columns if asked."""
+    table = read_table(path, named, max_rows=MAX_ENTITIES, max_columns=MAX_SLOTS)
+    return Table(tuple(named), table.rows) if only else table

@@ -1,0 +1,49 @@
+"""From what a user calls a domain to the reader for it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mogp.core.errors import InputError
+from mogp.dialogue.domain import Domain
+from mogp.dialogue.domain_files.native import read_csv, read_toml
+from mogp.dialogue.domain_files.pydial import read_pydial
+
+BUILT_IN = ("CamRestaurants", "CamHotels", "SFRestaurants", "SFHotels", "TV", "Laptops")
+TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+def load_domain(
+    source: str | Path, *, constraints: Sequence[str] | None = None, name_column: str | None = None
+) -> Domain:
+    """Load a built-in domain, a PyDial `*-rules.json`, a domain `.toml` or a `.csv` of entities.
+
+    A `.csv` needs `constraints`, the columns that users search by. Its entities are named by
+    `name_column`, which is `name` by default.
+    """
+    path = _locate(source)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return read_csv(path, constraints, name_column)
+    if constraints is not None or name_column is not None:
+        raise InputError(f"constraints and a name column are for a .csv; {source} has its own")
+    return read_toml(path) if path.suffix.lower() == ".toml" else read_pydial(path)
+
+
+def _locate(source: str | Path) -> Path:
+    for name in BUILT_IN:
+        if str(source).lower() == name.lower():
+            return _built_in_folder() / f"{name}.toml"
+    path = Path(source)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f'{source} is a workbook: save its sheet of entities as "CSV UTF-8"')
+    if path.suffix.lower() not in (".toml", ".json", *TABLE_SUFFIXES):
+        raise InputError(
+            f"{str(source)!r} is not a domain. Give one of {', '.join(BUILT_IN)}, "
+            "a PyDial *-rules.json, a domain .toml or a .csv of entities"
+        )
+    return path
+
+
+def _built_in_folder() -> Path:
+    """A wheel carries the folder inside the package; a clone has it beside the package."""
+    package = Path(__file__).parents[2]
+    return package / "domains" if (package / "domains").is_dir() else package.parent / "domains"
