@@ -1,0 +1,98 @@
+"""Features for a linear kernel, chosen from what a task says about its observations."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Ints
+from mogp.core.streams import normals, uniforms
+from mogp.core.task import Coordinate, TaskSpec
+
+# Stored policies depend on these. A linear posterior costs the square of the size.
+_MAX_LEVELS = 64  # an integer with more values than this is treated as a quantity
+_MAX_INDICATORS = 512
+_JOINT_BUCKETS = 251  # a prime, so that the strides of a grid do not fall on one another
+_WAVES = 128
+_LENGTH_SCALE = 0.25  # of one quantity scaled to [-1, 1]; it grows with their number
+
+
+def feature_map(spec: TaskSpec) -> "FeatureMap":
+    """Map rows of observations to rows of `.size` features."""
+    return FeatureMap(spec.observation, as_given=bool(spec.details.get("own_features")))
+
+
+class FeatureMap:
+    """A constant, then blocks that each have length at most 1, all scaled to that length too.
+
+    Discrete columns give an indicator for each value, and one for their combination (hashed, if
+    there are many). Quantities give themselves and random Fourier features of a squared-exponential
+    kernel (Rahimi and Recht 2007). A user's own features get the constant and no other change.
+    """
+
+    def __init__(self, coordinates: Sequence[Coordinate], *, as_given: bool = False) -> None:
+        self._as_given = as_given
+        levels = _levels(coordinates)
+        self._discrete, self._real = np.flatnonzero(levels), np.flatnonzero(levels == 0)
+        self._levels = levels[self._discrete]
+        self._lows = np.array([coordinates[column].low for column in self._discrete], float)
+        counts = self._levels.tolist()
+        self._buckets = min(math.prod(counts), _JOINT_BUCKETS) if len(counts) > 1 else 0
+        strides = [math.prod(counts[:at]) % _JOINT_BUCKETS for at in range(len(counts))]
+        self._strides = np.array(strides, int)
+        bounds = [(coordinates[column].low, coordinates[column].high) for column in self._real]
+        low, high = np.array(bounds, float).reshape(-1, 2).T  # None becomes NaN
+        self._bounded = high > low
+        self._centres = np.where(self._bounded, (low + high) / 2, 0)
+        self._radii = np.where(self._bounded, (high - low) / 2, 1)
+        keys, quantities = np.arange(_WAVES, dtype=np.uint64), len(self._real)
+        self._frequencies = normals(keys, quantities).T / (_LENGTH_SCALE * max(quantities, 1))
+        self._phases = math.tau * uniforms(keys + np.uint64(_WAVES), 1)[:, 0]
+        self.size: int = self(np.zeros((1, len(coordinates)))).shape[1]
+
+    def __call__(self, observations: Floats) -> Floats:
+        blocks: list[Floats] = [np.ones((len(observations), 1))]
+        if self._as_given:
+            return np.hstack([*blocks, observations])
+        if len(self._discrete):
+            blocks += self._indicators(observations[:, self._discrete])
+        if len(self._real):
+            blocks += self._waves(observations[:, self._real])
+        return np.hstack(blocks) / math.sqrt(len(blocks))
+
+    def _indicators(self, columns: Floats) -> list[Floats]:
+        values = np.clip(columns - self._lows, 0, self._levels - 1).astype(int)
+        starts = self._levels.cumsum() - self._levels
+        blocks = [_ones_at(values + starts, self._levels.sum())]
+        if self._buckets:
+            blocks.append(
+                _ones_at((values @ self._strides % self._buckets)[:, None], self._buckets)
+            )
+        return blocks
+
+    def _waves(self, columns: Floats) -> list[Floats]:
+        scaled = (columns - self._centres) / self._radii
+        scaled = np.where(self._bounded, scaled.clip(-1, 1), scaled / (1 + np.abs(scaled)))
+        waves = np.cos(scaled @ self._frequencies + self._phases)
+        return [
+            scaled / math.sqrt(scaled.shape[1]),
+            waves / np.linalg.norm(waves, axis=1, keepdims=True),
+        ]
+
+
+def _levels(coordinates: Sequence[Coordinate]) -> Ints:
+    """How many indicators each column gets; 0 for a quantity."""
+    levels, room = np.zeros(len(coordinates), int), _MAX_INDICATORS
+    for column, entry in enumerate(coordinates):
+        if entry.kind != "real" and entry.low is not None and entry.high is not None:
+            count = int(entry.high - entry.low) + 1
+            if 0 < count <= (room if entry.kind == "category" else min(room, _MAX_LEVELS)):
+                levels[column] = count
+                room -= count
+    return levels
+
+
+def _ones_at(positions: Ints, size: int) -> Floats:
+    block = np.zeros((len(positions), size))
+    np.put_along_axis(block, positions, 1 / math.sqrt(positions.shape[1]), axis=1)
+    return block
