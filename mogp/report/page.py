@@ -1,0 +1,38 @@
+"""HTML from the templates beside this module. Every value is escaped."""
+
+import base64
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from mogp.report.table import Table
+from mogp.report.text import printable
+
+
+def render_page(template: str, **values: Any) -> str:
+    """Fill a template. Pages extend `base.html`, and may import the macros of `parts.html`."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mogp.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["svg_address"] = _svg_address
+    return environment.get_template(template).render(values)
+
+
+def table_html(table: Table) -> str:
+    """One table as an HTML fragment."""
+    return render_page("table.html", table=table)
+
+
+def _printable(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _svg_address(svg: bytes) -> str:
+    """As an image, a figure can neither run scripts nor restyle the page around it."""
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
