@@ -1,0 +1,61 @@
+"""Logged decisions as sparse features: what every model here is trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mogp.core.arrays import Bools, Floats, Ints, Masks
+
+MIN_OCCURRENCES = 5  # rarer features are dropped (section 2.2 of the paper)
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """One speaker's choices, dialogue after dialogue. Models take the dialogues they may see."""
+
+    features: csr_array  # (steps, features), float32
+    actions: Ints  # (steps,)
+    masks: Masks  # (steps, actions), or a single row that holds for every step
+    lengths: Ints  # (dialogues,)
+
+    @property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def sparse(self) -> tuple[Ints, Ints, Floats]:
+        """The features as compiled code takes them: row offsets, columns and values."""
+        return self.features.indptr, self.features.indices, self.features.data
+
+    def steps_of(self, dialogues: Ints) -> Ints:
+        lengths = self.lengths[dialogues]
+        shifts = self.starts[dialogues] - (np.cumsum(lengths) - lengths)
+        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+
+
+@dataclass(frozen=True)
+class Rewards:
+    """What followed each decision."""
+
+    values: Floats  # (steps, objectives)
+    terminated: Bools  # (dialogues,): False where a time limit cut it short
+    gamma: float = 1.0
+
+
+class EarlyStopping:
+    """Keeps the weights of the pass with the lowest validation loss."""
+
+    def __init__(self, weights: Floats, patience: int = 3, max_passes: int = 100) -> None:
+        self.weights, self.loss = weights.copy(), np.inf
+        self._patience, self._stale, self._passes_left = patience, 0, max_passes
+
+    @property
+    def running(self) -> bool:
+        return self._stale < self._patience and self._passes_left > 0
+
+    def record(self, weights: Floats, loss: float) -> None:
+        self._passes_left -= 1
+        self._stale = 0 if loss < self.loss * (1 - 1e-3) else self._stale + 1
+        if loss < self.loss:
+            self.weights, self.loss = weights.copy(), loss

@@ -1,0 +1,71 @@
+"""Calls between a policy and a simulated user, under the rules of the paper's section 3.1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Ints
+from mogp.offline.annotation import Annotated
+from mogp.offline.models import Chooser, Tally
+from mogp.offline.states import States
+from mogp.offline.users import Prompt, User
+
+MAX_STATES = 100
+MAX_ACTIONS_IN_TURN = 10
+
+
+class Conventions(NamedTuple):
+    close_after_offer: bool  # the user may reply once to the first offer
+    user_opens: float  # the share of calls in which the user speaks first
+
+
+def simulate(
+    corpus: Annotated, conventions: Conventions, choose: Chooser, user: User, count: int, seed: int
+) -> tuple[States, Tally]:
+    """The last states of `count` calls. `choose` takes whole states, not only the kept columns."""
+    rng = np.random.default_rng(seed)
+    calls = _Calls(corpus, conventions, count)
+    draws = rng.random((MAX_STATES + 1, count, 2))
+    users_turn = rng.random(count) < conventions.user_opens
+    for round_draws in draws:
+        calls.system_turn(np.flatnonzero(calls.open & ~users_turn), choose)
+        if not calls.open.any():
+            break
+        rows = np.flatnonzero(calls.open)
+        prompt = Prompt(rows, calls.states.vectors[rows], calls.said[rows], round_draws[rows])
+        calls.user_turn(prompt, user)
+        users_turn[:] = False
+    return calls.states, calls.tally
+
+
+class _Calls:
+    def __init__(self, corpus: Annotated, conventions: Conventions, count: int) -> None:
+        self.corpus, self.tracker, self.conventions = corpus, corpus.tracker, conventions
+        self.states, self.tally = States(self.tracker, count), Tally()
+        self.open = np.ones(count, bool)
+        self.said = np.full((count, MAX_ACTIONS_IN_TURN), -1)
+
+    def system_turn(self, rows: Ints, choose: Chooser) -> None:
+        tracker, states = self.tracker, self.states
+        while len(rows) > 0:
+            choices = choose(states.vectors[rows], self.corpus.system.masks)
+            self.tally.add(choices)
+            moves = self.corpus.actions[choices.actions]
+            tracker.system_acts(states, rows, moves)
+            self._note(rows, moves, tracker.ends[moves])
+            rows = rows[self.open[rows] & ~tracker.releases[moves] & self.corpus.holds_turn]
+            if (spent := states.in_turn[rows] >= MAX_ACTIONS_IN_TURN).any():
+                release = np.full(spent.sum(), tracker.releases.argmax())
+                tracker.system_acts(states, rows[spent], release)
+                rows = rows[~spent]
+
+    def user_turn(self, prompt: Prompt, user: User) -> None:
+        closing = self.states.offering[prompt.rows] & self.conventions.close_after_offer
+        replies = user.reply(prompt)
+        self.tracker.user_acts(self.states, prompt.rows, *replies[:3])
+        self._note(prompt.rows, replies.moves, replies.hang_up | closing)
+
+    def _note(self, rows: Ints, moves: Ints, ending: Bools) -> None:
+        self.open[rows] = ~ending & (self.states.number[rows] < MAX_STATES)
+        spoken = ~self.tracker.releases[moves]
+        self.said[rows[spoken]] = np.column_stack([moves[spoken], self.said[rows[spoken], :-1]])
