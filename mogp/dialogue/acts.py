@@ -1,0 +1,135 @@
+"""Dialogue acts as fixed-size records that compiled code can edit in place.
+
+An act is a kind and a list of (slot, value) items. Both are indices into the domain's lists, or
+one of the negative codes below. `notation` turns records into text and back.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mogp.core.compiled import inner
+
+# The channel confuses the first `USER_KINDS` kinds with each other.
+KINDS = (
+    *("hello", "thankyou", "ack", "bye", "inform", "request", "reqalts", "reqmore"),
+    *("confirm", "affirm", "negate", "deny", "repeat", "null", "select"),
+)
+USER_KINDS = 14
+HELLO, THANKYOU, ACK, BYE, INFORM, REQUEST, REQALTS, REQMORE = range(8)
+CONFIRM, AFFIRM, NEGATE, DENY, REPEAT, NULL, SELECT = range(8, 15)
+
+TYPE_SLOT = -1  # type=restaurant
+NO_SLOT = -2  # =dontcare
+OTHER_NAME = -3  # name!=...
+
+DONTCARE = -1
+NO_VALUE = -2  # a bare slot, an open request, a name not yet known
+NO_NAME = -3  # name=none
+MISSING = -4  # "not available"
+
+# The longest act of a 25-turn dialogue lists every name offered, name=none and five slots.
+MAX_ITEMS = 32
+
+
+def record_type(**fields: Any) -> np.dtype:
+    """A structured type whose fields are attributes, in Python as in compiled code."""
+    # np.record forgets its fields' alignment, so give each field whole 8-byte words.
+    formats = [np.dtype(field) for field in fields.values()]
+    ends = np.cumsum([-(-field.itemsize // 8) * 8 for field in formats]).tolist()
+    layout = {"names": list(fields), "formats": formats, "offsets": [0, *ends[:-1]]}
+    return np.dtype((np.record, layout | {"itemsize": ends[-1]}))
+
+
+def new_record(dtype: np.dtype) -> Any:
+    return np.zeros(1, dtype)[0]
+
+
+ITEM = record_type(slot=np.int64, value=np.int64)
+ACT = record_type(kind=np.int64, count=np.int64, items=(ITEM, MAX_ITEMS))
+Act: TypeAlias = Any  # an `ACT` record; also used for plain lists of items
+
+
+@inner
+def start(act: Act, kind: int) -> Act:
+    """Make `act` an empty act of this kind."""
+    act.kind = kind
+    act.count = 0
+    return act
+
+
+@inner
+def add(act: Act, slot: int, value: int) -> None:
+    """Append an item, if there is room."""
+    if act.count < MAX_ITEMS:
+        item = act.items[act.count]
+        item.slot = slot
+        item.value = value
+        act.count += 1
+
+
+@inner
+def extend(act: Act, other: Act) -> None:
+    for at in range(other.count):
+        add(act, other.items[at].slot, other.items[at].value)
+
+
+@inner
+def copy(source: Act, target: Act) -> None:
+    extend(start(target, source.kind), source)
+
+
+@inner
+def remove(act: Act, position: int) -> None:
+    act.count -= 1
+    for at in range(position, act.count):
+        act.items[at] = act.items[at + 1]
+
+
+@inner
+def find(act: Act, slot: int) -> int:
+    """The position of the first item on this slot, or -1."""
+    for at in range(act.count):
+        if act.items[at].slot == slot:
+            return at
+    return -1
+
+
+@inner
+def value_of(act: Act, slot: int) -> int:
+    at = find(act, slot)
+    return act.items[at].value if at >= 0 else NO_VALUE
+
+
+@inner
+def assign(act: Act, slot: int, value: int) -> None:
+    """Set the slot's value, adding the slot if need be."""
+    at = find(act, slot)
+    if at >= 0:
+        act.items[at].value = value
+    else:
+        add(act, slot, value)
+
+
+@inner
+def has(act: Act, slot: int, value: int) -> bool:
+    for at in range(act.count):  # noqa: SIM110 (numba cannot compile generator expressions)
+        if act.items[at].slot == slot and act.items[at].value == value:
+            return True
+    return False
+
+
+@inner
+def _contains_all(act: Act, other: Act) -> bool:
+    for at in range(other.count):
+        if not has(act, other.items[at].slot, other.items[at].value):
+            return False
+    return True
+
+
+@inner
+def same(first: Act, second: Act) -> bool:
+    """Acts are equal when their kinds and their sets of items are."""
+    return (
+        first.kind == second.kind and _contains_all(first, second) and _contains_all(second, first)
+    )

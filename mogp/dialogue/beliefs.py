@@ -1,0 +1,75 @@
+"""The belief in one slot: its likeliest values in order, and the mass on none of them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mogp.core.compiled import inner
+from mogp.dialogue import acts
+from mogp.dialogue.acts import DONTCARE
+
+MAX_VALUES = 16  # more than this push the least likely value's mass back to none
+_ENTRY = acts.record_type(value=np.int64, mass=np.float64)
+BELIEF = acts.record_type(
+    none=np.float64,
+    support=np.float64,  # this turn's weight on any of the slot's values
+    count=np.int64,
+    entries=(_ENTRY, MAX_VALUES),
+)
+Belief: TypeAlias = Any
+
+
+@inner
+def fade(belief: Belief, kept: float) -> None:
+    belief.none *= kept
+    for at in range(belief.count):
+        belief.entries[at].mass *= kept
+    if kept == 0:
+        belief.count = 0
+
+
+@inner
+def strengthen(belief: Belief, value: int, mass: float) -> None:
+    """Add mass to a value, and keep the entries sorted."""
+    entries, at = belief.entries, 0
+    while at < belief.count and entries[at].value != value:
+        at += 1
+    if at < belief.count:
+        mass += entries[at].mass
+    elif belief.count < MAX_VALUES:
+        belief.count += 1
+    else:
+        at -= 1
+        belief.none += entries[at].mass
+    while at > 0 and _outranks(value, mass, entries[at - 1]):
+        entries[at] = entries[at - 1]
+        at -= 1
+    entries[at].value, entries[at].mass = value, mass
+
+
+@inner
+def _outranks(value: int, mass: float, entry: Any) -> bool:
+    """Ties go by the order of the slot's list, which dontcare follows."""
+    if mass != entry.mass:
+        return mass > entry.mass
+    return value != DONTCARE and (entry.value == DONTCARE or value < entry.value)
+
+
+@inner
+def mass_at(belief: Belief, rank: int) -> float:
+    return belief.entries[rank].mass if rank < belief.count else 0.0
+
+
+@inner
+def top_value(belief: Belief) -> int:
+    """The likeliest value; with no evidence, the first one listed."""
+    return belief.entries[0].value if belief.count > 0 else 0
+
+
+@inner
+def second_value(belief: Belief, listed: int) -> int:
+    if belief.count > 1:
+        return belief.entries[1].value
+    if top_value(belief) != 0:
+        return 0
+    return 1 if listed > 1 else DONTCARE

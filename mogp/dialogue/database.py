@@ -1,0 +1,174 @@
+"""A domain coded as integers, and the search for entities that match some constraints."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mogp.core.arrays import Ints
+from mogp.core.compiled import inner
+from mogp.dialogue import acts, domain
+from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, Act
+
+# Slots are numbered: constraints (alphabetically), the name, other informable slots, the rest.
+SCHEMA = acts.record_type(
+    constraints=np.int64,
+    name=np.int64,  # the name's slot
+    informable=np.int64,
+    slots=np.int64,
+    listed=(np.int64, domain.MAX_SLOTS),  # how many values each slot lists
+    first_value=(np.int64, domain.MAX_SLOTS),  # where its values begin in `Database.starts`
+    no_yes=(np.int64, (domain.MAX_SLOTS, 2)),  # the values "0" and "1" of a yes/no slot
+)
+Schema: TypeAlias = Any
+
+MANY = 5  # no rule tells more matches than this apart
+
+
+class Database(NamedTuple):
+    """The entities, with an inverted index: the rows that hold each listed value, in order."""
+
+    schema: Schema
+    cells: Ints  # (rows, slots)
+    index: Ints  # type: ignore[assignment]
+    starts: Ints  # of each value's rows in `index`; one last entry lists every row
+
+
+class CodedDomain:
+    """A domain, the numbering of its slots and values, and its `Database`."""
+
+    def __init__(self, source: domain.Domain) -> None:
+        self.domain = source
+        self.constraints = tuple(sorted(source.constraints))
+        searchable = (*self.constraints, domain.NAME)
+        self.informable = (*searchable, *sorted(set(source.values) - set(searchable)))
+        self.slots = (*self.informable, *(s for s in source.slots if s not in self.informable))
+        by_slot = dict(zip(source.slots, zip(*source.rows, strict=True), strict=True))
+        self._columns = [by_slot[slot] for slot in self.slots]
+        self.values = [
+            source.values.get(slot) or tuple(dict.fromkeys(column))
+            for slot, column in zip(self.slots, self._columns, strict=True)
+        ]
+        self.codes = [{value: code for code, value in enumerate(values)} for values in self.values]
+
+    @cached_property
+    def database(self) -> Database:
+        cells = np.column_stack(
+            [
+                [acts.MISSING if cell == domain.MISSING else codes[cell] for cell in column]
+                for codes, column in zip(self.codes, self._columns, strict=True)
+            ]
+        )
+        schema = self._schema()
+        index, counts = [], []
+        for slot, column in enumerate(cells.T[: schema.informable]):
+            rows = np.flatnonzero(column >= 0)
+            index.append(rows[column[rows].argsort(kind="stable")])
+            counts.append(np.bincount(column[rows], minlength=schema.listed[slot]))
+        starts = np.cumsum(np.concatenate([[0], *counts, [len(cells)]]))
+        return Database(schema, cells, np.concatenate([*index, np.arange(len(cells))]), starts)
+
+    def _schema(self) -> Schema:
+        schema = acts.new_record(SCHEMA)
+        schema.constraints = schema.name = len(self.constraints)
+        schema.informable = len(self.informable)
+        schema.slots = len(self.slots)
+        schema.no_yes[:] = NO_VALUE
+        for slot, codes in enumerate(self.codes[: len(self.informable)]):
+            schema.first_value[slot] = schema.listed.sum()
+            schema.listed[slot] = len(codes)
+            if codes.keys() == {"0", "1"}:
+                schema.no_yes[slot] = codes["0"], codes["1"]
+        return schema
+
+
+@inner
+def is_constraint(schema: Schema, slot: int) -> bool:
+    return 0 <= slot < schema.constraints
+
+
+@inner
+def is_informable(schema: Schema, slot: int) -> bool:
+    return 0 <= slot < schema.informable
+
+
+@inner
+def is_offer(schema: Schema, act: Act) -> bool:
+    return act.kind == INFORM and acts.value_of(act, schema.name) >= 0
+
+
+@inner
+def rows_with(database: Database, slot: int, value: int) -> tuple[int, int]:
+    """The span of `database.index` that lists the rows with this value."""
+    entry = database.schema.first_value[slot] + value
+    return database.starts[entry], database.starts[entry + 1]
+
+
+@inner
+def candidates(database: Database, wishes: Act, count: int) -> tuple[int, int]:
+    """The shortest span of `database.index` that holds every match of the first `count` wishes."""
+    first, stop = database.starts[-2], database.starts[-1]
+    for at in range(count):
+        wish = wishes.items[at]
+        if wish.value >= 0:
+            wish_first, wish_stop = rows_with(database, wish.slot, wish.value)
+            if wish_stop - wish_first < stop - first:
+                first, stop = wish_first, wish_stop
+    return first, stop
+
+
+@inner
+def matches(cells: Ints, row: int, wishes: Act, count: int) -> bool:
+    for at in range(count):
+        wish = wishes.items[at]
+        if wish.value != DONTCARE and cells[row, wish.slot] != wish.value:
+            return False
+    return True
+
+
+@inner
+def named_match(database: Database, name: int, wishes: Act) -> int:
+    """The first matching row of this name, or -1. Names can repeat."""
+    if name >= 0:
+        first, stop = rows_with(database, database.schema.name, name)
+        for at in range(first, stop):
+            if matches(database.cells, database.index[at], wishes, wishes.count):
+                return database.index[at]
+    return -1
+
+
+@inner
+def named_row(database: Database, name: int) -> int:
+    """The first row of this name, or -1."""
+    if name < 0:
+        return -1
+    first, stop = rows_with(database, database.schema.name, name)
+    return database.index[first] if stop > first else -1
+
+
+@inner
+def survey(database: Database, wishes: Act, count: int) -> tuple[int, bool]:
+    """How many rows match the first `count` wishes (up to `MANY`), and if asking could split them."""
+    first, stop = candidates(database, wishes, count)
+    found, first_row, discriminable = 0, 0, False
+    for at in range(first, stop):
+        row = database.index[at]
+        if matches(database.cells, row, wishes, count):
+            if found == 0:
+                first_row = row
+            elif not discriminable:
+                discriminable = _differ(database, first_row, row, wishes, count)
+            found += 1
+            if found >= MANY and discriminable:
+                break
+    return min(found, MANY), discriminable
+
+
+@inner
+def _differ(database: Database, row: int, other: int, wishes: Act, count: int) -> bool:
+    """Whether two matches differ on a constraint that is not wished to be dontcare."""
+    for slot in range(database.schema.constraints):
+        differs = database.cells[row, slot] != database.cells[other, slot]
+        if differs and not 0 <= acts.find(wishes, slot) < count:
+            return True
+    return False

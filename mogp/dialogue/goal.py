@@ -1,0 +1,145 @@
+"""What a simulated user wants, and whether a dialogue gave it."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mogp.core.arrays import Keys
+from mogp.core.compiled import inner
+from mogp.core.streams import below
+from mogp.dialogue import acts
+from mogp.dialogue.acts import ACT, DONTCARE, INFORM, NO_VALUE, REQUEST, Act
+from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
+
+GOAL = acts.record_type(
+    accepted=np.int64,  # a name, or NO_VALUE
+    rejected=np.int64,
+    constraints=ACT,
+    requests=ACT,  # each slot with its answer, NO_VALUE while open; the name comes first
+    used=ACT,  # every value that a constraint has had
+)
+Goal: TypeAlias = Any
+
+GOAL_SLOTS = 3
+MAX_GOAL_DRAWS = 1000  # the benchmark's domains need about 20
+
+
+@inner
+def draw_goal(goal: Goal, database: Database, stream: Keys) -> None:
+    """Draw constraints that 2 or 3 entities meet, and up to two things to ask besides the name.
+
+    Where no draw meets that rule, the constraints are a random entity's own values.
+    """
+    schema = database.schema
+    for _ in range(MAX_GOAL_DRAWS):
+        _draw_constraints(goal.constraints, schema, stream)
+        if _matches_two_or_three(database, goal.constraints):
+            break
+    else:
+        row = below(stream, len(database.cells))
+        for at in range(goal.constraints.count):
+            wish = goal.constraints.items[at]
+            wish.value = max(database.cells[row, wish.slot], DONTCARE)
+    acts.copy(goal.constraints, goal.used)
+    _draw_requests(goal.requests, schema, stream)
+    forget_names(goal)
+
+
+@inner
+def random_value(schema: Schema, slot: int, stream: Keys) -> int:
+    """A listed value or dontcare; a slot that lists none stays bare."""
+    return below(stream, schema.listed[slot] + 1) - 1 if slot < schema.informable else NO_VALUE
+
+
+@inner
+def _draw_constraints(constraints: Act, schema: Schema, stream: Keys) -> None:
+    acts.start(constraints, INFORM)
+    while constraints.count < min(GOAL_SLOTS, schema.constraints):
+        slot = below(stream, schema.constraints)
+        if acts.find(constraints, slot) < 0:
+            acts.add(constraints, slot, random_value(schema, slot, stream))
+
+
+@inner
+def _matches_two_or_three(database: Database, constraints: Act) -> bool:
+    first, stop = candidates(database, constraints, constraints.count)
+    found = 0
+    for at in range(first, stop):
+        found += matches(database.cells, database.index[at], constraints, constraints.count)
+        if found > 3:
+            return False
+    return found >= 2
+
+
+@inner
+def _draw_requests(requests: Act, schema: Schema, stream: Keys) -> None:
+    pool = schema.slots - schema.constraints  # the name is in it, and drawing it adds nothing
+    count = min(below(stream, 3), pool)
+    acts.add(acts.start(requests, REQUEST), schema.name, NO_VALUE)
+    previous = NO_VALUE
+    while count > 0:
+        slot = schema.constraints + below(stream, pool)
+        if slot != previous:
+            acts.assign(requests, slot, NO_VALUE)
+            previous = slot
+            count -= 1
+
+
+@inner
+def forget_names(goal: Goal) -> None:
+    goal.accepted = goal.rejected = NO_VALUE
+
+
+@inner
+def held_name(goal: Goal) -> int:
+    return goal.requests.items[0].value
+
+
+@inner
+def next_open_request(goal: Goal, position: int) -> int:
+    """The first open request at or after this position, or -1."""
+    for at in range(position, goal.requests.count):
+        if goal.requests.items[at].value == NO_VALUE:
+            return at
+    return -1
+
+
+@inner
+def reopen_requests(goal: Goal) -> None:
+    for at in range(goal.requests.count):
+        goal.requests.items[at].value = NO_VALUE
+
+
+@inner
+def agrees_with_names(goal: Goal, name: int) -> bool:
+    return name != goal.rejected and (goal.accepted < 0 or name == goal.accepted)
+
+
+@inner
+def mark_used(goal: Goal, slot: int, value: int) -> None:
+    if not acts.has(goal.used, slot, value):
+        acts.add(goal.used, slot, value)
+
+
+@inner
+def unused_value(goal: Goal, schema: Schema, slot: int, stream: Keys) -> int:
+    """A random listed value that this constraint has never had, or dontcare if none is left."""
+    left = schema.listed[slot]
+    for at in range(goal.used.count):
+        left -= goal.used.items[at].slot == slot and goal.used.items[at].value >= 0
+    while left > 0:
+        value = below(stream, schema.listed[slot])
+        if not acts.has(goal.used, slot, value):
+            return value
+    return DONTCARE
+
+
+@inner
+def is_met(goal: Goal, database: Database) -> bool:
+    """Success: every request is answered, and the name that the user holds fits the final goal."""
+    name = held_name(goal)
+    return (
+        next_open_request(goal, 0) < 0
+        and agrees_with_names(goal, name)
+        and named_match(database, name, goal.constraints) >= 0
+    )

@@ -1,0 +1,57 @@
+"""The benchmark's handcrafted policy. It ignores masks and never hangs up."""
+
+from mogp.core.compiled import inner
+from mogp.dialogue.actions import (
+    ALTERNATIVES,
+    BYE,
+    BYNAME,
+    CONFIRM,
+    ENOUGH_ACCEPTED,
+    INFORM,
+    REQMORE,
+    REQUEST,
+    SELECT,
+    general_action,
+    slot_action,
+)
+from mogp.dialogue.beliefs import mass_at, top_value
+from mogp.dialogue.database import Database, Schema, is_offer, named_row
+from mogp.dialogue.system import System, wants_details
+from mogp.dialogue.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAME, FINISHED
+
+SURE, DOUBTFUL = 0.8, 0.3
+
+
+@inner
+def trusted_name(system: System, schema: Schema) -> int:
+    """The name that the user surely said, or else the last offer."""
+    belief = system.tracker.slots[schema.name]
+    return top_value(belief) if mass_at(belief, 0) >= SURE else system.last_offer
+
+
+@inner
+def handcrafted_action(system: System, database: Database) -> int:
+    """Take the first rule that applies."""
+    schema, mode = database.schema, system.mode
+    can_describe = named_row(database, trusted_name(system, schema)) >= 0
+    if mode == BY_CONSTRAINTS and system.accepted.count >= ENOUGH_ACCEPTED:
+        return general_action(schema, INFORM)
+    if mode == BY_ALTERNATIVES:
+        return general_action(schema, ALTERNATIVES)
+    if mode == BY_NAME and can_describe:
+        return general_action(schema, BYNAME)
+    if mode == FINISHED:
+        return general_action(schema, BYE)
+    if mode == BY_CONSTRAINTS and system.polite and system.last_offer >= 0:
+        return general_action(schema, REQMORE)
+    for slot in range(schema.constraints):
+        top, second = mass_at(system.tracker.slots[slot], 0), mass_at(system.tracker.slots[slot], 1)
+        if DOUBTFUL < top < SURE:
+            return slot_action(SELECT if top <= 0.6 and top - second < 0.2 else CONFIRM, slot)
+    if not system.surveys[-1].discriminable or system.accepted.count == schema.constraints:
+        follows_up = can_describe and wants_details(system, schema) and is_offer(schema, system.act)
+        return general_action(schema, BYNAME if follows_up else INFORM)
+    for slot in range(schema.constraints):
+        if mass_at(system.tracker.slots[slot], 0) < SURE:
+            return slot_action(REQUEST, slot)
+    return general_action(schema, REQMORE)

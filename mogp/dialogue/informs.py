@@ -1,0 +1,109 @@
+"""The system's informs: an offer, "no match" and "no more"."""
+
+from mogp.core.arrays import Keys
+from mogp.core.compiled import inner
+from mogp.core.streams import below
+from mogp.dialogue import acts
+from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, Act
+from mogp.dialogue.database import Database, Schema, candidates, matches, named_match, named_row
+from mogp.dialogue.system import System, is_wanted
+
+MAX_STATED_SLOTS = 5  # besides names
+
+
+@inner
+def inform_by_constraints(system: System, database: Database, preferred: int, act: Act) -> None:
+    """Offer the `preferred` name if it matches the accepted values, else the first match."""
+    row = named_match(database, preferred, system.accepted)
+    if row < 0:
+        row = _first_match(system, database, False)
+    if row < 0:
+        _no_match(system, database.schema, act)
+    else:
+        _offer(system, database, row, act)
+
+
+@inner
+def inform_alternative(system: System, database: Database, act: Act) -> None:
+    row = _first_match(system, database, True)
+    if row >= 0:
+        _offer(system, database, row, act)
+    elif system.surveys[-1].found > 0:
+        _no_more(system, database, act)
+    else:
+        _no_match(system, database.schema, act)
+
+
+@inner
+def inform_by_name(system: System, database: Database, name: int, act: Act) -> None:
+    """State the wanted slots of an entity, or a random slot if none is wanted."""
+    schema = database.schema
+    row = named_row(database, name) if name >= 0 else below(system.stream, len(database.cells))
+    if row < 0:
+        _no_match(system, schema, act)
+        return
+    acts.add(acts.start(act, INFORM), schema.name, database.cells[row, schema.name])
+    wanted = False
+    for slot in range(schema.slots):
+        if is_wanted(system, slot):
+            acts.assign(act, slot, database.cells[row, slot])
+            wanted = True
+    if not wanted:
+        slot = below(system.stream, schema.slots)
+        acts.assign(act, slot, database.cells[row, slot])
+    _shorten(act, system.stream)
+
+
+@inner
+def _first_match(system: System, database: Database, skip_offered: bool) -> int:
+    accepted, name_slot = system.accepted, database.schema.name
+    first, stop = candidates(database, accepted, accepted.count)
+    constrained = False
+    for at in range(accepted.count):
+        constrained |= accepted.items[at].value >= 0
+    shift = 0 if constrained else below(system.stream, stop - first)
+    for at in range(stop - first):
+        row = database.index[first + (at + shift) % (stop - first)]
+        if matches(database.cells, row, accepted, accepted.count) and not (
+            skip_offered and acts.has(system.offered, name_slot, database.cells[row, name_slot])
+        ):
+            return row
+    return -1
+
+
+@inner
+def _offer(system: System, database: Database, row: int, act: Act) -> None:
+    name_slot = database.schema.name
+    acts.add(acts.start(act, INFORM), name_slot, database.cells[row, name_slot])
+    for at in range(system.accepted.count):
+        slot = system.accepted.items[at].slot
+        if database.cells[row, slot] != MISSING:
+            acts.add(act, slot, database.cells[row, slot])
+    _shorten(act, system.stream)
+
+
+@inner
+def _no_match(system: System, schema: Schema, act: Act) -> None:
+    acts.add(acts.start(act, INFORM), schema.name, NO_NAME)
+    for at in range(system.accepted.count):
+        item = system.accepted.items[at]
+        if item.value >= 0:
+            acts.add(act, item.slot, item.value)
+
+
+@inner
+def _no_more(system: System, database: Database, act: Act) -> None:
+    acts.add(acts.start(act, INFORM), database.schema.name, NO_NAME)
+    acts.extend(act, system.accepted)
+    _shorten(act, system.stream)
+    for at in range(system.offered.count):  # every match is among these
+        name = system.offered.items[at].value
+        if named_match(database, name, system.accepted) >= 0:
+            acts.add(act, OTHER_NAME, name)
+
+
+@inner
+def _shorten(act: Act, stream: Keys) -> None:
+    """Drop slots at random; the name, which is the first item, stays."""
+    while act.count > 1 + MAX_STATED_SLOTS:
+        acts.remove(act, 1 + below(stream, act.count - 1))

@@ -1,0 +1,105 @@
+"""The observation: the paper's belief state, then the situation, then features of each action.
+
+No part grows with the number of values or entities. Each writer fills `out` from column `at` on,
+and returns the column after its last.
+"""
+
+import math
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.core.compiled import inner
+from mogp.core.task import Structure
+from mogp.dialogue import acts
+from mogp.dialogue.actions import GENERAL_MOVES, SLOT_MOVES, general_action, move_of, slot_action
+from mogp.dialogue.beliefs import mass_at
+from mogp.dialogue.database import MANY, Database, Schema, is_offer
+from mogp.dialogue.situation import put, write_history, write_situation, write_slot
+from mogp.dialogue.system import MATCH_DEPTH, SYSTEM, System
+
+TOP_VALUES = 3  # of each slot's sorted beliefs
+_BITS = 2 + 5 * MATCH_DEPTH
+_HALF_ROOT = math.sqrt(0.5)
+_BITS_CONSTANT = math.sqrt(_BITS / 2)
+OBSERVATION_BOUNDS = (-1.0, math.ceil(_BITS_CONSTANT))
+
+
+@inner
+def write_observation(system: System, database: Database, top_values: int, out: Floats) -> None:
+    schema = database.schema
+    at = write_state(system, schema, top_values, out, 0)
+    at = write_situation(system, database, out, at)
+    for slot in range(schema.constraints):
+        at = write_slot(system, database, slot, out, at)
+    for action in range(3 * schema.constraints + len(GENERAL_MOVES)):
+        at = write_history(system, action, out, at)
+
+
+@inner
+def write_state(system: System, schema: Schema, top_values: int, out: Floats, at: int) -> int:
+    """The state of Ultes et al. (2017), every block scaled to unit length."""
+    tracker = system.tracker
+    for slot in range(schema.informable):
+        out[at] = tracker.slots[slot].none
+        for rank in range(top_values):
+            out[at + 1 + rank] = mass_at(tracker.slots[slot], rank)
+        at = _normalise(out, at, 1 + top_values)
+    for block in (tracker.discourse[:], tracker.method[:]):
+        for column in range(len(block)):
+            out[at + column] = block[column]
+        at = _normalise(out, at, len(block))
+    for slot in range(schema.slots):
+        out[at], out[at + 1] = tracker.requested[slot], 1 - tracker.requested[slot]
+        at = _normalise(out, at, 2) if tracker.requested[slot] > 0 else at + 2
+    return _write_bits(system, schema, out, at)
+
+
+@inner
+def _normalise(out: Floats, at: int, size: int) -> int:
+    squares = 0.0
+    for column in range(at, at + size):
+        squares += out[column] ** 2
+    scale = 1 / math.sqrt(squares) if squares > 0 else 0.0
+    for column in range(at, at + size):
+        out[column] *= scale
+    return at + size
+
+
+@inner
+def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
+    """The paper codes a bit as (x, 1 - x). One column of +-sqrt(1/2), and a constant that all bits
+    share, give the same dot products in half the space."""
+    first = at
+    at = put(out, at, (is_offer(schema, system.act), system.offered.count > 0))
+    for depth in range(MATCH_DEPTH):
+        found, splits = system.surveys[depth].found, system.surveys[depth].discriminable
+        at = put(out, at, (found == 0, found == 1, 1 < found < MANY, found == MANY, splits))
+    for column in range(first, at):
+        out[column] = (2 * out[column] - 1) * _HALF_ROOT
+    out[at] = _BITS_CONSTANT
+    return at + 1
+
+
+def describe_observation(database: Database, top_values: int) -> tuple[int, Structure]:
+    """The observation's size and structure, found by running each writer on a blank dialogue."""
+    schema, system, out = database.schema, acts.new_record(SYSTEM), np.zeros(4096)
+    constraints = int(schema.constraints)
+    state = write_state(system, schema, top_values, out, 0)
+    situation = write_situation(system, database, out, state)
+    per_slot = write_slot(system, database, 0, out, 0)
+    per_action = write_history(system, 0, out, 0)
+    histories = situation + constraints * per_slot
+    count = int(general_action(schema, len(SLOT_MOVES) + len(GENERAL_MOVES)))
+    features = [np.arange(per_action) + histories + action * per_action for action in range(count)]
+    for slot in range(constraints):
+        own = np.arange(per_slot) + situation + slot * per_slot
+        for move in range(len(SLOT_MOVES)):
+            features[slot_action(move, slot)] = np.append(features[slot_action(move, slot)], own)
+    structure = Structure(
+        state=(0, state),
+        shared=(state, situation),
+        action_groups=tuple(int(move_of(schema, action)) for action in range(count)),
+        action_features=tuple(tuple(columns.tolist()) for columns in features),
+    )
+    return histories + count * per_action, structure

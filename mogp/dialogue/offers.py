@@ -1,0 +1,140 @@
+"""How the user takes an inform: an offer, "no match" or "no more"."""
+
+from mogp.core.compiled import inner
+from mogp.core.streams import below, chance, uniform
+from mogp.dialogue import acts, agenda
+from mogp.dialogue.acts import (
+    ACK,
+    CONFIRM,
+    DONTCARE,
+    INFORM,
+    NO_NAME,
+    NO_VALUE,
+    OTHER_NAME,
+    REQALTS,
+    REQUEST,
+    THANKYOU,
+    Act,
+)
+from mogp.dialogue.database import Schema, is_constraint
+from mogp.dialogue.goal import (
+    agrees_with_names,
+    forget_names,
+    held_name,
+    mark_used,
+    next_open_request,
+    reopen_requests,
+    unused_value,
+)
+from mogp.dialogue.objections import objects
+from mogp.dialogue.user import User, pick_choice
+
+
+@inner
+def hear_inform(user: User, schema: Schema, act: Act) -> None:
+    goal = user.goal
+    offered = max(acts.value_of(act, schema.name), NO_VALUE)
+    no_more = acts.find(act, OTHER_NAME) >= 0
+    if offered >= 0 and offered != held_name(goal):
+        reopen_requests(goal)
+    if objects(user, schema, act):
+        return
+    if offered < 0 and not no_more:
+        _change_goal(user, schema, act, offered, True)
+        return
+    if not user.has_weighed_offer and _has_second_thoughts(user, schema, act, offered):
+        return
+    if no_more:
+        _settle_for_a_name(user, schema, act)
+    else:
+        goal.accepted = offered
+    for at in range(act.count):
+        item = act.items[at]
+        if item.value != NO_NAME and acts.find(goal.requests, item.slot) >= 0:
+            acts.assign(goal.requests, item.slot, item.value)
+    _plan_reply(user, schema, no_more)
+
+
+@inner
+def _has_second_thoughts(user: User, schema: Schema, act: Act, offered: int) -> bool:
+    """Only the first offer that fits can make the user want another, or change its mind."""
+    user.has_weighed_offer = True
+    habits, draw = user.habits[0], uniform(user.stream)
+    if draw < habits.alternative:
+        user.goal.rejected = offered
+        agenda.push(user.agenda, REQALTS)
+    elif draw < habits.alternative + habits.change:
+        _change_goal(user, schema, act, offered, chance(user.stream, habits.announce))
+    else:
+        return False
+    return True
+
+
+@inner
+def _change_goal(user: User, schema: Schema, act: Act, offered: int, announce: bool) -> None:
+    goal = user.goal
+    user.choices.count = 0
+    for at in range(act.count):
+        if is_constraint(schema, act.items[at].slot) and act.items[at].value >= 0:
+            acts.add(user.choices, act.items[at].slot, NO_VALUE)
+    if user.choices.count == 0:
+        acts.extend(user.choices, goal.constraints)
+    slot, value = pick_choice(user).slot, DONTCARE
+    if acts.find(goal.used, slot) >= 0 and not chance(user.stream, user.habits[0].relax):
+        value = unused_value(goal, schema, slot, user.stream)
+        mark_used(goal, slot, value)
+    forget_names(goal)
+    acts.assign(goal.constraints, slot, value)
+    plea = agenda.push(user.agenda, REQALTS)
+    if announce:
+        acts.add(plea, slot, value)
+    elif value == DONTCARE:
+        goal.rejected = offered
+    else:
+        acts.assign(goal.requests, slot, NO_VALUE)
+
+
+@inner
+def _settle_for_a_name(user: User, schema: Schema, act: Act) -> None:
+    """After "no more", hold some agreeable name and give up the constraints the act left out."""
+    goal, names = user.goal, schema.listed[schema.name]
+    if goal.rejected >= 0 and (goal.accepted == goal.rejected or names == 1):
+        forget_names(goal)
+    name = goal.accepted
+    while name < 0 or not agrees_with_names(goal, name):
+        name = below(user.stream, names)
+    acts.assign(goal.requests, schema.name, name)
+    for at in range(goal.constraints.count):
+        wish = goal.constraints.items[at]
+        if acts.find(act, wish.slot) < 0:
+            wish.value = DONTCARE
+            agenda.drop_mentions(user.agenda, wish.slot)
+
+
+@inner
+def _plan_reply(user: User, schema: Schema, name_it: bool) -> None:
+    habits = user.habits[0]
+    if chance(user.stream, habits.recast):
+        for at in range(user.agenda.depth):
+            pending = user.agenda.stack[at]
+            if pending.kind == INFORM and min(pending.items[0].slot, pending.items[0].value) >= 0:
+                pending.kind = CONFIRM
+    draw = uniform(user.stream)
+    if draw < habits.thank + habits.acknowledge:
+        agenda.push(user.agenda, THANKYOU if draw < habits.thank else ACK)
+    elif user.agenda.depth == 1 or not chance(user.stream, habits.defer):
+        _ask_open_requests(user, schema, name_it)
+
+
+@inner
+def _ask_open_requests(user: User, schema: Schema, name_it: bool) -> None:
+    at = next_open_request(user.goal, 0)
+    if at < 0:
+        return
+    question = agenda.push(user.agenda, REQUEST)
+    if name_it:
+        acts.add(question, schema.name, held_name(user.goal))
+    while at >= 0:
+        acts.add(question, user.goal.requests.items[at].slot, NO_VALUE)
+        more = chance(user.stream, user.habits[0].ask_more)
+        at = next_open_request(user.goal, at + 1) if more else -1

@@ -1,0 +1,101 @@
+"""A domain with its setting and objectives: all that defines a dialogue environment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mogp.core.errors import InputError
+from mogp.core.task import Coordinate, Objectives, TaskSpec
+from mogp.dialogue.actions import action_names
+from mogp.dialogue.channel import build_channel
+from mogp.dialogue.confusions import build_confusions
+from mogp.dialogue.database import CodedDomain
+from mogp.dialogue.domain import Domain
+from mogp.dialogue.observation import OBSERVATION_BOUNDS, TOP_VALUES, describe_observation
+from mogp.dialogue.settings import SETTINGS
+from mogp.dialogue.simulator import World
+from mogp.dialogue.transcript import Objective
+from mogp.dialogue.user import HABITS
+
+ENV_ID = "mogp/Dialogue-v0"
+# At equal weights these give the usual 20 for success and -1 for a turn.
+SCALES = {"success": 40.0, "turns": -2.0, "repeats": -2.0}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    domain: Domain
+    setting: str = "env3"
+    error_rate: float | None = None  # None keeps the setting's own
+    hang_up: bool = True
+    objectives: Sequence[str | Objective] = ("success", "turns")
+    top_values: int = TOP_VALUES
+
+    def __post_init__(self) -> None:
+        if self.setting not in SETTINGS:
+            raise InputError(f"the setting must be one of env1 to env6, not {self.setting!r}")
+        if self.error_rate is not None and not 0 <= self.error_rate <= 1:
+            raise InputError(f"the error rate must be from 0 to 1, not {self.error_rate}")
+        for objective in self.objectives:
+            if not isinstance(objective, Objective) and objective not in SCALES:
+                raise InputError(f"a dialogue's objectives are {list(SCALES)}, not {objective!r}")
+        self.spec  # noqa: B018 (building it checks the objectives)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers rebuild the cached tables, which keeps them writable and the pickle small."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def coded(self) -> CodedDomain:
+        return CodedDomain(self.domain)
+
+    @cached_property
+    def spec(self) -> TaskSpec:
+        size, structure = describe_observation(self.coded.database, self.top_values)
+        named = [
+            (each.name, each.scale) if isinstance(each, Objective) else (each, SCALES[each])
+            for each in self.objectives
+        ]
+        objectives = {"names": [name for name, _ in named], "scales": [scale for _, scale in named]}
+        low, high = OBSERVATION_BOUNDS
+        return TaskSpec(
+            name=self.domain.name,
+            source=self.domain.source,
+            env_id=ENV_ID,
+            objectives=Objectives.checked(objectives, "objectives"),
+            actions=action_names(self.coded.constraints),
+            observation=(Coordinate(kind="real", low=low, high=high),) * size,
+            structure=structure,
+            details={
+                "setting": self.setting,
+                "error_rate": self._error_rate,
+                "hang_up": self.hang_up,
+                "constraints": len(self.domain.constraints),
+                "requests": len(self.domain.slots),
+                "entities": len(self.domain.rows),
+                "digest": self.domain.digest,
+            },
+        )
+
+    def build_world(self, seed: int) -> World:
+        """`seed` breaks ties between the channel's equally likely confusions."""
+        setting = SETTINGS[self.setting]
+        # Any other setting gives noisy scores even at an error rate of 0.
+        perfect = setting.error_rate == self._error_rate == 0
+        return World(
+            database=self.coded.database,
+            channel=build_channel(setting.channel, self._error_rate, perfect),
+            confusions=build_confusions(self.coded, seed),
+            habits=np.array([setting.user[habit] for habit in HABITS]),
+            masks=setting.masks,
+            hang_up=bool(self.hang_up),
+            top_values=self.top_values,
+        )
+
+    @property
+    def _error_rate(self) -> float:
+        own = SETTINGS[self.setting].error_rate
+        return own if self.error_rate is None else float(self.error_rate)

@@ -1,0 +1,77 @@
+"""Readable records of dialogues, and objectives that users compute from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mogp.dialogue.database import CodedDomain
+from mogp.dialogue.notation import format_act, format_items
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What the user said, the scored acts that the system heard, and its reply."""
+
+    user: str
+    heard: tuple[tuple[str, float], ...]
+    system: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A dialogue after the system's opening `hello()`. `goal` is the one that the user began with."""
+
+    goal: str
+    turns: tuple[Turn, ...]
+    success: bool
+
+    def lines(self) -> list[str]:
+        lines = [f"Goal: {self.goal}", "System: hello()"]
+        for turn in self.turns:
+            best = turn.heard[0][0]
+            misheard = "" if best == turn.user else f"  [heard as {best}]"
+            lines += [f"User: {turn.user}{misheard}", f"System: {turn.system}"]
+        return lines
+
+    def __str__(self) -> str:
+        outcome = "Success" if self.success else "Failure"
+        return "\n".join([*self.lines(), f"{outcome} at turn {len(self.turns)}"])
+
+
+@dataclass(frozen=True)
+class Objective:
+    """An objective of your own: `scale` x `measure(transcript)`, paid when a dialogue ends."""
+
+    name: str
+    measure: Callable[[Transcript], float]
+    scale: float = 1.0
+
+
+class Recorder:
+    """Follows one simulated dialogue. Make it when the user has first spoken."""
+
+    def __init__(self, coded: CodedDomain, dialogue: Any) -> None:
+        self._coded, self._dialogue = coded, dialogue
+        goal = dialogue.user.goal
+        self._goal = f"{format_items(coded, goal.constraints)}; asks for {format_items(coded, goal.requests)}"
+        self._turns: list[Turn] = []
+        self._success = False
+        self._note_user()
+
+    def note_step(self, success: bool) -> None:
+        reply = format_act(self._coded, self._dialogue.system.act)
+        self._turns.append(Turn(self._said, self._heard, reply))
+        self._success = success
+        self._note_user()
+
+    def _note_user(self) -> None:
+        heard = self._dialogue.heard
+        self._said = format_act(self._coded, self._dialogue.said)
+        self._heard = tuple(
+            (format_act(self._coded, heard.acts[rank]), float(heard.scores[rank]))
+            for rank in range(heard.count)
+        )
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(self._goal, tuple(self._turns), self._success)

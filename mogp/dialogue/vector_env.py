@@ -1,0 +1,170 @@
+"""The dialogue simulator as a natively vectorised Gymnasium environment."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.errors import InputError
+from mogp.core.streams import derive_keys
+from mogp.dialogue.domain_files import load_domain
+from mogp.dialogue.observation import OBSERVATION_BOUNDS
+from mogp.dialogue.scenario import SCALES, Scenario
+from mogp.dialogue.simulator import COUNTS, HANDCRAFTED, advance, new_batch
+from mogp.dialogue.transcript import Objective, Recorder, Transcript
+
+_NEXT_DIALOGUE = 99  # the label that derives a dialogue's key from the one before
+
+
+class DialogueVectorEnv(VectorEnv):
+    """Dialogues side by side. With autoreset disabled, one that has ended waits as it ended."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        num_envs: int = 1,
+        *,
+        channel_seed: int = 0,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
+        record: bool = False,
+    ) -> None:
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            raise InputError("autoreset_mode must be NextStep or Disabled")
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
+        self.num_envs, self.scenario, self._copy = num_envs, scenario, copy
+        spec = scenario.spec
+        self.action_names = spec.actions
+        self.objective_names, self.objective_scales = spec.objectives.names, spec.objectives.scales
+        self.reward_dim = len(spec.objectives)
+        self.reward_space = spaces.Box(-np.inf, np.inf, (self.reward_dim,), np.float32)
+        self.single_action_space = spaces.Discrete(len(spec.actions))
+        self.single_observation_space = spaces.Box(*OBSERVATION_BOUNDS, (len(spec.observation),))
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+
+        self.world = scenario.build_world(channel_seed)
+        self.batch = new_batch(num_envs, len(spec.observation), len(spec.actions))
+        self._payments = np.array(
+            [[SCALES[name] * (each == name) for each in scenario.objectives] for name in COUNTS]
+        )
+        self._custom = {
+            column: each
+            for column, each in enumerate(scenario.objectives)
+            if isinstance(each, Objective)
+        }
+        self._records = record or bool(self._custom)
+        self._recorders: dict[int, Recorder] = {}
+        self._keys = np.zeros(0, np.uint64)
+        self._nobody = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """A dialogue depends on its own seed alone. One number seeds them with it and the next."""
+        restart = np.array((options or {}).get("reset_mask", ~self._nobody), dtype=bool)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seed = range(seed, seed + self.num_envs)
+        if seed is not None:
+            keys = np.array([each % 2**64 for each in map(int, seed)], np.uint64)
+        elif len(self._keys) > 0:
+            keys = derive_keys(self._keys, _NEXT_DIALOGUE)
+        else:
+            keys = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
+        if not keys.shape == restart.shape == (self.num_envs,):
+            raise InputError(f"reset needs a seed and a mask entry for each of {self.num_envs}")
+        self._keys = np.where(restart, keys, self._keys) if len(self._keys) > 0 else keys
+        self._advance(np.zeros(0, np.int64), restart)
+        return self._share(self.batch.observations), self._info()
+
+    def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+        """A masked action acts as if masks were off. -1 lets the handcrafted policy act."""
+        if len(self._keys) == 0:
+            raise ResetNeeded("call reset before step")
+        actions = np.array(actions, np.int64)
+        in_range = actions.min() >= HANDCRAFTED and actions.max() < len(self.action_names)
+        if actions.shape != (self.num_envs,) or not in_range:
+            last = len(self.action_names) - 1
+            raise InputError(f"step needs {self.num_envs} actions from 0 to {last}, not {actions}")
+        restart = self._nobody
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            restart = self.batch.ended.copy()
+            self._keys = np.where(restart, derive_keys(self._keys, _NEXT_DIALOGUE), self._keys)
+        rewards = self._advance(actions, restart)
+        observations, ended = self._share(self.batch.observations), self._share(self.batch.ended)
+        return observations, rewards, ended, self._share(self._nobody), self._info()
+
+    def transcript(self, row: int) -> Transcript:
+        """The dialogue so far in one environment."""
+        if row not in self._recorders:
+            raise InputError("a transcript needs an environment made with record=True, and reset")
+        return self._recorders[row].transcript
+
+    def _advance(self, actions: Ints, restart: Bools) -> Floats:
+        batch = self.batch
+        advance(self.world, batch, actions, restart, self._keys)
+        rewards = (batch.counts @ self._payments).astype(np.float32)
+        if self._records:
+            for row in np.flatnonzero(restart).tolist():
+                self._recorders[row] = Recorder(self.scenario.coded, batch.dialogues[row])
+            for row in np.flatnonzero(batch.counts[:, COUNTS.index("turns")]).tolist():
+                self._recorders[row].note_step(bool(batch.counts[row, COUNTS.index("success")]))
+                for column, objective in self._custom.items() if batch.ended[row] else ():
+                    rewards[row, column] = _pay(objective, self.transcript(row))
+        return rewards
+
+    def _info(self) -> dict[str, Any]:
+        everyone = ~self._nobody
+        return {
+            "action_mask": self._share(self.batch.masks),
+            "_action_mask": everyone,
+            "handcrafted_action": self._share(self.batch.advice),
+            "_handcrafted_action": self._share(everyone),
+        }
+
+    def _share(self, array: np.ndarray) -> np.ndarray:
+        return array.copy() if self._copy else array
+
+
+def _pay(objective: Objective, transcript: Transcript) -> float:
+    value = objective.measure(transcript)
+    if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
+        raise InputError(f"the objective {objective.name!r} gave {value!r}, not a finite number")
+    return objective.scale * float(value)
+
+
+def make_scenario(
+    domain: str | Path = "CamRestaurants",
+    constraints: Sequence[str] | None = None,
+    name_column: str | None = None,
+    **options: Any,
+) -> Scenario:
+    return Scenario(
+        load_domain(domain, constraints=constraints, name_column=name_column), **options
+    )
+
+
+def make_vector_env(
+    num_envs: int = 1,
+    *,
+    channel_seed: int = 0,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    record: bool = False,
+    **options: Any,
+) -> DialogueVectorEnv:
+    """What `gymnasium.make_vec` calls."""
+    return DialogueVectorEnv(
+        make_scenario(**options),
+        num_envs,
+        channel_seed=channel_seed,
+        autoreset_mode=autoreset_mode,
+        record=record,
+    )
