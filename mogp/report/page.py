@@ -1,6 +1,7 @@
 """HTML from the templates beside this module. Every value is escaped."""
 
 import base64
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -20,7 +21,8 @@ def render_page(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["svg_address"] = _svg_address
+    environment.filters["svg_address"] = partial(_image_address, "svg+xml")
+    environment.filters["png_address"] = partial(_image_address, "png")
     return environment.get_template(template).render(values)
 
 
@@ -33,6 +35,6 @@ def _printable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _svg_address(svg: bytes) -> str:
+def _image_address(kind: str, image: bytes) -> str:
     """As an image, a figure can neither run scripts nor restyle the page around it."""
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

@@ -29,6 +29,8 @@ class Pen(NamedTuple):
     @property
     def line(self) -> dict[str, Any]:
         """Keyword arguments for `Axes.plot`."""
+        if self.marker == "*":
+            return {**self._asdict(), "markersize": 14, "markeredgecolor": "white"}
         return self._asdict()
 
 
@@ -40,14 +42,24 @@ PENS = (
     Pen("#56616e", (0, (1, 1.5)), "D"),
     Pen("#cc79a7", (0, (7, 2)), "v"),
 )
+STAR = Pen(INK, "none", "*")  # the chosen balance
+
+# Tried in turn, where installed, for the letters that matplotlib's own font lacks.
+_OTHER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS"),
+    *("Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI"),
+)
 
 _SETTINGS = {
     "text.parse_math": False,  # a name such as $x$ is text
     "text.color": INK,
     "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # spares a search for room
+    "axes.titlepad": 8,
     "axes.labelcolor": INK,
     "axes.edgecolor": MUTED,
     "axes.linewidth": 0.7,
@@ -83,8 +95,11 @@ def drawing(width: float, height: float, *, layout: Any = None) -> Iterator["Fig
     """
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import fontManager
 
-    settings: Any = {**matplotlib.rcParamsDefault, **_SETTINGS}
+    installed = set(fontManager.get_font_names())
+    fonts = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
+    settings: Any = {**matplotlib.rcParamsDefault, **_SETTINGS, "font.family": fonts}
     del settings["backend"]
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")

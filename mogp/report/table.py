@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
+from mogp.core.tables import csv_text
 from mogp.report.text import one_line
 
 
@@ -43,9 +44,12 @@ class Table:
         columns = range(len(self.header))
         return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
 
-    def csv(self) -> str:
-        from mogp.core.tables import csv_text
+    def with_column(self, heading: str, cell: Cell) -> "Table":
+        """The table with one more column, which is the same in every row."""
+        rows = [[*row, cell] for row in self.rows]
+        return replace(self, header=[*self.header, heading], rows=rows)
 
+    def csv(self) -> str:
         rows = [[_value(cell) for cell in row] for row in self.rows]
         return csv_text(self.header, rows)
 
