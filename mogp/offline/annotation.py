@@ -94,7 +94,7 @@ def track(
     scripts: Sequence[Script],
     visit: Callable[[Floats, Ints], None] | None = None,
 ) -> States:
-    """The last state of each script. `visit` sees states before their turn, and the turns' places."""
+    """The last state of each script. `visit` sees each turn's place, and the state before it."""
     turns, lengths = _flatten(tracker, scripts)
     states, starts = States(tracker, len(scripts)), np.cumsum(lengths) - lengths
     for time in range(lengths.max()):

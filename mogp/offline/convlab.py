@@ -24,7 +24,6 @@ class _Turn(Foreign):
 
 
 class _Dialogue(Foreign):
-    dialogue_id: str
     finished: bool | None = None
     turns: list[_Turn]
 
@@ -40,7 +39,7 @@ def read_dialogues(content: bytes, where: str) -> list[Dialogue]:
     }
     return [
         Dialogue(
-            user=record.dialogue_id,  # the format names no users
+            user="",
             system="",
             turns=checked_turns([_turn(turn, len(domains) > 1) for turn in record.turns], place),
             outcome={} if record.finished is None else {"success": float(record.finished)},

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict
 from pydantic_core import from_json
 
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.records import Record
 from mogp.offline.acts import RELEASE, Turn
@@ -32,7 +32,7 @@ MAX_TURNS = 2000
 
 @dataclass(frozen=True)
 class Dialogue:
-    user: str  # folds never split one user's dialogues
+    user: str  # folds never split one user's dialogues; empty if unknown
     system: str  # which system or policy handled it
     turns: tuple[Turn, ...]
     outcome: Mapping[str, float]  # any of the keys of REWARD_WEIGHTS, each from 0 to 1
@@ -52,6 +52,13 @@ class Corpus:
             for dialogue in self.dialogues
             for first, second in itertools.pairwise(dialogue.turns)
         )
+
+    @property
+    def users(self) -> Ints:
+        """A number for each dialogue's user. A dialogue that names none has one of its own."""
+        numbers: dict[str | int, int] = {}
+        names = (dialogue.user or index for index, dialogue in enumerate(self.dialogues))
+        return np.array([numbers.setdefault(name, len(numbers)) for name in names], int)
 
     def answers(self, question: str) -> Floats | None:
         """One outcome of every dialogue, with the mean where it is missing; None if all are."""

@@ -164,9 +164,8 @@ class CorpusProblem:
             for name in (SLOT_SCORE, TASK_SCORE)
             if name in whole and np.ptp(whole[name]) > 0 and np.ptp(self.success) > 0
         }
-        _, users = np.unique([dialogue.user for dialogue in corpus.dialogues], return_inverse=True)
         systems = [dialogue.system for dialogue in corpus.dialogues]
-        return Logged(users, systems, whole, cut, correlations)
+        return Logged(corpus.users, systems, whole, cut, correlations)
 
 
 def _success(corpus: Corpus, final_rewards: Floats) -> Floats:

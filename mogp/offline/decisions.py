@@ -42,6 +42,14 @@ class Rewards:
     terminated: Bools  # (dialogues,): False where a time limit cut it short
     gamma: float = 1.0
 
+    def returns(self, lengths: Ints) -> Floats:
+        """The discounted reward from each step to the end of its dialogue."""
+        returns, ends = self.values.copy(), np.cumsum(lengths)
+        for back in range(2, lengths.max() + 1):
+            steps = ends[lengths >= back] - back
+            returns[steps] += self.gamma * returns[steps + 1]
+        return returns
+
 
 class EarlyStopping:
     """Keeps the weights of the pass with the lowest validation loss."""

@@ -39,12 +39,6 @@ def fit_q(
     return np.array(fits, np.float32)
 
 
-def squared_error(q: Floats, decisions: Decisions, rewards: Rewards, dialogues: Ints) -> float:
-    """The mean squared difference between one objective's Q and the returns that followed."""
-    weights = np.vstack([q.T, np.zeros(len(q))])
-    return _Sarsa(decisions, rewards, 0).sweep(np.ascontiguousarray(weights), dialogues, 1.0, 0.0)
-
-
 class _Sarsa:
     """One objective's data. The last row of the weights is the shared part."""
 
