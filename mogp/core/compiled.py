@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code never allocates: callers pass the outputs in. That lets us turn off numba's
 # reference counts (`_nrt`), whose atomic updates cost more than the simulator's own work.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_REORDER = {"reassoc", "contract"}
 
 
 def compiled(function: Function) -> Function:
@@ -28,12 +29,17 @@ def compiled(function: Function) -> Function:
 
 def compiled_algebra(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets loops use vector instructions."""
-    return _cached(function, fastmath={"reassoc", "contract"})
+    return _cached(function, fastmath=_REORDER)
 
 
 def inner(function: Function) -> Function:
     """Compile a function into its compiled callers. Called from Python, it stays Python."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inner_algebra(function: Function) -> Function:
+    """As `inner`, with the reordered sums of `compiled_algebra`."""
+    return cast(Function, register_jitable(**_OPTIONS, fastmath=_REORDER)(function))
 
 
 def _cached(function: Function, **options: Any) -> Function:

@@ -91,6 +91,16 @@ class Learner(ABC, Generic[SettingsT]):
         draws = -np.log1p(-uniforms(keys, len(self.spec.objectives)))
         return draws / draws.sum(axis=1, keepdims=True)
 
+    def utility_targets(self, episodes: Episodes) -> Floats:
+        """The utility from each step on. A truncated episode ends on its best action's mean."""
+        tails, cut = np.zeros(episodes.weights.shape), ~episodes.terminated
+        if cut.any():
+            means = self.means(episodes.final_observations[cut], episodes.weights[cut])
+            best = best_allowed(means, episodes.final_masks[cut])
+            # Weights sum to 1, so giving every objective the utility adds it once.
+            tails[cut] = np.take_along_axis(means, best[:, None], axis=1)
+        return (episodes.returns(self.settings.gamma, tails) * episodes.step_weights).sum(axis=1)
+
 
 def checked_array(
     arrays: Mapping[str, np.ndarray], name: str, shape: tuple[int | None, ...], dtype: Any = float

@@ -1,0 +1,84 @@
+"""What a TASK names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+from gymnasium import Env
+
+from mogp.core.errors import InputError
+from mogp.core.task import Task
+from mogp.dialogue.domain_files import BUILT_IN, load_domain
+from mogp.dialogue.task import DialogueTask
+from mogp.dialogue.transcript import Objective
+from mogp.learners.gym_task import gym_task
+
+# A built-in domain, a domain file, a Gymnasium id, or a function that makes an environment.
+TaskName: TypeAlias = str | PathLike[str] | Callable[[], Env]
+
+
+class TaskOptions(TypedDict, total=False):
+    """The keyword arguments that shape a task. Every command that takes a task takes these."""
+
+    objectives: Sequence[str | Objective]
+    # Dialogue tasks
+    setting: str
+    error_rate: float
+    hang_up: bool
+    constraints: Sequence[str]
+    name_column: str
+    # Other environments
+    features: Callable[[Any], Any]
+    max_steps: int
+
+
+_DOMAIN_OPTIONS = ("constraints", "name_column")
+_DIALOGUE_OPTIONS = ("objectives", "setting", "error_rate", "hang_up", *_DOMAIN_OPTIONS)
+_ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")
+
+
+def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    for name in ("objectives", "constraints"):
+        if isinstance(given.get(name), str):
+            given[name] = [part.strip() for part in given[name].split(",")]
+    if isinstance(task, str | PathLike) and (source := _domain_source(task)) is not None:
+        _require_options(given, _DIALOGUE_OPTIONS, "a dialogue task")
+        reading = {name: given.pop(name) for name in _DOMAIN_OPTIONS if name in given}
+        return DialogueTask(load_domain(source, **reading), **given)
+    if not (isinstance(task, str) or callable(task)):
+        raise InputError(f"a task is a name, a path or a function that makes an env, not {task!r}")
+    _require_options(given, _ENVIRONMENT_OPTIONS, "a Gymnasium environment")
+    return gym_task(task, **given)
+
+
+def resolve_dialogue(task: TaskName, purpose: str, **options: Unpack[TaskOptions]) -> DialogueTask:
+    return require_dialogue(resolve_task(task, **options), purpose)
+
+
+def require_dialogue(task: Task, purpose: str) -> DialogueTask:
+    if not isinstance(task, DialogueTask):
+        raise InputError(f"{purpose} needs a dialogue task, and {task.spec.name} is not one")
+    return task
+
+
+def _domain_source(task: str | PathLike[str]) -> str | Path | None:
+    if isinstance(task, PathLike):
+        return Path(task)
+    built_in = task.casefold() in {name.casefold() for name in BUILT_IN}
+    is_file = Path(task).suffix.lower() in {
+        ".json",
+        ".toml",
+        ".csv",
+        ".tsv",
+        ".txt",
+        ".db",
+        ".xlsx",
+    }
+    return task if built_in or is_file else None
+
+
+def _require_options(given: Mapping[str, Any], known: Sequence[str], what: str) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"{what} has no option {unknown[0]}; it takes {', '.join(known)}")

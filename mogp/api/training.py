@@ -1,0 +1,129 @@
+"""Train one policy, and evaluate one."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mogp.api.policies import Policy, as_policy
+from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
+from mogp.balancing.curves import Sweep
+from mogp.core.compiled import announce_compilation
+from mogp.core.errors import InputError, require_at_least
+from mogp.core.policy import Actor, act_randomly
+from mogp.core.records import Record
+from mogp.core.results import Curve, TaskSummary
+from mogp.core.task import Task
+from mogp.core.weights import Weight, Weights, weight_grid, weight_vector
+from mogp.learners import loop
+from mogp.learners.registry import LearnerChoice, make_learner
+from mogp.learners.storage import require_fit
+
+DEFAULT_EPISODES = 3000
+
+
+class Evaluation(Record):
+    """How one policy does at each weight vector, on the same episodes."""
+
+    format: int = 1
+    task: TaskSummary
+    points: Curve
+
+
+def train(
+    task: TaskName,
+    *,
+    out: str | PathLike[str] | None = None,
+    weights: Weight | None = None,
+    learner: LearnerChoice = None,
+    policy: Policy | str | PathLike[str] | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    gamma: float | None = None,
+    learner_settings: Mapping[str, Any] | None = None,
+    **options: Unpack[TaskOptions],
+) -> Policy:
+    """Train a policy over random weights, or for one vector of `weights`, and save it as `out`.
+
+    The budget is 3,000 episodes, unless `episodes` or `steps` says otherwise. Given a `policy`,
+    training carries on from it, with its learner and settings, on episodes it has not seen.
+    """
+    require_at_least("seed", seed, 0)
+    episodes = DEFAULT_EPISODES if episodes is None and steps is None else episodes
+    for name, budget in (("episodes", episodes), ("steps", steps)):
+        if budget is not None:
+            require_at_least(name, budget, 1)
+    if out is not None:
+        _require_writable(Path(out))
+    problem = resolve_task(task, **options)
+    if policy is None:
+        fixed = None if weights is None else weight_vector(weights, len(problem.spec.objectives))
+        settings = {"gamma": gamma, **(learner_settings or {})}
+        policy = Policy(make_learner(problem.spec, learner, **settings), fixed)
+    elif any(given is not None for given in (weights, learner, gamma, learner_settings)):
+        raise InputError("a policy trains on with its own weights, learner and settings")
+    policy = as_policy(policy)
+    require_fit(policy._learner.spec, problem.spec)
+    with announce_compilation(), threadpool_limits(1):
+        loop.train(
+            problem,
+            policy._learner,
+            seed=seed,
+            episodes=episodes,
+            steps=steps,
+            weights=policy._weights,
+        )
+    if out is not None:
+        policy.save(out)
+    return policy
+
+
+def evaluate(
+    task: TaskName,
+    policy: Policy | str | PathLike[str],
+    *,
+    weights: Weights | None = None,
+    lattice: int | None = None,
+    episodes: int = 300,
+    seed: int = 0,
+    gamma: float | None = None,
+    **options: Unpack[TaskOptions],
+) -> Evaluation:
+    """Test a policy, a policy file, "handcrafted" or "random" on `episodes` at each weight."""
+    require_at_least("episodes", episodes, 1)
+    require_at_least("seed", seed, 0)
+    if gamma is not None and not 0 <= gamma <= 1:
+        raise InputError(f"gamma must be from 0 to 1, not {gamma}")
+    problem = resolve_task(task, **options)
+    objectives, own_gamma = problem.spec.objectives, 1.0
+    if policy in ("handcrafted", "random"):
+        actor = _fixed_actor(problem, policy == "random")
+    else:
+        policy = as_policy(policy)
+        require_fit(policy._learner.spec, problem.spec)
+        actor, own_gamma = policy._act, policy._learner.settings.gamma
+        if weights is None and lattice is None and policy.weights is not None:
+            weights = np.array([policy.weights])
+    grid = weight_grid(weights, len(objectives), lattice)
+    gamma = own_gamma if gamma is None else gamma
+    with announce_compilation(), threadpool_limits(1):
+        outcomes = loop.evaluate(problem, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
+    points = Sweep.of(objectives, grid, [outcomes]).points()
+    return Evaluation(task=TaskSummary.of(problem.spec), points=points)
+
+
+def _fixed_actor(task: Task, random: bool) -> Actor:
+    return act_randomly if random else require_dialogue(task, "the handcrafted policy").handcrafted
+
+
+def _require_writable(path: Path) -> None:
+    """Find out before training, not after."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file, such as {path / 'policy.npz'}")
+    nearest = next(parent for parent in path.absolute().parents if parent.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{path} cannot be written: {nearest} is not a folder")

@@ -1,0 +1,46 @@
+"""`mogp evaluate`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from mogp.cli import options
+
+
+def evaluate(
+    task: options.TaskArgument,
+    policy: Annotated[str, Option(metavar="FILE", help="A policy file, handcrafted or random.")],
+    episodes: Annotated[int, Option(help="Test episodes at each weight.")] = 300,
+    weights: options.Weights = None,
+    lattice: options.Lattice = None,
+    seed: options.Seed = 0,
+    gamma: options.Gamma = None,
+    json: Annotated[bool, Option("--json", help="Print JSON in place of a table.")] = False,
+    setting: options.Setting = None,
+    error_rate: options.ErrorRate = None,
+    no_hang_up: options.NoHangUp = False,
+    constraints: options.Constraints = None,
+    name_column: options.NameColumn = None,
+    objectives: options.Objectives = None,
+) -> None:
+    """Test a policy at each weight, on the same episodes."""
+    import mogp
+    from mogp.report.balance import print_points
+
+    result = mogp.evaluate(
+        task,
+        policy,
+        weights=weights,
+        lattice=lattice,
+        episodes=episodes,
+        seed=seed,
+        gamma=gamma,
+        **options.task_options(
+            setting, error_rate, no_hang_up, constraints, name_column, objectives
+        ),
+    )
+    if json:
+        print(result.model_dump_json(indent=2))
+    else:
+        note = f"{policy}: means of {episodes:,} episodes at each weight, with 95% intervals."
+        print_points(result.task, result.points, note=note)

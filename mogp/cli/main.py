@@ -1,0 +1,52 @@
+"""The `mogp` command."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Annotated
+
+import typer
+
+from mogp.core.errors import InputError
+
+app = typer.Typer(
+    help="Choose reward weights from one Gaussian-process multi-objective policy.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name in ("balance", "choose", "train", "evaluate", "study", "collect", "hybrid", "chat"):
+    if importlib.util.find_spec(f"mogp.cli.{name}"):
+        app.command()(getattr(importlib.import_module(f"mogp.cli.{name}"), name))
+if importlib.util.find_spec("mogp.cli.domains"):
+    app.add_typer(importlib.import_module("mogp.cli.domains").app, name="domains")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mogp {version('mogp-rl')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Bad input exits 2, and a failure of the disk or network 1, each with only a message."""
+    try:
+        app(prog_name="mogp")
+    except (InputError, OSError) as error:
+        from mogp.report.terminal import print_text
+
+        print_text(f"Error: {error}", stderr=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

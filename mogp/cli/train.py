@@ -1,0 +1,50 @@
+"""`mogp train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mogp.cli import options
+
+
+def train(
+    task: options.TaskArgument,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the policy.")],
+    weights: Annotated[
+        str | None, Option(metavar="W", help="Train for this one weight or vector alone.")
+    ] = None,
+    learner: options.Learner = None,
+    policy: Annotated[
+        Path | None, Option(metavar="FILE", help="Carry on training this policy.")
+    ] = None,
+    episodes: Annotated[int | None, Option(help="Training episodes. [default: 3000]")] = None,
+    steps: options.Steps = None,
+    seed: options.Seed = 0,
+    gamma: options.Gamma = None,
+    setting: options.Setting = None,
+    error_rate: options.ErrorRate = None,
+    no_hang_up: options.NoHangUp = False,
+    constraints: options.Constraints = None,
+    name_column: options.NameColumn = None,
+    objectives: options.Objectives = None,
+) -> None:
+    """Train one policy and save it."""
+    import mogp
+    from mogp.report.terminal import print_text
+
+    trained = mogp.train(
+        task,
+        out=out,
+        weights=weights,  # type: ignore[arg-type]
+        learner=learner,
+        policy=policy,
+        episodes=episodes,
+        steps=steps,
+        seed=seed,
+        gamma=gamma,
+        **options.task_options(
+            setting, error_rate, no_hang_up, constraints, name_column, objectives
+        ),
+    )
+    print_text(f"Saved {out}: {trained}")

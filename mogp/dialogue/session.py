@@ -1,0 +1,75 @@
+"""The system's side of one dialogue with a real user: text acts in, text acts out."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Masks
+from mogp.core.errors import InputError
+from mogp.dialogue import acts
+from mogp.dialogue.actions import name_in_focus, perform, write_mask
+from mogp.dialogue.channel import MAX_HYPOTHESES, NBEST
+from mogp.dialogue.notation import format_act, parse_act, value_text
+from mogp.dialogue.observation import write_observation
+from mogp.dialogue.scenario import Scenario
+from mogp.dialogue.settings import SETTINGS
+from mogp.dialogue.system import SYSTEM, listen, open_dialogue
+from mogp.dialogue.tracker import FINISHED
+
+_ROUNDING = 1e-3  # scores may add up to this much over 1
+
+
+class Session:
+    """Runs the simulator's own tracker and actions, uncompiled: a turn takes about a millisecond."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario, self._coded = scenario, scenario.coded
+        self._database = scenario.coded.database
+        self.system = acts.new_record(SYSTEM)
+        open_dialogue(self.system, self._database.schema)
+
+    def listen(self, hypotheses: Sequence[tuple[str, float]]) -> tuple[Floats, Masks]:
+        """Track scored acts, and return the observation and mask. Bad input changes nothing."""
+        scenario, heard = self._scenario, self._parse(hypotheses)
+        listen(self.system, self._database, heard)
+        observation = np.zeros(len(scenario.spec.observation), np.float32)
+        mask = np.zeros(len(scenario.spec.actions), np.int8)
+        masks = SETTINGS[scenario.setting].masks
+        write_observation(self.system, self._database, scenario.top_values, observation)
+        write_mask(self.system, self._database.schema, masks, scenario.hang_up, mask)
+        return observation, mask
+
+    @property
+    def user_has_left(self) -> bool:
+        return self.system.mode == FINISHED
+
+    def perform(self, action: int) -> str:
+        about = name_in_focus(self.system, self._database.schema)
+        perform(self.system, self._database, action, self.system.last_offer, about)
+        return format_act(self._coded, self.system.act)
+
+    def belief(self) -> dict[str, dict[str, float]]:
+        """For each slot with any evidence, its values from the likeliest down."""
+        return {
+            name: {
+                value_text(self._coded, slot, value): mass
+                for value, mass in belief.entries[: belief.count].tolist()
+            }
+            for slot, name in enumerate(self._coded.informable)
+            if (belief := self.system.tracker.slots[slot]).count
+        }
+
+    def _parse(self, hypotheses: Sequence[tuple[str, float]]) -> np.record:
+        if not 1 <= len(hypotheses) < MAX_HYPOTHESES:
+            raise InputError(f"give 1 to {MAX_HYPOTHESES - 1} acts, not {len(hypotheses)}")
+        scores = [score for _, score in hypotheses]
+        total = math.fsum(scores) if all(0 <= score <= 1 for score in scores) else math.inf
+        if total > 1 + _ROUNDING:
+            raise InputError(f"scores must be from 0 to 1 and add up to at most 1, not {scores}")
+        heard = acts.new_record(NBEST)
+        for rank, (text, score) in enumerate([*hypotheses, ("null()", max(1 - total, 0))]):
+            parse_act(self._coded, text, heard.acts[rank])
+            heard.scores[rank] = score / max(total, 1)
+            heard.count += 1
+        return heard

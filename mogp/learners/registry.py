@@ -1,0 +1,29 @@
+"""The learners, by name."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mogp.core.errors import InputError
+from mogp.core.task import TaskSpec
+from mogp.learners.base import Learner
+from mogp.learners.kernel import KERNEL_NAMES, KernelLearner
+from mogp.learners.paper import PaperLearner
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
+
+LearnerChoice: TypeAlias = "str | Kernel | None"
+LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in (PaperLearner,)}
+
+
+def make_learner(spec: TaskSpec, learner: LearnerChoice = None, **settings: Any) -> Learner:
+    """An untrained learner, by name or on a GPyTorch kernel. Settings of None keep the default."""
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if learner is None:
+        learner = "paper"
+    if not isinstance(learner, str) or learner in KERNEL_NAMES:
+        return KernelLearner.for_kernel(spec, learner, **settings)
+    if learner not in LEARNERS:
+        known = ", ".join([*LEARNERS, *KERNEL_NAMES])
+        raise InputError(f"there is no learner {learner!r}; choose from {known}")
+    kind = LEARNERS[learner]
+    return kind(spec, kind.settings_type.checked(settings, f"{learner} learner"))

@@ -1,0 +1,95 @@
+"""The policy file: a learner's settings and posterior, and the task that it fits."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
+from mogp.core.files import pack_arrays, unpack_arrays
+from mogp.core.records import Record
+from mogp.core.task import TaskSpec
+from mogp.core.weights import weight_vector
+from mogp.learners.base import Learner
+from mogp.learners.kernel import KernelLearner, KernelSettings
+from mogp.learners.registry import LEARNERS
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
+
+POLICY_FORMAT = 1
+
+
+class _Header(Record):
+    learner: str
+    settings: dict[str, Any]
+    task: TaskSpec
+    weights: tuple[float, ...] | None  # of a single-objective policy
+    episodes: NonNegativeInt
+    steps: NonNegativeInt
+
+
+class Stored(NamedTuple):
+    learner: Learner
+    weights: Floats | None
+
+
+def pack_learner(learner: Learner, weights: Floats | None = None) -> bytes:
+    """`weights` marks a learner that was trained for that vector alone."""
+    header = _Header(
+        learner=learner.name,
+        settings=learner.settings.model_dump(mode="json"),
+        task=learner.spec,
+        weights=None if weights is None else np.asarray(weights).tolist(),
+        episodes=learner.episodes,
+        steps=learner.steps,
+    )
+    return pack_arrays("policy", POLICY_FORMAT, header.model_dump(mode="json"), learner.arrays())
+
+
+def unpack_learner(source: Path | bytes, kernel: "Kernel | None" = None) -> Learner:
+    return unpack_policy(source, kernel).learner
+
+
+def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Stored:
+    """`kernel` is needed only for a policy on a kernel class of the user's own."""
+    fields, arrays = unpack_arrays(source, "policy", POLICY_FORMAT)
+    try:
+        header = _Header.checked(fields, "its header")
+        learner = _untrained(header, kernel)
+        learner.restore(arrays)
+        objectives = len(header.task.objectives)
+        weights = None if header.weights is None else weight_vector(header.weights, objectives)
+    except InputError as error:
+        where = source if isinstance(source, Path) else "the policy"
+        raise InputError(f"{where} cannot be used: {error}") from error
+    learner.episodes, learner.steps = header.episodes, header.steps
+    return Stored(learner, weights)
+
+
+def _untrained(header: _Header, kernel: "Kernel | None") -> Learner:
+    if header.learner == KernelLearner.name:
+        return KernelLearner(header.task, KernelSettings.checked(header.settings, ""), kernel)
+    if header.learner not in LEARNERS:
+        raise InputError(f"this release has no learner {header.learner!r}")
+    kind = LEARNERS[header.learner]
+    return kind(header.task, kind.settings_type.checked(header.settings, "its settings"))
+
+
+def require_fit(trained: TaskSpec, task: TaskSpec) -> None:
+    """Refuse a task whose observations, actions or rewards do not mean what the policy learned."""
+    aspects = {
+        "environment id": trained.env_id == task.env_id,
+        "objectives": trained.objectives == task.objectives,
+        "actions": trained.actions == task.actions,
+        "observations": trained.observation == task.observation
+        and trained.structure == task.structure,
+    }
+    if unfit := [aspect for aspect, fits in aspects.items() if not fits]:
+        raise InputError(
+            f"the policy was trained on {trained.name} ({', '.join(trained.objectives.names)}) and "
+            f"does not fit {task.name} ({', '.join(task.objectives.names)}): they differ in "
+            + " and ".join(unfit)
+        )
