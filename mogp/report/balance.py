@@ -41,7 +41,7 @@ def print_balance(result: BalanceResult) -> None:
 
 def print_choice(result: BalanceResult) -> None:
     """Print the recommendation, the reasons for it and any cautions."""
-    colour = "green" if result.choice.status == "chosen" else "yellow"
+    colour = "yellow" if wording.is_doubtful(result.choice) else "green"
     print_text(f"{wording.headline(result)}.", style=f"bold {colour}")
     for paragraph in wording.explanation(result):
         print_text(paragraph)
@@ -75,6 +75,7 @@ def _page_parts(result: BalanceResult) -> dict[str, Any]:
     return {
         "origin": wording.provenance(result.task),
         "headline": wording.headline(result),
+        "doubtful": wording.is_doubtful(result.choice),
         "explanation": wording.explanation(result),
         "figures": explorer.point_tiles(result, point, run_measures(result)) if point else [],
         "slider": explorer.slider(result),

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from mogp.core.results import BalanceResult, Retraining
 from mogp.report import curve_panels, many_panels, wording
-from mogp.report.chart import Chart, Key, draw_chart
+from mogp.report.chart import Caption, Chart, Key, draw_chart
 from mogp.report.measures import Measure, run_measures, weights_text
 from mogp.report.style import STAR
 from mogp.report.text import one_line
@@ -64,7 +64,7 @@ def _front_chart(result: BalanceResult) -> Chart:
     return draw_chart(
         "front",
         [
-            partial(paint, upward=up, across=across, title=f"{up.name} against {across.name}")
+            partial(paint, upward=up, across=across, title=_against(result, up, across))
             for up, across in pairs
         ],
         title=_title(result, "the front"),
@@ -96,16 +96,19 @@ def _title(result: BalanceResult, subject: str) -> str:
 
 
 def _heading(result: BalanceResult, measure: Measure) -> str:
-    known = {"success": "Task success", "turns": "Dialogue length"}
+    known = {"success": "Task success", "turns": "Dialogue length", "repeats": "Repeats"}
     return known.get(measure.name, measure.name) if result.task.is_dialogue else measure.name
 
 
-def _caption(result: BalanceResult, reading: str) -> str:
-    testing = wording.testing(result.settings, wording.episode_noun(result.task))
+def _against(result: BalanceResult, upward: Measure, across: Measure) -> str:
+    heading = f"{upward.name} against {across.name}"
+    return wording.capital(heading) if result.task.is_dialogue else heading
+
+
+def _caption(result: BalanceResult, reading: str) -> Caption:
     origin = wording.provenance(result.task)
-    return (
-        f"{origin[0].upper()}{origin[1:]}; {result.learner} learner. Means of {testing}. {reading}"
-    )
+    testing = wording.testing(result.settings, wording.episode_noun(result.task))
+    return Caption(f"{wording.capital(origin)}; {result.learner} learner; {testing}.", reading)
 
 
 def _keys(result: BalanceResult) -> list[Key]:
@@ -116,10 +119,8 @@ def _choice_keys(result: BalanceResult) -> list[Key]:
     choice = result.choice
     if choice.weights is None:
         return []
-    verb = (
-        "chosen" if choice.status == "chosen" else f"fallback ({wording.FINDINGS[choice.status]})"
-    )
-    label = f"{verb}: {one_line(weights_text(choice.weights), 60)}"
+    weights = one_line(weights_text(choice.weights), 40)
+    label = f"{wording.standing(choice)}: {weights}"
     if result.task.is_dialogue and choice.rewards and "success" in choice.rewards:
         label += f", {wording.balance_label(result.task, choice)}"
     return [Key(label, STAR)]

@@ -1,6 +1,7 @@
 """The tables of one run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,12 +23,7 @@ _NEIGHBOURS = 6
 
 
 def points_table(
-    task: TaskSummary,
-    points: Sequence[Point],
-    *,
-    chosen: Vector | None = None,
-    title: str = "",
-    note: str = "",
+    task: TaskSummary, points: Sequence[Point], *, title: str = "", note: str = ""
 ) -> Table:
     """Each objective's mean and interval at each weight vector."""
     measures = task_measures(task, points)
@@ -46,8 +42,7 @@ def points_table(
     ]
     if not spacious:
         note = f"{note} Weights are in the order of the columns; ± covers the 95% interval.".strip()
-    marked = next((at for at, point in enumerate(points) if point.weights == chosen), None)
-    return Table([*header, "utility"], rows, title, note, marked=marked)
+    return Table([*header, "utility"], rows, title, note)
 
 
 def _estimate(measure: Measure, point: Point, spacious: bool) -> list[Cell]:
@@ -59,16 +54,20 @@ def _estimate(measure: Measure, point: Point, spacious: bool) -> list[Cell]:
 
 def sweep_table(result: BalanceResult, *, brief: bool = False) -> Table:
     """The learner's curve. A brief table of a long sweep keeps the rows that matter most."""
-    points = list(result.curve)
+    points, chosen = list(result.curve), result.choice.weights
     note = f"Each row: {wording.testing(result.settings, wording.episode_noun(result.task))}."
     if brief and len(points) > _BRIEF_ROWS:
-        points = _landmarks(points, result.choice.weights)
+        points = _landmarks(points, chosen)
         note += (
             f" Shown: {len(points)} of {len(result.curve):,} rows, at the extremes and around "
             "any choice. curves.csv has them all."
         )
     title = f"The {result.learner} learner's policy, asked for each weight"
-    return points_table(result.task, points, chosen=result.choice.weights, title=title, note=note)
+    return replace(
+        points_table(result.task, points, title=title, note=note),
+        marked=next((at for at, each in enumerate(points) if each.weights == chosen), None),
+        mark=wording.standing(result.choice),
+    )
 
 
 def _landmarks(points: list[Point], chosen: Vector | None) -> list[Point]:

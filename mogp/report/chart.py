@@ -24,7 +24,7 @@ POINTS_PER_INCH = 72
 PANEL = (4.0, 3.0)
 _EDGE = 0.14  # around the title, the legend and the caption
 _TITLE_LINE, _KEY_LINE, _CAPTION_LINE = 0.22, 0.19, 0.15
-_TITLE_LETTER, _KEY_LETTER, _CAPTION_LETTER = 0.105, 0.07, 0.06  # generous mean widths
+_TITLE_LETTER, _KEY_LETTER, _CAPTION_LETTER = 0.1, 0.068, 0.058  # generous mean widths
 _KEY_HANDLE = 0.7
 
 
@@ -76,18 +76,21 @@ class Frame:
 
     def stack(self, title: str, x_label: str, y_labels: Sequence[str]) -> list["Axes"]:
         """Labelled axes, one below another, with the x labels on the last."""
-        top, bottom, gap = 0.36, 0.56, 0.16
+        left, top, right, bottom, gap = 0.72, 0.36, 0.16, 0.56, 0.16
         step = (self.box.height - top - bottom + gap) / len(y_labels)
         stack = []
         for row, y_label in enumerate(y_labels):
             below = bottom + step * (len(y_labels) - 1 - row)
-            axes = self.inset(0.72, top + step * row, 0.16, below)
+            axes = self.inset(left, top + step * row, right, below)
             axes.set_ylabel(y_label)
             axes.tick_params(labelbottom=row == len(y_labels) - 1)
-            axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+            axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+            axes.yaxis.set_major_formatter("{x:z.6g}")  # an offset would sit on the title
+            axes.yaxis.set_label_coords(-0.5 / (self.box.width - left - right), 0.5)
             stack.append(axes)
         stack[0].set_title(one_line(title, 36))
         stack[-1].set_xlabel(x_label)
+        stack[-1].xaxis.set_label_coords(0.5, -0.29 / (step - gap))
         return stack
 
     def locate(self, axes: "Axes", xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
@@ -106,6 +109,11 @@ class Frame:
         return Panel(box, description, track, joined)
 
 
+class Caption(NamedTuple):
+    origin: str  # a page says this once, but a figure must stand alone
+    reading: str
+
+
 Painter = Callable[[Frame], Panel]
 
 
@@ -114,7 +122,8 @@ class Chart:
     """A finished figure, and what a page needs to show it."""
 
     name: str  # of its files
-    caption: str
+    title: str
+    caption: Caption
     keys: Sequence[Key]
     panels: Sequence[Panel]
     size: tuple[float, float]  # in points
@@ -126,7 +135,7 @@ def draw_chart(
     painters: Sequence[Painter],
     *,
     title: str,
-    caption: str,
+    caption: Caption,
     keys: Sequence[Key],
     columns: int = 3,
     panel: tuple[float, float] = PANEL,
@@ -136,7 +145,7 @@ def draw_chart(
     width = columns * panel[0]
     room = width - 2 * _EDGE
     title_lines = textwrap.wrap(one_line(title), int(room / _TITLE_LETTER))
-    caption_lines = textwrap.wrap(one_line(caption), int(room / _CAPTION_LETTER))
+    caption_lines = textwrap.wrap(one_line(" ".join(caption)), int(room / _CAPTION_LETTER))
     key_columns = _key_columns(keys, room)
     legend_top = _EDGE + _TITLE_LINE * len(title_lines) + 0.04
     top = legend_top + _KEY_LINE * math.ceil(len(keys) / key_columns)
@@ -152,7 +161,7 @@ def draw_chart(
         boxes = (Box(column * panel[0], top + row * panel[1], *panel) for row, column in places)
         panels = [paint(Frame(figure, box)) for paint, box in zip(painters, boxes, strict=True)]
         size = (round(width * POINTS_PER_INCH, 2), round(height * POINTS_PER_INCH, 2))
-        return Chart(name, caption, keys, panels, size, Picture.of(figure))
+        return Chart(name, title, caption, keys, panels, size, Picture.of(figure))
 
 
 def _key_columns(keys: Sequence[Key], room: float) -> int:

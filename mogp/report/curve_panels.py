@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mogp.balancing.curves import SUCCESS
 from mogp.core.results import BalanceResult, Point, Retraining
 from mogp.report import wording
 from mogp.report.balance_tables import training_unit
@@ -70,7 +71,7 @@ def weight_panel(
             axes.axvline(choice.point.weights[0], color=INK, linewidth=0.7, zorder=1)
             draw_star(axes, choice.point.weights[0], means(measure, [choice.point])[0])
         fit_weight_axes(axes, measure, first_weights(result.curve))
-        if choice.break_even is not None:
+        if choice.break_even is not None and result.objectives[0] == SUCCESS:
             _mark_break_even(axes, choice.break_even, named=axes is stack[0])
         spots.append(frame.locate(axes, first_weights(result.curve), means(measure, result.curve)))
     courses = "; ".join(_course(measure, result.curve) for measure in measures)
@@ -85,7 +86,7 @@ def fit_weight_axes(axes: "Axes", measure: Measure, weights: Sequence[float]) ->
     else:
         axes.set_xlim(-0.02, 1.02)
     if measure.percent:
-        axes.set_ylim(-4, 104)
+        axes.set(ylim=(-4, 104), yticks=range(0, 101, 25))
 
 
 def _mark_break_even(axes: "Axes", weight: float, *, named: bool) -> None:
@@ -97,13 +98,13 @@ def _mark_break_even(axes: "Axes", weight: float, *, named: bool) -> None:
     if named:
         axes.annotate(
             f"break-even {weight:.2f}",
-            (weight, 0.55),
-            (-2, 0),
+            (weight, 1),
+            (-2, -9),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
             rotation=90,
             ha="right",
-            va="center",
+            va="top",
             size=8,
             color=MUTED,
         )

@@ -1,6 +1,7 @@
 """Panels for more than two objectives: the simplex, and parallel coordinates."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from mogp.report import wording
 from mogp.report.chart import POINTS_PER_INCH, Frame, Panel
 from mogp.report.curve_panels import approach_pen, draw_star, means
 from mogp.report.measures import Measure, short
-from mogp.report.style import INK, MUTED, STAR
+from mogp.report.style import INK, MUTED, RULE, STAR
 from mogp.report.text import one_line
 
 SIMPLEX_PANEL = (3.7, 3.3)
@@ -26,7 +27,7 @@ def simplex_panel(frame: Frame, result: BalanceResult, key: str, measure: Measur
     axes.set_ylim(np.array([-0.55, height - 0.36 - 0.55]) / _SIDE)
     whose = "" if key == result.learner else f", {wording.approach_name(result, key)}"
     axes.set_title(one_line(measure.label + whose, 36), x=0.04)
-    axes.fill(*_CORNERS.T, facecolor="none", edgecolor=MUTED, linewidth=0.7)
+    axes.fill(*_CORNERS.T, color=RULE, linewidth=0)
     for name, (x, y), side in zip(
         result.objectives, _CORNERS, ("center", "left", "right"), strict=True
     ):
@@ -37,7 +38,8 @@ def simplex_panel(frame: Frame, result: BalanceResult, key: str, measure: Measur
     everything = means(measure, [point for curve in result.curves.values() for point in curve])
     low, high = everything.min(), everything.max()
     cells = axes.scatter(
-        *places.T,
+        places[:, 0],
+        places[:, 1],
         c=means(measure, result.curves[key]),
         s=(_spacing(places) * _SIDE * POINTS_PER_INCH * 1.08) ** 2,
         marker="h",
@@ -95,21 +97,23 @@ def parallel_panel(frame: Frame, result: BalanceResult, measures: Sequence[Measu
         pen = approach_pen(result, key)
         lines = [np.column_stack([xs, row]) for row in np.unique(heights(curve), axis=0)]
         alpha = float(np.clip(3 / np.sqrt(len(lines)), 0.05, 0.8))
-        style = {"colors": pen.color, "linestyles": [pen.linestyle], "linewidths": 0.9}
-        axes.add_collection(LineCollection(lines, **style, alpha=alpha), autolim=False)
+        bundle = LineCollection(
+            lines, colors=pen.color, linestyles=[pen.linestyle], linewidths=0.9, alpha=alpha
+        )
+        axes.add_collection(bundle, autolim=False)
     axes.vlines(xs, 0, 1, color=MUTED, linewidth=0.9)
     chosen = result.choice.point
     if chosen:
         for color, thickness in (("white", 4.5), (INK, 2.2)):
             axes.plot(xs, heights([chosen])[0], color=color, linewidth=thickness, clip_on=False)
         axes.plot(xs, heights([chosen])[0], **STAR.line, clip_on=False)
+    remark = partial(axes.text, ha="center", size=8.5, color=MUTED)
     for x, measure in enumerate(measures):
-        small = {"ha": "center", "size": 8.5, "color": MUTED}
-        axes.text(x, 1.045, measure.text(best[x] / measure.factor), va="bottom", **small)
-        axes.text(x, -0.045, measure.text(worst[x] / measure.factor), va="top", **small)
+        remark(x, 1.045, measure.text(best[x] / measure.factor), va="bottom")
+        remark(x, -0.045, measure.text(worst[x] / measure.factor), va="top")
         axes.text(x, -0.14, one_line(measure.name, 13), ha="center", va="top", weight="bold")
         if chosen:
-            axes.text(x, -0.225, f"weight {short(chosen.weights[x])}", va="top", **small)
+            remark(x, -0.225, f"weight {short(chosen.weights[x])}", va="top")
     rows = heights(result.curve)
     spots = [frame.locate(axes, np.full(len(rows), x), rows[:, x]) for x in xs]
     names = wording.listing([measure.name for measure in measures])

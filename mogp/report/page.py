@@ -20,6 +20,7 @@ def render_page(template: str, **values: Any) -> str:
         finalize=_printable,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each template is compiled for a single use
     )
     environment.filters["svg_address"] = partial(_image_address, "svg+xml")
     environment.filters["png_address"] = partial(_image_address, "png")

@@ -10,7 +10,7 @@ from mogp.core.results import BalanceResult
 from mogp.core.study_results import ErrorRateRun, StudyResult
 from mogp.report import curve_panels, wording
 from mogp.report.balance_figures import BREAK_EVEN
-from mogp.report.chart import Chart, Frame, Key, Panel, draw_chart
+from mogp.report.chart import Caption, Chart, Frame, Key, Panel, draw_chart
 from mogp.report.labels import label_points
 from mogp.report.measures import Measure, short
 from mogp.report.study_runs import ORIGINS, Variant, success_reward, variants
@@ -20,7 +20,7 @@ from mogp.report.style import MUTED, PENS, STAR, Pen
 _BOTH = (SUCCESS, TURNS)
 _STACKED = (3.7, 3.7)
 _OURS = PENS[0]._replace(linestyle="none")
-_PAPERS = PENS[1]._replace(linestyle="none")
+_PAPERS = Pen("#e69f00", "none", "s")
 _STANDARD_REWARD = 20
 
 
@@ -36,12 +36,14 @@ def study_charts(study: StudyResult) -> dict[str, Chart]:
     return {chart.name: chart for chart in charts if chart}
 
 
-def _caption(study: StudyResult, variant: Variant, reading: str) -> str:
+def _caption(study: StudyResult, variant: Variant, reading: str) -> Caption:
     setting = wording.setting(variant.runs[0][1].task)
-    return (
-        f"{', '.join([ORIGINS[study.source].capitalize(), *setting])}; {study.learner} learner. "
-        f"Means of {wording.testing(study.settings, 'dialogue')}. {reading}"
-    )
+    return Caption(_origin(study, [ORIGINS[study.source], *setting]), reading)
+
+
+def _origin(study: StudyResult, setting: Sequence[str]) -> str:
+    testing = wording.testing(study.settings, "dialogue")
+    return f"{wording.capital(', '.join(setting))}; {study.learner} learner; {testing}."
 
 
 def _approach_keys(variant: Variant) -> list[Key]:
@@ -132,7 +134,7 @@ def _size_panel(frame: Frame, variant: Variant, size: str) -> Panel:
     theirs = [domain.paper.success_reward for domain, _ in variant.runs]
     axes.axhline(_STANDARD_REWARD, color=MUTED, linewidth=0.9, linestyle=":")
     axes.vlines(sizes, ours, theirs, color=MUTED, linewidth=0.6, alpha=0.5)
-    axes.plot(sizes, theirs, **_PAPERS.line, markersize=7.5, markerfacecolor="white")
+    axes.plot(sizes, theirs, **_PAPERS.line, markersize=9)
     axes.plot(sizes, ours, **_OURS.line, markersize=5.5)
     axes.set_yscale("log")
     axes.minorticks_off()
@@ -166,9 +168,10 @@ def _error_rates(study: StudyResult) -> Chart:
             partial(_rate_choice_panel, runs=runs),
         ],
         title=f"{task.name}: how the balance moves with the error rate",
-        caption=f"{', '.join([wording.SOURCES[task.source].capitalize(), *setting])}; "
-        f"{study.learner} learner. Means of {wording.testing(study.settings, 'dialogue')}. Bands "
-        "are 95% intervals. Numbers by the stars are success rewards at a turn penalty of -1.",
+        caption=Caption(
+            _origin(study, [wording.SOURCES[task.source], *setting]),
+            "Bands are 95% intervals. Numbers by the stars are success rewards, at -1 a turn.",
+        ),
         keys=[
             *(
                 Key(f"{run.error_rate:.0%} errors", pen)
@@ -204,12 +207,10 @@ def _rate_choice_panel(frame: Frame, runs: Sequence[ErrorRateRun]) -> Panel:
     axes.plot(rates, chosen, **STAR.line)
     axes.set(ylim=(0, 1.02), xticks=rates, xmargin=0.1)
     rewards = [success_reward(run.result) for run in runs]
-    beside = {"textcoords": "offset points", "size": 8, "ha": "center"}
+    write = partial(axes.annotate, textcoords="offset points", size=8, ha="center")
     for rate, weight, reward in zip(rates, chosen, rewards, strict=True):
         if reward is not None:
-            axes.annotate(short(reward), (rate, weight), (0, 9), **beside)
+            write(short(reward), (rate, weight), (0, 9))
     if not np.isnan(break_even[middle := len(runs) // 2]):
-        axes.annotate(
-            "break-even", (rates[middle], break_even[middle]), (0, -13), color=MUTED, **beside
-        )
+        write("break-even", (rates[middle], break_even[middle]), (0, -13), color=MUTED)
     return frame.panel("The chosen and the break-even success weight at each error rate.")

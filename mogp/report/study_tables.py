@@ -56,14 +56,11 @@ def _reward_cell(result: BalanceResult) -> Cell:
 
 def _choice_cells(result: BalanceResult) -> list[Cell]:
     choice, point = result.choice, result.choice.point
-    return [
-        point and Number(point.weights[0], weights_text(point.weights)),
-        _reward_cell(result),
-        point and SUCCESS.mean(point),
-        point and TURNS.mean(point),
-        number(choice.break_even, 2),
-        wording.FINDINGS[choice.status],
-    ]
+    cells: list[Cell] = [None] * 4
+    if point:
+        weight = Number(point.weights[0], weights_text(point.weights))
+        cells = [weight, _reward_cell(result), SUCCESS.mean(point), TURNS.mean(point)]
+    return [*cells, number(choice.break_even, 2), wording.FINDINGS[choice.status]]
 
 
 def _choices_table(study: StudyResult, variant: Variant) -> Table:

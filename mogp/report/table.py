@@ -29,6 +29,7 @@ class Table:
     note: str = ""
     keys: int = 1  # leading columns that say which row this is
     marked: int | None = None  # the row that stands out
+    mark: str = "chosen"  # why it does
 
     @property
     def headings(self) -> list[str]:

@@ -12,7 +12,6 @@ from mogp.report.table import Table
 from mogp.report.text import printable
 
 _GAP = 2  # between columns
-_MARK = "<- chosen"
 
 
 def make_console(*, stderr: bool = False) -> Console:
@@ -32,7 +31,8 @@ def print_table(table: Table) -> None:
     headings, rows, numeric = table.headings, table.texts, table.numeric
     if table.marked is not None:
         headings, numeric = [*headings, ""], [*numeric, False]
-        rows = [[*row, _MARK if at == table.marked else ""] for at, row in enumerate(rows)]
+        mark = f"<- {table.mark}"
+        rows = [[*row, mark if at == table.marked else ""] for at, row in enumerate(rows)]
     widths = [_width(heading, [row[at] for row in rows]) for at, heading in enumerate(headings)]
     if not console.is_terminal:
         console.width = sum(widths) + _GAP * len(widths)

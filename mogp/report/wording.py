@@ -31,6 +31,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def listing(items: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
@@ -114,13 +118,24 @@ def headline(result: BalanceResult) -> str:
     return f"Use {recommendation(result)}" if status == "chosen" else _SETBACKS[status]
 
 
+def standing(choice: Choice) -> str:
+    return "chosen" if choice.status == "chosen" else "fallback"
+
+
+def is_doubtful(choice: Choice) -> bool:
+    """Whether the choice is only a fallback, or failed on fresh episodes."""
+    return choice.status != "chosen" or not (
+        choice.confirmation is None or choice.confirmation.holds
+    )
+
+
 def explanation(result: BalanceResult) -> list[str]:
     """The paragraphs under the headline: why, how sure, and what to try."""
     choice = result.choice
-    fallback = recommendation(result) if choice.status != "chosen" else None
+    fallback = choice.status != "chosen" and result.task.is_dialogue and recommendation(result)
     paragraphs = [
         choice.message,
-        fallback and f"For now, use {fallback}.",
+        f"The fallback means {fallback}." if fallback else None,
         choice.advice,
         _stability(result),
         choice.confirmation and choice.confirmation.message,
@@ -138,8 +153,8 @@ def _stability(result: BalanceResult) -> str | None:
         if win is wins[0] or win.share >= 0.01
     ]
     return (
-        f"When seeds and {episode_noun(result.task)}s are resampled, the {result.choice.rule} "
-        f"rule picks {listing(shares)} of the resamples."
+        f"The {result.choice.rule} rule picks {listing(shares)} of bootstrap resamples of the "
+        f"seeds and {episode_noun(result.task)}s."
     )
 
 

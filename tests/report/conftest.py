@@ -7,6 +7,7 @@ from mogp.core import results as types
 from mogp.core import study_results as study_types
 from mogp.core.task import Objectives
 from mogp.core.weights import simplex_lattice
+from mogp.report import write_study
 
 SETTINGS = types.RunSettings(
     episodes=3000, steps=None, eval_episodes=300, seeds=5, seed=0, learner_settings={"gamma": 1.0}
@@ -121,7 +122,7 @@ def environment_run(names, lattice=3):
         name="Maze-v0",
         source="environment",
         env_id="Maze-v0",
-        objectives=Objectives(names=names, scales=[1] * len(names)),
+        objectives=Objectives(names=tuple(names), scales=[1] * len(names)),
         details={},
     )
     sizes = 10.0 ** (np.arange(len(names)) % 4)
@@ -181,3 +182,10 @@ def make_environment_run():
 @pytest.fixture(scope="session")
 def study_result():
     return study()
+
+
+@pytest.fixture(scope="session")
+def study_folder(study_result, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    write_study(study_result, folder)
+    return folder

@@ -1,6 +1,8 @@
 "use strict";
 // Results reach the page through textContent alone, so users' text is never parsed.
 
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
 function cursorPath(spots, joined) {
   const rings = spots.map(([x, y]) => `M${x - 8} ${y}a8 8 0 1 0 16 0a8 8 0 1 0-16 0`);
   return rings.join("") + (joined ? `M${spots.join("L")}` : "");
@@ -8,8 +10,11 @@ function cursorPath(spots, joined) {
 
 function showDialogue(card, stop) {
   card.querySelector(".stop-name").textContent = stop.name;
-  const items = stop.lines.map((textContent) =>
-    Object.assign(document.createElement("li"), { textContent }));
+  const items = stop.lines.map(([speaker, words]) => {
+    const item = element("li", { className: speaker });
+    item.append(element("b", { textContent: speaker }), " ", element("span", { textContent: words }));
+    return item;
+  });
   card.querySelector("ol").replaceChildren(...items);
 }
 

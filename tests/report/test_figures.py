@@ -1,0 +1,135 @@
+import csv
+import io
+import subprocess
+import sys
+import warnings
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+from mogp.report import notebook_html, write_balance
+from mogp.report.balance_figures import curves_chart
+from mogp.report.chart import POINTS_PER_INCH
+from mogp.report.style import PENS, PNG_DPI, Picture, drawing
+
+
+def words(svg):
+    texts = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    return " ".join("".join(text.itertext()).strip() for text in texts)
+
+
+def colour_at(chart, spot):
+    image = Image.open(io.BytesIO(chart.picture.png)).convert("RGB")
+    return image.getpixel(tuple(round(side * PNG_DPI / POINTS_PER_INCH) for side in spot))
+
+
+def test_importing_the_layer_leaves_matplotlib_alone():
+    code = "import sys, mogp.report; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_drawing_neither_reads_nor_changes_the_users_settings():
+    def draw():
+        with drawing(2, 1) as figure:
+            figure.subplots().plot([0, 1])
+            return Picture.of(figure)
+
+    plain = draw()
+    with matplotlib.rc_context(
+        {"text.usetex": True, "axes.facecolor": "k", "savefig.bbox": "tight"}
+    ):
+        before = matplotlib.rcParams.copy()
+        assert draw() == plain
+        assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+def test_series_differ_without_colour():
+    assert len({pen.marker for pen in PENS}) == len({pen.linestyle for pen in PENS}) == len(PENS)
+
+
+def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
+    chart = curves_chart(make_dialogue_run(source="file"))
+    shown = words(chart.picture.svg)
+    for part in (
+        "multi-objective, 3,000 training dialogues",
+        "single-objective, 9,000 training dialogues",
+        "success reward 30",
+        "break-even 0.25",
+        "Domain read from a file",
+    ):
+        assert part in shown
+    # The spots that the page points at are the drawn markers.
+    for panel in chart.panels:
+        colours = [colour_at(chart, spot) for (spot,) in panel.track]
+        assert colours.pop(5) != ImageColor.getrgb(PENS[0].color)  # under the star
+        assert set(colours) == {ImageColor.getrgb(PENS[0].color)}
+
+
+def test_each_simplex_is_lightest_at_its_own_corner(make_environment_run):
+    result = make_environment_run("abc", lattice=4)
+    chart = curves_chart(result)
+    for column, panel in enumerate(chart.panels):
+        lightness = [sum(colour_at(chart, spot)[:2]) for (spot,) in panel.track]
+        assert result.curve[np.argmax(lightness)].weights[column] == 1
+
+
+def test_parallel_coordinates_put_the_best_on_top(make_environment_run):
+    result = make_environment_run("abcd")
+    scales = result.task.objectives.model_copy(update={"scales": (1, 1, 1, -1)})
+    task = result.task.model_copy(update={"objectives": scales})
+    (panel,) = curves_chart(result.model_copy(update={"task": task})).panels
+    topmost = np.array(panel.track)[:, :, 1].argmin(axis=0)
+    assert [result.curve[row].weights[at] for at, row in enumerate(topmost)] == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6])
+def test_every_objective_is_shown_as_it_was_typed(make_environment_run, tmp_path, count):
+    names = ["$x^$", "_日本語", "<b>&\x1b", "=1+1", r"\frac", "%s {x}"][:count]
+    result = make_environment_run(names)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        write_balance(result, tmp_path)
+    shown = words((tmp_path / "curves.svg").read_bytes())
+    assert all(name.replace("\x1b", r"\x1b") in shown for name in names)
+    with (tmp_path / "curves.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    for row, point in zip(rows, result.curve, strict=True):
+        assert [float(row[f"mean_{name}"]) for name in names] == list(point.mean.values())
+        assert [float(row[f"weight_{name}"]) for name in names] == list(point.weights)
+        assert (row["source"], row["chosen"]) == ("environment", "01"[point == result.choice.point])
+
+
+def test_a_run_with_no_choice_is_still_reported(make_dialogue_run, tmp_path):
+    result = make_dialogue_run()
+    nothing = {"status": "unmet", "weights": None, "rewards": None, "point": None}
+    choice = result.choice.model_copy(update=nothing)
+    write_balance(result.model_copy(update={"choice": choice, "retraining": None}), tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "No weights meet the requirements" in page
+    assert "★" not in page
+    assert "chosen" not in words((tmp_path / "curves.svg").read_bytes())
+
+
+def test_a_notebook_gets_a_table_and_a_figure(make_dialogue_run, study_result):
+    run, study = notebook_html(make_dialogue_run("<script>")), notebook_html(study_result)
+    for html in (run, study):
+        assert all(part in html for part in ("<table", "data:image/png", "95.0%", "synthetic"))
+        assert "<script" not in html
+        assert "<style" not in html
+    assert "&lt;script&gt;" in run
+
+
+def test_a_study_writes_the_papers_figures_and_tables(study_folder):
+    figures = ["figure1", "figure2", "fronts", "domain-size"]
+    for name in (*figures, *(f"{name}-no-hang-up" for name in figures), "error-rates"):
+        assert "Synthetic domain" in words((study_folder / f"{name}.svg").read_bytes())
+        assert Image.open(study_folder / f"{name}.png").width >= 700
+    assert "Cafes" not in words((study_folder / "figure1-no-hang-up.svg").read_bytes())
+    assert "Inns (reward 30)" in words((study_folder / "figure2.svg").read_bytes())
+    table = (study_folder / "table1.csv").read_text().splitlines()
+    assert table[2] == "Inns,30.0,0.825,0.875,7.175,7.125,0.05,0.004,synthetic"
+    assert len((study_folder / "curves.csv").read_text().splitlines()) == 1 + 5 * 2 * 9
+    assert "| Inns | 14 | 88.8% | 86.2% |" in (study_folder / "tables.md").read_text()

@@ -1,0 +1,133 @@
+import csv
+import io
+import re
+
+import pytest
+from rich.cells import cell_len
+
+from mogp.report import print_balance, print_points, print_study
+from mogp.report.measures import decimals_for, short
+from mogp.report.page import table_html
+from mogp.report.table import Number, Table
+from mogp.report.terminal import print_table, print_text
+
+AWKWARD = ["[red]x[/red]", ":smile:", "<script>", "=1+1", "$x$", 'a"; drop', "a|b", "日本語"]
+
+
+@pytest.fixture(autouse=True)
+def pipe(monkeypatch):
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def screen(pipe, monkeypatch, capsys):
+    """Reads back what an 80-column terminal would show."""
+    for name, value in {"FORCE_COLOR": "1", "COLUMNS": "80", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    return lambda: re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+
+
+def line_with(text, start):
+    return next(line.split() for line in text.splitlines() if line.strip().startswith(start))
+
+
+def test_markup_and_escape_codes_stay_text(capsys):
+    text = " ".join(AWKWARD) + " \x1b[2J\x9b\r\u202e"
+    print_text(text)
+    print_table(Table([text], [[text]], title=text, note=text))
+    shown = capsys.readouterr().out
+    assert shown.count(" ".join(AWKWARD) + r" \x1b[2J\x9b\r\u202e") == 5
+    assert not set("\x1b\x9b\r\u202e") & set(shown)
+
+
+def test_a_table_in_each_format():
+    table = Table(["name", "share"], [[name, Number(-0.125, "-12.5%")] for name in AWKWARD])
+    rows = list(csv.reader(io.StringIO(table.csv())))
+    assert rows[1:] == [["'=1+1" if name == "=1+1" else name, "-0.125"] for name in AWKWARD]
+    assert table.markdown().splitlines()[1] == "| --- | ---: |"
+    for escaped in (r"| a\|b | -12.5% |", r"\<script\>", r"\$x\$"):
+        assert escaped in table.markdown()
+    assert "&lt;script&gt;" in table_html(table)
+    assert "<script>" not in table_html(table)
+
+
+@pytest.mark.parametrize(
+    ("largest", "decimals"), [(0, 2), (0.0123, 4), (0.5, 3), (7.4, 2), (25, 2), (124, 1), (9e5, 0)]
+)
+def test_precision_follows_the_scale(largest, decimals):
+    assert decimals_for([largest / 3, -largest]) == decimals
+
+
+def test_rewards_are_written_without_exponents():
+    assert [short(x) for x in (140 / 3, 1980, -1, -0.0)] == ["46.7", "1,980", "-1", "0"]
+
+
+def test_a_run_prints_its_rows_and_ends_with_the_recommendation(make_dialogue_run, screen):
+    print_balance(make_dialogue_run())
+    shown = screen()
+    assert shown.startswith("Cafes (synthetic domain, setting env3, 15% error rate, with hang-up)")
+    assert " ".join(line_with(shown, "0.6")) == (
+        "0.6 95.0% 93.1 to 96.9 7.90 7.74 to 8.06 3.73 <- chosen"
+    )
+    assert shown.count("<- chosen") == 1
+    assert line_with(shown, "training dialogues")[2:] == ["3,000", "9,000"]
+    assert "reference point is (-7.5, -7.5)" in shown
+    assert "+2.0 to +8.0" in shown
+    ending = shown.split("\n\n")[-1]
+    assert ending.startswith("Use a success reward of 30 and a turn penalty of -1.")
+    assert "0.6 in 90%" in ending
+    assert max(map(cell_len, shown.splitlines())) <= 80
+
+
+def test_a_narrow_terminal_splits_a_wide_table_and_cuts_nothing(make_environment_run, screen):
+    result = make_environment_run([f"objective_{at}" for at in range(9)], lattice=1)
+    print_points(result.task, result.curve)
+    shown = screen()
+    assert max(map(cell_len, shown.splitlines())) <= 80
+    assert all(name in shown.split() for name in result.objectives)
+    assert shown.count(" ±") == 9 * 9 + 1  # every cell, and the note
+    assert "…" not in shown
+
+
+def test_a_pipe_gets_whole_rows_and_no_colour(make_environment_run, capsys):
+    result = make_environment_run([f"objective_{at}" for at in range(9)], lattice=1)
+    print_points(result.task, result.curve)
+    shown = capsys.readouterr().out
+    assert len(line_with(shown, "1:0:0")) == 1 + 9 * 2 + 1
+    assert "\x1b" not in shown
+
+
+def test_a_long_sweep_prints_the_extremes_and_the_choice(make_environment_run, capsys):
+    print_balance(make_environment_run("abcdef", lattice=4))
+    shown = capsys.readouterr().out
+    assert "13 of 126 rows" in shown
+    assert all(row in shown for row in ("1:0:0:0:0:0", "0:0:0:0:0:1", "<- chosen"))
+
+
+@pytest.mark.parametrize(
+    ("status", "headline"),
+    [("flat", "no clear difference"), ("no_plateau", "does not level off"), ("no_knee", "knee")],
+)
+def test_a_fallback_is_not_passed_off_as_a_choice(make_dialogue_run, capsys, status, headline):
+    result = make_dialogue_run()
+    choice = result.choice.model_copy(update={"status": status, "advice": "Train for longer."})
+    print_balance(result.model_copy(update={"choice": choice}))
+    shown = capsys.readouterr().out
+    assert headline in shown
+    assert "Train for longer." in shown
+    assert "<- fallback" in shown
+    assert "Use a success reward" not in shown
+
+
+def test_a_study_prints_ours_beside_the_papers(study_result, screen):
+    print_study(study_result)
+    shown = screen()
+    ours, papers = shown.split("Table 1 of Ultes")
+    assert line_with(ours.split("Table 1")[1], "Inns") == (
+        ["Inns", "30", "82.5%", "87.5%", "7.2", "7.1", "+5.0", "0.004"]
+    )
+    assert line_with(papers, "Inns") == ["Inns", "14", "88.8%", "86.2%", "6.4", "6.3", "-2.6"]
+    assert "Plateau, without hang-up: does not hold." in shown
+    assert "success reward of 20 to 30" in shown
+    assert max(map(cell_len, shown.splitlines())) <= 80
