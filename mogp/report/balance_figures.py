@@ -5,7 +5,7 @@ from itertools import combinations
 
 from mogp.core.results import BalanceResult, Retraining
 from mogp.report import curve_panels, many_panels, wording
-from mogp.report.chart import Caption, Chart, Key, draw_chart
+from mogp.report.chart import Chart, Key, draw_chart
 from mogp.report.measures import Measure, run_measures, weights_text
 from mogp.report.style import STAR
 from mogp.report.text import one_line
@@ -30,7 +30,8 @@ def curves_chart(result: BalanceResult) -> Chart:
     if len(measures) > 3:
         return draw(
             [partial(many_panels.parallel_panel, result=result, measures=measures)],
-            caption=_caption(result, "One line for each weight vector; up is better."),
+            caption="One line for each weight vector; up is better.",
+            origin=_origin(result),
             keys=_keys(result),
             panel=many_panels.parallel_size(len(measures)),
         )
@@ -42,7 +43,8 @@ def curves_chart(result: BalanceResult) -> Chart:
                 if key != "handcrafted"  # the same at every weight
                 for measure in measures
             ],
-            caption=_caption(result, "One cell for each weight vector; lighter is better."),
+            caption="One cell for each weight vector; lighter is better.",
+            origin=_origin(result),
             keys=_choice_keys(result),
             panel=many_panels.SIMPLEX_PANEL,
         )
@@ -50,7 +52,8 @@ def curves_chart(result: BalanceResult) -> Chart:
     break_even = "" if result.choice.break_even is None else f" {BREAK_EVEN}"
     return draw(
         [partial(paint, measures=[each], title=_heading(result, each)) for each in measures],
-        caption=_caption(result, f"Bands are 95% intervals.{break_even}"),
+        caption=f"Bands are 95% intervals.{break_even}",
+        origin=_origin(result),
         keys=_keys(result),
     )
 
@@ -68,7 +71,8 @@ def _front_chart(result: BalanceResult) -> Chart:
             for up, across in pairs
         ],
         title=_title(result, "the front"),
-        caption=_caption(result, reading),
+        caption=reading,
+        origin=_origin(result),
         keys=_keys(result),
     )
 
@@ -83,7 +87,8 @@ def _learning_chart(result: BalanceResult, retraining: Retraining) -> Chart:
             for measure in run_measures(result)
         ],
         title=_title(result, "single-objective learning at two balances"),
-        caption=_caption(result, "Bands are 95% intervals."),
+        caption="Bands are 95% intervals.",
+        origin=_origin(result),
         keys=[
             Key(f"chosen: {label(retraining.chosen)}", curve_panels.CHOSEN_PEN),
             Key(f"standard: {label(retraining.standard)}", curve_panels.STANDARD_PEN),
@@ -105,10 +110,10 @@ def _against(result: BalanceResult, upward: Measure, across: Measure) -> str:
     return wording.capital(heading) if result.task.is_dialogue else heading
 
 
-def _caption(result: BalanceResult, reading: str) -> Caption:
-    origin = wording.provenance(result.task)
+def _origin(result: BalanceResult) -> str:
+    source = wording.capital(wording.provenance(result.task))
     testing = wording.testing(result.settings, wording.episode_noun(result.task))
-    return Caption(f"{wording.capital(origin)}; {result.learner} learner; {testing}.", reading)
+    return f"{source}; {result.learner} learner; {testing}."
 
 
 def _keys(result: BalanceResult) -> list[Key]:

@@ -23,7 +23,12 @@ _NEIGHBOURS = 6
 
 
 def points_table(
-    task: TaskSummary, points: Sequence[Point], *, title: str = "", note: str = ""
+    task: TaskSummary,
+    points: Sequence[Point],
+    *,
+    chosen: Vector | None = None,
+    title: str = "",
+    note: str = "",
 ) -> Table:
     """Each objective's mean and interval at each weight vector."""
     measures = task_measures(task, points)
@@ -42,7 +47,8 @@ def points_table(
     ]
     if not spacious:
         note = f"{note} Weights are in the order of the columns; ± covers the 95% interval.".strip()
-    return Table([*header, "utility"], rows, title, note)
+    marked = next((at for at, point in enumerate(points) if point.weights == chosen), None)
+    return Table([*header, "utility"], rows, title, note, marked=marked)
 
 
 def _estimate(measure: Measure, point: Point, spacious: bool) -> list[Cell]:
@@ -63,11 +69,8 @@ def sweep_table(result: BalanceResult, *, brief: bool = False) -> Table:
             "any choice. curves.csv has them all."
         )
     title = f"The {result.learner} learner's policy, asked for each weight"
-    return replace(
-        points_table(result.task, points, title=title, note=note),
-        marked=next((at for at, each in enumerate(points) if each.weights == chosen), None),
-        mark=wording.standing(result.choice),
-    )
+    table = points_table(result.task, points, chosen=chosen, title=title, note=note)
+    return replace(table, mark=wording.standing(result.choice))
 
 
 def _landmarks(points: list[Point], chosen: Vector | None) -> list[Point]:

@@ -109,11 +109,6 @@ class Frame:
         return Panel(box, description, track, joined)
 
 
-class Caption(NamedTuple):
-    origin: str  # a page says this once, but a figure must stand alone
-    reading: str
-
-
 Painter = Callable[[Frame], Panel]
 
 
@@ -123,7 +118,7 @@ class Chart:
 
     name: str  # of its files
     title: str
-    caption: Caption
+    caption: str
     keys: Sequence[Key]
     panels: Sequence[Panel]
     size: tuple[float, float]  # in points
@@ -135,17 +130,23 @@ def draw_chart(
     painters: Sequence[Painter],
     *,
     title: str,
-    caption: Caption,
+    caption: str,
     keys: Sequence[Key],
+    origin: str = "",
     columns: int = 3,
     panel: tuple[float, float] = PANEL,
 ) -> Chart:
-    """Draw one panel with each painter, row by row."""
+    """Draw one panel with each painter, row by row.
+
+    `origin` leads the caption in the files, which must stand alone. A page says it only once.
+    """
     columns = min(columns, len(painters))
     width = columns * panel[0]
     room = width - 2 * _EDGE
     title_lines = textwrap.wrap(one_line(title), int(room / _TITLE_LETTER))
-    caption_lines = textwrap.wrap(one_line(" ".join(caption)), int(room / _CAPTION_LETTER))
+    caption_lines = textwrap.wrap(
+        one_line(f"{origin} {caption}".strip()), int(room / _CAPTION_LETTER)
+    )
     key_columns = _key_columns(keys, room)
     legend_top = _EDGE + _TITLE_LINE * len(title_lines) + 0.04
     top = legend_top + _KEY_LINE * math.ceil(len(keys) / key_columns)

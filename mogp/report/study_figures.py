@@ -10,7 +10,7 @@ from mogp.core.results import BalanceResult
 from mogp.core.study_results import ErrorRateRun, StudyResult
 from mogp.report import curve_panels, wording
 from mogp.report.balance_figures import BREAK_EVEN
-from mogp.report.chart import Caption, Chart, Frame, Key, Panel, draw_chart
+from mogp.report.chart import Chart, Frame, Key, Panel, draw_chart
 from mogp.report.labels import label_points
 from mogp.report.measures import Measure, short
 from mogp.report.study_runs import ORIGINS, Variant, success_reward, variants
@@ -36,9 +36,8 @@ def study_charts(study: StudyResult) -> dict[str, Chart]:
     return {chart.name: chart for chart in charts if chart}
 
 
-def _caption(study: StudyResult, variant: Variant, reading: str) -> Caption:
-    setting = wording.setting(variant.runs[0][1].task)
-    return Caption(_origin(study, [ORIGINS[study.source], *setting]), reading)
+def _variant_origin(study: StudyResult, variant: Variant) -> str:
+    return _origin(study, [ORIGINS[study.source], *wording.setting(variant.runs[0][1].task)])
 
 
 def _origin(study: StudyResult, setting: Sequence[str]) -> str:
@@ -64,7 +63,8 @@ def figure_1(study: StudyResult, variant: Variant) -> Chart:
             for domain, run in variant.runs
         ],
         title=f"Success and length against the success weight, {variant.label}",
-        caption=_caption(study, variant, f"Bands are 95% intervals. {BREAK_EVEN * marked}"),
+        caption=f"Bands are 95% intervals. {BREAK_EVEN * marked}",
+        origin=_variant_origin(study, variant),
         keys=_approach_keys(variant),
         panel=_STACKED,
     )
@@ -83,7 +83,8 @@ def _figure_2(study: StudyResult, variant: Variant) -> Chart | None:
         f"figure2{variant.suffix}",
         painters,
         title=f"Single-objective learning at the chosen and the standard balance, {variant.label}",
-        caption=_caption(study, variant, "Bands are 95% intervals."),
+        caption="Bands are 95% intervals.",
+        origin=_variant_origin(study, variant),
         keys=[
             Key("chosen success reward, as in each title", curve_panels.CHOSEN_PEN),
             Key(f"standard success reward, {_STANDARD_REWARD}", curve_panels.STANDARD_PEN),
@@ -98,7 +99,8 @@ def _fronts(study: StudyResult, variant: Variant) -> Chart:
         f"fronts{variant.suffix}",
         [partial(paint, result=run, title=domain.name) for domain, run in variant.runs],
         title=f"Success against length, {variant.label}",
-        caption=_caption(study, variant, "Labels give the success weight; bars are 95% intervals."),
+        caption="Labels give the success weight; bars are 95% intervals.",
+        origin=_variant_origin(study, variant),
         keys=_approach_keys(variant),
         panel=_STACKED,
     )
@@ -121,7 +123,8 @@ def _domain_size(study: StudyResult, variant: Variant) -> Chart | None:
             for size in ("constraints", "requests", "entities")
         ],
         title=f"The chosen success reward against the size of the domain, {variant.label}",
-        caption=_caption(study, variant, reading),
+        caption=reading,
+        origin=_variant_origin(study, variant),
         keys=[Key("chosen here", _OURS), Key("Ultes et al. (2017)", _PAPERS)],
         panel=(3.7, 3.3),
     )
@@ -168,10 +171,8 @@ def _error_rates(study: StudyResult) -> Chart:
             partial(_rate_choice_panel, runs=runs),
         ],
         title=f"{task.name}: how the balance moves with the error rate",
-        caption=Caption(
-            _origin(study, [wording.SOURCES[task.source], *setting]),
-            "Bands are 95% intervals. Numbers by the stars are success rewards, at -1 a turn.",
-        ),
+        caption="Bands are 95% intervals. Numbers by the stars are success rewards, at -1 a turn.",
+        origin=_origin(study, [wording.SOURCES[task.source], *setting]),
         keys=[
             *(
                 Key(f"{run.error_rate:.0%} errors", pen)
