@@ -1,0 +1,66 @@
+"""Fitting a kernel's parameters and the noise by marginal likelihood, with GPyTorch."""
+
+from typing import NamedTuple
+
+import gpytorch
+import torch
+from gpytorch.distributions import MultivariateNormal
+from gpytorch.kernels import Kernel
+from gpytorch.likelihoods import GaussianLikelihood
+from linear_operator import to_linear_operator
+from linear_operator.utils.errors import NanError, NotPSDError
+
+from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
+from mogp.gp.covariance import gram_matrix
+
+_ITERATIONS = 40
+
+
+class KernelFit(NamedTuple):
+    """A fitted kernel and noise, and the log marginal likelihood per point before and after."""
+
+    kernel: Kernel
+    noise: float  # a standard deviation
+    before: float
+    after: float
+
+
+class _Regression(gpytorch.models.ExactGP):
+    def __init__(self, kernel: Kernel, inputs: torch.Tensor, targets: torch.Tensor) -> None:
+        super().__init__(inputs, targets, GaussianLikelihood())
+        self.kernel = kernel
+
+    def forward(self, rows: torch.Tensor) -> MultivariateNormal:
+        gram = to_linear_operator(gram_matrix(self.kernel, rows, rows))
+        return MultivariateNormal(rows.new_zeros(len(rows)), gram)
+
+
+def maximise_likelihood(kernel: Kernel, inputs: Floats, targets: Floats, noise: float) -> KernelFit:
+    """Move the kernel's parameters in place, starting from their values and this noise."""
+    rows, observed = torch.from_numpy(inputs), torch.from_numpy(targets)
+    model = _Regression(kernel, rows, observed).double().train()
+    model.likelihood.noise = torch.tensor(max(noise**2, 1e-3), dtype=torch.float64)
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    free = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.LBFGS(
+        free, max_iter=_ITERATIONS, tolerance_change=1e-7, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        value = -likelihood(model(rows), observed)
+        value.backward()
+        return value.detach()
+
+    # GPyTorch's fast estimate of a large log determinant is random, which a line search cannot use.
+    with gpytorch.settings.fast_computations(False, False, False):
+        try:
+            before = -float(optimiser.step(loss))
+            after = -float(loss())
+        except (NanError, NotPSDError) as error:
+            raise InputError(
+                f"the kernel's parameters diverged; constrain them, or give priors ({error})"
+            ) from error
+    optimiser.zero_grad()
+    return KernelFit(kernel.eval(), model.likelihood.noise.sqrt().item(), before, after)

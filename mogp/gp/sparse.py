@@ -1,0 +1,100 @@
+"""Online GP regression on a bounded dictionary (Engel, Mannor and Meir 2005).
+
+With L L' the dictionary's Gram matrix, z(x) = inv(L) k(dictionary, x) are orthonormal features,
+and the published recursion is Bayesian linear regression on them. We keep a triangular root of
+that regression's precision and update it by QR. Nothing is subtracted from a covariance, so no
+variance turns negative, however small the noise. See docs/method.md.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dtpqrt
+
+from mogp.core.arrays import Floats
+
+_CHUNK = 256  # points learned at once: their own Gram matrix is needed
+
+
+class SparsePosterior:
+    """With m points in the dictionary, learning or predicting one more point costs O(m^2)."""
+
+    def __init__(self, columns: int, *, noise: float, threshold: float, cap: int) -> None:
+        self.noise = noise  # a standard deviation
+        self.threshold = threshold
+        self.cap = cap
+        self.adopt(np.empty((0, columns)), np.empty((0, 0)), np.empty((0, 0)), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def adopt(
+        self, points: Floats, gram_root: Floats, precision_root: Floats, evidence: Floats
+    ) -> None:
+        """Take this state. Both roots are upper triangular: U'U is the matrix that they name."""
+        self.points = points
+        self.gram_root = np.asfortranarray(gram_root)
+        self.precision_root = np.asfortranarray(precision_root)
+        self.evidence = evidence  # precision_root @ the posterior mean of the features' weights
+        mean = dtrsm(1.0, self.precision_root, evidence[:, None])
+        # The posterior mean at x is k(x, points) @ coefficients.
+        self.coefficients = dtrsm(1.0, self.gram_root, mean)[:, 0]
+
+    def variances(self, cross: Floats, prior: Floats) -> Floats:
+        """The posterior variance at each x, from k(x, points) and k(x, x)."""
+        features = _solve_rows(self.gram_root, cross)
+        unexplained = np.maximum(prior - _squared_lengths(features), 0)
+        return unexplained + _squared_lengths(_solve_rows(self.precision_root, features))
+
+    def learn(
+        self, kernel: Callable[[Floats, Floats], Floats], inputs: Floats, targets: Floats
+    ) -> None:
+        """Take in noisy observations, in order."""
+        for start in range(0, len(inputs), _CHUNK):
+            chunk = inputs[start : start + _CHUNK]
+            cross, gram = np.hsplit(kernel(chunk, np.vstack([self.points, chunk])), [len(self)])
+            features, admitted = self._admit(_solve_rows(self.gram_root, cross), gram)
+            gram_root = block_diag(self.gram_root, np.eye(len(admitted)))
+            gram_root[:, len(self) :] = features[admitted].T
+            precision_root, evidence = self._regress(features, targets[start : start + _CHUNK])
+            points = np.vstack([self.points, chunk[admitted]])
+            self.adopt(points, gram_root, precision_root, evidence)
+
+    def _admit(self, features: Floats, gram: Floats) -> tuple[Floats, list[int]]:
+        """Admit each point that the dictionary so far explains too little of.
+
+        Each adds a feature, which is zero for the points that came before it.
+        """
+        size, prior = len(self), gram.diagonal()
+        unexplained = prior - _squared_lengths(features)
+        features = np.hstack([features, np.zeros((len(gram), min(len(gram), self.cap - size)))])
+        admitted = []
+        for row in range(len(gram)):
+            if size < self.cap and unexplained[row] > self.threshold * prior[row] > 0:
+                later = features[row:]
+                leftover = gram[row:, row] - later[:, :size] @ later[0, :size]
+                later[:, size] = leftover / np.sqrt(unexplained[row])
+                unexplained[row:] -= later[:, size] ** 2
+                admitted.append(row)
+                size += 1
+        return features[:, :size], admitted
+
+    def _regress(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """The precision's root and the evidence after these rows. New features start at N(0, 1)."""
+        old, size = len(self), features.shape[1]
+        system = np.eye(size + 1, order="F")
+        system[:old, :old], system[:old, size] = self.precision_root, self.evidence
+        rows = np.column_stack([features, targets]) / self.noise
+        system = dtpqrt(0, min(size + 1, 16), system, rows, overwrite_a=True)[0]
+        return system[:size, :size], system[:size, size].copy()
+
+
+def _solve_rows(upper: Floats, rows: Floats) -> Floats:
+    """rows @ inv(upper). BLAS is called directly, as SciPy's checks cost more than a small solve."""
+    return dtrsm(1.0, upper, rows, side=1)
+
+
+def _squared_lengths(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)
