@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -38,8 +38,8 @@ class _RawRow(NamedTuple):
 def fold(text: str) -> str:
     """Text without the differences that a reader would overlook: case, spacing, Unicode form."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.replace("\u200b", "").replace("\ufeff", ""))
-    return " ".join(text.lower().split())
+        text = unicodedata.normalize("NFKC", text.replace("\u200b", "").replace("\ufeff", ""))
+    return " ".join(text.lower().replace("\0", "").split())
 
 
 def column_name(heading: str) -> str:
@@ -130,17 +130,25 @@ def _key(heading: str) -> str:
 def _split(file: TextIO, path: Path, separator: str, strict: bool = True) -> Iterator[_RawRow]:
     """The rows that hold anything, from the top of the file."""
     file.seek(0)
-    space_after_quote = re.compile(f'" +(?=[{separator}]|$)')
-    lines = (space_after_quote.sub('"', line) for line in file)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    lines, same_lines = tee(file)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
+            text = "".join(islice(same_lines, reader.line_num + 1 - line))
+            if strict and '"' in text:
+                _check_quotes(text, separator)
             if "".join(cells).strip():
                 yield _RawRow(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: check the quotation marks ({error})") from error
+
+
+def _check_quotes(row: str, separator: str) -> None:
+    """Raise for a stray quote, which would swallow other cells, but allow spaces after a quote."""
+    tight = re.sub(f'" +(?=[{separator}]|$)', '"', row)
+    next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _find_header(file: TextIO, path: Path, wanted: dict[str, str]) -> tuple[str, _RawRow]:
@@ -178,6 +186,11 @@ def _name_columns(header: _RawRow, path: Path, wanted: dict[str, str]) -> dict[i
 
 
 def _name_cells(row: _RawRow, columns: dict[int, str], path: Path) -> Row:
+    if len(row.cells) == 1 and len(columns) > 2:
+        raise InputError(
+            f"{path}, line {row.line}: {row.cells[0]!r:.60} has no separator, but the header has "
+            f"{len(columns)} columns. If it is a note, delete it"
+        )
     first = next(iter(columns))  # unnamed columns before it hold a data frame's index
     cells = dict.fromkeys(columns.values(), "")
     for position, cell in enumerate(row.cells):

@@ -105,8 +105,10 @@ class Domain:
 
     def _check_values(self, slot: str) -> None:
         values = self.values[slot]
-        if not 1 <= len(values) <= MAX_VALUES:
-            raise InputError(f"{slot!r} has {len(values):,} values, but needs 1 to {MAX_VALUES:,}")
+        if not values:
+            raise InputError(f"{slot!r} is empty for every entity, so users cannot search by it")
+        if len(values) > MAX_VALUES:
+            raise InputError(f"{slot!r} lists more values than the limit of {MAX_VALUES:,}")
         if len(set(values)) < len(values):
             raise InputError(f"{slot!r} lists a value twice")
         for value in values:

@@ -4,7 +4,6 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-import tomli_w
 from pydantic import ConfigDict
 
 from mogp.core.errors import InputError
@@ -15,16 +14,6 @@ from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
 
 FORMAT = 1
-_HELP = {
-    "format": "A dialogue domain for mogp. Check it with: mogp domains show FILE",
-    "synthetic": "The entities are invented, and results will say so.",
-    "entity": "One word for what users are looking for.",
-    "entities": "The table of entities, relative to this file. Earlier rows are offered first.",
-    "constraints": "The columns that users search by.",
-    "requests": "The other columns that they may ask about. Without this key, all of them.",
-    "values": "What a user may say, or be misheard as saying. A list must hold every value of its\n"
-    "# column, and may hold more. Delete a constraint's list to take its values from the table.",
-}
 
 
 class Description(Record):
@@ -66,15 +55,6 @@ def read_csv(path: Path, constraints: Sequence[str] | None, name_column: str | N
         )
     data = {"entities": path.name, "constraints": constraints, "name_column": name_column}
     return _read_described(Description.checked(data, str(path)), path)
-
-
-def toml_text(description: Description) -> str:
-    """A description as TOML, with comments for whoever edits it."""
-    keys = {"format": FORMAT, **description.model_dump(exclude_unset=True)}
-    return "".join(
-        (f"\n# {_HELP[key]}\n" if key in _HELP else "") + tomli_w.dumps({key: value})
-        for key, value in keys.items()
-    ).lstrip()
 
 
 def _read_described(description: Description, path: Path) -> Domain:

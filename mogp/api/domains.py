@@ -1,0 +1,61 @@
+"""List, describe and start dialogue domains."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from mogp.core.errors import InputError
+from mogp.core.files import write_atomically
+from mogp.dialogue.domain_files import BUILT_IN, load_domain
+from mogp.dialogue.domain_files.drafts import copy_files, describe_table
+from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
+from mogp.dialogue.domain_summary import DomainSummary, summarise
+
+
+def list_domains() -> list[DomainSummary]:
+    """Describe the built-in domains, which are all synthetic."""
+    return [describe_domain(name) for name in BUILT_IN]
+
+
+def describe_domain(
+    source: str | Path, *, constraints: Sequence[str] | None = None, name_column: str | None = None
+) -> DomainSummary:
+    """Describe a domain, with warnings of what in it will hurt.
+
+    `source` is a built-in name, a PyDial `*-rules.json`, a domain `.toml` or a `.csv` of entities.
+    A `.csv` needs `constraints`, the columns that users search by.
+    """
+    return summarise(load_domain(source, constraints=constraints, name_column=name_column))
+
+
+def init_domain(
+    source: str | Path,
+    *,
+    out: str | Path | None = None,
+    constraints: Sequence[str] | None = None,
+    name_column: str | None = None,
+    force: bool = False,
+) -> list[Path]:
+    """Write a domain as a TOML file to edit, and return the paths written, that file's last.
+
+    For a `.csv` the file points at the table, and by default goes beside it. Any other domain is
+    copied to a TOML file and a CSV, by default in the current folder. Only `force` replaces a file.
+    """
+    domain = load_domain(source, constraints=constraints, name_column=name_column)
+    table = Path(source) if Path(source).suffix.lower() in TABLE_SUFFIXES else None
+    default = table.with_suffix(".toml") if table else Path(f"{domain.name}.toml").name
+    path = Path(default if out is None else out)
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"the file to write must end in .toml, unlike {path}")
+    files = describe_table(domain, path, table, name_column) if table else copy_files(domain, path)
+    for target in files:
+        if os.path.isdir(target):  # noqa: PTH112 (this one never raises)
+            raise InputError(f"cannot write {target}: it is a folder")
+        if os.path.lexists(target) and not force:
+            raise InputError(f"{target} exists: choose another --out, or replace it with --force")
+    for target, text in files.items():
+        try:
+            write_atomically(target, text)
+        except OSError as error:
+            raise InputError(f"cannot write {target}: {error.strerror}") from error
+    return list(files)

@@ -1,0 +1,96 @@
+import csv
+import io
+import random
+
+import pytest
+
+from mogp.core import tables
+from mogp.core.errors import InputError
+from mogp.core.tables import csv_text, fold, read_table
+
+CLEAN = 'name,price_range,note\nCafé Ost,Cheap,"a, b"\n小店,dear,\n'
+CELLS = [
+    {"name": "Café Ost", "price_range": "Cheap", "note": "a, b"},
+    {"name": "小店", "price_range": "dear", "note": ""},
+]
+
+
+def read(tmp_path, content, required=("name",), **limits):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, required, **limits)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\nname;price_range;note\nCafé Ost;Cheap;a, b\n小店;dear;\n",
+        "name\tprice_range\tnote\nCafé Ost\tCheap\ta, b\n小店\tdear\n",
+        "name|price_range|note\nCafé Ost|Cheap|a, b\n小店|dear|",
+        ' NAME , Price Range ,Note\n Café Ost , Cheap , "a, b" \n小店\xa0,dear, \n',
+        "Shops, by area; 2024\nname\n,,\n\n" + CLEAN + ",,\n\n",
+        ',name,price_range,note,\n0,Café Ost,Cheap,"a, b",\n1,小店,dear,,\n',
+        CLEAN.replace("小店", "name,price_range,note\n小店"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    table = read(tmp_path, text)
+    assert table.columns == ("name", "price_range", "note")
+    assert [row.cells for row in table.rows] == CELLS
+
+
+def test_rows_know_their_lines(tmp_path):
+    table = read(tmp_path, 'Title\n\nname,note\na,"two\nlines"\n\nb,x\n', required=())
+    assert [(row.line, row.cells["note"]) for row in table.rows] == [(4, "two\nlines"), (7, "x")]
+
+
+def test_a_required_column_is_named_as_it_was_asked_for(tmp_path):
+    assert read(tmp_path, "DialogueId,x\n1,2\n", ["dialogue_id"]).columns == ("dialogue_id", "x")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "holds no table"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("name,x\nCafé,1\n".encode("cp1252"), "not UTF-8"),
+        ("title;area\na;b\n", r"no column 'name'; the header \(line 1\) has 'title', 'area'"),
+        ("name,Area,area\n", "two columns are called 'area'"),
+        ("name,area\na,north\nb,north,east\n", "line 3: 'east' is under no heading"),
+        ('name,area\na,"north\nb,south\n', "line 2: check the quotation marks"),
+        ("name,a,b\nx,1,2\nExported on Monday\n", "line 3: .* has no separator"),
+        ("name,a,b,c\n", "4 columns; the limit is 3"),
+        ("name\n" + "x\n" * 6, "more rows than the limit of 5"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, content, max_rows=5, max_columns=3)
+
+
+def test_only_an_ordinary_file_of_bounded_size_is_opened(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="no file at"):
+        read_table(tmp_path)
+    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    with pytest.raises(InputError, match="over the limit"):
+        read(tmp_path, CLEAN)
+
+
+def test_fold_ignores_case_spacing_and_unicode_form():
+    assert fold(" CAFE\u0301\xa0 \uff2fst\u200b\0") == "café ost"
+
+
+def test_formulas_are_written_as_text_and_numbers_as_numbers():
+    text = csv_text(["=h"], [["=1+1"], [" @x"], ["-2+3"], ["-1.5"], [-2], ["a\r=b"]])
+    cells = [cell for (cell,) in csv.reader(io.StringIO(text))]
+    assert cells == ["'=h", "'=1+1", "' @x", "'-2+3", "-1.5", "-2", "a\n=b"]
+
+
+def test_written_text_reads_back_unchanged(tmp_path):
+    rng = random.Random(0)
+    cells = ["".join(rng.choices("a1'\"=+-@,;| \n", k=6)).strip() for _ in range(3000)]
+    table = read(tmp_path, csv_text(["name", "cell", "end"], [["x", c, "y"] for c in cells]))
+    assert [row.cells["cell"] for row in table.rows] == cells
