@@ -56,6 +56,9 @@ class CorpusProblem:
         self.name, self.synthetic, self._true_user = corpus.name, corpus.synthetic, true_user
         final_rewards = corpus.final_rewards(reward_weights)
         self._unit = sum(reward_weights.values()) / PAPER_RANGE
+        heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
+        if heard < len(corpus.dialogues) / 2:
+            raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
         self.success = _success(corpus, final_rewards)
         self.annotated = annotated = annotate(corpus, true_user.moves if true_user else ())
         self.decisions, tracker = annotated.system, annotated.tracker
@@ -65,7 +68,9 @@ class CorpusProblem:
         self._has_offers, self._scored_slots = bool(tracker.offers.any()), self._common_slots()
         self.score = self._checked_score(score)
         opens = np.mean([script[0].speaker == "user" for script in annotated.scripts])
-        self._conventions = Conventions(self.score == SLOT_SCORE, float(opens))
+        self.closes_at_offer = self.score == SLOT_SCORE
+        self._conventions = Conventions(self.closes_at_offer, float(opens))
+        self.notes = _notes(corpus, final_rewards)
         self.logged = self._logged(corpus)
 
     def mix_for(self, weights: Floats) -> Floats:
@@ -106,8 +111,10 @@ class CorpusProblem:
         choose = self.widened(policy.models).chooser(policy.rule, policy.mix)
         states, tally = simulate(self.annotated, self._conventions, choose, user(seed), count, seed)
         # The model of verdicts has seen few hopeless calls, so it may not pass an unfinished one.
-        success = softmax(states.vectors @ verdicts)[:, 1].astype(float)
-        success *= completed(states) | (not self._has_offers)
+        success = softmax(states.vectors @ verdicts)[:, 1] > np.random.default_rng(
+            [seed, 1]
+        ).random(count)
+        success &= completed(states) | (not self._has_offers)
         totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
         measures = score_states(states, self._scored_slots, self._has_offers)
         return Rollouts(measures, totals, totals, tally)
@@ -166,6 +173,15 @@ class CorpusProblem:
         }
         systems = [dialogue.system for dialogue in corpus.dialogues]
         return Logged(corpus.users, systems, whole, cut, correlations)
+
+
+def _notes(corpus: Corpus, final_rewards: Floats) -> list[str]:
+    notes = []
+    if unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
+        notes.append(f"{unrated:,} dialogues have no outcome, and were given the others' mean.")
+    if np.ptp(final_rewards) == 0:
+        notes.append("Every dialogue has the same outcome, so Q can only learn to shorten them.")
+    return notes
 
 
 def _success(corpus: Corpus, final_rewards: Floats) -> Floats:

@@ -110,6 +110,12 @@ def json_dialogues(lines: Iterable[Line]) -> list[Dialogue]:
     return [record.dialogue(record.turns, where) for where, record in records]
 
 
+def history_turns(history: Any) -> list[Turn]:
+    """The turns of a dialogue in progress, written as in a log."""
+    record = _Dialogue.checked({"turns": history}, "the dialogue so far")
+    return [turn.turn() for turn in record.turns]
+
+
 def csv_dialogues(path: Path) -> list[Dialogue]:
     """Rows belong together by `dialogue`. An empty cell there continues the row above."""
     table = read_table(path, required=("dialogue", "speaker", "acts"))

@@ -18,7 +18,7 @@ class Rule(NamedTuple):
     """How S and Q are combined. The hybrids set u, the worth of a state the logs never reach."""
 
     kind: Literal["supervised", "reinforcement", "U", "UO"]
-    value: float = 0.0
+    value: float = 0.0  # `decide` also takes one for each row
 
     def __str__(self) -> str:
         return f"{self.kind} = {self.value:.3g}" if self.kind in ("U", "UO") else self.kind
@@ -76,7 +76,7 @@ def decide(rule: Rule, logits: Floats, q: Floats, masks: Masks, end_action: int 
     elif rule.kind != "supervised":
         s = softmax(logits, masks)
         u = rule.value + (_worth_now(s, q, masks, end_action) if rule.kind == "UO" else 0.0)
-        merit = s * (q - u)
+        merit = s * (q - np.reshape(u, (-1, 1)))
         # With nothing above u, the largest product would belong to the least likely action.
         fell_back = merit.max(axis=1) <= 0
         actions = np.where(fell_back, likeliest, merit.argmax(axis=1))
@@ -88,4 +88,4 @@ def _worth_now(s: Floats, q: Floats, masks: Masks, end_action: int | None) -> Fl
     worth = (s * q).sum(axis=1)
     if end_action is not None:
         worth = np.where(masks[:, end_action], q[:, end_action], worth)
-    return worth[:, None]
+    return worth

@@ -70,6 +70,8 @@ class Problem(Protocol):
     score: str  # the measure that they are judged by
     objectives: Objectives  # what a sweep of the weights trades off
     logged: Logged
+    closes_at_offer: bool  # simulated calls end after their first offer
+    notes: list[str]  # cautions about the logs
 
     def mix_for(self, weights: Floats) -> Floats:
         """The mix that maximises the utility under these weights of `objectives`."""
@@ -81,7 +83,11 @@ class Problem(Protocol):
 
 
 def fit_models(
-    problem: Problem, train: Ints, validation: Ints, rng: np.random.Generator, trace_decay: float
+    problem: Problem,
+    train: Ints,
+    validation: Ints,
+    rng: np.random.Generator,
+    trace_decay: float = 0.9,
 ) -> Models:
     return Models(
         behaviour=fit_maxent(problem.decisions, train, validation, rng),
@@ -96,5 +102,5 @@ def reward_ranges(problem: Problem) -> Floats:
 
 
 def offset_rule(offset: float, ranges: Floats, mix: Floats) -> Rule:
-    """One of the paper's offsets, rescaled to the range of this reward."""
-    return Rule("UO", offset * float(ranges @ np.abs(mix)) / PAPER_RANGE)
+    """One of the paper's offsets, rescaled to the range of this reward: one mix, or one a row."""
+    return Rule("UO", offset * (mix @ ranges) / PAPER_RANGE)

@@ -24,7 +24,7 @@ from mogp.offline.problem import (
     reward_ranges,
 )
 
-MIN_DIALOGUES_A_FOLD = 10
+MIN_DIALOGUES = 50
 SWEEP_OFFSETS = (-300.0, -60.0, -20.0, -5.0, 0.0)
 _SWEEP_VALIDATION_CALLS = 500
 
@@ -33,6 +33,7 @@ class Settings(Record):
     folds: int = Field(5, ge=2, le=20)
     calls: int = Field(10_000, ge=100, le=200_000)  # for each policy, over all folds
     trace_decay: float = Field(0.9, ge=0, le=1)
+    gamma: float = Field(1.0, ge=0, le=1)
     seed: int = Field(0, ge=0)
 
 
@@ -73,11 +74,11 @@ class Round:
 
 
 def require_enough(name: str, dialogues: int, users: int, folds: int) -> None:
-    parts = max(folds, 5)  # with fewer folds, training and validation still need their share
-    if dialogues < MIN_DIALOGUES_A_FOLD * parts:
+    parts = max(folds, 8)  # the two-fold run splits each half in four
+    if dialogues < MIN_DIALOGUES:
         raise InputError(
             f"{name} is too small: it has {dialogues} dialogues, and cross-validation needs "
-            f"at least {MIN_DIALOGUES_A_FOLD * parts}"
+            f"at least {MIN_DIALOGUES}"
         )
     if users < parts:
         raise InputError(
@@ -97,6 +98,12 @@ def deal_folds(
     fold_of = np.empty(len(users), int)
     fold_of[np.lexsort((rng.random(len(users)), systems))] = np.arange(len(users)) % folds
     return [dialogues[fold_of[of_dialogue] == fold] for fold in range(folds)]
+
+
+def hold_out(problem: Problem, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Four fifths of the users' dialogues to train on, and the rest to validate on."""
+    validation, *rest = deal_folds(problem, np.arange(len(problem.logged.users)), 5, rng)
+    return np.concatenate(rest), validation
 
 
 def splits(problem: Problem, folds: int, rng: np.random.Generator) -> Iterator[Split]:

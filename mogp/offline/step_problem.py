@@ -29,7 +29,7 @@ _CHUNK = 20_000
 class StepProblem:
     """Q has one objective for each column of the reward. The tables weight them equally."""
 
-    score = "utility"
+    score, closes_at_offer = "utility", False
 
     def __init__(self, log: StepLog, featurise: Callable[[Floats], Floats], gamma: float) -> None:
         episodes, self.objectives = log.episodes, log.spec.objectives
@@ -39,6 +39,7 @@ class StepProblem:
         self.decisions = Decisions(features, episodes.actions, episodes.masks, episodes.lengths)
         self.rewards = Rewards(episodes.rewards, episodes.terminated, gamma)
         self.mix = np.full(len(self.objectives), 1 / len(self.objectives))
+        self.notes: list[str] = []
         self.end_action = _end_action(episodes)
         totals = np.add.reduceat(episodes.rewards, self.decisions.starts)
         returns = episodes.returns(gamma)[self.decisions.starts]

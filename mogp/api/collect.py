@@ -1,0 +1,82 @@
+"""`collect`, and the reading of its logs for a warm start."""
+
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from mogp.api.tasks import TaskName, TaskOptions, resolve_task
+from mogp.balancing.hybrid_baseline import fit_warm_start
+from mogp.balancing.logging_policies import collect_episodes
+from mogp.core.compiled import announce_compilation
+from mogp.core.errors import InputError, require_at_least
+from mogp.core.files import write_atomically
+from mogp.core.task import TaskSpec
+from mogp.learners.warm_start import WarmStart
+from mogp.offline.reading import read_logs
+from mogp.offline.step_logs import StepLog, step_log_lines
+
+MAX_COLLECTED = 50_000
+
+
+class Collection(NamedTuple):
+    """What `collect` wrote."""
+
+    path: Path
+    episodes: int
+    steps: int
+    policies: str  # a sentence that says which policies made the log
+    means: dict[str, dict[str, float]]  # for each of them, each objective's mean
+
+
+def collect(
+    task: TaskName,
+    *,
+    out: str | PathLike[str],
+    episodes: int = 3000,
+    seed: int = 0,
+    force: bool = False,
+    **options: Unpack[TaskOptions],
+) -> Collection:
+    """Log episodes of imperfect policies, for `hybrid` or a warm start. `force` replaces `out`."""
+    path = Path(out)
+    require_at_least("episodes", episodes, 1)
+    require_at_least("seed", seed, 0)
+    if episodes > MAX_COLLECTED:
+        raise InputError(f"collect logs at most {MAX_COLLECTED:,} episodes, not {episodes:,}")
+    if path.suffix.lower() != ".jsonl" or path.is_dir():
+        raise InputError(f"the log is a file whose name ends in .jsonl, not {path}")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists: choose another name, or replace it with --force")
+    problem = resolve_task(task, **options)
+    with announce_compilation():
+        log = collect_episodes(problem, episodes=episodes, seed=seed)
+    write_atomically(path, "".join(step_log_lines(log)))
+    return Collection(path, episodes, len(log.episodes.actions), log.policies, _means(log))
+
+
+def _means(log: StepLog) -> dict[str, dict[str, float]]:
+    objectives, lengths, systems = log.spec.objectives, log.episodes.lengths, np.array(log.systems)
+    totals = np.add.reduceat(log.episodes.rewards, lengths.cumsum() - lengths) / objectives.scales
+    return {
+        name: dict(zip(objectives.names, totals[systems == name].mean(0).tolist(), strict=True))
+        for name in dict.fromkeys(log.systems)
+    }
+
+
+def read_warm_start(logs: str | PathLike[str], spec: TaskSpec) -> WarmStart:
+    """Read logs for this task, and fit their behaviour model."""
+    log = read_logs(Path(logs))
+    if not isinstance(log, StepLog):
+        raise InputError(
+            f"{logs} holds dialogue acts. A warm start needs the task's own observations, actions "
+            "and rewards, as mogp collect writes them"
+        )
+    for part in ("actions", "observation", "objectives"):
+        if getattr(log.spec, part) != getattr(spec, part):
+            raise InputError(
+                f"{logs} was logged on {log.spec.name}, and differs from this task, {spec.name}, "
+                f"in its {part}"
+            )
+    return fit_warm_start(log)

@@ -1,0 +1,208 @@
+"""`hybrid`: a policy, and a balance, from logs alone."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import PrivateAttr
+from threadpoolctl import threadpool_limits
+
+from mogp.api.hybrid_policy import Description, HybridPolicy
+from mogp.balancing.hybrid_baseline import step_features
+from mogp.balancing.hybrid_summary import best_rule, fallback_notes, model_based_choice, summarise
+from mogp.core.arrays import Floats
+from mogp.core.compiled import announce_compilation
+from mogp.core.errors import InputError
+from mogp.core.files import write_atomically
+from mogp.core.weights import Weights, weight_grid
+from mogp.offline import flights
+from mogp.offline.acts import format_acts
+from mogp.offline.corpus import Corpus, reward_weights
+from mogp.offline.corpus_problem import CorpusProblem, TrueUser
+from mogp.offline.flight_callers import TrueCallers, caller_moves
+from mogp.offline.problem import Problem, fit_models, reward_ranges
+from mogp.offline.protocol import (
+    SWEEP_OFFSETS,
+    Round,
+    Settings,
+    cross_validate,
+    hold_out,
+    require_enough,
+)
+from mogp.offline.reading import read_logs
+from mogp.offline.results import HybridResult
+from mogp.offline.step_logs import StepLog
+from mogp.offline.step_problem import StepProblem
+from mogp.report.hybrid import hybrid_notebook_html, write_hybrid
+
+MAX_SWEPT_WEIGHTS = 130
+_UNSWEPT_OFFSET = -20.0
+_NAMES = ("results.json", "report.html", "policy.npz", "curves.csv", "curves.png", "users.csv")
+
+
+class HybridRun(HybridResult):
+    """The fields of `results.json`, and the policy."""
+
+    _policy: HybridPolicy = PrivateAttr()
+
+    @property
+    def policy(self) -> HybridPolicy:
+        return self._policy
+
+    def _repr_html_(self) -> str:
+        return hybrid_notebook_html(self)
+
+
+def hybrid(
+    corpus: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    weights: Weights | None = None,
+    reward: Mapping[str, float] | None = None,
+    score: str | None = None,
+    folds: int = 5,
+    calls: int = 10_000,
+    trace_decay: float = 0.9,
+    gamma: float = 1.0,
+    seed: int = 0,
+    progress: Callable[[str], None] | None = None,
+) -> HybridRun:
+    """Learn policies from logs (Henderson et al. 2008), and score them by cross-validation.
+
+    `corpus` is a path, or "flights" for the synthetic corpus. `weights` adds a sweep on the learned
+    user and a model-based balance. `reward` changes weights of the questionnaire reward, and
+    `score` is "slots" or "task". `calls` are simulated for each policy. `out` is a folder for the
+    results, the report and the policy.
+    """
+    given = {"folds": folds, "calls": calls, "trace_decay": trace_decay, "gamma": gamma}
+    settings, tell = Settings.checked({**given, "seed": seed}, ""), progress or (lambda _: None)
+    folder = None if out is None else _checked_folder(Path(out))
+    logs = flights.flights_corpus() if corpus == flights.NAME else read_logs(Path(corpus))
+    problem = _problem(logs, settings, reward, score)
+    grid = None if weights is None else _checked_grid(weights, problem)
+    runs: list[list[Round]] = []
+    with announce_compilation(), threadpool_limits(1):
+        for count in sorted({2, folds}):
+            main, runs = count == folds, [*runs, []]
+            plan = settings.model_copy(update={"folds": count})
+            for each in cross_validate(problem, plan, grid if main else None, checks=main):
+                runs[-1].append(each)
+                tell(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
+        policy = _final_policy(problem, logs, runs[-1], grid, settings)
+    result = _result(problem, logs, runs, grid, settings, reward)
+    result._policy = policy
+    if folder is not None:
+        policy.save(folder / "policy.npz")
+        write_hybrid(result, folder)
+        write_atomically(folder / "results.json", result.model_dump_json(indent=1))
+    return result
+
+
+def _problem(
+    logs: Corpus | StepLog,
+    settings: Settings,
+    reward: Mapping[str, float] | None,
+    score: str | None,
+) -> Problem:
+    if isinstance(logs, StepLog):
+        if reward or score:
+            raise InputError(f"{logs.name} carries its own rewards, so takes no reward or score")
+        require_enough(logs.name, len(logs.episodes), len(logs.episodes), settings.folds)
+        return StepProblem(logs, step_features(logs.spec), settings.gamma)
+    if settings.gamma != 1:
+        raise InputError("gamma is for logs from collect: a dialogue's reward is not discounted")
+    require_enough(logs.name, len(logs.dialogues), len(set(logs.users)), settings.folds)
+    if logs.synthetic:
+        true_user = TrueUser(caller_moves(), TrueCallers)
+        return CorpusProblem(logs, reward_weights(reward), score or "slots", true_user)
+    return CorpusProblem(logs, reward_weights(reward), score)
+
+
+def _checked_grid(weights: Weights, problem: Problem) -> Floats:
+    grid = weight_grid(weights, len(problem.objectives))
+    if len(grid) > MAX_SWEPT_WEIGHTS:
+        raise InputError(f"logs can be swept at {MAX_SWEPT_WEIGHTS} weights, not {len(grid):,}")
+    return grid
+
+
+def _checked_folder(folder: Path) -> Path:
+    """An earlier run of `hybrid` may be replaced. Nothing else may."""
+    if not next(place for place in (folder, *folder.absolute().parents) if place.exists()).is_dir():
+        raise InputError(f"{folder} is not a folder")
+    if folder.exists() and any(folder.iterdir()):
+        try:
+            ours = json.loads((folder / "results.json").read_bytes())["kind"] == "hybrid"
+        except (OSError, ValueError, LookupError, TypeError):
+            ours = False
+        taken = [name for name in _NAMES if (folder / name).exists()]
+        if taken and not ours:
+            raise InputError(f"{folder} already holds a {taken[0]}: choose another folder")
+    return folder
+
+
+def _result(
+    problem: Problem,
+    logs: Corpus | StepLog,
+    runs: Sequence[Sequence[Round]],
+    grid: Floats | None,
+    settings: Settings,
+    reward: Mapping[str, float] | None,
+) -> HybridRun:
+    fields, curves, choice = summarise(problem, runs), {}, None
+    if grid is not None:
+        dialogue = isinstance(logs, Corpus) or logs.spec.source != "environment"
+        sweep, choice = model_based_choice(problem, runs[-1], grid, dialogue)
+        curves["hybrid"] = sweep.points()
+    return HybridRun(
+        corpus=problem.name,
+        synthetic=problem.synthetic,
+        logging_policies=logs.policies if isinstance(logs, StepLog) else None,
+        policy_rule=str(best_rule(runs[-1])),
+        objectives=problem.objectives,
+        curves=curves,
+        choice=choice,
+        reward=reward_weights(reward) if isinstance(logs, Corpus) else None,
+        settings=settings,
+        notes=[*problem.notes, *fallback_notes(fields["cross_validations"][-1])],
+        **fields,
+    )
+
+
+def _final_policy(
+    problem: Problem,
+    logs: Corpus | StepLog,
+    rounds: Sequence[Round],
+    grid: Floats | None,
+    settings: Settings,
+) -> HybridPolicy:
+    """Trained on all the logs, less a fifth that stops the training."""
+    rng = np.random.default_rng(settings.seed)
+    models = fit_models(problem, *hold_out(problem, rng), rng, settings.trace_decay)
+    reading: dict[str, Any]
+    if isinstance(problem, CorpusProblem):
+        models, annotated = problem.widened(models), problem.annotated
+        reading = {
+            "actions": [format_acts(annotated.tracker.moves[at].acts) for at in annotated.actions],
+            "layout": annotated.tracker.layout,
+            "holds_turn": annotated.holds_turn,
+        }
+    elif isinstance(logs, StepLog):
+        reading = {"actions": logs.spec.actions, "task": logs.spec}
+    offsets = [_UNSWEPT_OFFSET]
+    if grid is not None:
+        utilities = np.sum([each.sweep_scores for each in rounds], axis=0)
+        offsets = [SWEEP_OFFSETS[best] for best in utilities.argmax(axis=1)]
+    description = Description(
+        corpus=problem.name,
+        end_action=models.end_action,
+        rule=best_rule(rounds),
+        mix=problem.mix.tolist(),
+        ranges=reward_ranges(problem).tolist(),
+        grid=[[0.0] * len(problem.objectives)] if grid is None else grid.tolist(),
+        offsets=offsets,
+        **reading,
+    )
+    return HybridPolicy(description, models)

@@ -1,0 +1,65 @@
+"""`mogp hybrid`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mogp.cli import options
+from mogp.core.errors import InputError
+
+
+def hybrid(
+    corpus: Annotated[
+        str,
+        Argument(
+            metavar="CORPUS",
+            help="A .jsonl or .csv log, DSTC2 or ConvLab-3 data (a folder or an archive), "
+            "or flights, which is synthetic.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The results' folder. [default: runs/hybrid-NAME]")
+    ] = None,
+    weights: options.Weights = None,
+    reward: Annotated[
+        str | None, Option(help="Other weights for the outcomes, as success=200,task_ease=0.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(help="How calls are scored: task or slots. [default: by corpus]")
+    ] = None,
+    folds: Annotated[int, Option(help="Cross-validation folds, split by user.")] = 5,
+    calls: Annotated[int, Option(help="Simulated calls for each policy.")] = 10_000,
+    trace_decay: Annotated[float, Option(help="The lambda of SARSA(lambda).")] = 0.9,
+    gamma: Annotated[float, Option(help="The discount, for logs from collect.")] = 1.0,
+    seed: options.Seed = 0,
+) -> None:
+    """Learn a policy, and a balance, from logs alone."""
+    import mogp
+    from mogp.report.hybrid import print_hybrid
+    from mogp.report.terminal import print_text
+
+    out = out or Path("runs", f"hybrid-{Path(corpus).resolve().name.split('.')[0]}")
+    result = mogp.hybrid(
+        corpus,
+        out=out,
+        weights=weights,
+        reward=dict(map(_reward_term, options.split_list(reward) or ())),
+        score=score,
+        folds=folds,
+        calls=calls,
+        trace_decay=trace_decay,
+        gamma=gamma,
+        seed=seed,
+        progress=lambda message: print_text(message, style="dim", stderr=True),
+    )
+    print_hybrid(result)
+    print_text(f"Wrote {out / 'report.html'}, beside the tables and policy.npz.", stderr=True)
+
+
+def _reward_term(text: str) -> tuple[str, float]:
+    name, _, weight = text.partition("=")
+    try:
+        return name.strip().lower(), float(weight)
+    except ValueError as error:
+        raise InputError(f"write each reward term as name=weight, not {text!r}") from error

@@ -1,0 +1,183 @@
+"""The tables of a run of the hybrid learner."""
+
+from collections.abc import Mapping, Sequence
+
+from mogp.core.results import Difference, TaskSummary
+from mogp.offline.flights import NAME as FLIGHTS
+from mogp.offline.models import Rule
+from mogp.offline.results import HybridResult, ScoreRow
+from mogp.report.balance_tables import points_table
+from mogp.report.measures import decimals_for, number, p_value_text
+from mogp.report.table import Cell, Number, Table
+
+NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
+_HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
+# Total and no-conf scores in Tables 3 and 4 of Henderson, Lemon and Georgila (2008).
+_PAPER = {
+    "hybrid": (140.3, 70.3),
+    "supervised": (138.3, 69.2),
+    "best system, until the first offer": (148.9, 73.2),
+    "all logged, until the first offer": (127.1, 63.2),
+    "all logged": (103.6, 40.6),
+    "reinforcement": (34.9, 25.6),
+}
+
+
+def hybrid_tables(result: HybridResult) -> dict[str, Table]:
+    """Every table, by the name of its file."""
+    judge = next(iter(result.scores_by_user))
+    tables = {
+        "table3": _scores_table(
+            result,
+            result.whole,
+            "Scores of whole calls",
+            f"Learned policies meet the {judge} user, learned from another fold. Logged systems "
+            "are scored on their own calls.",
+        )
+    }
+    if result.until_offer:
+        note = "Logged calls are cut after the reply to their first offer."
+        title = "Scores at the first offer"
+        tables["table4"] = _scores_table(result, result.until_offer, title, note)
+    tables |= {"tests": _tests_table(result), "trials": _trials_table(result)}
+    if len(result.scores_by_user) > 1:
+        tables["users"] = _users_table(result)
+    if mirrors_paper(result):
+        tables["paper"] = _paper_table(result)
+    if result.choice:
+        tables["curves"] = points_table(
+            as_task(result),
+            result.curves["hybrid"],
+            chosen=result.choice.weights,
+            title="The hybrid policy at each weight (model-based)",
+            note=f"Simulated calls with the {judge} user. No real user met these policies.",
+        )
+    return tables
+
+
+def collection_table(means: Mapping[str, Mapping[str, float]], title: str, note: str) -> Table:
+    """How each logging policy did."""
+    rows: list[list[Cell]] = [[name, *map(number, row.values())] for name, row in means.items()]
+    return Table(["policy", *next(iter(means.values()))], rows, title, note)
+
+
+def as_task(result: HybridResult) -> TaskSummary:
+    """The corpus, in the form that the tables and figures of a sweep take."""
+    dialogue = result.reward is not None or result.synthetic
+    return TaskSummary(
+        name=result.corpus,
+        source="file" if dialogue else "environment",
+        env_id=None,
+        objectives=result.objectives,
+        details={},
+    )
+
+
+def heading(measure: str) -> str:
+    return _HEADINGS.get(measure, measure.replace("_", " "))
+
+
+def mirrors_paper(result: HybridResult) -> bool:
+    return result.synthetic and result.corpus == FLIGHTS and result.score == "slot_score"
+
+
+def decimals(result: HybridResult) -> int:
+    return 1 if result.reward else decimals_for(row.means[result.score] for row in result.whole)
+
+
+def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, note: str) -> Table:
+    others = [measure for measure in rows[0].means if measure != result.score]
+    places = {m: 1 if result.reward else decimals_for(r.means[m] for r in rows) for m in others}
+    cells: list[list[Cell]] = [
+        [
+            NAMES[row.name] if row.learned else row.name,
+            row.calls,
+            number(row.means[result.score], decimals(result)),
+            number((row.ci95[1] - row.ci95[0]) / 2, decimals(result)),
+            *(number(row.means[measure], places[measure]) for measure in others),
+        ]
+        for row in rows
+    ]
+    header = ["system", "calls", heading(result.score), "95% margin", *map(heading, others)]
+    return Table(header, cells, title, note)
+
+
+def _difference(difference: Difference, places: int) -> list[Cell]:
+    low, high = (f"{end:+z.{places}f}" for end in difference.ci95)
+    return [
+        Number(difference.mean, f"{difference.mean:+z.{places}f}"),
+        Number(difference.ci95[1] - difference.mean, f"{low} to {high}"),
+        Number(difference.p_value, p_value_text(difference.p_value)),
+    ]
+
+
+def _tests_table(result: HybridResult) -> Table:
+    rows = [
+        [
+            NAMES.get(test.other, test.other),
+            test.user,
+            *_difference(test.difference, decimals(result)),
+            Number(test.p_value_over_calls, p_value_text(test.p_value_over_calls)),
+        ]
+        for test in result.comparisons
+    ]
+    return Table(
+        ["hybrid less", "user", "difference", "95% interval", "p", "p over calls"],
+        rows,
+        "Significance",
+        "The interval and p allow for the spread between folds. The last column takes the fitted "
+        "models as given, and so is less cautious.",
+        keys=2,
+    )
+
+
+def _trials_table(result: HybridResult) -> Table:
+    rows = [
+        [
+            run.folds,
+            NAMES.get(trial.kind, rule),
+            Number(trial.departures, f"{trial.departures:.1%}"),
+            number(next(iter(trial.scores.values())), decimals(result)),
+            *_difference(trial.gain, decimals(result)),
+            run.chosen.count(rule),
+        ]
+        for run in result.cross_validations
+        for trial in run.trials
+        for rule in [str(Rule(trial.kind, trial.value))]
+    ]
+    header = ["folds", "policy", "differs from SL", heading(result.score), "gain over SL"]
+    note = "Each fold chose U or UO on its validation data, never on these calls."
+    header += ["95% interval", "p", "chosen in folds"]
+    return Table(header, rows, "Every value of U and UO", note, keys=2)
+
+
+def _users_table(result: HybridResult) -> Table:
+    users = result.scores_by_user
+    rows: list[list[Cell]] = [
+        [label, *(number(scores[name], decimals(result)) for scores in users.values())]
+        for name, label in NAMES.items()
+    ]
+    note = "Where the columns disagree, the policy has left the states that the logs cover."
+    title = f"The {heading(result.score)} with each simulated user"
+    return Table(["policy", *(f"{user} user" for user in users)], rows, title, note)
+
+
+def _paper_table(result: HybridResult) -> Table:
+    ours = {row.name: row for row in result.whole}
+    everyone, best, *_ = (row for row in result.until_offer if not row.learned)
+    ours |= {"all logged, until the first offer": everyone}
+    ours |= {"best system, until the first offer": best}
+    rows: list[list[Cell]] = [
+        [
+            NAMES.get(name, name),
+            *(
+                number(ours[name].means[measure], 1)
+                for measure in (result.score, "no_confirmation")
+            ),
+            *(number(score, 1) for score in papers),
+        ]
+        for name, papers in _PAPER.items()
+    ]
+    header = ["system", "score", "no-conf score", "paper's score", "paper's no-conf score"]
+    note = "Ours is a synthetic corpus and theirs is COMMUNICATOR, so only the order compares."
+    return Table(header, rows, "Beside Henderson, Lemon and Georgila (2008)", note)
