@@ -1,0 +1,147 @@
+"""Binary trees that divide observations into cells, along their columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Ints, Keys
+from mogp.core.compiled import compiled, inner
+from mogp.core.streams import below, uniform
+
+_CROWD = 64  # the fewest rows that `fitted_cells` will cut
+
+
+class Cells(NamedTuple):
+    """The nodes of a tree, root first."""
+
+    columns: Ints  # the column that a node tests; -1 at a leaf
+    thresholds: Floats
+    links: Ints  # the child for values up to the threshold (the other is next); a leaf's cell
+
+    @property
+    def size(self) -> int:
+        return (len(self.links) + 1) // 2
+
+    def locate(self, observations: Floats) -> Ints:
+        """The cell of each row."""
+        found = np.empty(len(observations), np.int64)
+        _locate(*self, np.ascontiguousarray(observations, np.float32), found)
+        return found
+
+
+def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
+    """Halve cells across their widest side, `depth` times or until their rows are all equal."""
+    return _tree(observations, np.zeros((0, len(observations))), limit, depth, crowd=2, seed=0)
+
+
+def fitted_cells(observations: Floats, targets: Floats, limit: int, seed: int) -> Cells:
+    """A randomised regression tree for `targets`, which is (outputs, rows).
+
+    It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
+    """
+    return _tree(observations, targets, limit, limit, _CROWD, seed)
+
+
+def _tree(
+    observations: Floats, targets: Floats, limit: int, depth: int, crowd: int, seed: int
+) -> Cells:
+    nodes = 2 * max(1, min(limit, len(observations))) - 1
+    tree = Cells(np.full(nodes, -1), np.zeros(nodes), np.zeros(nodes, np.int64))
+    table = np.ascontiguousarray(np.vstack([observations.T, targets], dtype=float))
+    points = table[: observations.shape[1]]
+    widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
+    spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
+    used = _grow(table, widths, depth, crowd, stream, spans, *tree)
+    return Cells._make(part[:used] for part in tree)
+
+
+@compiled
+def _grow(
+    table: Floats,
+    widths: Floats,
+    depth: int,
+    crowd: int,
+    stream: Keys,
+    spans: Ints,
+    columns: Ints,
+    thresholds: Floats,
+    links: Ints,
+) -> int:
+    """Grow level by level, keeping each node's rows together. Returns the number of nodes.
+
+    `table` has a line for each column of the observations, then one for each output.
+    """
+    spans[0, 1] = table.shape[1]
+    node, used, cells = 0, 1, 0
+    while node < used:
+        start, stop, level = spans[node]
+        if used < len(links) and stop - start >= crowd and level < depth:
+            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream)
+        if columns[node] < 0:
+            links[node] = cells
+            cells += 1
+        else:
+            middle = _partition(table, columns[node], thresholds[node], start, stop)
+            spans[used, 0], spans[used, 1], spans[used, 2] = start, middle, level + 1
+            spans[used + 1, 0], spans[used + 1, 1], spans[used + 1, 2] = middle, stop, level + 1
+            links[node] = used
+            used += 2
+        node += 1
+    return used
+
+
+@inner
+def _best_cut(
+    table: Floats, widths: Floats, start: int, stop: int, stream: Keys
+) -> tuple[int, float]:
+    best, choice, cut = 0.0, -1, 0.0
+    for column in range(len(widths)):
+        values = table[column][start:stop]
+        low, high, total = values[0], values[0], 0.0
+        for value in values:
+            low, high, total = min(low, value), max(high, value), total + value
+        if low == high:
+            continue
+        score, threshold = (high - low) / widths[column], (low + high) / 2
+        if len(table) > len(widths):
+            mean = total / len(values)
+            threshold = mean + (values[below(stream, len(values))] - mean) * uniform(stream) / 2
+            explained = 1e-12  # so that width decides where the targets are flat
+            for output in range(len(widths), len(table)):
+                explained += _explained(table[output][start:stop], values, threshold)
+            score *= explained * (1 + uniform(stream))
+        if score > best:
+            best, choice, cut = score, column, threshold
+    return choice, cut
+
+
+@inner
+def _explained(targets: Floats, values: Floats, threshold: float) -> float:
+    """The variance of the targets that lies between the two sides of a cut."""
+    lower, lower_sum, total = 0, 0.0, 0.0
+    for row in range(len(values)):
+        is_lower = values[row] <= threshold
+        lower += is_lower
+        lower_sum += is_lower * targets[row]
+        total += targets[row]
+    return (lower_sum - total * lower / len(values)) ** 2 / max(lower * (len(values) - lower), 1)
+
+
+@inner
+def _partition(table: Floats, column: int, threshold: float, start: int, stop: int) -> int:
+    middle = start
+    for row in range(start, stop):
+        if table[column, row] <= threshold:
+            for line in range(len(table)):
+                table[line, row], table[line, middle] = table[line, middle], table[line, row]
+            middle += 1
+    return middle
+
+
+@compiled
+def _locate(columns: Ints, thresholds: Floats, links: Ints, points: Floats, out: Ints) -> None:
+    for row in range(len(out)):
+        node = 0
+        while columns[node] >= 0:
+            node = links[node] + (points[row, columns[node]] > thresholds[node])
+        out[row] = links[node]

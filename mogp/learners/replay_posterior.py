@@ -1,0 +1,108 @@
+"""The two readings of one memory: a hopeful one to explore by, and the best one to act by."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.learners.replay_cells import Cells, even_cells, fitted_cells
+from mogp.learners.replay_memory import Memory
+from mogp.learners.replay_model import Model
+
+_VISITS_A_CELL = 200
+_CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors at every step
+# Rewards are divided by their size, so these three hold for objectives on any scale.
+_LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
+_FINE, _ROUGH = 1e-9, 1e-3  # tolerances of value iteration
+
+
+def counting_cells(memory: Memory, limit: int) -> Cells:
+    """One cell for each observation if they recur; otherwise even cells that shrink with time.
+
+    Cells that followed the data would all be equally full, and none would stand out as unknown.
+    """
+    depth = limit if memory.recurs(limit) else math.log2(16 + memory.visits.sum() / _VISITS_A_CELL)
+    return even_cells(memory.observations, limit, int(depth))
+
+
+class _Planner(ABC):
+    """Looks up rows of observations in tables that it solves for, once for each weight vector."""
+
+    def __init__(self, models: Sequence[Model], sizes: Floats) -> None:
+        self._models, self._sizes = models, sizes
+        self._plans: dict[bytes, list[Floats]] = {}
+
+    def __call__(self, observations: Floats, weights: Floats) -> Floats:
+        """Values and their standard deviations: (2, rows, actions)."""
+        found = [model.cells.locate(observations) for model in self._models]
+        changes = np.flatnonzero((weights[1:] != weights[:-1]).any(axis=1)) + 1
+        parts = []
+        for start, stop in itertools.pairwise([0, *changes.tolist(), len(weights)]):
+            tables = zip(self._plan(weights[start]), found, strict=True)
+            parts.append(sum(table.take(cells[start:stop], axis=1) for table, cells in tables))
+        return np.concatenate(parts, axis=1)
+
+    def _plan(self, weights: Floats) -> list[Floats]:
+        if (key := weights.tobytes()) not in self._plans:
+            if len(self._plans) == _CACHED_PLANS:
+                del self._plans[next(iter(self._plans))]
+            unit = weights @ self._sizes
+            scaled = np.maximum(weights / unit, _LEAST_WEIGHT / self._sizes)
+            share = unit / len(self._models)
+            self._plans[key] = [share * self._solve(model, scaled) for model in self._models]
+        return self._plans[key]
+
+    @abstractmethod
+    def _solve(self, model: Model, weights: Floats) -> Floats:
+        """A table of values and one of deviations, stacked."""
+
+
+class Scout(_Planner):
+    """Optimistic values, which lead towards pairs that might be better than the best known."""
+
+    def __init__(self, memory: Memory, *, gamma: float, limit: int, optimism: float) -> None:
+        super().__init__([Model(memory, counting_cells(memory, limit), gamma)], memory.sizes())
+        self._optimism = optimism
+
+    def _solve(self, model: Model, weights: Floats) -> Floats:
+        means = model.means(weights, _ROUGH)
+        deviations = model.deviations(weights, means)
+        bounds = means + self._optimism * deviations
+        return np.stack([model.hopes(weights, bounds, _ROUGH), deviations])
+
+
+class Posterior(_Planner):
+    """Posterior means. Where observations do not recur, they are averaged over a forest."""
+
+    def __init__(self, memory: Memory, *, gamma: float, limit: int, trees: int) -> None:
+        models = [Model(memory, counting_cells(memory, limit), gamma)]
+        exact = memory.recurs(limit)
+        # Better cells give better targets to choose cells by, so a small forest comes first.
+        for seeds in () if exact else (range(trees, trees + 4), range(trees)):
+            targets = _typical_targets(memory, models, gamma)
+            forest = (fitted_cells(memory.observations, targets, limit, seed) for seed in seeds)
+            models = [Model(memory, cells, gamma) for cells in forest]
+        super().__init__(models, memory.sizes())
+        self._tolerance = _FINE if exact else _ROUGH / 10
+
+    def _solve(self, model: Model, weights: Floats) -> Floats:
+        means, tried = model.means(weights, self._tolerance), model.visits > 0
+        # The prior mean of 0 would be tempting wherever rewards are costs.
+        worst = np.where(tried, means, means.max()).min(axis=1, keepdims=True)
+        return np.stack([np.where(tried, means, worst - _ROUGH), model.deviations(weights, means)])
+
+
+def _typical_targets(memory: Memory, models: Sequence[Model], gamma: float) -> Floats:
+    """Each transition's target, under weights that favour each objective in turn."""
+    count = memory.rewards.shape[1]
+    leanings = (0.7 * np.eye(count) + 0.3 / count) / memory.sizes()
+    futures = np.zeros((count, memory.rows))
+    for model in models:
+        cells = model.cells.locate(memory.next_observations)
+        for future, weights in zip(futures, leanings, strict=True):
+            means = model.means(weights, _ROUGH)
+            future += np.where(model.visits > 0, means, means.min()).max(axis=1)[cells]
+    return leanings @ memory.rewards.T + gamma * ~memory.terminated * futures / len(models)
