@@ -72,7 +72,7 @@ def _spacing(places: np.ndarray) -> float:
 
 
 def parallel_size(objectives: int) -> tuple[float, float]:
-    return max(8.0, 1.15 * objectives), 3.9
+    return float(np.clip(1.15 * objectives, 8, 60)), 3.9
 
 
 def parallel_panel(frame: Frame, result: BalanceResult, measures: Sequence[Measure]) -> Panel:

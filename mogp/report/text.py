@@ -14,6 +14,9 @@ def printable(text: object) -> str:
 
 
 def one_line(text: object, limit: int | None = None) -> str:
-    """Printable text on a single line, cut to `limit` characters."""
+    """Printable text on a single line. Past `limit` it loses its middle, not its ends."""
     line = printable(text).replace("\n", r"\n")
-    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+    if limit is None or len(line) <= limit:
+        return line
+    tail = limit // 3
+    return f"{line[: limit - tail - 1]}…{line[-tail:]}"

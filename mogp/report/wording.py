@@ -109,8 +109,10 @@ def recommendation(result: BalanceResult) -> str | None:
         success, turn = short(rewards.pop("success")), short(rewards.pop("turns"))
         others = [f"{short(reward)} for {name}" for name, reward in rewards.items()]
         return listing([f"a success reward of {success}", f"a turn penalty of {turn}", *others])
-    terms = [f"{short(w)} on {name}" for name, w in zip(result.objectives, weights, strict=True)]
-    return f"weights of {listing(terms)}"
+    pairs = zip(result.objectives, weights, strict=True)
+    terms = [f"{short(weight)} on {name}" for name, weight in pairs if weight]
+    rest = ["0 on the rest"] if len(terms) < len(weights) else []
+    return f"weights of {listing(terms + rest)}"
 
 
 def headline(result: BalanceResult) -> str:
