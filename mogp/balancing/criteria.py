@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from typing import TypedDict, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -16,16 +16,6 @@ from mogp.core.task import Objectives
 
 RELATIONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _REQUIREMENT = re.compile(r"([^<>]+)([<>]=?)([^<>%]+)(%?)")
-
-
-class RuleOptions(TypedDict, total=False):
-    """How to choose. See `make_criteria`."""
-
-    rule: str | None
-    require: str | Sequence[str] | None
-    minimize: str | None
-    maximize: str | None
-    min_weight: float | None
 
 
 def make_criteria(

@@ -7,7 +7,7 @@ import numpy as np
 from mogp.balancing.criteria import heavy_enough, leading_column, meets
 from mogp.balancing.curves import SUCCESS, Sweep
 from mogp.balancing.rules import Verdict
-from mogp.core.results import Criteria, Point, Requirement
+from mogp.core.results import Criteria, Metrics, Point, Requirement, RunSettings
 
 _TRAIN_LONGER = "train for longer (--episodes) or with another --learner"
 
@@ -39,6 +39,10 @@ def weights(vector: Iterable[float]) -> str:
 
 def amount(name: str, value: float) -> str:
     return f"{value:.1%}" if name == SUCCESS and 0 <= value <= 1 else f"{value:.4g}"
+
+
+def change(name: str, gap: float) -> str:
+    return f"{100 * gap:+.1f} points" if name == SUCCESS and abs(gap) <= 1 else f"{gap:+.3g}"
 
 
 def means(point: Point) -> str:
@@ -150,3 +154,17 @@ def _doubt(sweep: Sweep, criteria: Criteria, point: Point) -> str | None:
         f"The 95% interval does not clear {' and '.join(close)}. To be sure, raise --seeds or "
         "--eval-episodes, or ask for a little more."
     )
+
+
+def cautions(settings: RunSettings, metrics: Metrics) -> list[str]:
+    """What a reader should know before they trust a run."""
+    notes = []
+    if settings.seeds == 1:
+        notes.append("With one seed, the intervals leave out how much training runs differ.")
+    if metrics.negative_losses:
+        notes.append(
+            f"The utility loss is negative at {metrics.negative_losses} of the weights: the policy "
+            "beats the front that the environment states. Either that front is incomplete at this "
+            "gamma, or the environment is random and the test episodes were lucky."
+        )
+    return notes

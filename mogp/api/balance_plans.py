@@ -1,0 +1,68 @@
+"""From a user's arguments to a checked plan."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from mogp.api.tasks import require_dialogue
+from mogp.balancing.plan import Plan, run_settings
+from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
+from mogp.core.task import Task
+from mogp.learners.registry import LearnerChoice, make_learner
+
+BASELINES = ("single", "hybrid", "handcrafted")
+
+
+def make_plan(
+    task: Task,
+    *,
+    learner: LearnerChoice,
+    learner_settings: Mapping[str, Any],
+    budgets: Mapping[str, Any],
+    compare: str | Sequence[str],
+    warm_start: str | PathLike[str] | None = None,
+    **fields: Any,
+) -> Plan:
+    """`budgets` go to `run_settings`, and `fields` to the plan as they are."""
+    new_learner = partial(make_learner, task.spec, learner, **learner_settings)
+    blank = new_learner()
+    names = baseline_names(compare)
+    if "handcrafted" in names:
+        require_dialogue(task, "the handcrafted policy")
+    return Plan(
+        task=task,
+        learner=blank.name,
+        new_learner=new_learner,
+        kernel=None if isinstance(learner, str) else learner,
+        gamma=blank.settings.gamma,
+        settings=run_settings(blank, **budgets),
+        compare=names,
+        **fields,
+    )
+
+
+def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:
+    given = compare.split(",") if isinstance(compare, str) else compare
+    names = {name.strip().lower() for name in given} - {""}
+    if unknown := sorted(names - set(BASELINES)):
+        raise InputError(f"cannot compare with {unknown[0]!r}; choose from {', '.join(BASELINES)}")
+    return tuple(name for name in BASELINES if name in names)
+
+
+def reference_point(given: str | Sequence[float] | None, objectives: int) -> Floats | None:
+    if given is None:
+        return None
+    fault = InputError(f"the reference point needs {objectives} numbers, as 0,-50, not {given!r}")
+    try:
+        point = np.array(
+            given.replace(":", ",").split(",") if isinstance(given, str) else given, float
+        )
+    except (TypeError, ValueError):
+        raise fault from None
+    if point.shape != (objectives,) or not np.isfinite(point).all():
+        raise fault
+    return point

@@ -1,0 +1,195 @@
+"""The study of Ultes et al. (2017), in one call."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from mogp import report
+from mogp.api.balance_plans import baseline_names, make_plan
+from mogp.api.balance_running import carry_out, command_line
+from mogp.api.tasks import resolve_task
+from mogp.balancing.criteria import make_criteria
+from mogp.balancing.folder import RESULTS
+from mogp.balancing.paper_study import DOMAINS, ERROR_RATES, judge_claims, paper_row
+from mogp.balancing.plan import Plan
+from mogp.balancing.stored import save_run
+from mogp.balancing.versions import package_versions
+from mogp.core.errors import InputError
+from mogp.core.files import write_atomically
+from mogp.core.results import BalanceResult
+from mogp.core.study_results import DomainSize, DomainStudy, ErrorRateRun, StudyResult
+from mogp.core.weights import default_grid
+from mogp.learners.registry import LearnerChoice
+
+_PYDIAL_NAMES = {"Laptops": "Laptops11"}
+
+
+class Study(StudyResult):
+    """Every domain's runs and the verdicts on the paper's claims. A notebook draws it."""
+
+    def __repr__(self) -> str:
+        return f"<Study of {', '.join(domain.name for domain in self.domains)}>"
+
+    def __str__(self) -> str:
+        return repr(self)
+
+    def _repr_html_(self) -> str:
+        return report.notebook_html(self)
+
+
+class _Part(NamedTuple):
+    """One run of the study. Only those of the error-rate sweep have a rate."""
+
+    domain: str
+    hang_up: bool
+    error_rate: float | None = None
+
+    @property
+    def name(self) -> str:
+        rate = "" if self.error_rate is None else f"-error-rate-{self.error_rate:g}"
+        return self.domain + ("" if self.hang_up else "-no-hang-up") + rate
+
+
+def study(
+    *,
+    domain_dir: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    learner: LearnerChoice = "paper",
+    domains: str | Sequence[str] = DOMAINS,
+    paper_only: bool = False,
+    hang_up: bool = True,
+    compare: str | Sequence[str] = (),
+    episodes: int = 3000,
+    eval_episodes: int = 300,
+    seeds: int = 5,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> Study:
+    """Sweep, compare with single-objective policies, choose and retrain, in each domain.
+
+    That is done with hang-up and without, and the first domain is also swept at other error
+    rates. `paper_only` keeps to one setting. `domain_dir` holds PyDial's files for the domains.
+    """
+    names = _domain_names(domains)
+    budgets = {"episodes": episodes, "eval_episodes": eval_episodes, "seeds": seeds, "seed": seed}
+    plan_of = partial(_plan, domain_dir, learner, budgets, ("single", *baseline_names(compare)))
+    plans = {part: plan_of(part) for part in _parts(names, paper_only, hang_up)}
+    # Flags that only add runs are left out, so that a folder can be extended.
+    identity = {"task": "the study", **budgets} | {
+        f"{name}'s {key}": value
+        for name in names
+        for key, value in plan_of(_Part(name, True)).identity.items()
+    }
+    flags = {"domain_dir": domain_dir, "learner": learner, "paper_only": paper_only}
+    flags |= {"domains": None if names == DOMAINS else names, "hang_up": hang_up}
+    command = command_line(["study"], {**flags, "compare": compare, **budgets})
+    running = carry_out(
+        [*plans.values()],
+        identity,
+        out=out,
+        jobs=jobs,
+        scheduler=scheduler,
+        force=force,
+        progress=progress,
+    )
+    with running as (runs, folder):
+        result = _gather({part: run.result for part, run in zip(plans, runs, strict=True)}, command)
+        if out is not None:
+            with folder.publishing() as staging:
+                for part, run in zip(plans, runs, strict=True):
+                    save_run(run, staging / "runs" / part.name)
+                write_atomically(staging / RESULTS, result.model_dump_json(indent=1) + "\n")
+                report.write_study(result, staging)
+    return result
+
+
+def _domain_names(domains: str | Sequence[str]) -> tuple[str, ...]:
+    known = {name.lower(): name for name in DOMAINS}
+    known |= {theirs.lower(): ours for ours, theirs in _PYDIAL_NAMES.items()}
+    given = domains.split(",") if isinstance(domains, str) else domains
+    for name in given or [""]:
+        if name.strip().lower() not in known:
+            raise InputError(f"the study's domains are {', '.join(DOMAINS)}, not {name!r}")
+    return tuple(dict.fromkeys(known[name.strip().lower()] for name in given))
+
+
+def _parts(names: Sequence[str], paper_only: bool, hang_up: bool) -> list[_Part]:
+    parts = [_Part(name, hang_up) for name in names]
+    if paper_only:
+        return parts
+    parts += [_Part(name, False) for name in names if hang_up]
+    return parts + [_Part(names[0], hang_up, rate) for rate in ERROR_RATES]
+
+
+def _plan(
+    domain_dir: str | PathLike[str] | None,
+    learner: LearnerChoice,
+    budgets: dict[str, int],
+    compare: tuple[str, ...],
+    part: _Part,
+) -> Plan:
+    source = part.domain if domain_dir is None else _rules_file(Path(domain_dir), part.domain)
+    options = {"hang_up": part.hang_up, "error_rate": part.error_rate}
+    task = resolve_task(source, **options)  # type: ignore[arg-type]
+    checked = part.error_rate is None
+    checks = {"compare": compare if checked else (), "retrain": checked}
+    return make_plan(
+        task,
+        learner=learner,
+        learner_settings={},
+        budgets={**budgets, "steps": None},
+        grid=default_grid(2),
+        criteria=make_criteria(task.spec.objectives),
+        keeps_policies=False,
+        prefix=f"{part.name}/",
+        command=command_line(
+            ["balance", source], {**options, "learner": learner, **checks, **budgets}
+        ),
+        **checks,  # type: ignore[arg-type]
+    )
+
+
+def _rules_file(folder: Path, domain: str) -> Path:
+    path = folder / f"{_PYDIAL_NAMES.get(domain, domain)}-rules.json"
+    if not path.is_file():
+        raise InputError(f"there is no {path}: --domain-dir is PyDial's ontology/ontologies folder")
+    return path
+
+
+def _gather(results: dict[_Part, BalanceResult], command: str | None) -> Study:
+    settings: dict[bool, dict[str, BalanceResult]] = {True: {}, False: {}}
+    rates = []
+    for part, result in results.items():
+        if part.error_rate is None:
+            settings[part.hang_up][part.domain] = result
+        else:
+            rates.append(ErrorRateRun(error_rate=part.error_rate, result=result))
+    domains = [
+        DomainStudy(
+            name=name,
+            size=DomainSize(**{size: run.task.details[size] for size in DomainSize.model_fields}),
+            paper=paper_row(name),
+            with_hang_up=settings[True].get(name),
+            without_hang_up=settings[False].get(name),
+        )
+        for name, run in (settings[True] or settings[False]).items()
+    ]
+    first = next(iter(results.values()))
+    return Study(
+        learner=first.learner,
+        source=first.task.source,
+        domains=domains,
+        error_rates=rates,
+        claims=[
+            c for hang_up, runs in settings.items() if runs for c in judge_claims(runs, hang_up)
+        ],
+        notes=first.notes,
+        settings=first.settings,
+        versions=package_versions(),
+        command=command,
+    )

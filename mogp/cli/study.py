@@ -1,0 +1,65 @@
+"""`mogp study`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from mogp.cli import balance_options as flags
+from mogp.cli import options
+
+
+def study(
+    domain_dir: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="PyDial's domain files. [default: the synthetic domains]"),
+    ] = None,
+    learner: Annotated[str, Option(metavar="NAME", help="paper or shared.")] = "paper",
+    out: flags.Out = None,
+    domains: Annotated[
+        str | None, Option(metavar="NAMES", help="Some of the six domains, as TV,Laptops.")
+    ] = None,
+    paper_only: Annotated[
+        bool, Option("--paper-only", help="One setting, and no sweep of the error rate.")
+    ] = False,
+    no_hang_up: options.NoHangUp = False,
+    compare: Annotated[
+        str, Option(metavar="NAMES", help="Add curves beside single: any of hybrid,handcrafted.")
+    ] = "",
+    episodes: Annotated[
+        int, Option(help="The sweep's training episodes. Other budgets scale with it.")
+    ] = 3000,
+    eval_episodes: flags.EvalEpisodes = 300,
+    seeds: flags.Seeds = 5,
+    seed: options.Seed = 0,
+    jobs: flags.Jobs = None,
+    scheduler: flags.Scheduler = None,
+    force: flags.Force = False,
+) -> None:
+    """Repeat the study of Ultes et al. (2017) on its six domains."""
+    import mogp
+    from mogp.report import print_study
+    from mogp.report.terminal import print_text
+
+    run: dict[str, Any] = {
+        "domain_dir": domain_dir,
+        "learner": learner,
+        "episodes": episodes,
+        "eval_episodes": eval_episodes,
+        "seeds": seeds,
+        "seed": seed,
+        **({} if domains is None else {"domains": domains}),
+    }
+    out = out or flags.default_folder("study", run)
+    result = mogp.study(
+        out=out,
+        paper_only=paper_only,
+        hang_up=not no_hang_up,
+        compare=compare,
+        jobs=jobs,
+        scheduler=scheduler,
+        force=force,
+        **run,
+    )
+    print_study(result)
+    print_text(f"\nThe report is {out / 'report.html'}")
