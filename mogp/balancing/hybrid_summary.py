@@ -160,7 +160,8 @@ def _cross_validation(rounds: Sequence[Round], score: str) -> CrossValidation:
     for rule in rounds[0].judged:
         tallies = [each.judged[rule].tally for each in rounds]
         decisions = max(sum(tally.decisions for tally in tallies), 1)
-        scores = {user: _measures(rounds, user, rule)[score] for user in users}
+        met = [user for user in users if all(rule in each.tests[user] for each in rounds)]
+        scores = {user: _measures(rounds, user, rule)[score] for user in met}
         trials.append(
             Trial(
                 kind=rule.kind,

@@ -18,6 +18,7 @@ from mogp.offline.problem import (
     FIXED_REWARDS,
     OFFSETS,
     PAPER_RANGE,
+    TRUE_USER,
     Logged,
     Measures,
     Policy,
@@ -30,7 +31,6 @@ from mogp.offline.states import Move, Tracker
 from mogp.offline.users import LogLinearUser, NgramUser, User
 
 OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
-TRUE_USER = "true"
 _SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of dialogues
 
 

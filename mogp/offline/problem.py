@@ -17,6 +17,7 @@ from mogp.offline.sarsa import fit_q
 PAPER_RANGE = 332.0
 FIXED_REWARDS = (0.0, 40.0, 80.0, 100.0)
 OFFSETS = (-300.0, -100.0, -60.0, -40.0, -20.0, -10.0, -5.0, 0.0)
+TRUE_USER = "true"  # the name of the simulator that made a synthetic corpus
 
 Measures: TypeAlias = dict[str, Floats]  # each has one number a call
 

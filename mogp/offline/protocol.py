@@ -14,6 +14,7 @@ from mogp.core.records import Record
 from mogp.offline.maxent import surprisals
 from mogp.offline.models import REINFORCEMENT, SUPERVISED, Models, Rule
 from mogp.offline.problem import (
+    TRUE_USER,
     Policy,
     Problem,
     Rollouts,
@@ -60,13 +61,10 @@ class Round:
     fit: Fit
     user_surprisal: float | None
     validation_scores: dict[Rule, float]
+    chosen: Rule  # the best of those
     tests: dict[str, dict[Rule, Rollouts]]  # for each simulator, the judge first
     sweep: Outcomes | None
     sweep_scores: Floats | None  # (weights, SWEEP_OFFSETS): validation utilities
-
-    @property
-    def chosen(self) -> Rule:
-        return max(self.validation_scores, key=self.validation_scores.__getitem__)
 
     @property
     def judged(self) -> dict[Rule, Rollouts]:
@@ -126,19 +124,20 @@ def cross_validate(
         chooser = problem.world(split.validation, split.train, rng).judge
         world = problem.world(split.test, split.validation, rng)
         first, second = rng.integers(2**31, size=2).tolist()
-        scores = {
-            rule: float(rollouts.measures[problem.score].mean())
+        trials = {
+            rule: chooser(Policy(models, rule, problem.mix), calls // 2, first)
             for rule in problem.rules()
-            for rollouts in [chooser(Policy(models, rule, problem.mix), calls, first)]
         }
+        scores = {rule: float(each.measures[problem.score].mean()) for rule, each in trials.items()}
+        chosen = max(scores, key=scores.__getitem__)
         sweep = sweep_scores = None
         if grid is not None:
             sweep_scores = offset_utilities(problem, models, chooser, grid, first)
             offsets = np.array(SWEEP_OFFSETS)[sweep_scores.argmax(axis=1)]
             sweep = _sweep(problem, models, world.judge, grid, offsets, (calls, second))
-        tests = _test(problem, models, world, checks, (calls, second))
+        tests = _test(problem, models, world, chosen if checks else None, (calls, second))
         fit = _fit(problem, models, split)
-        yield Round(fit, world.user_surprisal, scores, tests, sweep, sweep_scores)
+        yield Round(fit, world.user_surprisal, scores, chosen, tests, sweep, sweep_scores)
 
 
 def offset_utilities(
@@ -170,14 +169,16 @@ def _sweep(
 
 
 def _test(
-    problem: Problem, models: Models, world: World, checks: bool, run: tuple[int, int]
+    problem: Problem, models: Models, world: World, chosen: Rule | None, run: tuple[int, int]
 ) -> dict[str, dict[Rule, Rollouts]]:
-    rules = [SUPERVISED, REINFORCEMENT, *problem.rules()]
-    return {
-        name: {rule: simulate(Policy(models, rule, problem.mix), *run) for rule in rules}
-        for name, simulate in world.simulators.items()
-        if checks or simulate is world.judge
-    }
+    """The judge meets every policy. Given the `chosen` hybrid, the other simulators check it."""
+    tests = {}
+    for name, simulate in world.simulators.items():
+        if simulate is world.judge or chosen is not None:
+            hybrids = problem.rules() if simulate is world.judge or name == TRUE_USER else [chosen]
+            rules = [rule for rule in (SUPERVISED, REINFORCEMENT, *hybrids) if rule]
+            tests[name] = {r: simulate(Policy(models, r, problem.mix), *run) for r in rules}
+    return tests
 
 
 def _fit(problem: Problem, models: Models, split: Split) -> Fit:

@@ -75,9 +75,10 @@ def _findings(result: HybridResult) -> list[str]:
     scores = {name: f"{score:.{decimals(result)}f}" for name, score in result.scores.items()}
     p_value = p_value_text(result.comparisons[0].difference.p_value)
     findings = [
-        f"Its {heading(result.score)} is {scores['hybrid']}, against {scores['supervised']} for pure "
-        f"SL (p {p_value if '<' in p_value else '= ' + p_value}), {scores['reinforcement']} for pure "
-        f"RL and {scores['logged']} for the logged calls. The saved policy uses {result.policy_rule}."
+        f"Its {heading(result.score)} is {scores['hybrid']}, against {scores['supervised']} for "
+        f"pure SL (p {p_value if '<' in p_value else '= ' + p_value}), {scores['reinforcement']} "
+        f"for pure RL and {scores['logged']} for the logged calls. The saved policy uses "
+        f"{result.policy_rule}."
     ]
     if mirrors_paper(result):
         average = next(row for row in result.until_offer if not row.learned).means[result.score]
@@ -106,8 +107,8 @@ def _balance(result: HybridResult) -> list[str]:
 def _models(result: HybridResult) -> list[str]:
     fit = result.fit
     sentences = [
-        f"{result.dialogues:,} dialogues from {result.users:,} users: {result.decisions:,} decisions, "
-        f"{result.features:,} features and {result.actions:,} actions.",
+        f"{result.dialogues:,} dialogues from {result.users:,} users: {result.decisions:,} "
+        f"decisions, {result.features:,} features and {result.actions:,} actions.",
         f"Held out, S has a perplexity of {result.perplexity:.2f} ({fit.unigram_perplexity:.1f} "
         f"without the state), and Q a root mean square error of {fit.q_error:.3g} "
         f"({fit.mean_error:.3g} for the mean).",

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from mogp.offline.problem import TRUE_USER
 from mogp.offline.results import CrossValidation, HybridResult, Trial
 from mogp.report import wording
 from mogp.report.chart import Chart, Frame, Key, Panel, draw_chart
@@ -44,7 +45,7 @@ def _departures_chart(result: HybridResult, run: CrossValidation, name: str) -> 
     kinds = {trial.kind: trial for trial in run.trials}
     judge, pure = next(iter(kinds["reinforcement"].scores.items()))
     keys = [Key(f"hybrid, by {kind}", pen) for kind, pen in _PENS.items() if kind in kinds]
-    if "true" in kinds["UO"].scores:
+    if TRUE_USER in kinds["UO"].scores:
         keys.append(Key("by UO, true user", _TRUE))
     return draw_chart(
         name,
@@ -75,8 +76,8 @@ def _departures_panel(frame: Frame, run: CrossValidation, score: str) -> Panel:
         axes.plot(xs, ys, **pen.line)
         if run.folds > 2:  # two folds give an interval too wide to draw
             axes.vlines(xs, low, high, color=pen.color, alpha=0.4, linewidth=0.8)
-        if kind == "UO" and "true" in supervised.scores:
-            axes.plot(xs, [trial.scores["true"] for trial in trials], **_TRUE.line)
+        if kind == "UO" and TRUE_USER in supervised.scores:
+            axes.plot(xs, [trial.scores[TRUE_USER] for trial in trials], **_TRUE.line)
         labels += [(x, y, f"{t.value:z.3g}") for x, y, t in zip(xs, ys, trials, strict=True)]
     axes.margins(0.08)
     spots = frame.locate(axes, [x for x, _, _ in labels], [y for _, y, _ in labels])
