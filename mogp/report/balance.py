@@ -100,13 +100,13 @@ def _page_parts(result: BalanceResult) -> dict[str, Any]:
 
 def _settings(result: BalanceResult) -> list[tuple[str, str]]:
     task, criteria = result.task, result.choice.criteria
-    scales = zip(task.objectives.names, task.objectives.scales, strict=True)
     return wording.facts(
         {
             "task": task.name,
             "source": wording.SOURCES[task.source],
             "environment": task.env_id,
-            "objectives and scales": ", ".join(f"{name} x {scale:g}" for name, scale in scales),
+            "objectives": ", ".join(task.objectives.names),
+            "scales": ", ".join(f"{scale:g}" for scale in task.objectives.scales),
             **task.details,
             "learner": result.learner,
             **wording.run_settings(result.settings),

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from mogp.core.results import BalanceResult, Retraining
 from mogp.report import curve_panels, many_panels, wording
-from mogp.report.chart import Chart, Key, draw_chart
+from mogp.report.chart import PANEL, Chart, Key, draw_chart
 from mogp.report.measures import Measure, run_measures, weights_text
 from mogp.report.style import STAR
 from mogp.report.text import one_line
@@ -43,7 +43,8 @@ def curves_chart(result: BalanceResult) -> Chart:
                 if key != "handcrafted"  # the same at every weight
                 for measure in measures
             ],
-            caption="One cell for each weight vector; lighter is better.",
+            caption="One cell for each weight vector; lighter is better. "
+            "At a corner, all the weight is on one objective.",
             origin=_origin(result),
             keys=_choice_keys(result),
             panel=many_panels.SIMPLEX_PANEL,
@@ -71,6 +72,7 @@ def _front_chart(result: BalanceResult) -> Chart:
             for up, across in pairs
         ],
         title=_title(result, "the front"),
+        panel=_panel_size(result),
         caption=reading,
         origin=_origin(result),
         keys=_keys(result),
@@ -87,6 +89,7 @@ def _learning_chart(result: BalanceResult, retraining: Retraining) -> Chart:
             for measure in run_measures(result)
         ],
         title=_title(result, "single-objective learning at two balances"),
+        panel=_panel_size(result),
         caption="Bands are 95% intervals.",
         origin=_origin(result),
         keys=[
@@ -94,6 +97,11 @@ def _learning_chart(result: BalanceResult, retraining: Retraining) -> Chart:
             Key(f"standard: {label(retraining.standard)}", curve_panels.STANDARD_PEN),
         ],
     )
+
+
+def _panel_size(result: BalanceResult) -> tuple[float, float]:
+    """Three abreast, panels are narrower, so that the page shrinks their text less."""
+    return PANEL if len(result.objectives) <= 2 else (3.5, 2.9)
 
 
 def _title(result: BalanceResult, subject: str) -> str:

@@ -32,30 +32,38 @@ def points_table(
 ) -> Table:
     """Each objective's mean and interval at each weight vector."""
     measures = task_measures(task, points)
-    spacious = len(measures) <= 2
     header = [wording.weight_label(task)]
-    for measure in measures:
-        header += [measure.name, "95% interval"] if spacious else [measure.name]
-    decimals = decimals_for(point.utility for point in points)
-    rows = [
-        [
-            Number(point.weights[0], weights_text(point.weights)),
-            *(cell for measure in measures for cell in _estimate(measure, point, spacious)),
-            number(point.utility, decimals),
-        ]
-        for point in points
+    columns: list[Sequence[Cell]] = [
+        [Number(point.weights[0], weights_text(point.weights)) for point in points]
     ]
-    if not spacious:
-        note = f"{note} Weights are in the order of the columns; ± covers the 95% interval.".strip()
+    for measure in measures:
+        if len(measures) <= 2:
+            header += [measure.name, "95% interval"]
+            columns.append([measure.mean(point) for point in points])
+            columns.append([Number(measure.margin(p), measure.interval(p)) for p in points])
+        else:
+            header.append(measure.name)
+            columns.append(_means_with_margins(measure, points))
+    decimals = decimals_for(point.utility for point in points)
+    columns.append([number(point.utility, decimals) for point in points])
+    if len(measures) > 2:
+        note += " Weights follow the order of the columns. Any ± covers the 95% interval."
     marked = next((at for at, point in enumerate(points) if point.weights == chosen), None)
-    return Table([*header, "utility"], rows, title, note, marked=marked)
+    rows = list(zip(*columns, strict=True))
+    return Table([*header, "utility"], rows, title, note.strip(), marked=marked)
 
 
-def _estimate(measure: Measure, point: Point, spacious: bool) -> list[Cell]:
-    mean = measure.mean(point)
-    if spacious:
-        return [mean, Number(measure.margin(point), measure.interval(point))]
-    return [Number(mean.value, f"{mean.text} ±{measure.digits(measure.margin(point))}")]
+def _means_with_margins(measure: Measure, points: Sequence[Point]) -> list[Number]:
+    """Margins are padded so that the means line up, and left out if all are zero."""
+    means = [measure.mean(point) for point in points]
+    margins = [measure.digits(measure.margin(point)) for point in points]
+    if set(margins) == {measure.digits(0)}:
+        return means
+    width = max(map(len, margins))
+    return [
+        Number(mean.value, f"{mean.text} ±{margin:>{width}}")
+        for mean, margin in zip(means, margins, strict=True)
+    ]
 
 
 def sweep_table(result: BalanceResult, *, brief: bool = False) -> Table:
@@ -105,7 +113,7 @@ def approaches_table(result: BalanceResult) -> Table:
     ]
     reference = result.approaches[result.learner].metrics.reference_point
     corner = ", ".join(f"{value:z.4g}" for value in reference)
-    note = f"In discounted raw rewards. The hypervolume's reference point is ({corner})."
+    note = f"Utilities and the hypervolume use discounted raw rewards. Reference point: ({corner})."
     header = ["per seed", *(wording.approach_name(result, key) for key in result.curves)]
     return Table(header, rows, "Cost and quality of the whole curve", note)
 
@@ -116,7 +124,7 @@ def _approach_cells(result: BalanceResult, key: str) -> dict[str, Cell]:
     picked = approach.chosen_weights
     if key == result.learner and any(other.chosen_weights for other in result.approaches.values()):
         picked = result.choice.weights
-    decimals = decimals_for([metrics.expected_utility / 10])
+    decimals = decimals_for(point.utility / 10 for point in result.curve)
     return {
         f"training {wording.episode_noun(result.task)}s": approach.training_episodes,
         "training steps": approach.training_steps,

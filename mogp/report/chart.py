@@ -86,7 +86,7 @@ class Frame:
             axes.tick_params(labelbottom=row == len(y_labels) - 1)
             axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
             axes.yaxis.set_major_formatter("{x:z.6g}")  # an offset would sit on the title
-            axes.yaxis.set_label_coords(-0.5 / (self.box.width - left - right), 0.5)
+            axes.yaxis.set_label_coords(-0.45 / (self.box.width - left - right), 0.5)
             stack.append(axes)
         stack[0].set_title(one_line(title, 36))
         stack[-1].set_xlabel(x_label)

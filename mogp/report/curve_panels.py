@@ -49,7 +49,8 @@ def draw_band(
     if len(points) == 1:
         axes.vlines(xs, low, high, color=pen.color, alpha=0.4, linewidth=3)
     axes.fill_between(xs, low, high, color=pen.color, alpha=0.16, linewidth=0)
-    stride = len(points) // _MOST_MARKERS + 1
+    level = all(point.mean == points[0].mean for point in points)  # marked at its ends alone
+    stride = max(len(points) - 1, 1) if level else len(points) // _MOST_MARKERS + 1
     axes.plot(xs, means(measure, points), **pen.line, markevery=stride)
 
 
@@ -96,15 +97,16 @@ def _mark_break_even(axes: "Axes", weight: float, *, named: bool) -> None:
     axes.axvspan(left, weight, color=INK, alpha=0.05, linewidth=0, zorder=0)
     axes.axvline(weight, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)), zorder=1)
     if named:
+        roomy = (weight - left) / (right - left) > 0.24
         axes.annotate(
-            f"break-even {weight:.2f}",
-            (weight, 1),
-            (-2, -9),
+            f"break-even\n{weight:.2f}" if roomy else f"break-even {weight:.2f}",
+            (weight, 0.63),
+            (-3, 0),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
-            rotation=90,
+            rotation=0 if roomy else 90,
             ha="right",
-            va="top",
+            va="center",
             size=8,
             color=MUTED,
         )

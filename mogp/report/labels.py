@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _SIZE = 8  # points, like every length here
 _LETTER = 0.6 * _SIZE
 _MARKER, _CLEARANCE = 4.0, 7.0
-_SIDES = np.array([(0, -1), (1, 0), (-1, 0), (0, 1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
+_SIDES = np.array([(-1, -1), (1, 1), (1, -1), (-1, 1), (0, -1), (1, 0), (-1, 0), (0, 1)])
 
 
 def label_points(

@@ -16,6 +16,7 @@ from mogp.report.text import one_line
 SIMPLEX_PANEL = (3.7, 3.3)
 _CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0.0, 0.0], [1.0, 0.0]])
 _SIDE = 2.25  # inches
+_LARGEST_CELL = 0.125  # as a share of the side
 
 
 def simplex_panel(frame: Frame, result: BalanceResult, key: str, measure: Measure) -> Panel:
@@ -51,6 +52,8 @@ def simplex_panel(frame: Frame, result: BalanceResult, key: str, measure: Measur
     )
     bar = frame.figure.colorbar(cells, cax=frame.inset(width - 0.78, 0.75, 0.68, 0.75))
     bar.ax.locator_params(nbins=4)
+    if low == high:
+        bar.set_ticks([low])
     spots = []
     if key == result.learner:
         spots = [frame.locate(axes, *places.T)]
@@ -64,11 +67,10 @@ def _places(points: Sequence[Point]) -> np.ndarray:
     return np.array([point.weights for point in points]) @ _CORNERS
 
 
-def _spacing(places: np.ndarray) -> float:
-    """The usual distance to the nearest neighbour, so that a lattice's hexagons just touch."""
-    sample = places[:: len(places) // 100 + 1]
-    distances = np.linalg.norm(sample[:, None] - places, axis=-1)
-    return float(np.median(np.where(distances > 0, distances, 0.12).min(axis=1)))
+def _spacing(places: np.ndarray) -> np.ndarray:
+    """Each place's distance to its nearest neighbour, so that hexagons touch and never overlap."""
+    distances = (np.hypot(*(places - place).T) for place in places)
+    return np.array([row.min(where=row > 0, initial=_LARGEST_CELL) for row in distances])
 
 
 def parallel_size(objectives: int) -> tuple[float, float]:
@@ -113,7 +115,7 @@ def parallel_panel(frame: Frame, result: BalanceResult, measures: Sequence[Measu
         remark(x, -0.045, measure.text(worst[x] / measure.factor), va="top")
         axes.text(x, -0.14, one_line(measure.name, 13), ha="center", va="top", weight="bold")
         if chosen:
-            remark(x, -0.225, f"weight {short(chosen.weights[x])}", va="top")
+            remark(x, -0.225, f"★ weight {short(chosen.weights[x])}", va="top")
     rows = heights(result.curve)
     spots = [frame.locate(axes, np.full(len(rows), x), rows[:, x]) for x in xs]
     names = wording.listing([measure.name for measure in measures])

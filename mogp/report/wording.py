@@ -76,7 +76,7 @@ def task_line(task: TaskSummary) -> str:
 
 def testing(settings: RunSettings, noun: str) -> str:
     """What stands behind each mean."""
-    return f"{count(settings.seeds, 'seed')} x {count(settings.eval_episodes, 'test ' + noun)}"
+    return f"{count(settings.seeds, 'seed')} of {count(settings.eval_episodes, 'test ' + noun)}"
 
 
 def approach_name(result: BalanceResult, key: str) -> str:

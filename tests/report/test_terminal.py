@@ -72,7 +72,7 @@ def test_a_run_prints_its_rows_and_ends_with_the_recommendation(make_dialogue_ru
     )
     assert shown.count("<- chosen") == 1
     assert line_with(shown, "training dialogues")[2:] == ["3,000", "9,000"]
-    assert "reference point is (-7.5, -7.5)" in shown
+    assert "point: (-7.5, -7.5)" in " ".join(shown.split())
     assert "+2.0 to +8.0" in shown
     ending = shown.split("\n\n")[-1]
     assert ending.startswith("Use a success reward of 30 and a turn penalty of -1.")

@@ -62,6 +62,12 @@ function connect(explorer) {
 
 document.querySelectorAll(".explorer").forEach(connect);
 
+// A long table scrolls, and starts at its chosen row.
+for (const row of document.querySelectorAll("tr.marked")) {
+  const frame = row.closest(".scroll");
+  frame.scrollTop = row.offsetTop - frame.clientHeight / 2;
+}
+
 // A study has one explorer for each run, and a menu that shows one at a time.
 document.querySelector("#run")?.addEventListener("change", (event) => {
   document.querySelectorAll(".explorer").forEach((explorer, index) => {
