@@ -36,10 +36,10 @@ def print_balance(result: BalanceResult) -> None:
     if result.retraining:
         print_text(result.retraining.message)
     print_text()
-    print_choice(result)
+    _print_choice(result)
 
 
-def print_choice(result: BalanceResult) -> None:
+def _print_choice(result: BalanceResult) -> None:
     """Print the recommendation, the reasons for it and any cautions."""
     colour = "yellow" if wording.is_doubtful(result.choice) else "green"
     print_text(f"{wording.headline(result)}.", style=f"bold {colour}")
