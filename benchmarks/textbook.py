@@ -4,9 +4,14 @@ It is the benchmarks' baseline and the tests' independent check, so it takes no 
 dictionary for all actions, one rank-one update a step, and no code from `mogp.gp`.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from pydantic import Field
 
+from mogp.core.arrays import Floats, Masks
+from mogp.core.episodes import Episodes
+from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner, Settings
 
 
@@ -22,7 +27,7 @@ class TextbookLearner(Learner[TextbookSettings]):
     name = "textbook"
     settings_type = TextbookSettings
 
-    def __init__(self, spec, settings=None):
+    def __init__(self, spec: TaskSpec, settings: TextbookSettings | None = None) -> None:
         super().__init__(spec, settings or TextbookSettings())
         self.belief = slice(*spec.structure.state)
         self.points = np.empty((0, self.belief.stop - self.belief.start + len(spec.objectives) + 1))
@@ -31,21 +36,21 @@ class TextbookLearner(Learner[TextbookSettings]):
         self.C = np.empty((0, 0))  # the posterior variance is k(x, x) - k . C k
 
     @property
-    def dictionary_size(self):
+    def dictionary_size(self) -> int:
         return len(self.points)
 
-    def kernel(self, points, x):
+    def kernel(self, points: Floats, x: Floats) -> Floats:
         """The paper's: delta(a, a') (b.b' + w.w')."""
         return (points[:, -1] == x[-1]) * (points[:, :-1] @ x[:-1])
 
-    def means(self, observations, weights):
+    def means(self, observations: Floats, weights: Floats) -> Floats:
         out = np.zeros((len(observations), len(self.spec.actions)))
         for row, action in np.ndindex(out.shape):
             x = self._point(observations[row], action, weights[row])
             out[row, action] = self.kernel(self.points, x) @ self.alpha
         return out
 
-    def deviations(self, observations, masks, weights):
+    def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
         out = np.zeros(masks.shape)
         for row, action in np.argwhere(masks):
             x = self._point(observations[row], action, weights[row])
@@ -53,7 +58,7 @@ class TextbookLearner(Learner[TextbookSettings]):
             out[row, action] = self.kernel(x[None], x)[0] - k @ self.C @ k
         return np.sqrt(np.maximum(out, 0))
 
-    def learn(self, episodes):
+    def learn(self, episodes: Episodes) -> None:
         stops = np.cumsum(episodes.lengths)
         for stop, length, weights in zip(stops, episodes.lengths, episodes.weights, strict=True):
             steps = range(stop - length, stop)
@@ -62,17 +67,17 @@ class TextbookLearner(Learner[TextbookSettings]):
             ]
             self._learn_episode(points, episodes.rewards[steps] @ weights)
 
-    def arrays(self):
+    def arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in ("points", "gram_inverse", "alpha", "C")}
 
-    def restore(self, arrays):
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         vars(self).update(arrays)
 
-    def _point(self, observation, action, weights):
+    def _point(self, observation: Floats, action: int, weights: Floats) -> Floats:
         unit_weights = weights / np.linalg.norm(weights)
         return np.concatenate([observation[self.belief], unit_weights, [action]])
 
-    def _learn_episode(self, points, rewards):
+    def _learn_episode(self, points: list[Floats], rewards: Floats) -> None:
         """The temporal-difference recursion, with noise correlated from step to step."""
         variance = self.settings.noise**2
         a, k = self._project(points[0])
@@ -94,7 +99,7 @@ class TextbookLearner(Learner[TextbookSettings]):
             self.C += np.outer(next_c, next_c / s)
             a, k, c, carry = next_a, next_k, next_c, gamma * variance / s
 
-    def _project(self, x):
+    def _project(self, x: Floats) -> tuple[Floats, Floats]:
         """x's coefficients on the dictionary and its kernel with it, after admitting x if novel."""
         k, prior = self.kernel(self.points, x), self.kernel(x[None], x)[0]
         a = self.gram_inverse @ k

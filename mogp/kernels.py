@@ -4,20 +4,23 @@ Any GPyTorch kernel will do; `On` says which inputs a part of it acts on. See do
 """
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Unpack
 
 from gpytorch.kernels import Kernel
 from threadpoolctl import threadpool_limits
 
+from mogp.api.collect import read_warm_start
 from mogp.api.policies import Policy
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.compiled import announce_compilation
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, require_at_least
 from mogp.gp.marginal import KernelFit
 from mogp.learners.kernel import KernelLearner
-from mogp.learners.kernel_fit import fit_kernel
+from mogp.learners.kernel_fit import KernelFitter
 from mogp.learners.kernel_library import matern, paper, product, rbf, unbracketed
 from mogp.learners.kernel_parts import On, SameAction, require_kernel
+from mogp.learners.loop import train
 
 __all__ = [
     "KernelFit",
@@ -37,6 +40,7 @@ def fit(
     task: TaskName,
     kernel: Kernel,
     *,
+    logs: str | PathLike[str] | None = None,
     episodes: int = 1000,
     points: int = 1000,
     seed: int = 0,
@@ -45,13 +49,21 @@ def fit(
 ) -> KernelFit:
     """Fit a copy of the kernel, and the noise, to a task's returns by marginal likelihood.
 
-    A pilot run with the kernel as it is collects `episodes`; `points` of their steps are used.
+    The episodes come from `logs`, as `collect` writes them, or else from a pilot run of `episodes`
+    with the kernel as it is. A sample of `points` of their steps is used.
     """
     require_kernel(kernel)
+    require_at_least("episodes", episodes, 1)
+    require_at_least("seed", seed, 0)
     problem = resolve_task(task, **options)
     pilot = KernelLearner.for_kernel(problem.spec, kernel, **(learner_settings or {}))
+    fitter = KernelFitter(pilot, points, seed)
     with announce_compilation(), threadpool_limits(1):
-        return fit_kernel(problem, pilot, episodes=episodes, points=points, seed=seed)
+        if logs is None:
+            train(problem, pilot, seed=seed, episodes=episodes, on_batch=fitter.add)
+        else:
+            fitter.add_logged(read_warm_start(logs, problem.spec).episodes)
+        return fitter.fit()
 
 
 def dictionary_size(policy: Policy) -> int:

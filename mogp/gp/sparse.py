@@ -92,7 +92,7 @@ class SparsePosterior:
 
 
 def _solve_rows(upper: Floats, rows: Floats) -> Floats:
-    """rows @ inv(upper). BLAS is called directly, as SciPy's checks cost more than a small solve."""
+    """rows @ inv(upper), straight from BLAS: SciPy's checks cost more than a small solve."""
     return dtrsm(1.0, upper, rows, side=1)
 
 

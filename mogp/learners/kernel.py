@@ -42,13 +42,18 @@ class KernelLearner(Learner[KernelSettings]):
     settings_type = KernelSettings
 
     def __init__(
-        self, spec: TaskSpec, settings: KernelSettings, kernel: "Kernel | None" = None
+        self,
+        spec: TaskSpec,
+        settings: KernelSettings,
+        kernel: "Kernel | None" = None,
+        name: str = name,
     ) -> None:
         from mogp.gp.covariance import Covariance
         from mogp.learners.kernel_codec import rebuild
         from mogp.learners.kernel_parts import action_role, bind
 
         super().__init__(spec, settings)
+        self.name = name  # type: ignore[misc]  # results say rbf if the user asked for rbf
         self.beliefs, size = state_map(spec)
         self.layout = Layout(size, len(spec.actions), len(spec.objectives))
         # Even a new learner goes through the record, so that a loaded one has the same last bits.
@@ -69,10 +74,11 @@ class KernelLearner(Learner[KernelSettings]):
         from mogp.learners import kernel_library
         from mogp.learners.kernel_codec import describe
 
+        name = cls.name
         if isinstance(kernel, str):
-            kernel = getattr(kernel_library, kernel)()
+            name, kernel = kernel, getattr(kernel_library, kernel)()
         checked = KernelSettings.checked({**settings, "kernel": describe(kernel)}, "kernel learner")
-        return cls(spec, checked, kernel)
+        return cls(spec, checked, kernel, name)
 
     @property
     def dictionary_size(self) -> int:

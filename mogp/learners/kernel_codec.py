@@ -44,7 +44,7 @@ def describe(kernel: Kernel) -> KernelRecord:
 
 
 def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
-    """The kernel that was described. `given` supplies the code, if the record names other classes."""
+    """The kernel that was described. `given` supplies the code of any class not listed."""
     if given is not None:
         if describe(given).tree != record.tree:
             raise InputError("the policy was trained with another kernel than the one given")

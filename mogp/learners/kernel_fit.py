@@ -1,36 +1,46 @@
-"""Fitting a kernel to the episodes of a pilot run. Importing this imports torch."""
+"""Fitting a learner's kernel to the returns of collected episodes. Importing this imports torch."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.task import Task
 from mogp.gp.marginal import KernelFit, maximise_likelihood
 from mogp.learners.kernel import KernelLearner
-from mogp.learners.loop import train
 
 MAX_POINTS = 5000  # the exact likelihood takes cubic time
 
 
-def fit_kernel(
-    task: Task, pilot: KernelLearner, *, episodes: int, points: int, seed: int
-) -> KernelFit:
-    """Train a pilot, then fit its kernel, in place, to a uniform sample of its steps."""
-    require_at_least("episodes", episodes, 1)
-    require_at_least("points", points, 2)
-    require_at_least("seed", seed, 0)
-    if points > MAX_POINTS:
-        raise InputError(f"fitting takes at most {MAX_POINTS:,} points, not {points:,}")
-    random = np.random.default_rng(seed)
-    sample = np.empty((0, pilot.layout.width + 2))  # a row, its target and a random rank
+class KernelFitter:
+    """Keeps a uniform sample of the steps that it is shown, however many they are."""
 
-    def keep_lowest_ranks(batch: Episodes) -> None:
-        nonlocal sample
-        beliefs = pilot.beliefs(batch.observations)
-        rows = pilot.layout.rows(beliefs, batch.actions, batch.step_weights)
-        ranked = np.column_stack([rows, pilot.utility_targets(batch), random.random(len(rows))])
-        sample = np.vstack([sample, ranked])
-        sample = sample[sample[:, -1].argsort()[:points]]
+    def __init__(self, pilot: KernelLearner, points: int, seed: int) -> None:
+        require_at_least("points", points, 2)
+        if points > MAX_POINTS:
+            raise InputError(f"fitting takes at most {MAX_POINTS:,} points, not {points:,}")
+        self._pilot, self._points = pilot, points
+        self._random = np.random.default_rng(seed)
+        self._sample = np.empty((0, pilot.layout.width + 2))  # a row, its target and a random rank
 
-    train(task, pilot, seed=seed, episodes=episodes, on_batch=keep_lowest_ranks)
-    return maximise_likelihood(pilot.kernel, sample[:, :-2], sample[:, -2], pilot.settings.noise)
+    def add(self, episodes: Episodes) -> None:
+        """Take episodes that the pilot has learned from: it values those that were cut short."""
+        pilot = self._pilot
+        beliefs = pilot.beliefs(episodes.observations)
+        rows = pilot.layout.rows(beliefs, episodes.actions, episodes.step_weights)
+        ranks = self._random.random(len(rows))
+        ranked = np.column_stack([rows, pilot.utility_targets(episodes), ranks])
+        sample = np.vstack([self._sample, ranked])
+        self._sample = sample[sample[:, -1].argsort()[: self._points]]
+
+    def add_logged(self, episodes: Episodes) -> None:
+        """Take episodes of another policy, each under random weights."""
+        weights = self._random.dirichlet(np.ones(self._pilot.layout.weights), len(episodes))
+        episodes = replace(episodes, weights=weights)
+        self._pilot.learn(episodes)
+        self.add(episodes)
+
+    def fit(self) -> KernelFit:
+        """This moves the pilot's own kernel, so the pilot is of no use afterwards."""
+        rows, targets = self._sample[:, :-2], self._sample[:, -2]
+        return maximise_likelihood(self._pilot.kernel, rows, targets, self._pilot.settings.noise)

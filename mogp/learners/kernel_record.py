@@ -11,12 +11,12 @@ class KernelOptions(Record):
 
     inputs: tuple[Input, ...] | None = None
     active_dims: tuple[int, ...] | None = None
-    ard_num_dims: int | None = Field(None, ge=1, le=100_000)
+    ard_num_dims: int | None = Field(default=None, ge=1, le=100_000)
     nu: float | None = None
     power: int | None = None
     q: int | None = None
-    num_tasks: int | None = Field(None, ge=1, le=1024)
-    rank: int | None = Field(None, ge=0, le=1024)
+    num_tasks: int | None = Field(default=None, ge=1, le=1024)
+    rank: int | None = Field(default=None, ge=0, le=1024)
 
 
 class KernelNode(Record):

@@ -13,7 +13,7 @@ from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import weight_vector
 from mogp.learners.base import Learner
-from mogp.learners.kernel import KernelLearner, KernelSettings
+from mogp.learners.kernel import KERNEL_NAMES, KernelLearner, KernelSettings
 from mogp.learners.registry import LEARNERS
 
 if TYPE_CHECKING:
@@ -70,8 +70,9 @@ def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Store
 
 
 def _untrained(header: _Header, kernel: "Kernel | None") -> Learner:
-    if header.learner == KernelLearner.name:
-        return KernelLearner(header.task, KernelSettings.checked(header.settings, ""), kernel)
+    if header.learner in (KernelLearner.name, *KERNEL_NAMES):
+        settings = KernelSettings.checked(header.settings, "its settings")
+        return KernelLearner(header.task, settings, kernel, header.learner)
     if header.learner not in LEARNERS:
         raise InputError(f"this release has no learner {header.learner!r}")
     kind = LEARNERS[header.learner]

@@ -169,6 +169,14 @@ def test_fitting_raises_the_likelihood_and_leaves_the_original_alone():
     assert mogp.train("TV", learner=fit.kernel, episodes=2).episodes == 2  # another layout
 
 
+def test_fitting_takes_logged_episodes(tmp_path):
+    mogp.collect("CamRestaurants", out=tmp_path / "logs.jsonl", episodes=30)
+    fit = kernels.fit("CamRestaurants", kernels.paper(), logs=tmp_path / "logs.jsonl", points=100)
+    assert fit.after > fit.before
+    with pytest.raises(mogp.InputError, match="differs from this task"):
+        kernels.fit("Laptops", kernels.paper(), logs=tmp_path / "logs.jsonl")
+
+
 class Distance(gk.Kernel):
     def forward(self, x1, x2, diag=False, **params):
         return self.covar_dist(x1, x2, diag=diag)

@@ -78,6 +78,7 @@ def test_training_on_from_a_file_equals_one_run(tmp_path, name):
     mogp.train("CamRestaurants", learner=name, episodes=25, out=path)
     resumed = mogp.train("CamRestaurants", policy=path, episodes=25)
     whole = mogp.train("CamRestaurants", learner=name, episodes=50)
+    assert resumed.learner == name
     assert values(resumed) == pytest.approx(values(whole), abs=1e-10)
 
 
