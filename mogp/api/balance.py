@@ -100,7 +100,7 @@ def balance(
     )
     with running as ((run,), folder):
         if out is None:
-            return Balance(**dict(run.result, policies=()))
+            return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:
             save_run(run, staging)
             report.write_balance(run.result, staging)

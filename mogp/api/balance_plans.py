@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mogp.api.tasks import require_dialogue
-from mogp.balancing.plan import Plan, run_settings
+from mogp.balancing.plan import BASELINES, Plan, run_settings
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.task import Task
 from mogp.learners.registry import LearnerChoice, make_learner
-
-BASELINES = ("single", "hybrid", "handcrafted")
+from mogp.learners.warm_start import WarmStart
 
 
 def make_plan(
@@ -33,16 +33,25 @@ def make_plan(
     names = baseline_names(compare)
     if "handcrafted" in names:
         require_dialogue(task, "the handcrafted policy")
+    logs = None if warm_start is None else Path(warm_start)
+    settings = run_settings(blank, **budgets, warm_start=None if logs is None else logs.name)
     return Plan(
         task=task,
         learner=blank.name,
         new_learner=new_learner,
         kernel=None if isinstance(learner, str) else learner,
         gamma=blank.settings.gamma,
-        settings=run_settings(blank, **budgets),
+        settings=settings,
+        warm_start=None if logs is None else _read_warm_start(logs, task),
         compare=names,
         **fields,
     )
+
+
+def _read_warm_start(logs: Path, task: Task) -> WarmStart:
+    from mogp.api.collect import read_warm_start  # most runs need not import the offline learner
+
+    return read_warm_start(logs, task.spec)
 
 
 def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ def carry_out(
     """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
     with ExitStack() as stack:
         with announce_compilation(), open_workers(jobs, scheduler) as workers:
-            rehearse(plans[0].trials[0], plans[0].grid)
+            rehearse(plans[0].trials[0], plans[0].grid, "hybrid" in plans[0].compare)
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
             folder = stack.enter_context(open_run(Path(path), identity, force=force))
             procedures = [balance_procedure(plan, folder.path) for plan in plans]

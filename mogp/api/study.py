@@ -172,22 +172,23 @@ def _gather(results: dict[_Part, BalanceResult], command: str | None) -> Study:
     domains = [
         DomainStudy(
             name=name,
-            size=DomainSize(**{size: run.task.details[size] for size in DomainSize.model_fields}),
+            size=DomainSize.model_validate(
+                {key: run.task.details[key] for key in DomainSize.model_fields}
+            ),
             paper=paper_row(name),
             with_hang_up=settings[True].get(name),
             without_hang_up=settings[False].get(name),
         )
         for name, run in (settings[True] or settings[False]).items()
     ]
+    claims = [judge_claims(runs, hang_up) for hang_up, runs in settings.items() if runs]
     first = next(iter(results.values()))
     return Study(
         learner=first.learner,
-        source=first.task.source,
-        domains=domains,
-        error_rates=rates,
-        claims=[
-            c for hang_up, runs in settings.items() if runs for c in judge_claims(runs, hang_up)
-        ],
+        source="file" if first.task.source == "file" else "synthetic",
+        domains=tuple(domains),
+        error_rates=tuple(rates),
+        claims=tuple(claim for each in claims for claim in each),
         notes=first.notes,
         settings=first.settings,
         versions=package_versions(),

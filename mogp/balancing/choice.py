@@ -29,6 +29,9 @@ def choose_weights(
     verdict = judge(sweep.means)
     row = verdict.row
     message, advice = wording.explain(sweep, criteria, verdict, dialogue=dialogue, hang_up=hang_up)
+    confirmation = None if fresh is None else _confirm(sweep, fresh, criteria, verdict)
+    if advice is None and confirmation is not None and not confirmation.holds:
+        advice = wording.UNCONFIRMED
     return Choice(
         weights=None if row is None else sweep.grid[row].tolist(),
         rewards=None if row is None else rewards(sweep.objectives, sweep.grid[row], dialogue),
@@ -41,7 +44,7 @@ def choose_weights(
         edge=None if verdict.edge is None else sweep.grid[verdict.edge].tolist(),
         break_even=break_even(sweep) if hang_up else None,
         wins=bootstrap_wins(sweep, judge),
-        confirmation=fresh and _confirm(sweep, fresh, criteria, verdict),
+        confirmation=confirmation,
     )
 
 
@@ -77,7 +80,7 @@ def break_even(sweep: Sweep) -> float | None:
     return cost / (gain + cost) if gain > 0 else None
 
 
-def bootstrap_wins(sweep: Sweep, judge: Judge) -> list[Win]:
+def bootstrap_wins(sweep: Sweep, judge: Judge) -> tuple[Win, ...]:
     """Resample seeds, then episodes within each, and count what the rule picks."""
     seeds, _, episodes, _ = sweep.values.shape
     by_episode = sweep.values.swapaxes(1, 2).reshape(seeds * episodes, -1)
@@ -88,10 +91,10 @@ def bootstrap_wins(sweep: Sweep, judge: Judge) -> list[Win]:
         drawn = firsts + random.integers(episodes, size=(seeds, episodes))
         means = np.bincount(drawn.ravel(), minlength=drawn.size) @ by_episode / drawn.size
         picks[judge(means.reshape(sweep.grid.shape)).row] += 1
-    return [
+    return tuple(
         Win(weights=None if row is None else sweep.grid[row].tolist(), share=count / RESAMPLES)
         for row, count in picks.most_common()
-    ]
+    )
 
 
 def _confirm(

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -41,8 +41,8 @@ def make_criteria(
     rule = rule.strip().lower()
     _check_rule(rule, objectives, bool(requirements), has_goal)
     return Criteria(
-        rule=rule,
-        require=requirements,
+        rule=cast(Rule, rule),
+        require=tuple(requirements),
         minimize=None if minimize is None else _objective(minimize, objectives),
         maximize=None if maximize is None else _objective(maximize, objectives),
         min_weight=min_weight,
@@ -106,7 +106,8 @@ def _requirement(text: str, objectives: Objectives) -> Requirement:
         raise fault
     if percent:
         bound = round(bound / 100, 12)
-    return Requirement(objective=_objective(name, objectives), relation=relation, bound=bound)
+    fields = {"objective": _objective(name, objectives), "relation": relation, "bound": bound}
+    return Requirement.model_validate(fields)
 
 
 def _objective(name: str, objectives: Objectives) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from mogp.balancing.curves import SUCCESS, TURNS
 from mogp.balancing.retraining import SIGNIFICANCE
 from mogp.core.results import BalanceResult, Choice
-from mogp.core.study_results import Claim, DomainSize, PaperRow
+from mogp.core.study_results import Claim, ClaimVerdict, DomainSize, PaperRow
 
 # Constraints, requests, entities; the chosen weight and reward; success, then turns, at the
 # standard balance and the chosen one.
@@ -58,7 +58,7 @@ def judge_claims(runs: Runs, hang_up: bool) -> list[Claim]:
     ]
 
 
-def _plateau(runs: Runs) -> tuple[str, str]:
+def _plateau(runs: Runs) -> tuple[ClaimVerdict, str]:
     def having(status: str) -> list[str]:
         return [name for name, run in runs.items() if run.choice.status == status]
 
@@ -70,26 +70,27 @@ def _plateau(runs: Runs) -> tuple[str, str]:
     return _verdict(having("chosen"), len(runs)), evidence
 
 
-def _domain_dependence(runs: Runs) -> tuple[str, str]:
+def _domain_dependence(runs: Runs) -> tuple[ClaimVerdict, str]:
     choices = {name: run.choice for name, run in runs.items() if run.choice.status == "chosen"}
     if len(choices) < 2:
         return "does not hold", "Fewer than two domains have a plateau to choose from."
     pairs = list(itertools.combinations(choices.values(), 2))
     apart = sum(max(_below(*pair), _below(*pair[::-1])) >= 1 - SIGNIFICANCE for pair in pairs)
     weights = [_success_weight(choice) for choice in choices.values()]
-    verdict = "holds" if apart else "holds in part" if len(set(weights)) > 1 else "does not hold"
-    return verdict, (
+    unproven: ClaimVerdict = "holds in part" if len(set(weights)) > 1 else "does not hold"
+    return "holds" if apart else unproven, (
         f"Where there is a plateau, the chosen success weight runs from {min(weights):g} to "
         f"{max(weights):g}. In {apart} of {len(pairs)} pairs of those domains, one takes a higher "
         "weight than the other in at least 95% of bootstrap resamples."
     )
 
 
-def _agreement(runs: Runs) -> tuple[str, str]:
+def _agreement(runs: Runs) -> tuple[ClaimVerdict, str]:
     gaps, agreeing = [], []
     for name, run in runs.items():
         single = run.approaches["single"]
-        assert single.mean_gap and single.chosen_weights  # noqa: PT018
+        assert single.mean_gap is not None
+        assert single.chosen_weights is not None
         gaps.append(single.mean_gap[SUCCESS])
         distance = round(abs(single.chosen_weights[0] - _success_weight(run.choice)), 9)
         if gaps[-1] <= _RESEMBLANCE and distance <= _GRID_STEP:
@@ -101,7 +102,7 @@ def _agreement(runs: Runs) -> tuple[str, str]:
     )
 
 
-def _gain(runs: Runs) -> tuple[str, str]:
+def _gain(runs: Runs) -> tuple[ClaimVerdict, str]:
     found = {name: run.retraining.differences for name, run in runs.items() if run.retraining}
     success = {name: differences[SUCCESS] for name, differences in found.items()}
     clear = {name: gap.mean for name, gap in success.items() if gap.p_value < SIGNIFICANCE}
@@ -131,7 +132,7 @@ def _all_but_one(runs: Runs) -> int:
     return len(runs) - 1 if len(runs) == len(DOMAINS) else len(runs)
 
 
-def _verdict(domains: list[str], enough: int) -> str:
+def _verdict(domains: list[str], enough: int) -> ClaimVerdict:
     return "holds" if len(domains) >= enough else "holds in part" if domains else "does not hold"
 
 

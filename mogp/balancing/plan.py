@@ -1,38 +1,28 @@
 """All that a run is asked to do, checked before any work, and the jobs that do it."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mogp.balancing import trials
 from mogp.balancing.criteria import heavy_enough
 from mogp.balancing.jobs import Job
-from mogp.balancing.trials import Files, Trainer, Trial
+from mogp.balancing.trials import Files, Trial
 from mogp.balancing.versions import mogp_version
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.results import Criteria, RunSettings
 from mogp.core.task import Task
 from mogp.learners.base import Learner
+from mogp.learners.warm_start import WarmStart
 
+BASELINES = ("single", "hybrid", "handcrafted")
 MAX_SEEDS = 1000
 MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
-
-
-class Baseline(NamedTuple):
-    """A learner of another kind to compare with."""
-
-    note: str
-    trainer: Trainer
-
-
-class WarmStart(NamedTuple):
-    digest: str  # of the logs
-    apply: Callable[[Learner], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +35,7 @@ class Plan:
     grid: Floats
     criteria: Criteria
     settings: RunSettings
-    compare: tuple[str, ...] = ()  # single, handcrafted, or keys of `baselines`
-    baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    compare: tuple[str, ...] = ()  # of `BASELINES`
     refine: bool = False
     retrain: bool = False
     warm_start: WarmStart | None = None
@@ -77,9 +66,9 @@ class Plan:
             "weights": _label(self.grid),
             "objectives": ",".join(spec.objectives.names),
             **self.settings.learner_settings,
-            "warm start": self.warm_start and self.warm_start.digest,
-            "task description": digest(spec.model_dump_json().encode()),
-            "learner description": digest(self.new_learner().settings.model_dump_json().encode()),
+            "warm start": self.warm_start and _log_digest(self.warm_start),
+            "task description": _digest(spec.model_dump_json().encode()),
+            "learner description": _digest(self.new_learner().settings.model_dump_json().encode()),
             "mogp": mogp_version(),
         }
 
@@ -103,16 +92,15 @@ class Plan:
         ]
 
     def sweep_jobs(self) -> list[Job]:
-        start = self.warm_start and self.warm_start.apply
-        work = partial(trials.sweep, grid=self.grid, warm_start=start)
+        work = partial(trials.sweep, grid=self.grid, warm_start=self.warm_start)
         return self._jobs("sweep", work, 1, 2 * len(self.grid), policy="")
 
     def refinement_jobs(self, grid: Floats, policies: list[bytes]) -> list[Job]:
         work = partial(trials.sweep_again, grid=grid, kernel=self.kernel)
         jobs = self._jobs(f"refine-{_label(grid)}", work, 0, 2 * len(grid))
         return [
-            replace(job, work=partial(job.work, policy=policy))
-            for job, policy in zip(jobs, policies, strict=True)
+            replace(job, work=partial(work, trial, policy=policy))
+            for job, trial, policy in zip(jobs, self.trials, policies, strict=True)
         ]
 
     def baseline_jobs(self, name: str) -> list[list[Job]]:
@@ -124,8 +112,7 @@ class Plan:
             ]
         if name == "handcrafted":
             return [self._jobs(name, partial(trials.handcrafted, grid=self.grid), 0, 1)]
-        work = partial(trials.baseline, grid=self.grid, trainer=self.baselines[name].trainer)
-        return [self._jobs(name, work, 3, len(self.grid))]
+        return [self._jobs(name, partial(trials.hybrid, grid=self.grid), 3, len(self.grid))]
 
     def retraining_jobs(self, weights: Floats, factor: float) -> list[Job]:
         name = f"retrained-{_label(weights)}"
@@ -179,14 +166,19 @@ def run_settings(
         raise InputError(f"a run can have up to {MAX_SEEDS:,} seeds, not {seeds:,}")
     dumped = learner.settings.model_dump(mode="json")
     plain = {name: value for name, value in dumped.items() if not isinstance(value, dict | list)}
-    return RunSettings(**counts, seed=seed, learner_settings=plain, warm_start=warm_start)
+    others = {"seed": seed, "learner_settings": plain, "warm_start": warm_start}
+    return RunSettings.checked(counts | others, "")
 
 
-def digest(content: bytes) -> str:
+def _log_digest(start: WarmStart) -> str:
+    return _digest(b"".join(column.tobytes() for column in vars(start.episodes).values()))
+
+
+def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
 def _label(weights: Floats) -> str:
     """Weights as part of a file's name: spelled out if that is short."""
     spelled = "_".join(f"{weight:.12g}" for weight in np.ravel(weights))
-    return spelled if len(spelled) <= 24 else digest(spelled.encode())
+    return spelled if len(spelled) <= 24 else _digest(spelled.encode())

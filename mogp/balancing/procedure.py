@@ -18,7 +18,7 @@ from mogp.balancing.rules import make_judge
 from mogp.balancing.trials import Findings
 from mogp.balancing.versions import package_versions
 from mogp.core.arrays import Floats
-from mogp.core.results import Approach, BalanceResult, Choice, Criteria, Sample, TaskSummary
+from mogp.core.results import Approach, BalanceResult, Choice, Criteria, Sample, TaskSummary, Vector
 
 _TEST, _FRESH = 0, 1  # the two tests of a sweep's job
 
@@ -87,11 +87,11 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         choice=choice,
         task=task,
         approaches=approaches,
-        refined=[point.weights for point in curve if point.weights not in swept],
+        refined=tuple(point.weights for point in curve if point.weights not in swept),
         retraining=retraining,
-        samples=samples,
+        samples=tuple(samples),
         notes=wording.cautions(plan.settings, approaches[plan.learner].metrics),
-        policies=policies,
+        policies=tuple(policies),
         settings=plan.settings,
         versions=package_versions(),
         command=plan.command,
@@ -112,7 +112,7 @@ def _sweep(plan: Plan, grid: Floats, parts: Sequence[Sequence[Findings]], test: 
 
 def _samples(grid: Floats, seeds: Sequence[Findings]) -> list[Sample]:
     pairs = zip(grid.tolist(), seeds[0].samples, strict=False)  # other tasks have no samples
-    return [Sample(weights=weights, lines=lines) for weights, lines in pairs]
+    return [Sample(weights=weights, lines=tuple(lines)) for weights, lines in pairs]
 
 
 def _refine(
@@ -144,7 +144,7 @@ def _approaches(
         jobs = [seed for part in found[name] for seed in part]
         compared = name not in (plan.learner, "handcrafted")
         approaches[name] = Approach(
-            note=_note(plan, name),
+            note=_note(plan, name, jobs[0]),
             training_episodes=round(sum(job.episodes for job in jobs) / plan.settings.seeds),
             training_steps=round(sum(job.steps for job in jobs) / plan.settings.seeds),
             metrics=curve_metrics(sweep, reference, front),
@@ -154,9 +154,9 @@ def _approaches(
     return approaches
 
 
-def _chosen_weights(sweep: Sweep, criteria: Criteria) -> list[float] | None:
+def _chosen_weights(sweep: Sweep, criteria: Criteria) -> Vector | None:
     row = make_judge(sweep, criteria)(sweep.means).row
-    return None if row is None else sweep.grid[row].tolist()
+    return None if row is None else tuple(sweep.grid[row].tolist())
 
 
 def _mean_gap(first: Sweep, second: Sweep) -> dict[str, float]:
@@ -164,7 +164,7 @@ def _mean_gap(first: Sweep, second: Sweep) -> dict[str, float]:
     return dict(zip(first.objectives.names, gaps.tolist(), strict=True))
 
 
-def _note(plan: Plan, name: str) -> str:
+def _note(plan: Plan, name: str, findings: Findings) -> str:
     if name == plan.learner:
         logs = plan.settings.warm_start
         start = f", starting from the logs {logs}" if logs else ""
@@ -173,4 +173,4 @@ def _note(plan: Plan, name: str) -> str:
         return f"A {plan.learner} policy trained from nothing for each weight alone."
     if name == "handcrafted":
         return "Fixed rules that need no training and ignore the weights."
-    return plan.baselines[name].note
+    return f"The hybrid learner, from logs alone. Their source: {findings.note}"

@@ -14,7 +14,7 @@ def finer_grid(sweep: Sweep, criteria: Criteria) -> Floats:
     """New weights halfway from the plateau's edge, or else the choice, to each neighbour."""
     grid, verdict = sweep.grid, make_judge(sweep, criteria)(sweep.means)
     centre = verdict.row if verdict.edge is None else verdict.edge
-    if centre is None:
+    if centre is None or verdict.status == "flat":
         return grid[:0]
     objectives = grid.shape[1]
     if objectives == 2:  # one on each side, however unevenly the grid is spaced

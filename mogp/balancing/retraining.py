@@ -30,7 +30,7 @@ def retrain(plan: Plan, folder: Path, chosen: Floats) -> Procedure[tuple[Retrain
     batch = plan.trials[0].batch_share
     size = batch.episodes or batch.steps or 0
     retraining = Retraining(
-        trained=[size * (index + 1) for index in range(RETRAINING_BATCHES)],
+        trained=tuple(size * (index + 1) for index in range(RETRAINING_BATCHES)),
         unit="episodes" if batch.episodes else "steps",
         chosen=_learning_curve(task, ours),
         standard=_learning_curve(task, standard),

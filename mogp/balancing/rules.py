@@ -47,7 +47,7 @@ def make_judge(sweep: Sweep, criteria: Criteria) -> Judge:
     return judge
 
 
-def paired_margin(sweep: Sweep, first: int, second: int, column: int) -> float:
+def _paired_margin(sweep: Sweep, first: int, second: int, column: int) -> float:
     """The 95% margin of the gap between two weights, over the episodes that both ran.
 
     Seeds are pooled on purpose. A margin that grew with their disagreement would put a weight
@@ -63,7 +63,7 @@ def _plateau(sweep: Sweep, criteria: Criteria) -> _Rule:
 
     @functools.cache
     def tolerances(best: int) -> Floats:
-        margins = [paired_margin(sweep, best, row, column) for row in order]
+        margins = [_paired_margin(sweep, best, row, column) for row in order]
         return np.maximum(margins, PLATEAU_TOLERANCE) + _TIE
 
     def rule(means: Floats, allowed: Bools) -> Verdict:
@@ -83,9 +83,7 @@ def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
     With each objective scaled to 0..1 over the front, that is the point with the largest sum.
     """
     signs = np.sign(sweep.objectives.scales)
-    extremes = zip(sweep.means.argmax(axis=0), sweep.means.argmin(axis=0), strict=True)
-    # Twice the margin, since the extremes of many noisy means lie further apart than any two.
-    noise = 2 * np.array([paired_margin(sweep, *rows, at) for at, rows in enumerate(extremes)])
+    noise = np.array([_chance_range(sweep.values[..., column]) for column in range(len(signs))])
 
     def rule(means: Floats, allowed: Bools) -> Verdict:
         rows = np.flatnonzero(allowed)
@@ -102,6 +100,14 @@ def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
         return Verdict(_best(sweep.grid, rows, shares.sum(axis=1)), "chosen")
 
     return rule
+
+
+def _chance_range(values: Floats) -> float:
+    """How far apart luck with the episodes can put one objective's lowest and highest mean."""
+    means = values.mean(axis=(0, 2))
+    gaps = values[:, means.argmax()] - values[:, means.argmin()]
+    # Twice the margin, since the extremes of many noisy means lie further apart than any two.
+    return 2 * margin(gaps - gaps.mean(axis=1, keepdims=True))
 
 
 def _best_within_limits(sweep: Sweep, criteria: Criteria) -> _Rule:

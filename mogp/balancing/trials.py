@@ -6,7 +6,7 @@ Workers import this module, so it leaves out the statistics and the reports.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -22,9 +22,11 @@ from mogp.dialogue.task import DialogueTask
 from mogp.learners.base import Learner
 from mogp.learners.loop import evaluate, train
 from mogp.learners.storage import pack_learner, unpack_learner
+from mogp.learners.warm_start import WarmStart
 
 JOB_FORMAT = 1
 RETRAINING_BATCHES = 10
+_PILOT_EPISODES = 30
 
 
 class Files(NamedTuple):
@@ -42,22 +44,12 @@ class Findings(NamedTuple):
     episodes: int
     steps: int
     samples: list[list[str]]  # the lines of one dialogue for each weight vector, or none
+    note: str  # on where the training came from, if that needs saying
 
     @classmethod
     def read(cls, path: Path) -> "Findings":
         header, arrays = unpack_arrays(path, "job", JOB_FORMAT)
-        return cls(**header, **arrays)
-
-
-class Trained(NamedTuple):
-    """A baseline's policy, and the episodes and steps that it learned from."""
-
-    actor: Actor
-    episodes: int
-    steps: int
-
-
-Trainer: TypeAlias = Callable[["Trial", Floats], Trained]  # given the grid
+        return cls(arrays["totals"], arrays["returns"], **header)
 
 
 @dataclass(frozen=True)
@@ -93,8 +85,8 @@ class Trial:
         return self.share(4, 3 * RETRAINING_BATCHES)
 
     def train(self, learner: Learner, weights: Floats | None = None) -> None:
-        budget = {"episodes": self.episodes, "steps": self.steps}
-        train(self.task, learner, seed=self.seed, weights=weights, **budget)
+        episodes, steps = self.episodes, self.steps
+        train(self.task, learner, seed=self.seed, episodes=episodes, steps=steps, weights=weights)
 
     def test(self, actor: Actor, grid: Floats, phase: Phase = Phase.TEST) -> Outcomes:
         episodes, gamma = self.eval_episodes, self.gamma
@@ -103,17 +95,17 @@ class Trial:
         )
 
 
-def sweep(trial: Trial, grid: Floats, warm_start: Callable[[Learner], None] | None) -> Files:
+def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> Files:
     """Train one policy over random weights, and test it at each weight vector."""
-    learner = trial.new_learner()
+    learner, task = trial.new_learner(), trial.task
     if warm_start is not None:
-        warm_start(learner)
-    trial.train(learner)
+        task = warm_start.apply(task, learner, seed=trial.seed)
+    replace(trial, task=task).train(learner)
     policy = pack_learner(learner) if trial.keeps_policies else None
     return Files(_sweep_findings(trial, learner, grid), policy)
 
 
-def sweep_again(trial: Trial, grid: Floats, policy: bytes, kernel: object) -> Files:
+def sweep_again(trial: Trial, grid: Floats, policy: bytes, kernel: Any) -> Files:
     """Test a stored policy at more weights."""
     return Files(_sweep_findings(trial, unpack_learner(policy, kernel), grid))
 
@@ -133,10 +125,18 @@ def handcrafted(trial: Trial, grid: Floats) -> Files:
     return Files(_pack([repeated], 0, 0))
 
 
-def baseline(trial: Trial, grid: Floats, trainer: Trainer) -> Files:
-    """Train and test a policy of another kind."""
-    actor, episodes, steps = trainer(trial, grid)
-    return Files(_pack([trial.test(actor, grid)], episodes, steps))
+def hybrid(trial: Trial, grid: Floats) -> Files:
+    """Log as much experience as the sweep trains on, learn from the log alone, and test."""
+    from mogp.balancing.hybrid_baseline import MIN_EPISODES, fit_actor
+    from mogp.balancing.logging_policies import collect_episodes
+
+    count = trial.episodes or 0
+    if trial.steps is not None:  # logs come in whole episodes, so a pilot says how many
+        pilot = collect_episodes(trial.task, episodes=_PILOT_EPISODES, seed=trial.seed)
+        count = round(trial.steps / pilot.episodes.lengths.mean())
+    log = collect_episodes(trial.task, episodes=max(count, MIN_EPISODES), seed=trial.seed)
+    tests = [trial.test(fit_actor(log, seed=trial.seed, gamma=trial.gamma), grid)]
+    return Files(_pack(tests, len(log.episodes), len(log.episodes.actions), note=log.policies))
 
 
 def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
@@ -150,10 +150,12 @@ def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
     return Files(_pack(tests, learner.episodes, learner.steps), policy)
 
 
-def rehearse(trial: Trial, grid: Floats) -> None:
+def rehearse(trial: Trial, grid: Floats, with_hybrid: bool) -> None:
     """Run a tiny sweep. That compiles what workers will need, and finds a broken task early."""
     tiny = replace(trial, episodes=2, steps=None, eval_episodes=2, keeps_policies=False)
     sweep(tiny, grid[:2], None)
+    if with_hybrid:
+        hybrid(tiny, grid[:2])
 
 
 def _sweep_findings(trial: Trial, learner: Learner, grid: Floats) -> bytes:
@@ -167,13 +169,17 @@ def _sweep_findings(trial: Trial, learner: Learner, grid: Floats) -> bytes:
 
 
 def _pack(
-    tests: Sequence[Outcomes], episodes: int, steps: int, samples: Sequence[list[str]] = ()
+    tests: Sequence[Outcomes],
+    episodes: int,
+    steps: int,
+    samples: Sequence[list[str]] = (),
+    note: str = "",
 ) -> bytes:
     arrays = {
         "totals": np.stack([test.totals for test in tests]),
         "returns": np.stack([test.discounted.mean(axis=1) for test in tests]),
     }
-    header = {"episodes": episodes, "steps": steps, "samples": samples}
+    header = {"episodes": episodes, "steps": steps, "samples": samples, "note": note}
     return pack_arrays("job", JOB_FORMAT, header, arrays)
 
 

@@ -10,6 +10,10 @@ from mogp.balancing.rules import Verdict
 from mogp.core.results import Criteria, Metrics, Point, Requirement, RunSettings
 
 _TRAIN_LONGER = "train for longer (--episodes) or with another --learner"
+UNCONFIRMED = (
+    "The choice did not hold on fresh episodes. Before you rely on it, raise --seeds or "
+    f"--eval-episodes, or {_TRAIN_LONGER}."
+)
 
 
 def explain(
@@ -75,7 +79,7 @@ def _plateau(sweep: Sweep, verdict: Verdict, may_not_hang_up: bool) -> tuple[str
         )
     message = (
         f"Success reaches its plateau at a success weight of {edge:g}, with "
-        f"{amount(SUCCESS, success[verdict.edge])} against a best of {best}. The choice is "
+        f"{amount(SUCCESS, success[verdict.edge].item())} against a best of {best}. The choice is "
         f"{chosen:g}"
     )
     steps_inside = np.sum((swept > edge) & (swept <= chosen))
@@ -156,7 +160,7 @@ def _doubt(sweep: Sweep, criteria: Criteria, point: Point) -> str | None:
     )
 
 
-def cautions(settings: RunSettings, metrics: Metrics) -> list[str]:
+def cautions(settings: RunSettings, metrics: Metrics) -> tuple[str, ...]:
     """What a reader should know before they trust a run."""
     notes = []
     if settings.seeds == 1:
@@ -167,4 +171,4 @@ def cautions(settings: RunSettings, metrics: Metrics) -> list[str]:
             "beats the front that the environment states. Either that front is incomplete at this "
             "gamma, or the environment is random and the test episodes were lucky."
         )
-    return notes
+    return tuple(notes)

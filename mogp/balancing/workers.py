@@ -1,6 +1,7 @@
 """Where jobs run: on this machine's cores, or on a Dask cluster."""
 
 import os
+import re
 import signal
 import threading
 import time
@@ -20,6 +21,7 @@ from mogp.core.errors import InputError, import_extra, require_at_least
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 4, 20
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
+_ADDRESS = "Give the one that `dask scheduler` prints, as tcp://HOST:8786"
 _RESUME = "Finished jobs are kept, and the same command carries on"
 
 
@@ -28,6 +30,8 @@ def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextMana
     if scheduler is not None:
         if jobs is not None:
             raise InputError("give either --jobs or --scheduler, not both")
+        if not re.fullmatch(r"\S+:\d+", scheduler):
+            raise InputError(f"{scheduler!r} is no scheduler's address. {_ADDRESS}")
         return _cluster(scheduler)
     if jobs is not None:
         require_at_least("jobs", jobs, 1)
@@ -131,8 +135,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"cannot reach a Dask scheduler at {address!r} ({error}). Give the address that "
-            "`dask scheduler` prints, as tcp://HOST:8786"
+            f"cannot reach a Dask scheduler at {address!r} ({error}). {_ADDRESS}"
         ) from error
     with client:
         _check_cluster(client, address)

@@ -1,9 +1,11 @@
 """What the study of Ultes et al. (2017) finds when it is repeated here."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from mogp.core.records import Record
 from mogp.core.results import RESULTS_FORMAT, BalanceResult, RunSettings
+
+ClaimVerdict: TypeAlias = Literal["holds", "holds in part", "does not hold"]
 
 
 class DomainSize(Record):
@@ -46,7 +48,7 @@ class Claim(Record):
 
     name: str
     hang_up: bool
-    verdict: Literal["holds", "holds in part", "does not hold"]
+    verdict: ClaimVerdict
     evidence: str  # the test and its outcome, in a sentence or two
 
 

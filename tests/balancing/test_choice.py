@@ -6,6 +6,7 @@ import pytest
 
 from mogp.balancing.choice import choose_weights, rewards
 from mogp.balancing.criteria import make_criteria
+from mogp.balancing.refinement import finer_grid
 from mogp.balancing.rules import make_judge
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
@@ -95,7 +96,9 @@ def test_a_minimum_weight_only_raises_the_choice(dialogue_sweep):
 @pytest.mark.parametrize(("fresh_success", "holds"), [(0.92, True), (0.91, False)])
 def test_fresh_dialogues_can_refute_a_plateau(dialogue_sweep, fresh_success, holds):
     fresh = dialogue_sweep([*RISING[:5], fresh_success, *RISING[6:]])
-    confirmation = choose(dialogue_sweep(RISING), fresh).confirmation
+    choice = choose(dialogue_sweep(RISING), fresh)
+    confirmation = choice.confirmation
+    assert (choice.advice is None) == holds
     assert (confirmation.holds, confirmation.episodes) == (holds, 1500)
     assert confirmation.point.mean["success"] == pytest.approx(fresh_success)
 
@@ -137,6 +140,22 @@ def test_the_knee_on_noisy_curves(dialogue_sweep):
             verdict = make_judge(sweep, criteria)(sweep.means)
             assert verdict.status == status
             assert status == "flat" or verdict.row == 2
+
+
+def test_seeds_that_differ_do_not_hide_a_knee(exact_sweep):
+    sweep = exact_sweep(simplex_lattice(2, 2), [[0, 9], [8, 8], [9, 0]])
+    both = replace(sweep, totals=np.concatenate([sweep.totals, sweep.totals / 10]))
+    assert choose(both).status == "chosen"
+
+
+def test_refinement_halves_the_steps_around_the_edge(dialogue_sweep, exact_sweep):
+    criteria = make_criteria(DIALOGUE)
+    assert finer_grid(dialogue_sweep(RISING), criteria).tolist() == [[0.45, 0.55], [0.55, 0.45]]
+    assert len(finer_grid(dialogue_sweep([0.9] * 9), criteria)) == 0
+    grid = simplex_lattice(3, 6)
+    sphere = exact_sweep(grid, grid / np.linalg.norm(grid, axis=1, keepdims=True))
+    finer = finer_grid(sphere, make_criteria(sphere.objectives))
+    assert np.sort(finer * 12) == pytest.approx(np.tile([3, 4, 5], (6, 1)))
 
 
 def test_fronts_without_a_knee_say_so(exact_sweep):
