@@ -1,6 +1,7 @@
 """Panels with lines: against the weight, against each other, and against training."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,12 +72,25 @@ def weight_panel(
         if choice.point:
             axes.axvline(choice.point.weights[0], color=INK, linewidth=0.7, zorder=1)
             draw_star(axes, choice.point.weights[0], means(measure, [choice.point])[0])
+        axes.set_ylim(value_limits(measure, list(chain(*result.curves.values()))))
         fit_weight_axes(axes, measure, first_weights(result.curve))
         if choice.break_even is not None and result.objectives[0] == SUCCESS:
             _mark_break_even(axes, choice.break_even, named=axes is stack[0])
         spots.append(frame.locate(axes, first_weights(result.curve), means(measure, result.curve)))
     courses = "; ".join(_course(measure, result.curve) for measure in measures)
     return frame.panel(f"{title}. As the {weight} rises, {courses}.", spots)
+
+
+def value_limits(measure: Measure, points: Sequence[Point]) -> tuple[float, float]:
+    """An axis that holds the means, and their intervals unless those would flatten the curve."""
+    if measure.limits:
+        return measure.limits
+    values = means(measure, points)
+    ends = np.array([point.ci95[measure.name] for point in points]) * measure.factor
+    reach = max(np.ptp(values), abs(values).max()) / 2
+    low, high = max(ends.min(), values.min() - reach), min(ends.max(), values.max() + reach)
+    margin = (high - low or abs(high) or 1) * 0.07
+    return low - margin, high + margin
 
 
 def fit_weight_axes(axes: "Axes", measure: Measure, weights: Sequence[float]) -> None:
@@ -124,7 +138,8 @@ def front_panel(
     (axes,) = frame.stack(title, _with_direction(across), [_with_direction(upward)])
     axes.grid(axis="x")
     axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
-    axes.margins(0.09)
+    everything = list(chain(*result.curves.values()))
+    axes.set(xlim=value_limits(across, everything), ylim=value_limits(upward, everything))
     ordered = len(result.objectives) == 2  # only then do neighbouring weights form a path
     for key, curve in reversed(result.curves.items()):
         pen = approach_pen(result, key)
@@ -160,7 +175,7 @@ def _label_weights(
     for at, spot in enumerate(spots):
         if all(np.hypot(*(spot - spots[other])) > 14 for other in named):
             named.append(at)
-    everything = [point for curve in result.curves.values() for point in curve]
+    everything = list(chain(*result.curves.values()))
     label_points(
         frame,
         axes,
@@ -182,6 +197,7 @@ def learning_panel(
     for axes, measure in zip(stack, measures, strict=True):
         draw_band(axes, retraining.trained, measure, retraining.standard.points, STANDARD_PEN)
         draw_band(axes, retraining.trained, measure, retraining.chosen.points, CHOSEN_PEN)
+        axes.set_ylim(value_limits(measure, retraining.standard.points + retraining.chosen.points))
         axes.set_xlim(0, retraining.trained[-1] * 1.04)
         axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10], integer=True)
         axes.xaxis.set_major_formatter("{x:,.0f}")

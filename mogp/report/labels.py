@@ -22,12 +22,8 @@ def label_points(
     labels: Sequence[tuple[float, float, str]],
     *,
     avoid: Sequence[tuple[float, float]] = (),
-    insist: bool = False,
 ) -> None:
-    """Write each (x, y, text) on its freest side. Earlier labels choose first.
-
-    A label that fits nowhere is left out, unless we `insist`.
-    """
+    """Write each (x, y, text) on its first free side, if any. Earlier labels choose first."""
     spots = frame.locate(axes, *np.transpose([*((x, y) for x, y, _ in labels), *avoid]))
     corners = frame.locate(axes, axes.get_xlim(), axes.get_ylim())
     low, high = corners.min(axis=0) - (0, _SIZE), corners.max(axis=0) + np.array([_SIZE, 0])
@@ -41,7 +37,7 @@ def label_points(
         outside = np.maximum(np.maximum(low + half - places, places + half - high), 0)
         clashes = covered.sum(axis=1) + outside.sum(axis=1)
         side = clashes.argmin()
-        if clashes[side] and not insist:
+        if clashes[side]:
             continue
         centres, halves = np.vstack([centres, places[side]]), np.vstack([halves, half])
         axes.annotate(

@@ -17,6 +17,7 @@ class Measure:
     decimals: int
     percent: bool
     higher_is_better: bool
+    limits: tuple[float, float] | None = None  # of an axis that several panels have in common
 
     @property
     def factor(self) -> int:

@@ -1,11 +1,10 @@
 """A study, in a terminal and in a folder."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from mogp.core.files import write_atomically
-from mogp.core.study_results import StudyResult
+from mogp.core.study_results import Claim, StudyResult
 from mogp.report import explorer, wording
 from mogp.report.balance_tables import sweep_table
 from mogp.report.measures import short
@@ -43,13 +42,12 @@ def print_study(result: StudyResult) -> None:
         print_table(table)
         print_text()
     print_text(claims.title, style="bold")
-    for claim in result.claims:
-        print_text(
-            f"{claim.name}, {wording.hang_up_label(claim.hang_up)}: {claim.verdict}.", style="bold"
-        )
-        print_text(claim.evidence)
-    print_text()
-    print_text(f"{study_headline(result)}.", style="bold green")
+    for name, judgements in _by_claim(result).items():
+        print_text(f"\n{name}", style="bold")
+        for claim in judgements:
+            setting = wording.capital(wording.hang_up_label(claim.hang_up))
+            print_text(f"{setting}: {claim.verdict}. {claim.evidence}")
+    print_text(f"\n{study_headline(result)}.", style="bold green")
     for note in result.notes:
         print_text(f"Note: {note}", style="yellow")
 
@@ -64,26 +62,26 @@ def study_headline(result: StudyResult) -> str:
     if not rewards:
         return f"{variant.label.capitalize()}, no balance stands out in any domain"
     low, high = short(min(rewards)), short(max(rewards))
-    span = low if low == high else f"{low} to {high}, by domain,"
+    span = low if low == high else f"{low} to {high}, depending on the domain"
     exceptions = len(variant.runs) - len(rewards)
-    rest = f"; no balance stands out in {wording.count(exceptions, 'domain')}" * bool(exceptions)
-    return (
-        f"{variant.label.capitalize()}, use a success reward of {span} "
-        f"for a turn penalty of -1{rest}"
-    )
+    rest = f"; no balance stands out in {wording.count(exceptions, 'domain')}" if exceptions else ""
+    return f"{variant.label.capitalize()}, at -1 a turn, use a success reward of {span}{rest}"
+
+
+def _by_claim(result: StudyResult) -> dict[str, list[Claim]]:
+    names = dict.fromkeys(claim.name for claim in result.claims)
+    return {name: [claim for claim in result.claims if claim.name == name] for name in names}
 
 
 def _verdicts(result: StudyResult) -> list[str]:
     sentences = []
     for variant in variants(result):
-        tally = Counter(
-            claim.verdict for claim in result.claims if claim.hang_up == variant.hang_up
-        )
-        claims = wording.count(tally.total(), "claim")
+        verdicts = [claim.verdict for claim in result.claims if claim.hang_up == variant.hang_up]
+        partly = verdicts.count("holds in part")
         sentences.append(
-            f"{variant.label.capitalize()}, of the paper's {claims}: "
-            f"{tally['holds']} upheld, {tally['holds in part']} upheld in part, "
-            f"{tally['does not hold']} not upheld."
+            f"{variant.label.capitalize()}, the results support {verdicts.count('holds')} of the "
+            f"paper's {wording.count(len(verdicts), 'claim')}"
+            + (f", and {partly} more in part." if partly else ".")
         )
     return sentences
 
@@ -94,6 +92,7 @@ def _parts(result: StudyResult) -> dict[str, Any]:
         "origin": ORIGINS[result.source],
         "headline": study_headline(result),
         "verdicts": _verdicts(result),
+        "claims": _by_claim(result),
         "variants": variants(result),
         "runs": [
             {

@@ -1,5 +1,8 @@
 """The tables of a study: ours, and the paper's beside them."""
 
+from dataclasses import replace
+from itertools import compress
+
 from mogp.core.results import BalanceResult
 from mogp.core.study_results import StudyResult
 from mogp.report import wording
@@ -63,10 +66,17 @@ def _choice_cells(result: BalanceResult) -> list[Cell]:
     return [*cells, number(choice.break_even, 2), wording.FINDINGS[choice.status]]
 
 
+def _filled(table: Table) -> Table:
+    """The table without its empty columns: only hang-up has a break-even weight."""
+    kept = [any(cell is not None for cell in column) for column in zip(*table.rows, strict=True)]
+    rows = [list(compress(row, kept)) for row in table.rows]
+    return replace(table, header=list(compress(table.header, kept)), rows=rows)
+
+
 def _choices_table(study: StudyResult, variant: Variant) -> Table:
     rows = [[domain.name, *_choice_cells(run)] for domain, run in variant.runs]
     title = f"Chosen balances, {variant.label} ({ORIGINS[study.source]})"
-    return Table(["domain", *_CHOICE_HEADER], rows, title, _REWARD_NOTE)
+    return _filled(Table(["domain", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
 
 
 def _table_1(study: StudyResult, variant: Variant) -> Table:
@@ -116,7 +126,7 @@ def _error_rates_table(study: StudyResult) -> Table:
     ]
     task = study.error_rates[0].result.task
     title = f"{task.name} at each error rate ({wording.SOURCES[task.source]})"
-    return Table(["error rate", *_CHOICE_HEADER], rows, title, _REWARD_NOTE)
+    return _filled(Table(["error rate", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
 
 
 def all_curves_table(study: StudyResult) -> Table:

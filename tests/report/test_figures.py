@@ -68,6 +68,15 @@ def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
         assert set(colours) == {ImageColor.getrgb(PENS[0].color)}
 
 
+def test_a_huge_interval_does_not_flatten_the_curve(make_dialogue_run):
+    result = make_dialogue_run()
+    first, *rest = result.curve
+    vague = first.model_copy(update={"ci95": {**first.ci95, "turns": (0, 500)}})
+    chart = curves_chart(result.model_copy(update={"curves": {"paper": (vague, *rest)}}))
+    turns = chart.panels[1]
+    assert np.ptp(np.array(turns.track)[:, 0, 1]) > turns.box.height / 3
+
+
 def test_each_simplex_is_lightest_at_its_own_corner(make_environment_run):
     result = make_environment_run("abc", lattice=4)
     chart = curves_chart(result)

@@ -94,7 +94,7 @@ def test_a_pipe_gets_whole_rows_and_no_colour(make_environment_run, capsys):
     result = make_environment_run([f"objective_{at}" for at in range(9)], lattice=1)
     print_points(result.task, result.curve)
     shown = capsys.readouterr().out
-    assert len(line_with(shown, "1:0:0")) == 1 + 9 * 2 + 1
+    assert "".join(line_with(shown, "1:0:0")).count("±") == 9
     assert "\x1b" not in shown
 
 
@@ -128,6 +128,6 @@ def test_a_study_prints_ours_beside_the_papers(study_result, screen):
         ["Inns", "30", "82.5%", "87.5%", "7.2", "7.1", "+5.0", "0.004"]
     )
     assert line_with(papers, "Inns") == ["Inns", "14", "88.8%", "86.2%", "6.4", "6.3", "-2.6"]
-    assert "Plateau, without hang-up: does not hold." in shown
+    assert "Plateau\nWith hang-up: holds. It was seen.\nWithout hang-up: does not hold." in shown
     assert "success reward of 20 to 30" in shown
     assert max(map(cell_len, shown.splitlines())) <= 80
