@@ -54,14 +54,17 @@ class RewardReader:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = tuple(names)
+        self._shape = (len(names),)
         self._unseen = set(names)
 
     def __call__(self, reward: Any, info: Mapping[str, Any], ended: bool) -> Floats:
-        if not isinstance(reward, np.ndarray | list | tuple) or np.size(reward) == 1:
+        if type(reward) is np.ndarray and reward.shape == self._shape:
+            return reward
+        if not isinstance(reward, list) and np.size(reward) == 1:
             # MO-Gymnasium's LinearReward, like our own wrapper, keeps the vector in `info`.
             reward = info["vector_reward"] if "vector_reward" in info else self._terms(info, ended)
         try:
-            return np.asarray(reward, float).reshape(len(self._names))
+            return np.asarray(reward, float).reshape(self._shape)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"expected one number for each of {list(self._names)}, but a step gave {reward!r}"

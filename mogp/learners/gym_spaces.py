@@ -13,6 +13,7 @@ from mogp.core.task import Coordinate
 MAX_COLUMNS = 2048
 MAX_ACTIONS = 1024
 _UNBOUNDED = 1e9  # environments write "no bound" as the largest number of a type
+_NUMBER, _NESTED = (int, float, np.generic), (tuple, list, Mapping)
 _ADVICE = "pass features=, a function from an observation to a short vector of numbers"
 
 
@@ -24,13 +25,16 @@ def flatten_observation(observation: Any) -> Floats:
 
 
 def _numbers(value: Any) -> list[Any]:
-    if isinstance(value, int | float | np.generic):
+    if isinstance(value, _NUMBER):
         return [value]
-    if isinstance(value, tuple | list):
-        return [number for part in value for number in _numbers(part)]
+    if not isinstance(value, _NESTED):
+        return np.ravel(value).tolist()
     if isinstance(value, Mapping):
-        return [number for key in sorted(value, key=str) for number in _numbers(value[key])]
-    return np.ravel(value).tolist()
+        value = [value[key] for key in sorted(value, key=str)]
+    numbers: list[Any] = []
+    for part in value:
+        numbers += [part] if isinstance(part, _NUMBER) else _numbers(part)
+    return numbers
 
 
 def describe_observations(space: spaces.Space) -> tuple[Coordinate, ...]:

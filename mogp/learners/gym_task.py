@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -43,7 +44,7 @@ class GymTask:
         """One environment, as its author wrote it."""
         if self.registration is not None:
             gymnasium.registry.setdefault(self.registration.id, self.registration)
-        return self.factory()
+        return _quietly(self.factory)
 
     def make_envs(self, count: int, seed: int) -> GymBatch:
         envs = [self.make_env() for _ in range(count)]
@@ -137,9 +138,16 @@ def _registered_id(source: str) -> str:
     return env_id
 
 
+def _quietly(factory: Callable[[], Env]) -> Env:
+    # Many environments give float64 bounds to a float32 Box, and every worker would say so.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*precision lowered by casting")
+        return factory()
+
+
 def _first_env(factory: Callable[[], Env], source: object) -> Env:
     try:
-        env = factory()
+        env = _quietly(factory)
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"cannot make the environment {source!r}: {error}") from error
     if not isinstance(env, Env):

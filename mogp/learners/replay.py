@@ -48,8 +48,9 @@ class ReplayLearner(Learner[ReplaySettings]):
     def __init__(self, spec: TaskSpec, settings: ReplaySettings) -> None:
         super().__init__(spec, settings)
         self._gamma = min(settings.gamma, _MAX_GAMMA)
-        self._limit = min(settings.cells, _MAX_PAIRS // len(spec.actions))
         self._capacity = min(settings.memory, _MAX_STORED_NUMBERS // len(spec.observation))
+        # Fewer cells than rows, or inherited visits would make every observation seem to recur.
+        self._limit = min(settings.cells, _MAX_PAIRS // len(spec.actions), self._capacity // 2)
         self._remember(empty_memory(spec))
 
     def means(self, observations: Floats, weights: Floats) -> Floats:

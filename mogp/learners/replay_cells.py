@@ -34,24 +34,27 @@ def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
     return _tree(observations, np.zeros((0, len(observations))), limit, depth, crowd=2, seed=0)
 
 
-def fitted_cells(observations: Floats, targets: Floats, limit: int, seed: int) -> Cells:
+def fitted_cells(
+    observations: Floats, actions: Ints, targets: Floats, limit: int, seed: int
+) -> Cells:
     """A randomised regression tree for `targets`, which is (outputs, rows).
 
     It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
     """
-    return _tree(observations, targets, limit, limit, _CROWD, seed)
+    return _tree(observations, np.vstack([targets, actions]), limit, limit, _CROWD, seed)
 
 
 def _tree(
-    observations: Floats, targets: Floats, limit: int, depth: int, crowd: int, seed: int
+    observations: Floats, extras: Floats, limit: int, depth: int, crowd: int, seed: int
 ) -> Cells:
     nodes = 2 * max(1, min(limit, len(observations))) - 1
     tree = Cells(np.full(nodes, -1), np.zeros(nodes), np.zeros(nodes, np.int64))
-    table = np.ascontiguousarray(np.vstack([observations.T, targets], dtype=float))
+    table = np.ascontiguousarray(np.vstack([observations.T, extras], dtype=float))
     points = table[: observations.shape[1]]
     widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
     spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
-    used = _grow(table, widths, depth, crowd, stream, spans, *tree)
+    tally = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
+    used = _grow(table, widths, depth, crowd, stream, tally, spans, *tree)
     return Cells._make(part[:used] for part in tree)
 
 
@@ -62,6 +65,7 @@ def _grow(
     depth: int,
     crowd: int,
     stream: Keys,
+    tally: Floats,
     spans: Ints,
     columns: Ints,
     thresholds: Floats,
@@ -69,14 +73,14 @@ def _grow(
 ) -> int:
     """Grow level by level, keeping each node's rows together. Returns the number of nodes.
 
-    `table` has a line for each column of the observations, then one for each output.
+    `table` has a line for each column of the observations, then perhaps targets and actions.
     """
     spans[0, 1] = table.shape[1]
     node, used, cells = 0, 1, 0
     while node < used:
         start, stop, level = spans[node]
         if used < len(links) and stop - start >= crowd and level < depth:
-            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream)
+            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream, tally)
         if columns[node] < 0:
             links[node] = cells
             cells += 1
@@ -92,7 +96,7 @@ def _grow(
 
 @inner
 def _best_cut(
-    table: Floats, widths: Floats, start: int, stop: int, stream: Keys
+    table: Floats, widths: Floats, start: int, stop: int, stream: Keys, tally: Floats
 ) -> tuple[int, float]:
     best, choice, cut = 0.0, -1, 0.0
     for column in range(len(widths)):
@@ -107,8 +111,9 @@ def _best_cut(
             mean = total / len(values)
             threshold = mean + (values[below(stream, len(values))] - mean) * uniform(stream) / 2
             explained = 1e-12  # so that width decides where the targets are flat
-            for output in range(len(widths), len(table)):
-                explained += _explained(table[output][start:stop], values, threshold)
+            for line in range(len(widths), len(table) - 1):
+                targets, actions = table[line][start:stop], table[-1][start:stop]
+                explained += _explained(targets, actions, values, threshold, tally)
             score *= explained * (1 + uniform(stream))
         if score > best:
             best, choice, cut = score, column, threshold
@@ -116,15 +121,25 @@ def _best_cut(
 
 
 @inner
-def _explained(targets: Floats, values: Floats, threshold: float) -> float:
-    """The variance of the targets that lies between the two sides of a cut."""
-    lower, lower_sum, total = 0, 0.0, 0.0
+def _explained(
+    targets: Floats, actions: Floats, values: Floats, threshold: float, tally: Floats
+) -> float:
+    """The variance of the targets that lies between the two sides of a cut.
+
+    It is taken for each action, as one action's gain may hide another's loss.
+    """
+    tally[:] = 0
     for row in range(len(values)):
-        is_lower = values[row] <= threshold
-        lower += is_lower
-        lower_sum += is_lower * targets[row]
-        total += targets[row]
-    return (lower_sum - total * lower / len(values)) ** 2 / max(lower * (len(values) - lower), 1)
+        action, side = int(actions[row]), int(values[row] > threshold)
+        tally[action, side, 0] += 1
+        tally[action, side, 1] += targets[row]
+    explained = 0.0
+    for action in range(len(tally)):
+        lower, upper = tally[action, 0, 0], tally[action, 1, 0]
+        if lower and upper:
+            gap = tally[action, 0, 1] / lower - tally[action, 1, 1] / upper
+            explained += gap**2 * lower * upper / (lower + upper)
+    return explained
 
 
 @inner

@@ -16,8 +16,14 @@ from mogp.learners.replay_cells import Cells
 from mogp.learners.replay_memory import Memory, distinct_rows, group_sums
 
 RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
-_DOUBT = 0.3
-_MAX_PASSES = 3000
+_DOUBT = 0.3  # see `Model.deviations`
+
+
+class Effort(NamedTuple):
+    """Iteration stops when no value moves by more than the tolerance, or after so many passes."""
+
+    tolerance: float
+    passes: int
 
 
 class Links(NamedTuple):
@@ -58,9 +64,9 @@ class Model:
         )
         self._allowed = masks[first]
 
-    def means(self, weights: Floats, tolerance: float) -> Floats:
+    def means(self, weights: Floats, effort: Effort) -> Floats:
         """The value of each pair, if only actions that have been tried follow it."""
-        return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), tolerance)
+        return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), effort)
 
     def deviations(self, weights: Floats, means: Floats) -> Floats:
         """The posterior standard deviation of each pair's value.
@@ -79,16 +85,16 @@ class Model:
         noise = (self.visits * scatter.reshape(self._shape) + imagined**2) / (self.visits + 1)
         return np.sqrt(noise / (self.visits + RIDGE))
 
-    def hopes(self, weights: Floats, bounds: Floats, tolerance: float) -> Floats:
+    def hopes(self, weights: Floats, bounds: Floats, effort: Effort) -> Floats:
         """The value of each pair if one pair, here or further on, is as good as its bound."""
-        return self._solve(weights, self._allowed, bounds, tolerance)
+        return self._solve(weights, self._allowed, bounds, effort)
 
     def _tried(self) -> Bools:
         return self._allowed & (self.visits[self._links.cells] > 0)
 
-    def _solve(self, weights: Floats, choices: Bools, floors: Floats, tolerance: float) -> Floats:
+    def _solve(self, weights: Floats, choices: Bools, floors: Floats, effort: Effort) -> Floats:
         rewards, values = self._rewards @ weights, np.zeros(len(choices))
-        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, tolerance, values)
+        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, *effort, values)
         futures = self._links.shares * values[self._links.states]
         table = rewards + self._gamma * np.bincount(self._sources, futures, len(rewards))
         return np.maximum(table.reshape(self._shape), floors)
@@ -113,11 +119,12 @@ def _iterate(
     floors: Floats,
     gamma: float,
     tolerance: float,
+    passes: int,
     values: Floats,
 ) -> None:
     """Gauss-Seidel value iteration, sweeping to and fro. A state with no choice stays at 0."""
     count, actions = choices.shape
-    for sweep in range(_MAX_PASSES):
+    for sweep in range(passes):
         change = 0.0
         for index in range(count):
             state = index if sweep % 2 else count - 1 - index

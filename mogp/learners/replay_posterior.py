@@ -10,13 +10,14 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.learners.replay_cells import Cells, even_cells, fitted_cells
 from mogp.learners.replay_memory import Memory
-from mogp.learners.replay_model import Model
+from mogp.learners.replay_model import Effort, Model
 
 _VISITS_A_CELL = 200
 _CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors at every step
-# Rewards are divided by their size, so these three hold for objectives on any scale.
+# Rewards are divided by their size, so these hold for objectives on any scale.
 _LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
-_FINE, _ROUGH = 1e-9, 1e-3  # tolerances of value iteration
+_UNTRIED_GAP = 1e-3
+_EXACT, _CLOSE, _ROUGH = Effort(1e-9, 5000), Effort(1e-4, 1000), Effort(1e-3, 80)
 
 
 def counting_cells(memory: Memory, limit: int) -> Cells:
@@ -83,16 +84,21 @@ class Posterior(_Planner):
         # Better cells give better targets to choose cells by, so a small forest comes first.
         for seeds in () if exact else (range(trees, trees + 4), range(trees)):
             targets = _typical_targets(memory, models, gamma)
-            forest = (fitted_cells(memory.observations, targets, limit, seed) for seed in seeds)
+            forest = (
+                fitted_cells(memory.observations, memory.actions, targets, limit, seed)
+                for seed in seeds
+            )
             models = [Model(memory, cells, gamma) for cells in forest]
         super().__init__(models, memory.sizes())
-        self._tolerance = _FINE if exact else _ROUGH / 10
+        self._effort = _EXACT if exact else _CLOSE
 
     def _solve(self, model: Model, weights: Floats) -> Floats:
-        means, tried = model.means(weights, self._tolerance), model.visits > 0
+        means, tried = model.means(weights, self._effort), model.visits > 0
         # The prior mean of 0 would be tempting wherever rewards are costs.
         worst = np.where(tried, means, means.max()).min(axis=1, keepdims=True)
-        return np.stack([np.where(tried, means, worst - _ROUGH), model.deviations(weights, means)])
+        return np.stack(
+            [np.where(tried, means, worst - _UNTRIED_GAP), model.deviations(weights, means)]
+        )
 
 
 def _typical_targets(memory: Memory, models: Sequence[Model], gamma: float) -> Floats:
@@ -103,6 +109,6 @@ def _typical_targets(memory: Memory, models: Sequence[Model], gamma: float) -> F
     for model in models:
         cells = model.cells.locate(memory.next_observations)
         for future, weights in zip(futures, leanings, strict=True):
-            means = model.means(weights, _ROUGH)
+            means = model.means(weights, _CLOSE)
             future += np.where(model.visits > 0, means, means.min()).max(axis=1)[cells]
     return leanings @ memory.rewards.T + gamma * ~memory.terminated * futures / len(models)
