@@ -107,7 +107,7 @@ def recommendation(result: BalanceResult) -> str | None:
         return None
     if result.task.is_dialogue and {"success", "turns"} <= rewards.keys():
         success, turn = short(rewards.pop("success")), short(rewards.pop("turns"))
-        others = [f"{short(reward)} for {name}" for name, reward in rewards.items()]
+        others = [f"a reward of {short(reward)} for {name}" for name, reward in rewards.items()]
         return listing([f"a success reward of {success}", f"a turn penalty of {turn}", *others])
     pairs = zip(result.objectives, weights, strict=True)
     terms = [f"{short(weight)} on {name}" for name, weight in pairs if weight]

@@ -90,6 +90,15 @@ def test_a_narrow_terminal_splits_a_wide_table_and_cuts_nothing(make_environment
     assert "…" not in shown
 
 
+def test_a_star_marks_the_row_where_words_do_not_fit(screen):
+    rows = [[key, *[10**10] * 5] for key in "ab"]
+    print_table(Table(["key", *"vwxyz"], rows, marked=1))
+    lines = screen().splitlines()
+    assert [line.split()[:2] for line in lines if line.startswith("*")] == (
+        [["*", "b"], ["*", "b"], ["*", "chosen."]]
+    )
+
+
 def test_a_pipe_gets_whole_rows_and_no_colour(make_environment_run, capsys):
     result = make_environment_run([f"objective_{at}" for at in range(9)], lattice=1)
     print_points(result.task, result.curve)
