@@ -47,6 +47,11 @@ def column_name(heading: str) -> str:
     return _BETWEEN_WORDS.sub("_", fold(heading)).strip("_")
 
 
+def column_key(heading: str) -> str:
+    """What all spellings of a heading share, however they space its words."""
+    return column_name(heading).replace("_", "")
+
+
 def require_file(path: Path) -> None:
     """Refuse what is no ordinary file, or is too large to read."""
     try:
@@ -87,7 +92,7 @@ def read_table(
     are empty rows and repeats of the header. Columns are named by `column_name`, except that a
     required one is found however it is spaced (`DialogueId`) and is named as it was asked for.
     """
-    wanted = {_key(name): name for name in required}
+    wanted = {column_key(name): name for name in required}
     with open_text(path) as file:
         separator, header = _find_header(file, path, wanted)
         columns = _name_columns(header, path, wanted)
@@ -123,10 +128,6 @@ def _unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _key(heading: str) -> str:
-    return column_name(heading).replace("_", "")
-
-
 def _split(file: TextIO, path: Path, separator: str, strict: bool = True) -> Iterator[_RawRow]:
     """The rows that hold anything, from the top of the file."""
     file.seek(0)
@@ -153,7 +154,7 @@ def _check_quotes(row: str, separator: str) -> None:
 
 def _find_header(file: TextIO, path: Path, wanted: dict[str, str]) -> tuple[str, _RawRow]:
     def likeness(row: _RawRow) -> tuple[int, int, int, int]:
-        found = len(wanted.keys() & map(_key, row.cells))
+        found = len(wanted.keys() & map(column_key, row.cells))
         width = sum(1 for cell in row.cells if cell.strip())
         # A title may be a column's name, but stands alone. With no name to go by, width decides.
         return found, min(width, 2) if found else width, -row.line, width
@@ -170,7 +171,7 @@ def _find_header(file: TextIO, path: Path, wanted: dict[str, str]) -> tuple[str,
 
 def _name_columns(header: _RawRow, path: Path, wanted: dict[str, str]) -> dict[int, str]:
     """The name of each column that has one, by position."""
-    names = [wanted.get(_key(cell), column_name(cell)) for cell in header.cells]
+    names = [wanted.get(column_key(cell), column_name(cell)) for cell in header.cells]
     positions: dict[str, int] = {}
     for position, name in enumerate(names):
         if name and positions.setdefault(name, position) != position:

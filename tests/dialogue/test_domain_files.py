@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from mogp.core.errors import InputError
@@ -127,6 +128,11 @@ def test_a_bad_description_is_refused_with_the_cause(tmp_path, old, new, cause):
         load_domain(copy_fixture(tmp_path, old, new))
 
 
+def test_a_column_may_be_spelled_in_two_ways(tmp_path):
+    domain = load_domain(copy_fixture(tmp_path, "stars = ", "St-ars = "))
+    assert domain == load_domain(FIXTURES / "domain-1.toml")
+
+
 def test_sources_are_told_apart():
     assert load_domain("camhotels").name == "CamHotels"
     with pytest.raises(InputError, match="one of CamRestaurants, CamHotels"):
@@ -172,6 +178,7 @@ def test_names_stay_text_in_queries(tmp_path):
     [
         (TABLE, {"requestable": ["stars"]}, r"no column for \['stars'\]"),
         (TABLE.replace("North", "west"), {}, "does not fit Shops-rules.json: row 1: 'west'"),
+        (TABLE, {"type": "\ud800"}, "surrogates not allowed"),
         (TABLE, {"informable": None}, "informable"),
         ("CREATE VIEW Shops AS SELECT 'a' name, 'north' area, 1 phone", {}, "no table called"),
         ("CREATE TABLE Shops (name, area, phone AS (name || area))", {}, "no column for"),
@@ -213,9 +220,10 @@ PIECES = [
 
 
 def mutate(content, rng, keep_length):
+    places = np.flatnonzero(np.frombuffer(content, np.uint8))  # a database is mostly zeros
     content = bytearray(content)
     for _ in range(rng.randint(1, 3)):
-        at = rng.choice([at for at, byte in enumerate(content) if byte] or [0])
+        at = rng.choice(places)
         start = rng.randrange(len(content) + 1)
         piece = rng.choice([rng.choice(PIECES), rng.randbytes(1), b"", content[start : start + 9]])
         content[at : at + (len(piece) if keep_length else rng.choice([0, 0, 1, 4]))] = piece

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from mogp.core.errors import InputError
 from mogp.core.files import check_format
 from mogp.core.records import Record
-from mogp.core.tables import Table, column_name, open_text, read_table
+from mogp.core.tables import Table, column_key, column_name, open_text, read_table
 from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
 
@@ -58,10 +58,15 @@ def read_csv(path: Path, constraints: Sequence[str] | None, name_column: str | N
 
 
 def _read_described(description: Description, path: Path) -> Domain:
-    name_column = column_name(description.name_column)
-    constraints = [column_name(column) for column in description.constraints]
-    values = {column_name(column): listed for column, listed in description.values.items()}
-    requests = [column_name(column) for column in description.requests or ()]
+    spellings: dict[str, str] = {}
+
+    def first_spelling(column: str) -> str:
+        return spellings.setdefault(column_key(column), column_name(column))
+
+    name_column = first_spelling(description.name_column)
+    constraints = [first_spelling(column) for column in description.constraints]
+    requests = [first_spelling(column) for column in description.requests or ()]
+    values = {first_spelling(column): listed for column, listed in description.values.items()}
     named = tuple(dict.fromkeys([name_column, *constraints, *requests, *values]))
     entities = path.parent / description.entities
     table = _read_entities(entities, named, only=description.requests is not None)

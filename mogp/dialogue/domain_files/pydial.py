@@ -55,6 +55,7 @@ def _read_rules(path: Path) -> _Rules:
         raise InputError(f"{path} must be called <Domain>{_RULES}, beside <Domain>{_DATABASE}")
     try:
         data = json.loads(text)
+        json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half of a surrogate pair
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     return _Rules.checked(data, str(path))
