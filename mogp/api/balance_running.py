@@ -17,7 +17,7 @@ from mogp.balancing.procedure import Run, balance_procedure
 from mogp.balancing.trials import rehearse
 from mogp.balancing.workers import open_workers
 from mogp.core.compiled import announce_compilation
-from mogp.report.terminal import make_console
+from mogp.report.terminal import make_console, print_text
 
 
 @contextmanager
@@ -32,14 +32,20 @@ def carry_out(
     progress: bool,
 ) -> Iterator[tuple[list[Run], RunFolder]]:
     """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
+    seeds = sum(plan.settings.seeds for plan in plans)
     with ExitStack() as stack:
-        with announce_compilation(), open_workers(jobs, scheduler) as workers:
+        with announce_compilation(), open_workers(jobs, scheduler, seeds) as workers:
             rehearse(plans[0].trials[0], plans[0].grid, "hybrid" in plans[0].compare)
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
             folder = stack.enter_context(open_run(Path(path), identity, force=force))
             procedures = [balance_procedure(plan, folder.path) for plan in plans]
-            with _progress_bar(progress) as on_progress:
-                runs = run_together(procedures, folder, workers, on_progress)
+            try:
+                with _progress_bar(progress) as on_progress:
+                    runs = run_together(procedures, folder, workers, on_progress)
+            except KeyboardInterrupt:
+                if out is not None:
+                    print_text(f"Stopped. The same command carries on in {out}.", stderr=True)
+                raise
         yield runs, folder
 
 
@@ -48,7 +54,9 @@ def _progress_bar(shown: bool) -> Iterator[OnProgress]:
     """A bar on standard error. It grows when a choice calls for more jobs."""
     columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
     console = make_console(stderr=True)
-    with Progress(*columns, console=console, disable=not shown, redirect_stdout=False) as bar:
+    with Progress(
+        *columns, console=console, disable=not shown, redirect_stdout=False, refresh_per_second=2
+    ) as bar:
         bar.add_task("Training and testing", total=0, visible=False)
         (line,) = bar.tasks
 

@@ -32,6 +32,9 @@ def choose_weights(
     confirmation = None if fresh is None else _confirm(sweep, fresh, criteria, verdict)
     if advice is None and confirmation is not None and not confirmation.holds:
         advice = wording.UNCONFIRMED
+    even = break_even(sweep) if hang_up else None
+    if advice is None and row is not None and even is not None:
+        advice = wording.below_break_even(sweep.grid[row, leading_column(sweep.objectives)], even)
     return Choice(
         weights=None if row is None else sweep.grid[row].tolist(),
         rewards=None if row is None else rewards(sweep.objectives, sweep.grid[row], dialogue),
@@ -42,7 +45,7 @@ def choose_weights(
         criteria=criteria,
         point=None if row is None else sweep.point(row),
         edge=None if verdict.edge is None else sweep.grid[verdict.edge].tolist(),
-        break_even=break_even(sweep) if hang_up else None,
+        break_even=even,
         wins=bootstrap_wins(sweep, judge),
         confirmation=confirmation,
     )
@@ -113,6 +116,8 @@ def _confirm(
         finding = f"its success is {100 * shortfall:.1f} points below the best of any weight"
         if round(shortfall, 12) > CONFIRMATION_TOLERANCE:
             faults.append(finding)
+        elif success.max() == 0:
+            faults.append("it never succeeds")
         elif shortfall == 0:
             finding = "no weight has more success"
     elif criteria.require:

@@ -160,6 +160,15 @@ def _doubt(sweep: Sweep, criteria: Criteria, point: Point) -> str | None:
     )
 
 
+def below_break_even(weight: float, break_even: float) -> str | None:
+    if weight >= break_even:
+        return None
+    return (
+        f"This is below the break-even weight, {break_even:.2f}, so a policy that is trained for "
+        "it alone may learn to hang up at once. Check with --retrain, or set --min-weight."
+    )
+
+
 def cautions(settings: RunSettings, metrics: Metrics) -> tuple[str, ...]:
     """What a reader should know before they trust a run."""
     notes = []

@@ -25,8 +25,13 @@ _ADDRESS = "Give the one that `dask scheduler` prints, as tcp://HOST:8786"
 _RESUME = "Finished jobs are kept, and the same command carries on"
 
 
-def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
-    """`jobs` processes here (by default, one a core), or the workers of a Dask scheduler."""
+def open_workers(
+    jobs: int | None, scheduler: str | None, expected: int = 0
+) -> AbstractContextManager[Workers]:
+    """`jobs` processes here (by default, one a core), or the workers of a Dask scheduler.
+
+    Enough processes for the `expected` jobs start at once, and import while this one prepares.
+    """
     if scheduler is not None:
         if jobs is not None:
             raise InputError("give either --jobs or --scheduler, not both")
@@ -35,23 +40,26 @@ def open_workers(jobs: int | None, scheduler: str | None) -> AbstractContextMana
         return _cluster(scheduler)
     if jobs is not None:
         require_at_least("jobs", jobs, 1)
-    return _processes(jobs or cpu_count())
+    return _processes(jobs or cpu_count(), expected)
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Workers]:
+def _processes(count: int, expected: int) -> Iterator[Workers]:
     """This process is one of the `count`: it has imported and loaded everything already.
 
     The others come from loky, which needs no `__main__` guard and can send a notebook's classes.
     """
     helpers: list[ProcessPoolExecutor] = []
 
-    def stop_helpers() -> None:
+    def start_helpers(jobs: int) -> None:
+        helpers.extend(_helper() for _ in range(len(helpers), min(count, jobs) - 1))
+
+    def stop_helpers(*, kill: bool) -> None:
         while helpers:
-            helpers.pop().shutdown(kill_workers=True)
+            helpers.pop().shutdown(wait=kill, kill_workers=kill)
 
     def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
-        helpers.extend(_helper() for _ in range(len(helpers), min(count, len(jobs)) - 1))
+        start_helpers(len(jobs))
         waiting = deque(jobs)
         with ThreadPoolExecutor(count) as threads:
             try:
@@ -61,17 +69,20 @@ def _processes(count: int) -> Iterator[Workers]:
                     feeder.result()
             except BaseException:
                 waiting.clear()
-                stop_helpers()
+                stop_helpers(kill=True)
                 raise
 
     try:
+        start_helpers(expected)
         yield run
     finally:
-        stop_helpers()
+        stop_helpers(kill=False)
 
 
 def _helper() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    helper = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    helper.submit(os.getpid)  # a process starts with its first task
+    return helper
 
 
 def _follow(parent: int) -> None:

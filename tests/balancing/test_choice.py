@@ -193,6 +193,7 @@ def test_an_unmet_constraint_recommends_nothing(dialogue_sweep):
 def test_doubtful_requests_get_advice(dialogue_sweep):
     sweep = dialogue_sweep(RISING, TURNS)
     assert "does not clear" in choose(sweep, require="success>=0.85").advice
+    assert "below the break-even" in choose(dialogue_sweep([0, 0.5, 0.5], [1, 9, 9])).advice
     assert "--maximize" in choose(sweep, minimize="success").advice
 
 
