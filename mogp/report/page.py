@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from mogp.report.table import Table
 from mogp.report.text import printable
 
 
@@ -25,11 +24,6 @@ def render_page(template: str, **values: Any) -> str:
     environment.filters["svg_address"] = partial(_image_address, "svg+xml")
     environment.filters["png_address"] = partial(_image_address, "png")
     return environment.get_template(template).render(values)
-
-
-def table_html(table: Table) -> str:
-    """One table as an HTML fragment."""
-    return render_page("table.html", table=table)
 
 
 def _printable(value: Any) -> Any:
