@@ -21,7 +21,7 @@ Cell: TypeAlias = str | int | float | Number | None
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells under a header. `terminal.print_table` and `page.table_html` show it too."""
+    """Rows of cells under a header. `terminal.print_table` and `parts.html` show it too."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]

@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 import warnings
+from html import escape
 from xml.etree import ElementTree
 
 import matplotlib
@@ -102,7 +103,11 @@ def test_every_objective_is_shown_as_it_was_typed(make_environment_run, tmp_path
         warnings.simplefilter("error")
         write_balance(result, tmp_path)
     shown = words((tmp_path / "curves.svg").read_bytes())
-    assert all(name.replace("\x1b", r"\x1b") in shown for name in names)
+    spelled = [name.replace("\x1b", r"\x1b") for name in names]
+    assert all(name in shown for name in spelled)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<b>&" not in page
+    assert all(f">{escape(name)}</th>" in page for name in spelled)
     with (tmp_path / "curves.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     for row, point in zip(rows, result.curve, strict=True):

@@ -7,7 +7,6 @@ from rich.cells import cell_len
 
 from mogp.report import print_balance, print_points, print_study
 from mogp.report.measures import decimals_for, short
-from mogp.report.page import table_html
 from mogp.report.table import Number, Table
 from mogp.report.terminal import print_table, print_text
 
@@ -41,15 +40,13 @@ def test_markup_and_escape_codes_stay_text(capsys):
     assert not set("\x1b\x9b\r\u202e") & set(shown)
 
 
-def test_a_table_in_each_format():
+def test_a_table_as_csv_and_markdown():
     table = Table(["name", "share"], [[name, Number(-0.125, "-12.5%")] for name in AWKWARD])
     rows = list(csv.reader(io.StringIO(table.csv())))
     assert rows[1:] == [["'=1+1" if name == "=1+1" else name, "-0.125"] for name in AWKWARD]
     assert table.markdown().splitlines()[1] == "| --- | ---: |"
     for escaped in (r"| a\|b | -12.5% |", r"\<script\>", r"\$x\$"):
         assert escaped in table.markdown()
-    assert "&lt;script&gt;" in table_html(table)
-    assert "<script>" not in table_html(table)
 
 
 @pytest.mark.parametrize(
