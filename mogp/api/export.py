@@ -35,7 +35,8 @@ class ScalarReward(gymnasium.Wrapper, RecordConstructorArgs):
         if isinstance(weights, Choice):
             if weights.weights is None or weights.point is None:
                 raise InputError(f"no weights were chosen. {weights.message}")
-            weights, objectives = weights.weights, objectives or list(weights.point.mean)
+            objectives = objectives or list(weights.point.mean)
+            weights = weights.weights
         known = declared_objectives(env, objectives)
         names = known.names if known else numbered(max(2, np.size(weights)))
         self.weights = weight_vector(weights, len(names))

@@ -35,13 +35,13 @@ class FeatureMap:
         levels = _levels(coordinates)
         self._discrete, self._real = np.flatnonzero(levels), np.flatnonzero(levels == 0)
         self._levels = levels[self._discrete]
-        self._lows = np.array([coordinates[column].low for column in self._discrete], float)
+        bounds: Floats = np.array([(entry.low, entry.high) for entry in coordinates], float)
+        self._lows = bounds[self._discrete, 0]
         counts = self._levels.tolist()
         self._buckets = min(math.prod(counts), _JOINT_BUCKETS) if len(counts) > 1 else 0
         strides = [math.prod(counts[:at]) % _JOINT_BUCKETS for at in range(len(counts))]
         self._strides = np.array(strides, int)
-        bounds = [(coordinates[column].low, coordinates[column].high) for column in self._real]
-        low, high = np.array(bounds, float).reshape(-1, 2).T  # None becomes NaN
+        low, high = bounds[self._real].T  # NaN where there is no bound
         self._bounded = high > low
         self._centres = np.where(self._bounded, (low + high) / 2, 0)
         self._radii = np.where(self._bounded, (high - low) / 2, 1)

@@ -15,7 +15,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.core.task import Coordinate, Objectives, TaskSpec
+from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
 from mogp.learners.gym_batch import GymBatch
 from mogp.learners.gym_rewards import declared, declared_objectives, numbered
 from mogp.learners.gym_spaces import (
@@ -90,14 +90,15 @@ def gym_task(
         limit = int(max_steps or declared(env, "_max_episode_steps") or DEFAULT_MAX_STEPS)
         try:
             actions = action_numbers(env.action_space)
+            observation = _observation(env, features)
             fields = {
                 "name": name,
                 "source": "environment",
                 "env_id": env_id,
                 "actions": tuple(map(str, actions)),
-                "observation": _observation(env, features),
+                "observation": observation,
                 "objectives": declared_objectives(env, objectives) or _probe(env, actions),
-                "structure": None if features else declared(env, "structure"),
+                "structure": None if features else _structure(env, len(observation), len(actions)),
                 "details": {"max_steps": limit, "own_features": features is not None},
             }
             spec = TaskSpec.checked(fields, "")
@@ -159,7 +160,8 @@ def _portable(registration: EnvSpec | None) -> EnvSpec | None:
     """With its class in place of the class's name, which a worker may be unable to import."""
     if registration is None or not isinstance(registration.entry_point, str):
         return registration
-    return dataclasses.replace(registration, entry_point=load_env_creator(registration.entry_point))
+    creator: Any = load_env_creator(registration.entry_point)
+    return dataclasses.replace(registration, entry_point=creator)
 
 
 def _observation(env: Env, features: Callable[[Any], Any] | None) -> tuple[Coordinate, ...]:
@@ -174,11 +176,23 @@ def _observation(env: Env, features: Callable[[Any], Any] | None) -> tuple[Coord
     return (Coordinate(kind="real", low=None, high=None),) * columns
 
 
+def _structure(env: Env, columns: int, actions: int) -> Structure | None:
+    structure = declared(env, "structure")
+    if not isinstance(structure, Structure):  # the name is common enough to mean something else
+        return None
+    stops = [*structure.state, *structure.shared]
+    stops += [column + 1 for own in structure.action_features for column in own]
+    counts = {len(structure.action_groups), len(structure.action_features)}
+    if not 0 <= min(stops) <= max(stops) <= columns or counts != {actions}:
+        raise InputError(f"its structure does not fit {columns} columns and {actions} actions")
+    return structure
+
+
 def _probe(env: Env, actions: range) -> Objectives:
     """Take one step to count the objectives, where nothing else tells us."""
     mask = env.reset(seed=0)[1].get("action_mask", [1])
     _, reward, _, _, info = env.step(actions[int(np.argmax(mask))])
-    if (columns := np.size(reward)) < 2:
+    if (columns := np.asarray(reward).size) < 2:
         raise InputError(
             "its reward is one number, so there is nothing to balance. Return a vector, or give "
             f"as objectives the keys of info that hold the reward's terms (it has {list(info)})"

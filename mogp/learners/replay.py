@@ -44,6 +44,10 @@ class ReplayLearner(Learner[ReplaySettings]):
 
     name = "replay"
     settings_type = ReplaySettings
+    _recent: list[Step]  # of the batch under way
+    _unfitted: int  # of those steps, how many the scout has not seen
+    _scout: Scout | None
+    _posterior: Posterior | None
 
     def __init__(self, spec: TaskSpec, settings: ReplaySettings) -> None:
         super().__init__(spec, settings)
@@ -63,11 +67,9 @@ class ReplayLearner(Learner[ReplaySettings]):
         """Follow the optimistic values, with noise so that episodes side by side spread out."""
         optimism = self.settings.exploration
         if self._scout is None:
-            memory = (
-                joined([self._memory, step_memory(self._recent)], self._limit)
-                if self._recent
-                else self._memory
-            )
+            memory = self._memory
+            if self._recent:
+                memory = joined([memory, step_memory(self._recent)], self._limit)
             self._scout = Scout(memory, gamma=self._gamma, limit=self._limit, optimism=optimism)
         hopes, deviations = self._scout(observations, weights)
         return best_allowed(hopes + optimism * deviations * uniforms(keys, masks.shape[1]), masks)
@@ -107,10 +109,8 @@ class ReplayLearner(Learner[ReplaySettings]):
 
     def _remember(self, memory: Memory) -> None:
         self._memory = memory
-        self._recent: list[Step] = []  # of the batch under way
-        self._unfitted = 0
-        self._scout: Scout | None = None
-        self._posterior: Posterior | None = None
+        self._recent, self._unfitted = [], 0
+        self._scout = self._posterior = None
 
     def _fitted(self) -> Posterior:
         if self._posterior is None:

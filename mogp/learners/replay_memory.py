@@ -111,7 +111,7 @@ def joined(parts: Sequence[Memory], limit: int) -> Memory:
     if not memory.recurs(limit):
         return memory
     first, groups = distinct_rows(np.column_stack(memory[:5]))
-    visits = np.bincount(groups, memory.visits)
+    visits = np.bincount(groups, memory.visits).astype(float)
     shares = (memory.visits / visits[groups])[:, None]
     rewards, squares = (
         group_sums(groups, shares * column, len(first))

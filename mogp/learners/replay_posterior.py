@@ -17,7 +17,7 @@ _CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors 
 # Rewards are divided by their size, so these hold for objectives on any scale.
 _LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
 _UNTRIED_GAP = 1e-3
-_EXACT, _CLOSE, _ROUGH = Effort(1e-9, 5000), Effort(1e-4, 1000), Effort(1e-3, 80)
+_EXACT, _CLOSE, _ROUGH = Effort(1e-7, 5000), Effort(1e-4, 1000), Effort(1e-3, 80)
 
 
 def counting_cells(memory: Memory, limit: int) -> Cells:

@@ -10,10 +10,18 @@ from gymnasium import spaces
 from mogp.core.errors import InputError
 from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
+from mogp.core.task import Structure
 from mogp.learners.features import feature_map
 from mogp.learners.gym_task import flatten_observation, gym_task
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.replay import ReplayLearner, ReplaySettings
+
+STRUCTURE = {
+    "state": (0, 1),
+    "shared": (0, 1),
+    "action_groups": (0, 0, 0),
+    "action_features": ((0,),) * 3,
+}
 
 
 class Toy(gymnasium.Env):
@@ -75,6 +83,7 @@ def test_declarations_are_found_through_wrappers():
     declared = {
         "objective_names": ("gain", "cost"),
         "objective_scales": (10, -2),
+        "structure": Structure(**STRUCTURE),
         "pareto_front": lambda gamma: [[gamma, 2], [3, 4]],
     }
 
@@ -85,6 +94,8 @@ def test_declarations_are_found_through_wrappers():
     assert (task.spec.objectives.names, task.spec.objectives.scales) == (("gain", "cost"), (10, -2))
     assert task.known_front(0.5).tolist() == [[0.5, 2], [3, 4]]
     assert task.max_steps == 7
+    assert task.spec.structure == declared["structure"]
+    assert toy(structure="a maze").spec.structure is None
     assert toy().known_front(0.5) is None
 
 
@@ -113,6 +124,7 @@ def test_unnamed_columns_are_numbered():
         ({"info": {"action_mask": [1]}}, "should hold 3"),
         ({"features": lambda seen: [np.nan]}, "observation that is NaN"),
         ({"features": lambda seen: "left"}, "must return numbers"),
+        ({"structure": Structure(**STRUCTURE | {"state": (0, 2)})}, "does not fit 1 columns"),
         ({"max_steps": 0}, "max_steps"),
     ],
 )
