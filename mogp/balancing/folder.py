@@ -132,9 +132,9 @@ def _stored_manifest(path: Path, wanted: _Manifest, force: bool) -> _Manifest | 
         raise InputError(f"{error}. {_TRY}") from error
     if stored.run != wanted.run and not force:
         changes = [
-            f"{name} was {stored.run.get(name)} and is now {value}"
-            for name, value in wanted.run.items()
-            if stored.run.get(name) != value
+            f"{name} was {stored.run.get(name)} and is now {wanted.run.get(name)}"
+            for name in wanted.run | stored.run
+            if stored.run.get(name) != wanted.run.get(name)
         ]
         raise InputError(f"{path} holds a different run ({'; '.join(changes[:2])}). {_TRY}")
     return stored

@@ -11,12 +11,13 @@ import moocore
 import numpy as np
 
 from mogp.balancing.criteria import heavy_enough, leading_column, meets
-from mogp.balancing.curves import Sweep, margin
+from mogp.balancing.curves import SUCCESS, Sweep, margin
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.results import Criteria, Status
 
 PLATEAU_TOLERANCE = 0.02
 _BEND = 0.05  # how far, in shares of each objective's range, a knee must stand off a flat front
+_ALIKE = 0.1  # extremes whose difference is this small, relatively, count as one
 _TIE = 1e-9
 
 
@@ -78,10 +79,7 @@ def _plateau(sweep: Sweep, criteria: Criteria) -> _Rule:
 
 
 def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
-    """The point furthest beyond the plane through the front's extremes.
-
-    With each objective scaled to 0..1 over the front, that is the point with the largest sum.
-    """
+    """The point furthest beyond the plane through the front's extremes."""
     signs = np.sign(sweep.objectives.scales)
     noise = np.array([_chance_range(sweep.values[..., column]) for column in range(len(signs))])
 
@@ -95,11 +93,29 @@ def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
         rows, shares = rows[front], _unit_range(gains[front])
         if not shares.any():
             return Verdict(_best(sweep.grid, rows, shares.sum(axis=1)), "flat")
-        if shares.sum(axis=1).max() < 1 + _BEND:
+        heights = shares @ _plane(shares)
+        if heights.max() >= 1 + _BEND:
+            return Verdict(_best(sweep.grid, rows, heights), "chosen")
+        if SUCCESS not in sweep.objectives.names:
             return Verdict(_best(sweep.grid, rows, shares.min(axis=1)), "no_knee")
-        return Verdict(_best(sweep.grid, rows, shares.sum(axis=1)), "chosen")
+        # Halfway between giving up and succeeding is nobody's wish.
+        success = means[rows, leading_column(sweep.objectives)]
+        top = success >= success.max() - PLATEAU_TOLERANCE - _TIE
+        return Verdict(_best(sweep.grid, rows[top], heights[top]), "no_knee")
 
     return rule
+
+
+def _plane(shares: Floats) -> Floats:
+    """Weights under which each objective's best point scores 1, with objectives scaled to 0..1.
+
+    A plain sum would favour a point that is best in several objectives at once, as hanging up is
+    in turns and repeats. It is the fallback where the extremes span no plane that faces forwards.
+    """
+    ties = _TIE * shares.sum(axis=1, keepdims=True)
+    extremes, plain = shares[(shares + ties).argmax(axis=0)], np.ones(shares.shape[1])
+    normal = np.linalg.lstsq(extremes, plain, rcond=_ALIKE)[0]
+    return normal if normal.min() > 0 else plain
 
 
 def _chance_range(values: Floats) -> float:

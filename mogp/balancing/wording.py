@@ -95,9 +95,10 @@ def _knee(point: Point, verdict: Verdict) -> tuple[str, str | None]:
             f"If the objectives should conflict, sweep wider (--lattice 10), or {_TRAIN_LONGER}.",
         )
     if verdict.status == "no_knee":
+        kind = "the cheapest of the most successful" if SUCCESS in point.mean else "the most even"
         return (
             f"The front has no knee: no compromise does better than a mix of its extremes. "
-            f"The weights {where} are only the most even of them.",
+            f"The weights {where} are only {kind}.",
             "Say what you need with --require, or look between the weights with --refine.",
         )
     return f"The front bends most at the weights {where}: past them, gains cost more.", None

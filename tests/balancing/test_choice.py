@@ -126,6 +126,12 @@ def test_the_knee_of_a_sphere(exact_sweep, objectives, steps):
     assert grid[row] == pytest.approx(1 / objectives)
 
 
+def test_a_point_that_is_best_in_two_objectives_is_no_knee(exact_sweep):
+    hang_up, brisk, thorough = [0, 1, 0], [0.9, 7, 0.7], [0.95, 9, 1]
+    sweep = exact_sweep(simplex_lattice(3, 1), np.array([hang_up, brisk, thorough]) * [40, -2, -2])
+    assert choose(sweep).weights == (0, 1, 0)
+
+
 def test_the_knee_takes_the_middle_of_equal_weights(exact_sweep):
     returns = [[0, 9]] + [[8, 8]] * 3 + [[9, 0]] * 2
     assert choose(exact_sweep(simplex_lattice(2, 5), returns)).weights == (0.4, 0.6)
@@ -158,7 +164,9 @@ def test_refinement_halves_the_steps_around_the_edge(dialogue_sweep, exact_sweep
     assert np.sort(finer * 12) == pytest.approx(np.tile([3, 4, 5], (6, 1)))
 
 
-def test_fronts_without_a_knee_say_so(exact_sweep):
+def test_fronts_without_a_knee_say_so(exact_sweep, dialogue_sweep):
+    linear = choose(dialogue_sweep([0, 0.45, 0.9, 0.91], [1, 4.5, 8, 8.3]), rule="knee")
+    assert (linear.status, linear.weights) == ("no_knee", (0.3, 0.7))
     grid = simplex_lattice(2, 4)
     straight = choose(exact_sweep(grid, grid))
     assert (straight.status, straight.weights) == ("no_knee", (0.5, 0.5))
