@@ -55,7 +55,7 @@ def dialogues_to(goal: float, utilities: np.ndarray) -> str:
 
 
 def main() -> None:
-    data = Path(os.environ.get("MOGP_DATA", "../shared/data"))
+    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
     logged = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     print(f"{logged} logged dialogues, seeds {SEEDS.start} to {SEEDS.stop - 1}; cold / warm\n")
     print(

@@ -166,7 +166,7 @@ def _result(
         choice=choice,
         reward=reward_weights(reward) if isinstance(logs, Corpus) else None,
         settings=settings,
-        notes=[*problem.notes, *fallback_notes(fields["cross_validations"][-1])],
+        notes=(*problem.notes, *fallback_notes(fields["cross_validations"][-1])),
         **fields,
     )
 
@@ -193,7 +193,7 @@ def _final_policy(
         reading = {"actions": logs.spec.actions, "task": logs.spec}
     offsets = [_UNSWEPT_OFFSET]
     if grid is not None:
-        utilities = np.sum([each.sweep_scores for each in rounds], axis=0)
+        utilities = np.array([each.sweep_scores for each in rounds]).sum(axis=0)
         offsets = [SWEEP_OFFSETS[best] for best in utilities.argmax(axis=1)]
     description = Description(
         corpus=problem.name,
@@ -201,8 +201,8 @@ def _final_policy(
         rule=best_rule(rounds),
         mix=problem.mix.tolist(),
         ranges=reward_ranges(problem).tolist(),
-        grid=[[0.0] * len(problem.objectives)] if grid is None else grid.tolist(),
-        offsets=offsets,
+        grid=(np.zeros((1, len(problem.objectives))) if grid is None else grid).tolist(),
+        offsets=tuple(offsets),
         **reading,
     )
     return HybridPolicy(description, models)

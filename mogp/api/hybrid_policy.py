@@ -67,7 +67,7 @@ class HybridPolicy:
 
     def __init__(self, description: Description, models: Models) -> None:
         self._about, self._models = description, models
-        self._featurise = description.task and step_features(description.task)
+        self._featurise = step_features(description.task) if description.task else np.asarray
 
     def __repr__(self) -> str:
         return f"<HybridPolicy: {self._about.corpus}, {self._about.rule}>"
@@ -112,9 +112,8 @@ class HybridPolicy:
     def _features(self, state: Any) -> Floats:
         if (layout := self._about.layout) is not None:
             return _information_state(layout, self._about.holds_turn, state)
-        assert self._about.task is not None
-        assert self._featurise is not None
-        row, size = flatten_observation(state), len(self._about.task.observation)
+        size = len(self._about.task.observation) if self._about.task else 0
+        row = flatten_observation(state)
         if row.shape != (size,) or not np.isfinite(row).all():
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return self._featurise(row[None])

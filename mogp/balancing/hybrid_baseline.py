@@ -15,8 +15,8 @@ from mogp.core.weights import default_grid
 from mogp.learners.features import feature_map
 from mogp.learners.warm_start import WarmStart
 from mogp.offline.maxent import fit_maxent, softmax
-from mogp.offline.models import Models, decide
-from mogp.offline.problem import fit_models, offset_rule, reward_ranges
+from mogp.offline.models import Models, Rule, decide
+from mogp.offline.problem import PAPER_RANGE, fit_models, reward_ranges
 from mogp.offline.protocol import SWEEP_OFFSETS, hold_out, offset_utilities
 from mogp.offline.step_logs import StepLog
 from mogp.offline.step_problem import StepProblem
@@ -45,9 +45,10 @@ class HybridActor:
     def __call__(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         features = self.featurise(observations)
         q = np.einsum("ro,ora->ra", weights, features @ self.models.values)
-        rule = offset_rule(self.offset, self.ranges, weights)
+        # Each row has its own weights, so Q is brought to the offset's scale, not the reverse.
+        q *= PAPER_RANGE / np.maximum(weights @ self.ranges, 1e-12)[:, None]
         logits = features @ self.models.behaviour
-        return decide(rule, logits, q, masks, self.models.end_action).actions
+        return decide(Rule("UO", self.offset), logits, q, masks, self.models.end_action).actions
 
 
 def fit_baseline(task: Task, *, episodes: int, seed: int, gamma: float) -> tuple[Actor, str]:

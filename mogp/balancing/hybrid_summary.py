@@ -29,11 +29,9 @@ def summarise(problem: Problem, runs: Sequence[Sequence[Round]]) -> dict[str, An
         user: {name: float(_measures(rounds, user, name)[score].mean()) for name in POLICIES}
         for user in users
     }
-    learned = [_row(name, True, _measures(rounds, users[0], name), score) for name in POLICIES]
     sizes, *columns = np.transpose([each.fit for each in rounds])
     fit = Fit(int(sizes.sum()), *np.average(columns, axis=1, weights=sizes))
     surprisals = [each.user_surprisal for each in rounds if each.user_surprisal is not None]
-    cut = logged.until_offer
     return {
         "dialogues": len(logged.users),
         "users": len(np.unique(logged.users)),
@@ -51,8 +49,8 @@ def summarise(problem: Problem, runs: Sequence[Sequence[Round]]) -> dict[str, An
         "scores": {"logged": logged.whole[score].mean(), **by_user[users[0]]},
         "scores_by_user": by_user,
         "success_correlations": logged.correlations,
-        "whole": [*learned, *_logged_rows(problem, logged.whole)],
-        "until_offer": [*learned, *_logged_rows(problem, cut)] if cut else [],
+        "whole": _table(problem, rounds, logged.whole, cut=False),
+        "until_offer": _table(problem, rounds, logged.until_offer, cut=True),
         "comparisons": list(_comparisons(problem, rounds)),
         "cross_validations": [_cross_validation(run, score) for run in runs],
     }
@@ -85,14 +83,17 @@ def fallback_notes(run: CrossValidation) -> list[str]:
     ]
 
 
-def _measures(rounds: Sequence[Round], user: str, policy: str | Rule) -> Measures:
+def _measures(
+    rounds: Sequence[Round], user: str, policy: str | Rule, cut: bool = False
+) -> Measures:
     """Each measure as (folds, calls). The hybrid is each fold's own choice."""
     named = {"supervised": SUPERVISED, "reinforcement": REINFORCEMENT}
     folds = [
         each.tests[user][policy if isinstance(policy, Rule) else named.get(policy, each.chosen)]
         for each in rounds
     ]
-    return {name: np.stack([fold.measures[name] for fold in folds]) for name in folds[0].measures}
+    parts = [(cut and fold.until_offer) or fold.measures for fold in folds]
+    return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
 
 
 def _row(name: str, learned: bool, measures: Measures, score: str) -> ScoreRow:
@@ -103,16 +104,22 @@ def _row(name: str, learned: bool, measures: Measures, score: str) -> ScoreRow:
     return ScoreRow(name=name, learned=learned, calls=values.size, means=means, ci95=interval)
 
 
-def _logged_rows(problem: Problem, measures: Measures) -> list[ScoreRow]:
+def _table(
+    problem: Problem, rounds: Sequence[Round], logged: Measures | None, *, cut: bool
+) -> list[ScoreRow]:
+    """The learned policies, all logged calls, and then each logged system, best first."""
+    if logged is None:
+        return []
+    judge, score = next(iter(rounds[0].tests)), problem.score
+    learned = [_row(name, True, _measures(rounds, judge, name, cut), score) for name in POLICIES]
     systems = np.array(problem.logged.systems)
     names = np.unique(systems).tolist()
     rows = [
-        _row(name or "unnamed", False, {m: v[systems == name] for m, v in measures.items()}, score)
+        _row(name or "unnamed", False, {m: v[systems == name] for m, v in logged.items()}, score)
         for name in (names if 1 < len(names) <= _MOST_SYSTEMS else ())
-        for score in [problem.score]
     ]
-    rows.sort(key=lambda row: -row.means[problem.score])
-    return [_row("all logged", False, measures, problem.score), *rows]
+    rows.sort(key=lambda row: -row.means[score])
+    return [*learned, _row("all logged", False, logged, score), *rows]
 
 
 def _comparisons(problem: Problem, rounds: Sequence[Round]) -> Iterator[Comparison]:
@@ -172,5 +179,5 @@ def _cross_validation(rounds: Sequence[Round], score: str) -> CrossValidation:
                 gain=paired_difference(scores[users[0]], supervised),
             )
         )
-    chosen = [str(each.chosen) for each in rounds]
-    return CrossValidation(folds=len(rounds), trials=trials, chosen=chosen)
+    chosen = tuple(str(each.chosen) for each in rounds)
+    return CrossValidation(folds=len(rounds), trials=tuple(trials), chosen=chosen)

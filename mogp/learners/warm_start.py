@@ -1,20 +1,20 @@
 """Starting GP-SARSA from logs, the next step that Henderson et al. (2008) propose.
 
-The learner first learns from the logged episodes. Then, in its early training, it may only take
-actions that the logs' behaviour model S finds likely enough; that limit fades to nothing.
+The learner first learns from the logged episodes. In its early training it then explores only
+among the actions that the logs' behaviour model S finds likely, a limit that fades to nothing.
+Its greedy action is always open: otherwise a wrong belief about an unlikely action would never be
+put to the test.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from gymnasium.vector import VectorEnv, VectorWrapper
 
-from mogp.core.arrays import Floats, Ints, Masks
+from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
 from mogp.core.streams import Phase, episode_keys
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import Task
 from mogp.learners.base import Learner
 
 
@@ -25,12 +25,12 @@ class WarmStart:
     episodes: Episodes
     behaviour: Callable[[Floats, Masks], Floats]  # each action's probability, for each row
     threshold: float = 0.3  # at first, an action needs this share of the largest probability
-    fade: int = 1000  # the training episodes after which every action is open
+    fade: int = 500  # the training episodes after which every action is open
 
     def apply(
         self, task: Task, learner: Learner, *, seed: int, weights: Floats | None = None
     ) -> Task:
-        """Teach a new learner the logs, and return the task to train it on. Test on the original.
+        """Teach a new learner the logs, and limit its exploration.
 
         Each logged episode is learned under random weights, unless `weights` fixes one vector.
         """
@@ -40,43 +40,20 @@ class WarmStart:
         else:
             asked = np.tile(weights, (count, 1))
         learner.learn(replace(self.episodes, weights=asked))
-        return _GuidedTask(task, learner, self)
+        explore_freely = learner.explore
+
+        def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+            if learner.episodes < self.fade:
+                greedy = learner.act(observations, masks, weights, keys)
+                masks = self.narrowed(observations, masks, learner.episodes)
+                masks[np.arange(len(masks)), greedy] = 1
+            return explore_freely(observations, masks, weights, keys)
+
+        learner.explore = explore  # type: ignore[method-assign]
+        return task
 
     def narrowed(self, observations: Floats, masks: Masks, trained: int) -> Masks:
-        if trained >= self.fade:
-            return masks
+        """The actions that S leaves open after so many training episodes."""
         likelihood = self.behaviour(observations, masks)
-        least = self.threshold * (1 - trained / self.fade) ** 3 * likelihood.max(axis=1)
+        least = self.threshold * max(1 - trained / self.fade, 0) ** 3 * likelihood.max(axis=1)
         return masks * (likelihood >= least[:, None])
-
-
-@dataclass(frozen=True)
-class _GuidedTask:
-    task: Task
-    learner: Learner
-    start: WarmStart
-
-    @property
-    def spec(self) -> TaskSpec:
-        return self.task.spec
-
-    def make_envs(self, count: int, seed: int) -> VectorEnv:
-        return _GuidedEnvs(self.task.make_envs(count, seed), self)
-
-
-class _GuidedEnvs(VectorWrapper):
-    def __init__(self, envs: VectorEnv, task: _GuidedTask) -> None:
-        super().__init__(envs)
-        self._task = task
-
-    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
-        observations, info = self.env.reset(**arguments)
-        return observations, self._narrowed(observations, info)
-
-    def step(self, actions: Ints) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
-        return observations, rewards, terminated, truncated, self._narrowed(observations, info)
-
-    def _narrowed(self, observations: Floats, info: dict[str, Any]) -> dict[str, Any]:
-        start, trained = self._task.start, self._task.learner.episodes
-        return {**info, "action_mask": start.narrowed(observations, info["action_mask"], trained)}

@@ -30,7 +30,7 @@ class Replies(NamedTuple):
     hang_up: Bools  # the call ends with this reply
 
     def take(self, rows: Ints | Bools) -> "Replies":
-        return Replies(*(column[rows] for column in self))
+        return Replies._make(column[rows] for column in self)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from mogp.offline.problem import (
 )
 from mogp.offline.scoring import SLOT_SCORE, TASK_SCORE, completed, score_states
 from mogp.offline.simulation import Conventions, simulate
-from mogp.offline.states import Move, Tracker
+from mogp.offline.states import Move, States, Tracker
 from mogp.offline.users import LogLinearUser, NgramUser, User
 
 OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
@@ -109,15 +109,18 @@ class CorpusProblem:
         self, user: Callable[[int], User], verdicts: Floats, policy: Policy, count: int, seed: int
     ) -> Rollouts:
         choose = self.widened(policy.models).chooser(policy.rule, policy.mix)
-        states, tally = simulate(self.annotated, self._conventions, choose, user(seed), count, seed)
+        calls = simulate(self.annotated, self._conventions, choose, user(seed), count, seed)
+        states, chances = calls.states, np.random.default_rng([seed, 1]).random(count)
         # The model of verdicts has seen few hopeless calls, so it may not pass an unfinished one.
-        success = softmax(states.vectors @ verdicts)[:, 1] > np.random.default_rng(
-            [seed, 1]
-        ).random(count)
+        success = softmax(states.vectors @ verdicts)[:, 1] > chances
         success &= completed(states) | (not self._has_offers)
         totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
-        measures = score_states(states, self._scored_slots, self._has_offers)
-        return Rollouts(measures, totals, totals, tally)
+        return Rollouts(
+            self._score(states), totals, totals, calls.tally, self._score(calls.at_offer)
+        )
+
+    def _score(self, states: States) -> Measures:
+        return score_states(states, self._scored_slots, self._has_offers)
 
     @functools.cached_property
     def _verdicts(self) -> Decisions:
@@ -156,10 +159,7 @@ class CorpusProblem:
         return SLOT_SCORE
 
     def _measure(self, scripts: Sequence[Script]) -> Measures:
-        parts = [
-            score_states(track(self.annotated.tracker, chunk), self._scored_slots, self._has_offers)
-            for chunk in chunks(scripts)
-        ]
+        parts = [self._score(track(self.annotated.tracker, chunk)) for chunk in chunks(scripts)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _logged(self, corpus: Corpus) -> Logged:

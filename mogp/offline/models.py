@@ -18,7 +18,7 @@ class Rule(NamedTuple):
     """How S and Q are combined. The hybrids set u, the worth of a state the logs never reach."""
 
     kind: Literal["supervised", "reinforcement", "U", "UO"]
-    value: float = 0.0  # `decide` also takes one for each row
+    value: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.kind} = {self.value:.3g}" if self.kind in ("U", "UO") else self.kind

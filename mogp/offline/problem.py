@@ -27,6 +27,7 @@ class Rollouts(NamedTuple):
     totals: Floats  # (calls, objectives): raw rewards, for a sweep of the weights
     discounted: Floats
     tally: Tally
+    until_offer: Measures | None = None  # had each call stopped at its first offer
 
 
 class Policy(NamedTuple):
@@ -103,5 +104,5 @@ def reward_ranges(problem: Problem) -> Floats:
 
 
 def offset_rule(offset: float, ranges: Floats, mix: Floats) -> Rule:
-    """One of the paper's offsets, rescaled to the range of this reward: one mix, or one a row."""
-    return Rule("UO", offset * (mix @ ranges) / PAPER_RANGE)
+    """One of the paper's offsets, rescaled to the range of this reward."""
+    return Rule("UO", offset * float(mix @ ranges) / PAPER_RANGE)

@@ -73,7 +73,7 @@ class HybridResult(Record):
     scores_by_user: dict[str, dict[str, float]]  # the learned policies, with each simulated user
     success_correlations: dict[str, float]  # of each score with logged success
     whole: tuple[ScoreRow, ...]  # the paper's Table 3
-    until_offer: tuple[ScoreRow, ...]  # its Table 4, where logged calls stop at the first offer
+    until_offer: tuple[ScoreRow, ...]  # its Table 4, where calls stop at the first offer
     comparisons: tuple[Comparison, ...]
     cross_validations: tuple[CrossValidation, ...]  # Figures 2 and 3; the tables use the last
     policy_rule: str  # the saved policy's: the best over all validation folds

@@ -9,7 +9,7 @@ the same, but what a state is worth is learned once, and not again from each act
 
 import numpy as np
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.compiled import compiled, inner
 from mogp.offline.decisions import Decisions, EarlyStopping, Rewards
 
@@ -70,7 +70,7 @@ def _value(sparse: tuple, step: int, own: Floats, shared: Floats) -> tuple[float
 
 @compiled
 def _sweep(
-    sparse: tuple, log: tuple, terminated: Ints, dialogues: Ints, settings: tuple, weights: Floats
+    sparse: tuple, log: tuple, terminated: Bools, dialogues: Ints, settings: tuple, weights: Floats
 ) -> float:
     offsets, columns, values = sparse
     actions, rewards, starts, lengths = log

@@ -21,10 +21,10 @@ class Conventions(NamedTuple):
 
 def simulate(
     corpus: Annotated, conventions: Conventions, choose: Chooser, user: User, count: int, seed: int
-) -> tuple[States, Tally]:
-    """The last states of `count` calls. `choose` takes whole states, not only the kept columns."""
+) -> "Calls":
+    """Hold `count` calls. `choose` takes whole states, not only the kept columns."""
     rng = np.random.default_rng(seed)
-    calls = _Calls(corpus, conventions, count)
+    calls = Calls(corpus, conventions, count)
     draws = rng.random((MAX_STATES + 1, count, 2))
     users_turn = rng.random(count) < conventions.user_opens
     for round_draws in draws:
@@ -35,14 +35,18 @@ def simulate(
         prompt = Prompt(rows, calls.states.vectors[rows], calls.said[rows], round_draws[rows])
         calls.user_turn(prompt, user)
         users_turn[:] = False
-    return calls.states, calls.tally
+    calls.mark_offer(np.arange(count))
+    return calls
 
 
-class _Calls:
+class Calls:
+    """`at_offer` keeps each state after the reply to the first offer, or else the last."""
+
     def __init__(self, corpus: Annotated, conventions: Conventions, count: int) -> None:
         self.corpus, self.tracker, self.conventions = corpus, corpus.tracker, conventions
         self.states, self.tally = States(self.tracker, count), Tally()
-        self.open = np.ones(count, bool)
+        self.at_offer = States(self.tracker, count)
+        self.open, self._marked = np.ones(count, bool), np.zeros(count, bool)
         self.said = np.full((count, MAX_ACTIONS_IN_TURN), -1)
 
     def system_turn(self, rows: Ints, choose: Chooser) -> None:
@@ -60,10 +64,18 @@ class _Calls:
                 rows = rows[~spent]
 
     def user_turn(self, prompt: Prompt, user: User) -> None:
-        closing = self.states.offering[prompt.rows] & self.conventions.close_after_offer
+        offered = self.states.offering[prompt.rows]
         replies = user.reply(prompt)
         self.tracker.user_acts(self.states, prompt.rows, *replies[:3])
-        self._note(prompt.rows, replies.moves, replies.hang_up | closing)
+        self.mark_offer(prompt.rows[offered])
+        ending = replies.hang_up | (offered & self.conventions.close_after_offer)
+        self._note(prompt.rows, replies.moves, ending)
+
+    def mark_offer(self, rows: Ints) -> None:
+        rows = rows[~self._marked[rows]]
+        self._marked[rows] = True
+        self.at_offer.vectors[rows] = self.states.vectors[rows]
+        self.at_offer.cost[rows] = self.states.cost[rows]
 
     def _note(self, rows: Ints, moves: Ints, ending: Bools) -> None:
         self.open[rows] = ~ending & (self.states.number[rows] < MAX_STATES)

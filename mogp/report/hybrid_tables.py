@@ -36,7 +36,7 @@ def hybrid_tables(result: HybridResult) -> dict[str, Table]:
         )
     }
     if result.until_offer:
-        note = "Logged calls are cut after the reply to their first offer."
+        note = "Every call is cut after the reply to its first offer."
         title = "Scores at the first offer"
         tables["table4"] = _scores_table(result, result.until_offer, title, note)
     tables |= {"tests": _tests_table(result), "trials": _trials_table(result)}

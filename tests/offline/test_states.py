@@ -158,7 +158,9 @@ def test_the_rules_that_release_the_turn_and_close_the_call(problem, action, sta
         def reply(self, prompt):
             return super().reply(prompt)._replace(hang_up=np.zeros(len(prompt.rows), bool))
 
-    ended, _ = simulate(corpus, Conventions(True, 0), always, Patient(corpus, np.arange(99)), 5, 0)
+    ended = simulate(
+        corpus, Conventions(True, 0), always, Patient(corpus, np.arange(99)), 5, 0
+    ).states
     assert (set(ended.number), set(ended.cost)) == ({states}, {cost})
 
 
@@ -178,3 +180,17 @@ def test_learned_users_answer_as_often_as_logged_ones(kind):
     heard = Counter(format_acts(tracker.moves[move].acts) for move in replies.moves)
     assert [heard["affirm"], heard["negate"]] == pytest.approx([1500, 500], abs=100)
     assert replies.hang_up.all()
+
+
+def test_the_state_at_the_first_offer_is_kept():
+    dialogue = Dialogue(
+        "", "", turns("S offer / U reqalts / S offer / U reqalts / S offer / U bye"), {}
+    )
+    corpus = annotate(Corpus("", [dialogue] * 5))
+
+    def offer(vectors, masks):
+        return Choices(*np.zeros((3, len(vectors)), int))
+
+    calls = simulate(corpus, Conventions(False, 0), offer, NgramUser(corpus, np.arange(5)), 20, 0)
+    assert set(calls.at_offer.cost) == {1}
+    assert calls.states.cost.min() > 1

@@ -1,0 +1,32 @@
+"""The paper's protocol on DSTC2 and on the synthetic flights corpus, with default settings.
+
+python -m benchmarks.hybrid_corpora [dstc2] [flights]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import mogp
+from mogp.report.hybrid_tables import hybrid_tables
+
+
+def main() -> None:
+    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    corpora = {"dstc2": str(data / "corpora" / "dstc2-train.tar.xz"), "flights": "flights"}
+    for name in sys.argv[1:] or corpora:
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.process_time()
+            run = mogp.hybrid(corpora[name], out=folder)
+            seconds = time.process_time() - start
+        print(f"## {name}: {seconds:.0f} CPU seconds\n")
+        print(f"{run.features} features, {run.actions} actions, perplexity {run.perplexity:.2f}")
+        print(f"{run.fit}; correlations with success: {run.success_correlations}\n")
+        for table in hybrid_tables(run).values():
+            print(table.markdown(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
