@@ -74,7 +74,7 @@ def _domain_source(task: str | PathLike[str]) -> str | Path | None:
         ".tsv",
         ".txt",
         ".db",
-        ".xlsx",
+        ".xlsx", ".xls", ".ods",
     }
     return task if built_in or is_file else None
 

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import sys
 from typing import Annotated
 
@@ -43,6 +44,8 @@ def _root(
 
 def main() -> None:
     """Bad input exits 2, and a failure of the disk or network 1, each with only a message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a finished run
     try:
         app(prog_name="mogp")
     except (InputError, OSError) as error:

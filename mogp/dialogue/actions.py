@@ -80,7 +80,6 @@ def perform(system: System, database: Database, action: int, preferred: int, abo
         inform_by_name(system, database, about, act)
     elif move == ALTERNATIVES:
         inform_alternative(system, database, act)
-        system.wants_alternative = False
     elif move == REPEAT:
         acts.copy(system.act, act)
     elif move == RESTART:
@@ -108,6 +107,8 @@ def send(system: System, schema: Schema, action: int, act: Act) -> None:
     """Make `act` the system's latest, and remember what it offered."""
     system.repeats += acts.same(act, system.act)
     system.last_action = action
+    if action == general_action(schema, ALTERNATIVES):
+        system.wants_alternative = False
     system.taken[action] = min(system.taken[action], 254) + 1
     acts.copy(act, system.act)
     name = acts.value_of(act, schema.name)

@@ -165,6 +165,24 @@ def survey(database: Database, wishes: Act, count: int) -> tuple[int, bool]:
 
 
 @inner
+def telling_slots(database: Database, wishes: Act) -> int:
+    """A bit for each constraint on which the first few matches differ."""
+    first, stop = candidates(database, wishes, wishes.count)
+    found, first_row, bits = 0, 0, 0
+    for at in range(first, stop):
+        row = database.index[at]
+        if matches(database.cells, row, wishes, wishes.count):
+            first_row = first_row if found else row
+            for slot in range(database.schema.constraints):
+                if database.cells[row, slot] != database.cells[first_row, slot]:
+                    bits |= 1 << slot
+            found += 1
+            if found == 2 * MANY:
+                break
+    return bits
+
+
+@inner
 def _differ(database: Database, row: int, other: int, wishes: Act, count: int) -> bool:
     """Whether two matches differ on a constraint that is not wished to be dontcare."""
     for slot in range(database.schema.constraints):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from mogp.core.errors import InputError
+from mogp.core.tables import fold
 from mogp.dialogue import acts, domain
 from mogp.dialogue.acts import NO_SLOT, NO_VALUE, OTHER_NAME, TYPE_SLOT, Act
 from mogp.dialogue.database import CodedDomain
@@ -20,7 +21,7 @@ _SPECIAL_TEXTS = {code: text for text, code in _SPECIAL_VALUES.items()}
 _ACT = re.compile(r"(\w+)\s*(?:\((.*)\))?", re.DOTALL)
 _WORD = r'\s*+("(?:[^"\\]|\\.)*+"|(?:[^",=!]|!(?!=))*+)\s*+'
 _ITEM = re.compile(rf"{_WORD}(?:(!?=){_WORD})?(?:,|\Z)", re.DOTALL)
-_PLAIN = re.compile(r"[\w.+/&'-]+")
+_PLAIN = re.compile(r"[\w.+/&-]+")
 
 
 def format_act(coded: CodedDomain, act: Act) -> str:
@@ -74,6 +75,8 @@ def _split_items(text: str) -> Iterator[tuple[str, str | None, str]]:
 
 
 def _unquote(word: str) -> str:
+    if len(word := word.strip()) > 1 and word[0] == word[-1] == "'":
+        return word[1:-1]
     try:
         return (json.loads(word, strict=False) if word.startswith('"') else word).strip()
     except ValueError as error:
@@ -85,6 +88,7 @@ def _code_item(coded: CodedDomain, slot: str, operator: str | None, value: str) 
         return TYPE_SLOT, 0
     if (slot, operator, value) == ("", "=", domain.DONTCARE):
         return NO_SLOT, acts.DONTCARE
+    slot, value = fold(slot), fold(value)
     _require_known(slot, coded.slots, "slot")
     position = coded.slots.index(slot)
     if operator is None:

@@ -1,15 +1,20 @@
-"""Features that mean the same in every domain, for learners that share a model across slots."""
+"""Features that mean the same in every domain, for learners that share a model across slots.
+
+They come from the system's own record alone, and each lies between 0 and 1.
+"""
 
 from typing import Any
 
 from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
-from mogp.dialogue.acts import DONTCARE, NO_NAME
+from mogp.dialogue.acts import DONTCARE, NO_NAME, REQMORE
 from mogp.dialogue.beliefs import mass_at, top_value
-from mogp.dialogue.database import MANY, Database, is_offer, named_match
+from mogp.dialogue.database import MANY, Database, Schema, is_offer, named_match, named_row
 from mogp.dialogue.system import System, wants_details
-from mogp.dialogue.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAME, FINISHED
+from mogp.dialogue.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
+
+_FEW = 3  # matches
 
 
 @inner
@@ -22,28 +27,89 @@ def put(out: Floats, at: int, values: tuple[Any, ...]) -> int:
 
 @inner
 def write_situation(system: System, database: Database, out: Floats, at: int) -> int:
-    schema, mode, last = database.schema, system.mode, system.act
-    method, survey = system.tracker.method, system.surveys[-1]
-    at = put(out, at, (True, mode == BY_NAME, mode == BY_ALTERNATIVES, mode == FINISHED))
-    at = put(out, at, (method[BY_CONSTRAINTS], method[BY_NAME], method[BY_ALTERNATIVES]))
+    """What bears on every action. The first feature is a constant."""
+    at = put(out, at, (1.0, min(system.turn / 25, 1.0), min(system.repeats / 4, 1.0)))
+    at = _write_intent(system, database.schema, out, at)
+    at, certainty = _write_knowledge(system, database.schema, out, at)
+    return _write_offers(system, database, certainty, out, at)
+
+
+@inner
+def _write_intent(system: System, schema: Schema, out: Floats, at: int) -> int:
+    """What the user seems to be after."""
+    mode, strongest_request = system.mode, 0.0
+    for slot in range(schema.slots):
+        if slot != schema.name:
+            strongest_request = max(strongest_request, system.tracker.requested[slot])
+    at = put(out, at, (mode == BY_NAME, mode == BY_ALTERNATIVES, mode == FINISHED))
     at = put(out, at, (system.polite, system.wants_alternative, wants_details(system, schema)))
-    at = put(out, at, (is_offer(schema, last), acts.has(last, schema.name, NO_NAME)))
-    still_fits = named_match(database, system.last_offer, system.accepted) >= 0
-    at = put(out, at, (system.last_offer >= 0, still_fits))
-    at = put(out, at, (survey.found == 0, survey.found == MANY, survey.discriminable))
-    return put(out, at, (min(system.repeats / 4, 1.0), min(system.turn / 25, 1.0)))
+    return put(out, at, (strongest_request, mass_at(system.tracker.slots[schema.name], 0)))
+
+
+@inner
+def _write_knowledge(system: System, schema: Schema, out: Floats, at: int) -> tuple[int, float]:
+    """How much of the goal is known. Also returns the chance that all concrete values are right."""
+    concrete, certainty, weakest, rival, stray, news = 0, 1.0, 1.0, 0.0, 0.0, 0.0
+    for slot in range(schema.constraints):
+        belief = system.tracker.slots[slot]
+        top = mass_at(belief, 0)
+        rival, news = max(rival, mass_at(belief, 1)), max(news, belief.support)
+        if acts.value_of(system.accepted, slot) >= 0:
+            concrete, certainty, weakest = concrete + 1, certainty * top, min(weakest, top)
+        elif top_value(belief) != DONTCARE:
+            stray = max(stray, top)
+    accepted, found = system.accepted.count, system.surveys[-1].found
+    at = put(out, at, (accepted >= 2, accepted >= 3, accepted >= 4))
+    at = put(out, at, (concrete >= 2, concrete >= 3, system.surveys[-1].discriminable))
+    at = put(out, at, (found == 0, 1 < found <= _FEW, found == MANY))
+    return put(out, at, (1 - certainty, 1 - weakest, rival, stray, min(news, 1.0))), certainty
+
+
+@inner
+def _write_offers(
+    system: System, database: Database, certainty: float, out: Floats, at: int
+) -> int:
+    """What the system last said, and how well its last offer stands."""
+    schema, last = database.schema, system.act
+    row, just_offered = named_row(database, system.last_offer), is_offer(schema, last)
+    fits = named_match(database, system.last_offer, system.accepted) >= 0
+    ready = not fits and 1 <= system.surveys[-1].found <= _FEW
+    agreement = 0.0 if row < 0 else 1.0
+    for slot in range(schema.constraints if row >= 0 else 0):
+        agreement *= 1 - _mass_against(system, slot, database.cells[row, slot])
+    at = put(out, at, (just_offered, acts.has(last, schema.name, NO_NAME), last.kind == REQMORE))
+    at = put(out, at, (row >= 0, fits, fits and just_offered))
+    at = put(out, at, (ready, system.repeats > 0, system.repeats > 1))
+    return put(out, at, (agreement, certainty * ready))
+
+
+@inner
+def _mass_against(system: System, slot: int, value: int) -> float:
+    """The belief that the user wants some other value."""
+    belief, mass = system.tracker.slots[slot], 0.0
+    for rank in range(belief.count):
+        if belief.entries[rank].value != value and belief.entries[rank].value != DONTCARE:
+            mass += belief.entries[rank].mass
+    return min(mass, 1.0)
 
 
 @inner
 def write_slot(system: System, database: Database, slot: int, out: Floats, at: int) -> int:
-    belief = system.tracker.slots[slot]
-    top = mass_at(belief, 0)
-    at = put(out, at, (belief.none, top, mass_at(belief, 1)))
-    return put(
-        out, at, (0.3 < top <= 0.6, 0.6 < top <= 0.8, top > 0.8, top_value(belief) == DONTCARE)
-    )
+    """What bears on requesting, confirming or selecting this slot."""
+    belief, row = system.tracker.slots[slot], named_row(database, system.last_offer)
+    top, indifferent = mass_at(belief, 0), top_value(belief) == DONTCARE
+    accepted = acts.find(system.accepted, slot) >= 0
+    telling = not accepted and (system.telling_slots >> slot) & 1 == 1
+    just_asked = system.last_action // 3 == slot
+    against_offer = _mass_against(system, slot, database.cells[row, slot]) if row >= 0 else 0.0
+    at = put(out, at, (top == 0, top > 0.3, top > 0.6, top > 0.8))
+    at = put(out, at, (indifferent, accepted, telling, just_asked))
+    at = put(out, at, (belief.none, top, mass_at(belief, 1), min(belief.support, 1.0)))
+    doubts = (1 - top) * indifferent, (1 - top) * (accepted and not indifferent)
+    return put(out, at, (*doubts, against_offer, belief.none * (row >= 0)))
 
 
 @inner
 def write_history(system: System, action: int, out: Floats, at: int) -> int:
+    """Whether this action was the last one, and how often it was taken."""
     return put(out, at, (1.0 * (system.last_action == action), min(system.taken[action] / 3, 1.0)))

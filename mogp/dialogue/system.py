@@ -9,7 +9,7 @@ from mogp.dialogue import acts
 from mogp.dialogue.acts import ACT, HELLO, NO_VALUE
 from mogp.dialogue.beliefs import mass_at, top_value
 from mogp.dialogue.channel import NBest
-from mogp.dialogue.database import Database, Schema, survey
+from mogp.dialogue.database import Database, Schema, survey, telling_slots
 from mogp.dialogue.domain import MAX_SLOTS
 from mogp.dialogue.tracker import (
     ACKNOWLEDGED,
@@ -36,6 +36,7 @@ SYSTEM = acts.record_type(
     last_action=np.int64,
     repeats=np.int64,  # of the previous act, in the whole dialogue
     surveys=(_SURVEY, MATCH_DEPTH + 1),
+    telling_slots=np.int64,  # a bit for each constraint that could split the matches
     taken=(np.uint8, 3 * MAX_SLOTS + 7),  # how often each action was
     act=ACT,  # the latest that it sent
     accepted=ACT,  # the constraints that it believes, surest first
@@ -117,6 +118,7 @@ def _survey_matches(system: System, database: Database) -> None:
     if unchanged == accepted.count == draft.count and surveys[0].found >= 0:
         return
     acts.copy(draft, accepted)
+    system.telling_slots = telling_slots(database, accepted)
     for at in range(min(unchanged, MATCH_DEPTH), MATCH_DEPTH + 1):
         if at > 0 and at >= accepted.count:
             surveys[at] = surveys[at - 1]

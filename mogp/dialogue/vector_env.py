@@ -89,16 +89,15 @@ class DialogueVectorEnv(VectorEnv):
         """A masked action acts as if masks were off. -1 lets the handcrafted policy act."""
         if len(self._keys) == 0:
             raise ResetNeeded("call reset before step")
-        actions = np.array(actions, np.int64)
-        in_range = actions.min() >= HANDCRAFTED and actions.max() < len(self.action_names)
-        if actions.shape != (self.num_envs,) or not in_range:
-            last = len(self.action_names) - 1
+        actions, last = np.asarray(actions), len(self.action_names) - 1
+        shaped = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
+        if not (shaped and actions.min() >= HANDCRAFTED and actions.max() <= last):
             raise InputError(f"step needs {self.num_envs} actions from 0 to {last}, not {actions}")
         restart = self._nobody
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             restart = self.batch.ended.copy()
             self._keys = np.where(restart, derive_keys(self._keys, _NEXT_DIALOGUE), self._keys)
-        rewards = self._advance(actions, restart)
+        rewards = self._advance(actions.astype(np.int64), restart)
         observations, ended = self._share(self.batch.observations), self._share(self.batch.ended)
         return observations, rewards, ended, self._share(self._nobody), self._info()
 

@@ -7,19 +7,22 @@ from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner
 from mogp.learners.kernel import KERNEL_NAMES, KernelLearner
 from mogp.learners.paper import PaperLearner
+from mogp.learners.replay import ReplayLearner
+from mogp.learners.shared import SharedLearner
 
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
 LearnerChoice: TypeAlias = "str | Kernel | None"
-LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in (PaperLearner,)}
+_KINDS: tuple[type[Learner], ...] = (SharedLearner, PaperLearner, ReplayLearner)
+LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
 def make_learner(spec: TaskSpec, learner: LearnerChoice = None, **settings: Any) -> Learner:
     """An untrained learner, by name or on a GPyTorch kernel. Settings of None keep the default."""
     settings = {name: value for name, value in settings.items() if value is not None}
     if learner is None:
-        learner = "paper"
+        learner = ReplayLearner.name if spec.structure is None else SharedLearner.name
     if not isinstance(learner, str) or learner in KERNEL_NAMES:
         return KernelLearner.for_kernel(spec, learner, **settings)
     if learner not in LEARNERS:

@@ -1,0 +1,49 @@
+"""Bayesian linear regressions, one per group, whose targets can be revised.
+
+For features X and targets Y, with a prior deviation of `scale` noise deviations,
+
+    precision = I / scale^2 + X'X,    evidence = X'Y,    mean = precision^-1 evidence.
+
+Y has a column per output, and all outputs share one covariance, in units of their noise. Only the
+evidence depends on Y, so new targets for old points cost no more than a matrix product.
+"""
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Ints
+from mogp.core.compiled import compiled_algebra
+
+
+class PooledPosterior:
+    def __init__(self, groups: int, size: int, outputs: int, scale: float) -> None:
+        self.adopt(
+            np.tile(np.eye(size) / scale**2, (groups, 1, 1)), np.zeros((groups, outputs, size))
+        )
+
+    def adopt(self, precision: Floats, evidence: Floats) -> None:
+        self.precision, self.evidence = precision, evidence
+        self.covariance: Floats = np.linalg.inv(precision)
+
+    @property
+    def mean(self) -> Floats:
+        """(groups, outputs, features)"""
+        return self.evidence @ self.covariance
+
+    def add_points(self, features: Floats, groups: Ints) -> None:
+        """Observe a target of 0 at each point; `add_to_targets` then says what it is."""
+        seen = np.unique(groups)
+        for group in seen:
+            rows = features[groups == group].astype(float)
+            self.precision[group] += rows.T @ rows
+        self.covariance[seen] = np.linalg.inv(self.precision[seen])
+
+    def add_to_targets(self, features: Floats, groups: Ints, changes: Floats) -> None:
+        _add_evidence(self.evidence, features, groups, changes)
+
+
+@compiled_algebra
+def _add_evidence(evidence: Floats, features: Floats, groups: Ints, changes: Floats) -> None:
+    for point, group in enumerate(groups):
+        for output in range(changes.shape[1]):
+            for feature in range(features.shape[1]):
+                evidence[group, output, feature] += features[point, feature] * changes[point, output]

@@ -1,0 +1,110 @@
+"""The features of each action, as an environment's `Structure` lays them out."""
+
+import numpy as np
+
+from mogp.core.arrays import Floats, Ints, Masks
+from mogp.core.compiled import compiled_algebra
+from mogp.core.errors import InputError
+from mogp.core.task import TaskSpec
+
+
+class ActionFeatures:
+    """An action's features are the shared ones, its own, and a mark of which in its group it is.
+
+    They are columns of a *context*: the observation's columns from the first that is used, and
+    then a 0, which pads the shorter lists, and the mark's value.
+    """
+
+    def __init__(self, spec: TaskSpec, mark: float) -> None:
+        if (structure := spec.structure) is None:
+            raise InputError(f"{spec.name} declares no structure, which the shared learner needs")
+        if not len(structure.action_groups) == len(structure.action_features) == len(spec.actions):
+            raise InputError("a structure needs a group and a list of features for each action")
+        shared = range(*structure.shared)
+        used = [*shared, *(column for own in structure.action_features for column in own)]
+        if not used or not 0 <= min(used) <= max(used) < len(spec.observation):
+            raise InputError("a structure's features must be columns of the observation")
+        self._first, self._stop, self._mark = min(used), max(used) + 1, mark
+        self.groups: Ints = np.unique(structure.action_groups, return_inverse=True)[1]
+        self.shared = len(shared)
+        padding, lists = self._stop, []
+        for action, own in enumerate(structure.action_features):
+            before = np.count_nonzero(self.groups[:action] == self.groups[action])
+            lists.append([*shared, *own, *[padding] * before, padding + 1])
+        size = max(map(len, lists))
+        padded = [columns + [padding] * (size - len(columns)) for columns in lists]
+        self.columns: Ints = np.array(padded) - self._first  # (actions, features)
+
+    def contexts(self, observations: Floats) -> Floats:
+        out = np.empty((len(observations), self._stop - self._first + 2), np.float32)
+        out[:, :-2] = observations[:, self._first : self._stop]
+        out[:, -2:] = 0, self._mark
+        return out
+
+    def of(self, contexts: Floats, actions: Ints) -> Floats:
+        """The features of one action a row."""
+        return np.take_along_axis(contexts, self.columns[actions], axis=1)
+
+    def table(self, coefficients: Floats) -> Floats:
+        """Spread (groups, outputs, features) over (context, outputs, actions), for one product."""
+        shape = (self._stop - self._first + 2, coefficients.shape[1], len(self.groups))
+        table = np.zeros(shape, np.float32)
+        _fill_table(coefficients, self.columns, self.groups, table)
+        return table
+
+    def variances(self, covariances: Floats, contexts: Floats, wanted: Masks) -> Floats:
+        """x'Cx for each wanted action's features x and its group's covariance C."""
+        out, scratch = np.zeros(wanted.shape), np.empty(covariances.shape[:2])
+        _fill_variances(
+            covariances, self.columns, self.groups, self.shared, contexts, wanted, scratch, out
+        )
+        return np.maximum(out, 0)
+
+
+@compiled_algebra
+def _fill_table(coefficients: Floats, columns: Ints, groups: Ints, table: Floats) -> None:
+    for action, group in enumerate(groups):
+        for output in range(table.shape[1]):
+            for feature, column in enumerate(columns[action]):
+                table[column, output, action] += coefficients[group, output, feature]
+
+
+@compiled_algebra
+def _fill_variances(
+    covariances: Floats,
+    columns: Ints,
+    groups: Ints,
+    shared: int,
+    contexts: Floats,
+    wanted: Masks,
+    products: Floats,
+    out: Floats,
+) -> None:
+    """With x = s + o, the shared and the own features, Cs and s'Cs serve a whole group."""
+    size = columns.shape[1]
+    for row in range(len(contexts)):
+        x = contexts[row]
+        for group in range(len(covariances)):
+            product, common = products[group], -1.0
+            for action in range(len(groups)):
+                if groups[action] != group or not wanted[row, action]:
+                    continue
+                if common == -1.0:
+                    product.fill(0.0)
+                    for i in range(shared):
+                        entry = x[columns[action, i]]
+                        if entry != 0:
+                            for j in range(size):
+                                product[j] += covariances[group, i, j] * entry
+                    common = 0.0
+                    for i in range(shared):
+                        common += product[i] * x[columns[action, i]]
+                total = common
+                for i in range(shared, size):
+                    entry = x[columns[action, i]]
+                    if entry != 0:
+                        partial = 2 * product[i]
+                        for j in range(shared, size):
+                            partial += covariances[group, i, j] * x[columns[action, j]]
+                        total += entry * partial
+                out[row, action] = total
