@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from mogp.core.compiled import compiled, inner
+from mogp.core.streams import Phase, episode_keys, normals, uniform, uniforms
+
+CALLEE = "from mogp.core.compiled import inner\n@inner\ndef callee(): return {}\n"
+CALLER = """
+from mogp.core.compiled import announce_compilation, compiled
+from callee import callee
+@compiled
+def caller(): return callee()
+with announce_compilation(): print(caller())
+"""
+
+
+@inner
+def _read(array, at):
+    return array[at]
+
+
+@compiled
+def _overrun(array):
+    return _read(array, len(array))
+
+
+@pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="needs NUMBA_BOUNDSCHECK=1")
+def test_with_bounds_checks_on_a_deliberate_overrun_raises():
+    with pytest.raises(IndexError):
+        _overrun(np.zeros(4)[:3])
+
+
+def test_the_cache_is_reused_until_a_callee_or_the_bounds_setting_changes(tmp_path):
+    def run(bounds="0"):
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": bounds}
+        command = [sys.executable, "-B", str(tmp_path / "caller.py")]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+        return int(done.stdout), "Compiling" in done.stderr
+
+    (tmp_path / "caller.py").write_text(CALLER)
+    (tmp_path / "callee.py").write_text(CALLEE.format(1))
+    assert [run(), run()] == [(1, True), (1, False)]
+    (tmp_path / "callee.py").write_text(CALLEE.format(2))
+    assert [run(), run(bounds="1")] == [(2, True), (2, True)]
+
+
+def test_a_stream_is_splitmix64():
+    first_output_for_seed_0 = 0xE220A8397B1DCDAF
+    assert uniform(np.zeros(1, np.uint64)) == (first_output_for_seed_0 >> 11) / 2**53
+
+
+def test_keys_depend_on_seed_phase_and_index_alone():
+    assert (episode_keys(1, Phase.TEST, 0, 9)[5:] == episode_keys(1, Phase.TEST, 5, 4)).all()
+    keys = [episode_keys(seed, phase, 0, 100) for seed in range(5) for phase in Phase]
+    assert len(np.unique(keys)) == np.size(keys)
+
+
+@pytest.mark.parametrize(("draw", "law"), [(uniforms, "uniform"), (normals, "norm")])
+def test_draws_follow_their_law_and_are_uncorrelated(draw, law):
+    draws = draw(episode_keys(0, Phase.TRAIN, 0, 20_000), 3)
+    assert stats.kstest(draws.ravel(), law).pvalue > 0.001
+    np.testing.assert_allclose(np.corrcoef(draws.T), np.eye(3), atol=0.03)
