@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import gpytorch
 import torch
+from gpytorch.constraints import GreaterThan
 from gpytorch.distributions import MultivariateNormal
 from gpytorch.kernels import Kernel
 from gpytorch.likelihoods import GaussianLikelihood
@@ -41,6 +42,7 @@ def maximise_likelihood(kernel: Kernel, inputs: Floats, targets: Floats, noise: 
     rows, observed = torch.from_numpy(inputs), torch.from_numpy(targets)
     model = _Regression(kernel, rows, observed).double().train()
     model.likelihood.noise = torch.tensor(max(noise**2, 1e-3), dtype=torch.float64)
+    _use_logarithms(model)
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
     free = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.LBFGS(
@@ -64,3 +66,19 @@ def maximise_likelihood(kernel: Kernel, inputs: Floats, targets: Floats, noise: 
             ) from error
     optimiser.zero_grad()
     return KernelFit(kernel.eval(), model.likelihood.noise.sqrt().item(), before, after)
+
+
+@torch.no_grad()
+def _use_logarithms(model: gpytorch.Module) -> None:
+    """Search over the logarithm of each parameter that has only a lower bound.
+
+    Under GPyTorch's softplus, a step that lifts one scale to 300 can sink another to e^-300, where
+    it has no gradient to come back by.
+    """
+    for module in list(model.modules()):
+        for name, raw in module.named_parameters(recurse=False):
+            limits = getattr(module, f"{name}_constraint", None)
+            if isinstance(limits, GreaterThan) and limits.enforced:
+                logarithmic = GreaterThan(limits.lower_bound, torch.exp, torch.log).double()
+                raw.copy_(logarithmic.inverse_transform(limits.transform(raw)))
+                module.register_constraint(name, logarithmic)

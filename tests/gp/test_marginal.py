@@ -26,6 +26,16 @@ def test_fitting_finds_the_same_optimum_as_scipy():
     assert fit.after == pytest.approx(law(*found).logpdf(targets) / 80)
 
 
+def test_a_small_scale_survives_beside_a_large_one():
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(60, 12))
+    targets = inputs @ [*[0.5, -0.5] * 5, 60, -60] + random.normal(size=60)
+    kernel = LinearKernel(active_dims=range(10)) + LinearKernel(active_dims=(10, 11))
+    fit = maximise_likelihood(kernel, inputs, targets, noise=5)
+    variances = [part.variance.item() for part in fit.kernel.kernels]
+    assert variances == pytest.approx([0.5**2, 60**2], rel=0.4)
+
+
 def test_a_product_of_singular_kernels_is_exact_on_equal_rows():
     def linear(*columns):
         kernel = LinearKernel(active_dims=columns).double()
