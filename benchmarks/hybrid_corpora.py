@@ -1,5 +1,7 @@
 """The paper's protocol on DSTC2 and on the synthetic flights corpus, with default settings.
 
+The flights run also sweeps the weights, with the learned and the true user.
+
 python -m benchmarks.hybrid_corpora [dstc2] [flights]
 """
 
@@ -12,6 +14,8 @@ from pathlib import Path
 import mogp
 from mogp.report.hybrid_tables import hybrid_tables
 
+WEIGHTS = {"flights": "0.1,0.3,...,0.9"}
+
 
 def main() -> None:
     data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -19,7 +23,7 @@ def main() -> None:
     for name in sys.argv[1:] or corpora:
         with tempfile.TemporaryDirectory() as folder:
             start = time.process_time()
-            run = mogp.hybrid(corpora[name], out=folder)
+            run = mogp.hybrid(corpora[name], out=folder, weights=WEIGHTS.get(name))
             seconds = time.process_time() - start
         print(f"## {name}: {seconds:.0f} CPU seconds\n")
         print(f"{run.features} features, {run.actions} actions, perplexity {run.perplexity:.2f}")

@@ -17,12 +17,12 @@ from mogp.core.arrays import Floats
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
+from mogp.core.results import Curve
 from mogp.core.weights import Weights, weight_grid
 from mogp.offline import flights
 from mogp.offline.acts import format_acts
 from mogp.offline.corpus import Corpus, reward_weights
-from mogp.offline.corpus_problem import CorpusProblem, TrueUser
-from mogp.offline.flight_callers import TrueCallers, caller_moves
+from mogp.offline.corpus_problem import CorpusProblem
 from mogp.offline.problem import Problem, fit_models, reward_ranges
 from mogp.offline.protocol import (
     SWEEP_OFFSETS,
@@ -116,8 +116,7 @@ def _problem(
         raise InputError("gamma is for logs from collect: a dialogue's reward is not discounted")
     require_enough(logs.name, len(logs.dialogues), len(set(logs.users)), settings.folds)
     if logs.synthetic:
-        true_user = TrueUser(caller_moves(), TrueCallers)
-        return CorpusProblem(logs, reward_weights(reward), score or "slots", true_user)
+        return CorpusProblem(logs, reward_weights(reward), score or "slots", true_callers=True)
     return CorpusProblem(logs, reward_weights(reward), score)
 
 
@@ -151,11 +150,11 @@ def _result(
     settings: Settings,
     reward: Mapping[str, float] | None,
 ) -> HybridRun:
-    fields, curves, choice = summarise(problem, runs), {}, None
+    fields, choice = summarise(problem, runs), None
+    curves: dict[str, Curve] = {}
     if grid is not None:
         dialogue = isinstance(logs, Corpus) or logs.spec.source != "environment"
-        sweep, choice = model_based_choice(problem, runs[-1], grid, dialogue)
-        curves["hybrid"] = sweep.points()
+        curves, choice = model_based_choice(problem, runs[-1], grid, dialogue)
     return HybridRun(
         corpus=problem.name,
         synthetic=problem.synthetic,

@@ -10,9 +10,9 @@ from mogp.balancing.choice import choose_weights
 from mogp.balancing.criteria import make_criteria
 from mogp.balancing.curves import Sweep, margin, paired_difference, seed_margin
 from mogp.core.arrays import Floats
-from mogp.core.results import Choice, Difference
+from mogp.core.results import Choice, Curve, Difference
 from mogp.offline.models import REINFORCEMENT, SUPERVISED, Rule
-from mogp.offline.problem import Measures, Problem
+from mogp.offline.problem import TRUE_USER, Measures, Problem
 from mogp.offline.protocol import Fit, Round
 from mogp.offline.results import Comparison, CrossValidation, ModelFit, ScoreRow, Trial
 
@@ -63,15 +63,19 @@ def best_rule(rounds: Sequence[Round]) -> Rule:
 
 def model_based_choice(
     problem: Problem, rounds: Sequence[Round], grid: Floats, dialogue: bool
-) -> tuple[Sweep, Choice]:
+) -> tuple[dict[str, Curve], Choice]:
     """Each fold counts as a seed. The rules' own advice names options that logs do not have."""
-    sweep = Sweep.of(problem.objectives, grid, [each.sweep for each in rounds if each.sweep])
-    choice = choose_weights(sweep, make_criteria(problem.objectives), dialogue=dialogue)
+    learned, *true = (
+        Sweep.of(problem.objectives, grid, [each.sweeps[user] for each in rounds])
+        for user in rounds[0].sweeps
+    )
+    curves = {"hybrid": learned.points()} | {TRUE_USER: sweep.points() for sweep in true}
+    choice = choose_weights(learned, make_criteria(problem.objectives), dialogue=dialogue)
     advice = (
         "The hybrid policy keeps close to the logs, so it can show only the trade-offs that they "
         "hold. Sweep other --weights, or add logs from systems that behave differently."
     )
-    return sweep, choice.model_copy(update={"advice": choice.advice and advice})
+    return curves, choice.model_copy(update={"advice": choice.advice and advice})
 
 
 def fallback_notes(run: CrossValidation) -> list[str]:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mogp.core.task import Objectives
 from mogp.offline.annotation import Script, annotate, chunks, track, until_first_offer
 from mogp.offline.corpus import Corpus
 from mogp.offline.decisions import Decisions, Rewards
+from mogp.offline.flight_callers import TrueCallers, caller_moves
 from mogp.offline.maxent import fit_maxent, softmax
 from mogp.offline.models import Models, Rule
 from mogp.offline.problem import (
@@ -27,18 +27,11 @@ from mogp.offline.problem import (
 )
 from mogp.offline.scoring import SLOT_SCORE, TASK_SCORE, completed, score_states
 from mogp.offline.simulation import Conventions, simulate
-from mogp.offline.states import Move, States, Tracker
+from mogp.offline.states import States
 from mogp.offline.users import LogLinearUser, NgramUser, User
 
 OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
 _SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of dialogues
-
-
-class TrueUser(NamedTuple):
-    """The user who made a synthetic corpus."""
-
-    moves: Sequence[Move]
-    make: Callable[[Tracker, int], User]  # given a seed
 
 
 class CorpusProblem:
@@ -51,16 +44,18 @@ class CorpusProblem:
         corpus: Corpus,
         reward_weights: Mapping[str, float],
         score: str | None = None,
-        true_user: TrueUser | None = None,
+        *,
+        true_callers: bool = False,
     ) -> None:
-        self.name, self.synthetic, self._true_user = corpus.name, corpus.synthetic, true_user
+        """With `true_callers`, policies also meet the callers who made the flights corpus."""
+        self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
         final_rewards = corpus.final_rewards(reward_weights)
         self._unit = sum(reward_weights.values()) / PAPER_RANGE
         heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
         if heard < len(corpus.dialogues) / 2:
             raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
         self.success = _success(corpus, final_rewards)
-        self.annotated = annotated = annotate(corpus, true_user.moves if true_user else ())
+        self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
         self.decisions, tracker = annotated.system, annotated.tracker
         self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
         ends = np.flatnonzero(tracker.ends[annotated.actions])
@@ -87,8 +82,8 @@ class CorpusProblem:
             "log-linear": lambda _: learned,
             "n-gram": lambda _: ngram(),
         }
-        if self._true_user is not None:
-            users[TRUE_USER] = functools.partial(self._true_user.make, self.annotated.tracker)
+        if self._true_callers:
+            users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
         verdicts = self._widened(fit_maxent(self._verdicts, dialogues, held_out, rng))
         simulators = {
             name: functools.partial(self._simulate, user, verdicts) for name, user in users.items()
@@ -109,11 +104,16 @@ class CorpusProblem:
         self, user: Callable[[int], User], verdicts: Floats, policy: Policy, count: int, seed: int
     ) -> Rollouts:
         choose = self.widened(policy.models).chooser(policy.rule, policy.mix)
-        calls = simulate(self.annotated, self._conventions, choose, user(seed), count, seed)
-        states, chances = calls.states, np.random.default_rng([seed, 1]).random(count)
-        # The model of verdicts has seen few hopeless calls, so it may not pass an unfinished one.
-        success = softmax(states.vectors @ verdicts)[:, 1] > chances
-        success &= completed(states) | (not self._has_offers)
+        users = user(seed)
+        calls = simulate(self.annotated, self._conventions, choose, users, count, seed)
+        states = calls.states
+        if isinstance(users, TrueCallers):
+            success = users.booked(count)
+        else:
+            chances = np.random.default_rng([seed, 1]).random(count)
+            success = softmax(states.vectors @ verdicts)[:, 1] > chances
+            # The model of verdicts has seen few hopeless calls, so may not pass an unfinished one.
+            success &= completed(states) | (not self._has_offers)
         totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
         return Rollouts(
             self._score(states), totals, totals, calls.tally, self._score(calls.at_offer)

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from mogp.core.arrays import Bools
 from mogp.offline.acts import OFFER, Act, Turn
 from mogp.offline.annotation import Replies
 from mogp.offline.states import Move, Tracker
@@ -117,6 +118,12 @@ class TrueCallers:
             np.array([turn.confidence for turn in turns]),
             np.array([turn.has_text for turn in turns]),
             np.array(hang_up),
+        )
+
+    def booked(self, count: int) -> Bools:
+        """Whether each call really succeeded."""
+        return np.array(
+            [row in self._callers and self._callers[row].booked for row in range(count)]
         )
 
     def _system_turn(self, said: list[int]) -> list[Act]:

@@ -63,7 +63,7 @@ class Round:
     validation_scores: dict[Rule, float]
     chosen: Rule  # the best of those
     tests: dict[str, dict[Rule, Rollouts]]  # for each simulator, the judge first
-    sweep: Outcomes | None
+    sweeps: dict[str, Outcomes]  # with the judge, and then with the true user if there is one
     sweep_scores: Floats | None  # (weights, SWEEP_OFFSETS): validation utilities
 
     @property
@@ -130,14 +130,18 @@ def cross_validate(
         }
         scores = {rule: float(each.measures[problem.score].mean()) for rule, each in trials.items()}
         chosen = max(scores, key=scores.__getitem__)
-        sweep = sweep_scores = None
+        sweeps, sweep_scores = {}, None
         if grid is not None:
             sweep_scores = offset_utilities(problem, models, chooser, grid, first)
             offsets = np.array(SWEEP_OFFSETS)[sweep_scores.argmax(axis=1)]
-            sweep = _sweep(problem, models, world.judge, grid, offsets, (calls, second))
+            sweeps = {
+                name: _sweep(problem, models, simulate, grid, offsets, (calls, second))
+                for name, simulate in world.simulators.items()
+                if simulate is world.judge or name == TRUE_USER
+            }
         tests = _test(problem, models, world, chosen if checks else None, (calls, second))
         fit = _fit(problem, models, split)
-        yield Round(fit, world.user_surprisal, scores, chosen, tests, sweep, sweep_scores)
+        yield Round(fit, world.user_surprisal, scores, chosen, tests, sweeps, sweep_scores)
 
 
 def offset_utilities(

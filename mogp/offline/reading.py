@@ -34,7 +34,9 @@ def _read(path: Path) -> Corpus | StepLog:
     if suffix == ".json":
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        return Corpus(path.name, convlab.read_dialogues(path.read_bytes(), str(path)))
+        return Corpus(
+            path.name, convlab.read_dialogues(path.read_bytes(), f"{path} (as ConvLab-3 data)")
+        )
     raise InputError(f"{path} is no log: give a .jsonl, .csv or .json file, an archive or a folder")
 
 

@@ -78,7 +78,7 @@ class HybridResult(Record):
     cross_validations: tuple[CrossValidation, ...]  # Figures 2 and 3; the tables use the last
     policy_rule: str  # the saved policy's: the best over all validation folds
     objectives: Objectives
-    curves: dict[str, Curve]  # with weights: "hybrid", on the learned user
+    curves: dict[str, Curve]  # with weights: "hybrid" on the learned user; for flights, "true" too
     choice: Choice | None  # model-based, like the curve
     reward: dict[str, float] | None  # the weights of the questionnaire reward
     settings: Settings

@@ -12,7 +12,7 @@ from mogp.report.page import render_page
 from mogp.report.terminal import print_table, print_text
 
 _OPTIONAL_FILES = (
-    *(f"{name}.csv" for name in ("table4", "users", "paper", "curves")),
+    *(f"{name}.csv" for name in ("table4", "users", "paper", "curves", "curves-true")),
     *(f"{name}.{kind}" for name in ("figure3", "curves") for kind in ("png", "svg")),
 )
 

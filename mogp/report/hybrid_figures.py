@@ -47,15 +47,16 @@ def _departures_chart(result: HybridResult, run: CrossValidation, name: str) -> 
     keys = [Key(f"hybrid, by {kind}", pen) for kind, pen in _PENS.items() if kind in kinds]
     if TRUE_USER in kinds["UO"].scores:
         keys.append(Key("by UO, true user", _TRUE))
+    bars = " Bars are 95% intervals of the gain over pure SL." if run.folds > 2 else ""
     return draw_chart(
         name,
         [partial(_departures_panel, run=run, score=heading(result.score))],
         title=f"{corpus_label(result)}: the influence of RL",
         caption=f"{result.settings.calls:,} simulated calls a point, with the {judge} user. Labels "
-        "give U or UO; bars are 95% intervals of the gain over pure SL. Pure RL is off the scale: "
-        f"it scores {pure:.3g}, and differs in {kinds['reinforcement'].departures:.0%}.",
+        f"give U or UO.{bars} Pure RL is not shown: it scores {pure:.3g}, and differs in "
+        f"{kinds['reinforcement'].departures:.0%} of decisions.",
         keys=[*keys, Key("pure SL", _SUPERVISED)],
-        panel=(6.4, 3.6),
+        panel=(5.2, 3.4),
     )
 
 
@@ -91,6 +92,8 @@ def _departures_panel(frame: Frame, run: CrossValidation, score: str) -> Panel:
 
 def _curves_chart(result: HybridResult) -> Chart:
     keys, choice = [Key("hybrid, model-based", PENS[0])], result.choice
+    if TRUE_USER in result.curves:
+        keys.append(Key("with the true user", _TRUE))
     if choice and choice.weights:
         verb = "chosen" if choice.status == "chosen" else "fallback"
         keys.append(Key(f"{verb}: {weights_text(choice.weights)}", STAR))
@@ -110,6 +113,8 @@ def _curves_chart(result: HybridResult) -> Chart:
 def _weight_panel(frame: Frame, result: HybridResult, measure: Measure) -> Panel:
     curve, weight = result.curves["hybrid"], wording.weight_label(as_task(result))
     (axes,) = frame.stack(measure.name, weight, [measure.label])
+    if true := result.curves.get(TRUE_USER):
+        draw_band(axes, first_weights(true), measure, true, _TRUE)
     draw_band(axes, first_weights(curve), measure, curve, PENS[0])
     if point := result.choice and result.choice.point:
         draw_star(axes, point.weights[0], means(measure, [point])[0])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from mogp.core.results import Difference, TaskSummary
 from mogp.offline.flights import NAME as FLIGHTS
 from mogp.offline.models import Rule
+from mogp.offline.problem import TRUE_USER
 from mogp.offline.results import HybridResult, ScoreRow
 from mogp.report.balance_tables import points_table
 from mogp.report.measures import decimals_for, number, p_value_text
@@ -52,6 +53,9 @@ def hybrid_tables(result: HybridResult) -> dict[str, Table]:
             title="The hybrid policy at each weight (model-based)",
             note=f"Simulated calls with the {judge} user. No real user met these policies.",
         )
+    if TRUE_USER in result.curves:
+        title = "The same policies with the true user"
+        tables["curves-true"] = points_table(as_task(result), result.curves[TRUE_USER], title=title)
     return tables
 
 
@@ -141,7 +145,7 @@ def _trials_table(result: HybridResult) -> Table:
             *_difference(trial.gain, decimals(result)),
             run.chosen.count(rule),
         ]
-        for run in result.cross_validations
+        for run in reversed(result.cross_validations)
         for trial in run.trials
         for rule in [str(Rule(trial.kind, trial.value))]
     ]

@@ -129,7 +129,7 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
         ("a.jsonl", JSONL + "[" * 5000, "a.jsonl, line 4: not valid JSON"),
         ("a.jsonl", JSONL + '{"turns": []}', "line 4: the dialogue has no system turn"),
         ("a.jsonl", JSONL.replace('"format": 1', '"format": 2'), "has format 2"),
-        ("a.json", '[{"turns": 3}]', "a.json, dialogue 1: turns"),
+        ("a.json", '[{"turns": 3}]', "a.json (as ConvLab-3 data), dialogue 1: turns"),
         ("a.xlsx", "", "is no log"),
         ("a.zip", "text", "cannot read"),
     ],

@@ -9,8 +9,9 @@ from mogp.offline.acts import OFFER, Turn, canonical_turns, format_acts, parse_a
 from mogp.offline.annotation import annotate, track, until_first_offer
 from mogp.offline.corpus import REWARD_WEIGHTS, Corpus, Dialogue, reward_weights
 from mogp.offline.corpus_problem import CorpusProblem
-from mogp.offline.models import Choices
-from mogp.offline.protocol import splits
+from mogp.offline.models import SUPERVISED, Choices
+from mogp.offline.problem import Policy, fit_models
+from mogp.offline.protocol import hold_out, splits
 from mogp.offline.scoring import score_states
 from mogp.offline.simulation import Conventions, simulate
 from mogp.offline.states import Layout, Move, States, Tracker
@@ -194,3 +195,18 @@ def test_the_state_at_the_first_offer_is_kept():
     calls = simulate(corpus, Conventions(False, 0), offer, NgramUser(corpus, np.arange(5)), 20, 0)
     assert set(calls.at_offer.cost) == {1}
     assert calls.states.cost.min() > 1
+
+
+def test_the_true_callers_judge_success_by_what_they_wanted(flights):
+    problem = CorpusProblem(
+        Corpus("part", flights.dialogues[::4]), REWARD_WEIGHTS, "slots", true_callers=True
+    )
+    rng = np.random.default_rng(0)
+    train, validation = hold_out(problem, rng)
+    policy = Policy(fit_models(problem, train, validation, rng), SUPERVISED, problem.mix)
+    simulators = problem.world(train, validation, rng).simulators
+    learned, true = (simulators[name](policy, 300, 0) for name in ("log-linear", "true"))
+    assert abs(learned.measures["slot_score"].mean() - true.measures["slot_score"].mean()) < 15
+    succeeded = true.totals[:, 0] > 0
+    assert 0.6 < succeeded.mean() < 1
+    assert (true.measures["task_score"][succeeded] > 0).all()
