@@ -12,7 +12,7 @@ from mogp.balancing.curves import Sweep, margin, paired_difference, seed_margin
 from mogp.core.arrays import Floats
 from mogp.core.results import Choice, Curve, Difference
 from mogp.offline.models import REINFORCEMENT, SUPERVISED, Rule
-from mogp.offline.problem import TRUE_USER, Measures, Problem
+from mogp.offline.problem import Measures, Problem
 from mogp.offline.protocol import Fit, Round
 from mogp.offline.results import Comparison, CrossValidation, ModelFit, ScoreRow, Trial
 
@@ -65,11 +65,12 @@ def model_based_choice(
     problem: Problem, rounds: Sequence[Round], grid: Floats, dialogue: bool
 ) -> tuple[dict[str, Curve], Choice]:
     """Each fold counts as a seed. The rules' own advice names options that logs do not have."""
-    learned, *true = (
-        Sweep.of(problem.objectives, grid, [each.sweeps[user] for each in rounds])
+    sweeps = {
+        user: Sweep.of(problem.objectives, grid, [each.sweeps[user] for each in rounds])
         for user in rounds[0].sweeps
-    )
-    curves = {"hybrid": learned.points()} | {TRUE_USER: sweep.points() for sweep in true}
+    }
+    learned = sweeps.pop(next(iter(sweeps)))
+    curves = {name: sweep.points() for name, sweep in {"hybrid": learned, **sweeps}.items()}
     choice = choose_weights(learned, make_criteria(problem.objectives), dialogue=dialogue)
     advice = (
         "The hybrid policy keeps close to the logs, so it can show only the trade-offs that they "
