@@ -123,6 +123,8 @@ def main(seeds: int) -> None:
     torch.set_num_threads(1)
     for seed in range(seeds):
         for run in RUNS:
+            if seed > 0 and run.method == "Envelope":  # it costs more than all the rest together
+                continue
             with contextlib.redirect_stdout(None):  # the agents print even with log=False
                 row = measure(run, seed)
             print(json.dumps(row), flush=True)

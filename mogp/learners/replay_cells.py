@@ -8,7 +8,7 @@ from mogp.core.arrays import Floats, Ints, Keys
 from mogp.core.compiled import compiled, inner
 from mogp.core.streams import below, uniform
 
-_CROWD = 64  # the fewest rows that `fitted_cells` will cut
+_CROWD = 128  # the fewest rows that `fitted_cells` will cut
 
 
 class Cells(NamedTuple):

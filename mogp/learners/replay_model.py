@@ -63,6 +63,7 @@ class Model:
             cells=next_cells[first],
         )
         self._allowed = masks[first]
+        self._pairs, self._shares, self._going, self._next_states = pairs, shares, going, states
 
     def means(self, weights: Floats, effort: Effort) -> Floats:
         """The value of each pair, if only actions that have been tried follow it."""
@@ -74,8 +75,7 @@ class Model:
         A pair's noise is the scatter of its own targets, with one more imagined target that lies
         a share of the range of the values away: a few equal targets do not prove it is zero.
         """
-        best = np.where(self._tried(), means[self._links.cells], -np.inf).max(axis=1)
-        futures = np.where(best > -np.inf, self._gamma * best, 0)[self._links.states]
+        futures = self._state_futures(means)[self._links.states]
         first, second = (
             np.bincount(self._sources, self._links.shares * futures**power, means.size)
             for power in (1, 2)
@@ -88,6 +88,28 @@ class Model:
     def hopes(self, weights: Floats, bounds: Floats, effort: Effort) -> Floats:
         """The value of each pair if one pair, here or further on, is as good as its bound."""
         return self._solve(weights, self._allowed, bounds, effort)
+
+    def futures(self, means: Floats) -> Floats:
+        """The discounted value after each transition of the memory."""
+        futures = np.zeros(len(self._pairs))
+        futures[self._going] = self._state_futures(means)[self._next_states]
+        return futures
+
+    def cell_values(self, means: Floats) -> Floats:
+        return np.where(self.visits > 0, means, means.min()).max(axis=1)
+
+    def presents(self, means: Floats) -> Floats:
+        """The value before each transition of the memory."""
+        return self.cell_values(means)[self._pairs // self._shape[1]]
+
+    def regress(self, targets: Floats) -> Floats:
+        """Each pair's posterior mean, given a target for each transition of the memory."""
+        sums = np.bincount(self._pairs, self._shares * targets, self.visits.size)
+        return sums.astype(float).reshape(self._shape)
+
+    def _state_futures(self, means: Floats) -> Floats:
+        best = np.where(self._tried(), means[self._links.cells], -np.inf).max(axis=1)
+        return np.where(best > -np.inf, self._gamma * best, 0)
 
     def _tried(self) -> Bools:
         return self._allowed & (self.visits[self._links.cells] > 0)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Bools, Floats
 from mogp.learners.replay_cells import Cells, even_cells, fitted_cells
 from mogp.learners.replay_memory import Memory
 from mogp.learners.replay_model import Effort, Model
@@ -53,12 +53,12 @@ class _Planner(ABC):
             unit = weights @ self._sizes
             scaled = np.maximum(weights / unit, _LEAST_WEIGHT / self._sizes)
             share = unit / len(self._models)
-            self._plans[key] = [share * self._solve(model, scaled) for model in self._models]
+            self._plans[key] = [share * table for table in self._solve(scaled)]
         return self._plans[key]
 
     @abstractmethod
-    def _solve(self, model: Model, weights: Floats) -> Floats:
-        """A table of values and one of deviations, stacked."""
+    def _solve(self, weights: Floats) -> list[Floats]:
+        """For each model, a table of values and one of deviations, stacked."""
 
 
 class Scout(_Planner):
@@ -68,11 +68,12 @@ class Scout(_Planner):
         super().__init__([Model(memory, counting_cells(memory, limit), gamma)], memory.sizes())
         self._optimism = optimism
 
-    def _solve(self, model: Model, weights: Floats) -> Floats:
+    def _solve(self, weights: Floats) -> list[Floats]:
+        (model,) = self._models
         means = model.means(weights, _ROUGH)
         deviations = model.deviations(weights, means)
         bounds = means + self._optimism * deviations
-        return np.stack([model.hopes(weights, bounds, _ROUGH), deviations])
+        return [np.stack([model.hopes(weights, bounds, _ROUGH), deviations])]
 
 
 class Posterior(_Planner):
@@ -83,32 +84,48 @@ class Posterior(_Planner):
         exact = memory.recurs(limit)
         # Better cells give better targets to choose cells by, so a small forest comes first.
         for seeds in () if exact else (range(trees, trees + 4), range(trees)):
-            targets = _typical_targets(memory, models, gamma)
+            targets = _typical_targets(memory, models)
             forest = (
                 fitted_cells(memory.observations, memory.actions, targets, limit, seed)
                 for seed in seeds
             )
             models = [Model(memory, cells, gamma) for cells in forest]
         super().__init__(models, memory.sizes())
-        self._effort = _EXACT if exact else _CLOSE
+        self._exact, self._rewards = exact, memory.rewards
 
-    def _solve(self, model: Model, weights: Floats) -> Floats:
-        means, tried = model.means(weights, self._effort), model.visits > 0
-        # The prior mean of 0 would be tempting wherever rewards are costs.
-        worst = np.where(tried, means, means.max()).min(axis=1, keepdims=True)
-        return np.stack(
-            [np.where(tried, means, worst - _UNTRIED_GAP), model.deviations(weights, means)]
-        )
+    def _solve(self, weights: Floats) -> list[Floats]:
+        effort = _EXACT if self._exact else _CLOSE
+        fits = [(model, model.means(weights, effort)) for model in self._models]
+        tables = [means for _, means in fits] if self._exact else self._refined(fits, weights)
+        return [
+            np.stack([_untried_last(table, model.visits > 0), model.deviations(weights, means)])
+            for table, (model, means) in zip(tables, fits, strict=True)
+        ]
+
+    def _refined(self, fits: Sequence[tuple[Model, Floats]], weights: Floats) -> list[Floats]:
+        """Regress once more, with the whole forest's state values as the prior mean.
+
+        Otherwise an action looks best just because it was tried in the better part of a cell.
+        """
+        gains = np.mean([model.futures(means) - model.presents(means) for model, means in fits], 0)
+        surprises = self._rewards @ weights + gains
+        return [
+            model.cell_values(means)[:, None] + model.regress(surprises) for model, means in fits
+        ]
 
 
-def _typical_targets(memory: Memory, models: Sequence[Model], gamma: float) -> Floats:
+def _untried_last(table: Floats, tried: Bools) -> Floats:
+    """The prior mean of 0 would be tempting wherever rewards are costs."""
+    worst = np.where(tried, table, table.max()).min(axis=1, keepdims=True)
+    return np.where(tried, table, worst - _UNTRIED_GAP)
+
+
+def _typical_targets(memory: Memory, models: Sequence[Model]) -> Floats:
     """Each transition's target, under weights that favour each objective in turn."""
     count = memory.rewards.shape[1]
     leanings = (0.7 * np.eye(count) + 0.3 / count) / memory.sizes()
-    futures = np.zeros((count, memory.rows))
-    for model in models:
-        cells = model.cells.locate(memory.next_observations)
-        for future, weights in zip(futures, leanings, strict=True):
-            means = model.means(weights, _CLOSE)
-            future += np.where(model.visits > 0, means, means.min()).max(axis=1)[cells]
-    return leanings @ memory.rewards.T + gamma * ~memory.terminated * futures / len(models)
+    futures = [
+        np.mean([model.futures(model.means(weights, _CLOSE)) for model in models], axis=0)
+        for weights in leanings
+    ]
+    return leanings @ memory.rewards.T + np.array(futures)
