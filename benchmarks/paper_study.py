@@ -4,13 +4,13 @@ python -m benchmarks.paper_study [--out DIR] [--jobs N]
 """
 
 import argparse
-import os
 import shutil
 import tempfile
 import time
 from pathlib import Path
 
 import mogp
+from benchmarks.common import real_path
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ("figure1", "figure1-no-hang-up", "figure2", "domain-size", "error-rates")
@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="keep the study here, or carry on with it")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    domains = Path(os.environ.get("MOGP_DATA", ROOT.parent / "shared" / "data")) / "pydial-domains"
+    domains = real_path("CamRestaurants").parent
     with tempfile.TemporaryDirectory() as scratch:
         out = arguments.out or Path(scratch)
         for name, paper_only in (("The paper's part", True), ("The rest", False)):

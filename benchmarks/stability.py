@@ -4,18 +4,14 @@ python -m benchmarks.stability LEARNER [DOMAIN ...] [--jobs N]
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import numpy as np
 
 import mogp
+from benchmarks.common import REAL_DOMAINS, real_path
 
 SEEDS = range(101, 111)  # of whole runs, each with five policies of its own
-DOMAINS = (
-    *("CamRestaurants", "CamHotels", "SFRestaurants", "SFHotels", "TV", "Laptops11"),
-    *("CamAttractions", "CamShops", "CamTransport", "Laptops6"),
-)
 
 
 def measure(rules: Path, learner: str, jobs: int | None) -> str:
@@ -35,15 +31,14 @@ def measure(rules: Path, learner: str, jobs: int | None) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("learner")
-    parser.add_argument("domains", nargs="*", default=DOMAINS)
+    parser.add_argument("domains", nargs="*", default=REAL_DOMAINS)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
     print("| Domain | Choices | Within a step of the median | Confirmed | Fresh success |")
     print("| --- | --- | ---: | ---: | ---: |")
     for name in arguments.domains:
-        rules = data / "pydial-domains" / f"{name}-rules.json"
-        print(f"| {name} | {measure(rules, arguments.learner, arguments.jobs)} |", flush=True)
+        row = measure(real_path(name), arguments.learner, arguments.jobs)
+        print(f"| {name} | {row} |", flush=True)
 
 
 if __name__ == "__main__":
