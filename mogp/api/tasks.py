@@ -1,21 +1,23 @@
 """What a TASK names."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, Unpack
 
-from gymnasium import Env
+import gymnasium
 
 from mogp.core.errors import InputError
 from mogp.core.task import Task
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
+from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
 from mogp.dialogue.task import DialogueTask
 from mogp.dialogue.transcript import Objective
 from mogp.learners.gym_task import gym_task
 
 # A built-in domain, a domain file, a Gymnasium id, or a function that makes an environment.
-TaskName: TypeAlias = str | PathLike[str] | Callable[[], Env]
+TaskName: TypeAlias = str | PathLike[str] | Callable[[], gymnasium.Env]
 
 
 class TaskOptions(TypedDict, total=False):
@@ -33,6 +35,9 @@ class TaskOptions(TypedDict, total=False):
     max_steps: int
 
 
+_GYMNASIUM_ID = re.compile(r":|-v\d+$")
+# The last four are not read, but the domain reader says what to give instead.
+_FILE_SUFFIXES = (".json", ".toml", *TABLE_SUFFIXES, ".db", ".xlsx", ".xls", ".ods")
 _DOMAIN_OPTIONS = ("constraints", "name_column")
 _DIALOGUE_OPTIONS = ("objectives", "setting", "error_rate", "hang_up", *_DOMAIN_OPTIONS)
 _ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")
@@ -49,6 +54,11 @@ def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
         return DialogueTask(load_domain(source, **reading), **given)
     if not (isinstance(task, str) or callable(task)):
         raise InputError(f"a task is a name, a path or a function that makes an env, not {task!r}")
+    if isinstance(task, str) and not _GYMNASIUM_ID.search(task) and task not in gymnasium.registry:
+        raise InputError(
+            f"there is no task {task!r}. Give a domain file, a Gymnasium id such as "
+            f"deep-sea-treasure-v0, or one of {', '.join(BUILT_IN)}"
+        )
     _require_options(given, _ENVIRONMENT_OPTIONS, "a Gymnasium environment")
     return gym_task(task, **given)
 
@@ -67,15 +77,7 @@ def _domain_source(task: str | PathLike[str]) -> str | Path | None:
     if isinstance(task, PathLike):
         return Path(task)
     built_in = task.casefold() in {name.casefold() for name in BUILT_IN}
-    is_file = Path(task).suffix.lower() in {
-        ".json",
-        ".toml",
-        ".csv",
-        ".tsv",
-        ".txt",
-        ".db",
-        ".xlsx", ".xls", ".ods",
-    }
+    is_file = Path(task).suffix.lower() in _FILE_SUFFIXES
     return task if built_in or is_file else None
 
 

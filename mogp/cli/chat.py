@@ -31,7 +31,7 @@ def chat(
     constraints: options.Constraints = None,
     name_column: options.NameColumn = None,
 ) -> None:
-    """Play the user, and see the belief and the values behind each reply."""
+    """Play the user, and see the reasons for each reply."""
     import mogp
     from mogp.core.weights import weight_vector
     from mogp.report.terminal import print_text

@@ -1,13 +1,20 @@
 """The `mogp` command."""
 
-import importlib
-import importlib.util
 import io
 import sys
 from typing import Annotated
 
 import typer
 
+from mogp.cli import domains
+from mogp.cli.balance import balance
+from mogp.cli.chat import chat
+from mogp.cli.choose import choose
+from mogp.cli.collect import collect
+from mogp.cli.evaluate import evaluate
+from mogp.cli.hybrid import hybrid
+from mogp.cli.study import study
+from mogp.cli.train import train
 from mogp.core.errors import InputError
 
 app = typer.Typer(
@@ -18,18 +25,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in ("balance", "choose", "train", "evaluate", "study", "collect", "hybrid", "chat"):
-    if importlib.util.find_spec(f"mogp.cli.{name}"):
-        app.command()(getattr(importlib.import_module(f"mogp.cli.{name}"), name))
-if importlib.util.find_spec("mogp.cli.domains"):
-    app.add_typer(importlib.import_module("mogp.cli.domains").app, name="domains")
+for command in (balance, choose, train, evaluate, study, collect, hybrid, chat):
+    app.command()(command)
+app.add_typer(domains.app, name="domains")
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from mogp.balancing.versions import mogp_version
 
-        print(f"mogp {version('mogp-rl')}")
+        print(f"mogp {mogp_version()}")
         raise typer.Exit
 
 

@@ -1,9 +1,9 @@
 """The exact posterior for `delta(group, group') x scale^2 x.x'`: a linear regression per group.
 
-One observation (x, y) of a group, with s = C x and v = x.s + noise^2, updates its mean m and
-covariance C by
+Each group keeps its mean m and a square root S of its covariance, so a variance is |S'x|^2, which
+rounding cannot make negative. One observation (x, y), with f = S'x and v = f.f + noise^2, gives
 
-    m += s (y - m.x) / v,    C -= s s' / v.
+    m += S f (y - m.x) / v,    S -= S f f' / (v + noise sqrt(v))        (Potter's update).
 
 That and a variance each cost O(features^2), however much has been observed.
 """
@@ -16,17 +16,26 @@ from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.compiled import compiled_algebra, inner_algebra
 from mogp.core.streams import keyed_normal
 
+_VECTOR = 8  # single-precision numbers in an AVX register
+
 
 class LinearPosterior:
     def __init__(self, groups: int, size: int, scale: float, noise: float) -> None:
         self.noise = noise
-        self.mean: Floats = np.zeros((groups, size))
-        self.covariance: Floats = np.tile(scale**2 * np.eye(size), (groups, 1, 1))
+        self.adopt(np.zeros((groups, size)), np.tile(scale * np.eye(size), (groups, 1, 1)))
+
+    def adopt(self, mean: Floats, root: Floats) -> None:
+        self.mean, self.root = mean, root
+        # Drawing is bound by memory, so it reads single precision, in rows of whole vectors.
+        padding = -root.shape[2] % _VECTOR
+        self._single_root = np.pad(root.astype(np.float32), ((0, 0), (0, 0), (0, padding)))
 
     def observe(self, features: Floats, groups: Ints, targets: Floats) -> None:
         # The order does not matter to the result, and one group at a time stays in the cache.
-        order, scratch = groups.argsort(kind="stable"), np.empty(features.shape[1])
-        _update(self.mean, self.covariance, self.noise, features, groups, targets, order, scratch)
+        order, f = groups.argsort(kind="stable"), np.empty(features.shape[1])
+        _update(self.mean, self.root, self.noise, features, groups, targets, order, f)
+        for group in set(groups.tolist()):
+            self._single_root[group, :, : len(f)] = self.root[group]
 
     def means(self, features: Floats) -> Floats:
         """(rows, groups)"""
@@ -35,53 +44,79 @@ class LinearPosterior:
     def variances(self, features: Floats, wanted: Masks) -> Floats:
         """(rows, groups), and 0 where not wanted."""
         out = np.zeros(wanted.shape)
-        _fill_variances(self.covariance, features, wanted, out)
+        _fill_variances(self.root, features, wanted, np.empty(features.shape[1]), out)
         return out
 
     def best_draws(self, features: Floats, allowed: Masks, spread: float, keys: Keys) -> Ints:
         """Each row's allowed group with the highest mean + spread x deviation x a normal draw."""
-        draws, best = np.empty(allowed.shape), np.zeros(len(keys), np.int64)
-        means, records = self.means(features), np.full(len(keys), -np.inf)
-        _find_best(self.covariance, features, means, allowed, spread, keys, draws, records, best)
+        means, roots, x = self.means(features), self._single_root, features.astype(np.float32)
+        f, draws = np.empty(roots.shape[2], np.float32), np.empty(allowed.shape)
+        records, best = np.full(len(keys), -np.inf), np.zeros(len(keys), np.int64)
+        _find_best(roots, x, means, allowed, spread, keys, f, draws, records, best)
         return best
 
 
 @inner_algebra
-def _variance(covariance: Floats, x: Floats) -> float:
-    """x'Cx from the lower triangle. Rounding can take it just below 0, which is cut off."""
-    total = 0.0
-    for row in range(len(x)):
-        if x[row] != 0:
-            off_diagonal = 0.0
-            for column in range(row):
-                off_diagonal += covariance[row, column] * x[column]
-            total += x[row] * (2 * off_diagonal + covariance[row, row] * x[row])
-    return max(total, 0.0)
+def _project(root: Floats, x: Floats, f: Floats) -> float:
+    """Set f = S'x and return f.f. Taking four non-zero entries a pass saves loads and stores."""
+    f.fill(0.0)
+    i = _next_entry(x, 0)
+    while i < len(x):
+        j = _next_entry(x, i + 1)
+        k = _next_entry(x, j + 1)
+        n = _next_entry(x, k + 1)
+        (a, row_a), (b, row_b) = _term(root, x, i), _term(root, x, j)
+        (c, row_c), (d, row_d) = _term(root, x, k), _term(root, x, n)
+        for at in range(len(f)):
+            f[at] += a * row_a[at] + b * row_b[at] + c * row_c[at] + d * row_d[at]
+        i = _next_entry(x, n + 1)
+    return _dot(f, f)
+
+
+@inner_algebra
+def _next_entry(x: Floats, at: int) -> int:
+    while at < len(x) and x[at] == 0:
+        at += 1
+    return at
+
+
+@inner_algebra
+def _term(root: Floats, x: Floats, at: int) -> tuple[float, Floats]:
+    return (x[at], root[at]) if at < len(x) else (x.dtype.type(0), root[0])
+
+
+@inner_algebra
+def _dot(first: Floats, second: Floats) -> float:
+    total = first.dtype.type(0)
+    for at in range(len(first)):
+        total += first[at] * second[at]
+    return total
 
 
 @compiled_algebra
-def _fill_variances(covariances: Floats, features: Floats, wanted: Masks, out: Floats) -> None:
-    for group in range(len(covariances)):
+def _fill_variances(roots: Floats, features: Floats, wanted: Masks, f: Floats, out: Floats) -> None:
+    for group in range(len(roots)):
         for row in range(len(features)):
             if wanted[row, group]:
-                out[row, group] = _variance(covariances[group], features[row])
+                out[row, group] = _project(roots[group], features[row], f)
 
 
 @compiled_algebra
 def _find_best(
-    covariances: Floats,
+    roots: Floats,
     features: Floats,
     means: Floats,
     allowed: Masks,
     spread: float,
     keys: Keys,
+    f: Floats,
     draws: Floats,
     records: Floats,
     best: Ints,
 ) -> None:
-    """A negative draw cannot lift a group over its mean. Taking those last spares most variances."""
+    """A negative draw cannot lift a group over its mean, so taking those last spares variances."""
     for negatives in (False, True):
-        for group in range(len(covariances)):
+        for group in range(len(roots)):
             for row in range(len(features)):
                 if not allowed[row, group]:
                     continue
@@ -89,7 +124,7 @@ def _find_best(
                     draws[row, group] = spread * keyed_normal(keys[row], group)
                 draw, mean = draws[row, group], means[row, group]
                 if (draw < 0) == negatives and (draw >= 0 or mean > records[row]):
-                    value = mean + draw * math.sqrt(_variance(covariances[group], features[row]))
+                    value = mean + draw * math.sqrt(_project(roots[group], features[row], f))
                     if value > records[row]:
                         records[row], best[row] = value, group
 
@@ -97,33 +132,22 @@ def _find_best(
 @compiled_algebra
 def _update(
     means: Floats,
-    covariances: Floats,
+    roots: Floats,
     noise: float,
     features: Floats,
     groups: Ints,
     targets: Floats,
     order: Ints,
-    s: Floats,
+    f: Floats,
 ) -> None:
-    size = len(s)
     for point in order:
-        x, mean, covariance = features[point], means[groups[point]], covariances[groups[point]]
-        s.fill(0.0)
-        for row in range(size):
-            entry = x[row]
-            if entry != 0:
-                for column in range(size):
-                    s[column] += covariance[row, column] * entry
-        variance, error = 0.0, targets[point]
-        for row in range(size):
-            variance += x[row] * s[row]
-            error -= x[row] * mean[row]
-        root = math.sqrt(max(variance, 0.0) + noise**2)
-        for row in range(size):
-            s[row] /= root  # so that C stays exactly symmetric
-            mean[row] += s[row] * error / root
-        for row in range(size):
-            entry = s[row]
-            if entry != 0:
-                for column in range(size):
-                    covariance[row, column] -= entry * s[column]
+        x, mean, root = features[point], means[groups[point]], roots[groups[point]]
+        variance = _project(root, x, f) + noise**2
+        step = (targets[point] - _dot(mean, x)) / variance
+        shrink = 1 / (variance + noise * math.sqrt(variance))
+        for at in range(len(f)):
+            row = root[at]
+            gain = _dot(row, f)
+            mean[at] += gain * step
+            for column in range(len(f)):
+                row[column] -= gain * shrink * f[column]

@@ -45,5 +45,6 @@ class PooledPosterior:
 def _add_evidence(evidence: Floats, features: Floats, groups: Ints, changes: Floats) -> None:
     for point, group in enumerate(groups):
         for output in range(changes.shape[1]):
+            change = changes[point, output]
             for feature in range(features.shape[1]):
-                evidence[group, output, feature] += features[point, feature] * changes[point, output]
+                evidence[group, output, feature] += features[point, feature] * change

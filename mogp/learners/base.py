@@ -73,6 +73,10 @@ class Learner(ABC, Generic[SettingsT]):
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take back what `arrays` gave. It comes from a file, so check it: `checked_array`."""
 
+    def checked_arrays(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Stored arrays, for a learner whose own never change shape."""
+        return {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
+
     def observe(self, step: Step) -> None:
         """See each training step as it happens. Most learners wait for `learn`."""
 

@@ -9,7 +9,7 @@ from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
 from mogp.core.task import TaskSpec
 from mogp.gp.parts import Delta, Linear
-from mogp.learners.base import Learner, Settings, checked_array
+from mogp.learners.base import Learner, Settings
 from mogp.learners.features import feature_map
 
 
@@ -52,12 +52,10 @@ class PaperLearner(Learner[PaperSettings]):
         self.posterior.observe(features, episodes.actions, self.utility_targets(episodes))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"mean": self.posterior.mean, "covariance": self.posterior.covariance}
+        return {"mean": self.posterior.mean, "root": self.posterior.root}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        posterior = self.posterior
-        posterior.mean = checked_array(arrays, "mean", posterior.mean.shape)
-        posterior.covariance = checked_array(arrays, "covariance", posterior.covariance.shape)
+        self.posterior.adopt(**self.checked_arrays(arrays))
 
 
 def state_map(spec: TaskSpec) -> tuple[Callable[[Floats], Floats], int]:

@@ -20,7 +20,7 @@ from mogp.core.streams import derive_keys, uniforms
 from mogp.core.task import TaskSpec
 from mogp.gp.pooled import PooledPosterior
 from mogp.learners.action_features import ActionFeatures
-from mogp.learners.base import Learner, Settings, checked_array
+from mogp.learners.base import Learner, Settings
 
 _MARK = 0.5  # the feature that tells a group's actions apart
 
@@ -160,7 +160,7 @@ class SharedLearner(Learner[SharedSettings]):
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        stored = {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
+        stored = self.checked_arrays(arrays)
         if (np.linalg.eigvalsh(stored["precision"]) <= 0).any() or (stored["errors"] <= 0).any():
             raise InputError("its precision or noise is not positive")
         self.posterior.adopt(stored["precision"], stored["evidence"])

@@ -4,6 +4,7 @@ import gpytorch
 import numpy as np
 import pytest
 import torch
+from linear_operator import to_linear_operator
 from scipy.linalg import block_diag
 
 from mogp.core.episodes import Episodes
@@ -65,12 +66,14 @@ def test_it_equals_gpytorchs_exact_gp():
 
     class Model(gpytorch.models.ExactGP):
         def forward(self, x):
-            return gpytorch.distributions.MultivariateNormal(0 * x[:, 0], self.kernel(x))
+            # GPyTorch's own product of low-rank kernels adds a jitter of 1e-8.
+            covariance = to_linear_operator(delta(x).to_dense() * dots(x).to_dense())
+            return gpytorch.distributions.MultivariateNormal(0 * x[:, 0], covariance)
 
     likelihood = gpytorch.likelihoods.GaussianLikelihood().double()
     likelihood.noise = torch.tensor(NOISE**2, dtype=torch.float64)
     model = Model(inputs(*train), torch.tensor(targets), likelihood)
-    model.kernel = linear((6, 7, 8), SCALE**2) * (linear((0, 1, 2, 3), 1) + linear((4, 5), 1))
+    delta, dots = linear((6, 7, 8), SCALE**2), linear((0, 1, 2, 3), 1) + linear((4, 5), 1)
     with torch.no_grad():
         expected = model.eval()(inputs(*test))
 
@@ -89,10 +92,10 @@ def test_a_million_updates_of_repeated_states_stay_finite_and_right(noise):
         features = states[rng.integers(5, size=100_000)]
         targets = features @ truth + noise * rng.normal(size=100_000)
         posterior.observe(features, np.zeros(100_000, int), targets)
-    assert np.linalg.eigvalsh(posterior.covariance[0]).min() > -1e-12
+    assert np.isfinite(posterior.root).all()
     variances = posterior.variances(states, np.ones((5, 1), np.int8))
     assert (variances >= 0).all()
-    np.testing.assert_allclose(variances, noise**2 / 200_000, rtol=0.02, atol=1e-12)
+    np.testing.assert_allclose(variances, noise**2 / 200_000, rtol=0.02)
     np.testing.assert_allclose(posterior.means(states)[:, 0], states @ truth, atol=noise / 50)
 
 

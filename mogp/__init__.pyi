@@ -1,0 +1,39 @@
+from . import kernels
+from .api.balance import Balance, balance, choose
+from .api.collect import collect
+from .api.domains import describe_domain, init_domain, list_domains
+from .api.export import ScalarReward
+from .api.hybrid import hybrid
+from .api.hybrid_policy import HybridPolicy, load_hybrid_policy
+from .api.manager import DialogueManager
+from .api.policies import Policy, load_policy
+from .api.study import study
+from .api.training import evaluate, train
+from .core.errors import InputError
+from .core.task import Structure
+from .dialogue.transcript import Objective, Transcript
+
+__all__ = [
+    "Balance",
+    "DialogueManager",
+    "HybridPolicy",
+    "InputError",
+    "Objective",
+    "Policy",
+    "ScalarReward",
+    "Structure",
+    "Transcript",
+    "balance",
+    "choose",
+    "collect",
+    "describe_domain",
+    "evaluate",
+    "hybrid",
+    "init_domain",
+    "kernels",
+    "list_domains",
+    "load_hybrid_policy",
+    "load_policy",
+    "study",
+    "train",
+]
