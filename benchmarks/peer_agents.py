@@ -83,7 +83,7 @@ def tabular(run: Run, env: Counted, spare: Counted, seed: int) -> Any:
 
 
 def envelope(run: Run, env: Counted, spare: Counted, seed: int) -> Any:
-    """With a smaller network and batch than its defaults, which take twenty times as long."""
+    """With a smaller network and batch than its defaults, which would take far longer."""
     agent = Envelope(
         env,
         net_arch=[64, 64],
