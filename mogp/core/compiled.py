@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code never allocates: callers pass the outputs in. That lets us turn off numba's
 # reference counts (`_nrt`), whose atomic updates cost more than the simulator's own work.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _REORDER = {"reassoc", "contract"}
 
 
@@ -44,13 +44,14 @@ def inner_algebra(function: Function) -> Function:
 
 def _cached(function: Function, **options: Any) -> Function:
     # numba reads its cache folder when it decorates, so nobody else sees the change.
-    users_folder = numba.config.CACHE_DIR
+    config: Any = numba.config
+    users_folder = config.CACHE_DIR
     layer = Path(function.__code__.co_filename).parent
-    numba.config.CACHE_DIR = str(Path(users_folder or user_cache_path("mogp")) / cache_key(layer))
+    config.CACHE_DIR = str(Path(users_folder or user_cache_path("mogp")) / cache_key(layer))
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     finally:
-        numba.config.CACHE_DIR = users_folder
+        config.CACHE_DIR = users_folder
 
 
 @functools.cache

@@ -113,7 +113,7 @@ def assign(act: Act, slot: int, value: int) -> None:
 
 @inner
 def has(act: Act, slot: int, value: int) -> bool:
-    for at in range(act.count):  # noqa: SIM110 (numba cannot compile generator expressions)
+    for at in range(act.count):
         if act.items[at].slot == slot and act.items[at].value == value:
             return True
     return False

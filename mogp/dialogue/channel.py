@@ -104,7 +104,7 @@ def _is_new(hypothesis: Act, said: Act, heard: NBest) -> bool:
 
 @inner
 def _score(channel: Channel, table: int, heard: NBest, stream: Keys) -> None:
-    """Draw six scores. Those that no hypothesis takes go to null(), so even a right one is unsure."""
+    """Draw six scores. Those left over go to null(), so even a right hypothesis is unsure."""
     scores, total = heard.scores, 0.0
     for at in range(0, _SCORES, 2):
         scores[at], scores[at + 1] = normal_pair(uniform(stream), uniform(stream))

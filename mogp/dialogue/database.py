@@ -30,8 +30,8 @@ class Database(NamedTuple):
 
     schema: Schema
     cells: Ints  # (rows, slots)
-    index: Ints  # type: ignore[assignment]
-    starts: Ints  # of each value's rows in `index`; one last entry lists every row
+    postings: Ints
+    starts: Ints  # of each value's rows in `postings`; one last entry lists every row
 
 
 class CodedDomain:
@@ -99,14 +99,14 @@ def is_offer(schema: Schema, act: Act) -> bool:
 
 @inner
 def rows_with(database: Database, slot: int, value: int) -> tuple[int, int]:
-    """The span of `database.index` that lists the rows with this value."""
+    """The span of `database.postings` that lists the rows with this value."""
     entry = database.schema.first_value[slot] + value
     return database.starts[entry], database.starts[entry + 1]
 
 
 @inner
 def candidates(database: Database, wishes: Act, count: int) -> tuple[int, int]:
-    """The shortest span of `database.index` that holds every match of the first `count` wishes."""
+    """The shortest span of `database.postings` with every match of the first `count` wishes."""
     first, stop = database.starts[-2], database.starts[-1]
     for at in range(count):
         wish = wishes.items[at]
@@ -132,8 +132,8 @@ def named_match(database: Database, name: int, wishes: Act) -> int:
     if name >= 0:
         first, stop = rows_with(database, database.schema.name, name)
         for at in range(first, stop):
-            if matches(database.cells, database.index[at], wishes, wishes.count):
-                return database.index[at]
+            if matches(database.cells, database.postings[at], wishes, wishes.count):
+                return database.postings[at]
     return -1
 
 
@@ -143,16 +143,16 @@ def named_row(database: Database, name: int) -> int:
     if name < 0:
         return -1
     first, stop = rows_with(database, database.schema.name, name)
-    return database.index[first] if stop > first else -1
+    return database.postings[first] if stop > first else -1
 
 
 @inner
 def survey(database: Database, wishes: Act, count: int) -> tuple[int, bool]:
-    """How many rows match the first `count` wishes (up to `MANY`), and if asking could split them."""
+    """How many rows match the first `count` wishes, up to `MANY`, and if they can be split."""
     first, stop = candidates(database, wishes, count)
     found, first_row, discriminable = 0, 0, False
     for at in range(first, stop):
-        row = database.index[at]
+        row = database.postings[at]
         if matches(database.cells, row, wishes, count):
             if found == 0:
                 first_row = row
@@ -170,7 +170,7 @@ def telling_slots(database: Database, wishes: Act) -> int:
     first, stop = candidates(database, wishes, wishes.count)
     found, first_row, bits = 0, 0, 0
     for at in range(first, stop):
-        row = database.index[at]
+        row = database.postings[at]
         if matches(database.cells, row, wishes, wishes.count):
             first_row = first_row if found else row
             for slot in range(database.schema.constraints):

@@ -16,7 +16,9 @@ class DialogueEnv(Env):
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 1}  # type: ignore[misc]
 
-    def __init__(self, *, render_mode: str | None = None, record: bool = False, **options: Any):
+    def __init__(
+        self, *, render_mode: str | None = None, record: bool = False, **options: Any
+    ) -> None:
         self.render_mode = render_mode
         self._envs = envs = make_vector_env(
             autoreset_mode=AutoresetMode.DISABLED, record=record or bool(render_mode), **options

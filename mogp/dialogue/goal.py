@@ -65,7 +65,7 @@ def _matches_two_or_three(database: Database, constraints: Act) -> bool:
     first, stop = candidates(database, constraints, constraints.count)
     found = 0
     for at in range(first, stop):
-        found += matches(database.cells, database.index[at], constraints, constraints.count)
+        found += matches(database.cells, database.postings[at], constraints, constraints.count)
         if found > 3:
             return False
     return found >= 2

@@ -63,7 +63,7 @@ def _first_match(system: System, database: Database, skip_offered: bool) -> int:
         constrained |= accepted.items[at].value >= 0
     shift = 0 if constrained else below(system.stream, stop - first)
     for at in range(stop - first):
-        row = database.index[first + (at + shift) % (stop - first)]
+        row = database.postings[first + (at + shift) % (stop - first)]
         if matches(database.cells, row, accepted, accepted.count) and not (
             skip_offered and acts.has(system.offered, name_slot, database.cells[row, name_slot])
         ):

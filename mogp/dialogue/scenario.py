@@ -86,8 +86,9 @@ class Scenario:
         # Any other setting gives noisy scores even at an error rate of 0.
         perfect = setting.error_rate == self._error_rate == 0
         return World(
-            database=self.coded.database,
-            channel=build_channel(setting.channel, self._error_rate, perfect),
+            schema=np.array([self.coded.database.schema]),
+            tables=self.coded.database[1:],
+            channel=np.array([build_channel(setting.channel, self._error_rate, perfect)]),
             confusions=build_confusions(self.coded, seed),
             habits=np.array([setting.user[habit] for habit in HABITS]),
             masks=setting.masks,

@@ -21,7 +21,7 @@ _ROUNDING = 1e-3  # scores may add up to this much over 1
 
 
 class Session:
-    """Runs the simulator's own tracker and actions, uncompiled: a turn takes about a millisecond."""
+    """Runs the simulator's own tracker and actions as plain Python, with no wait to compile."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._coded = scenario, scenario.coded

@@ -10,7 +10,7 @@ from mogp.core.streams import derive
 from mogp.dialogue import acts
 from mogp.dialogue.actions import BYE, general_action, name_in_focus, perform, write_mask
 from mogp.dialogue.acts import ACT, NO_VALUE
-from mogp.dialogue.channel import NBEST, Channel, transmit
+from mogp.dialogue.channel import NBEST, transmit
 from mogp.dialogue.confusions import Confusions
 from mogp.dialogue.database import Database
 from mogp.dialogue.goal import is_met
@@ -38,10 +38,11 @@ Dialogue: TypeAlias = Any
 
 
 class World(NamedTuple):
-    """All that dialogues have in common."""
+    """All that dialogues have in common. Arrays of one record are quicker to pass."""
 
-    database: Database
-    channel: Channel
+    schema: Any
+    tables: tuple[Ints, Ints, Ints]  # the rest of the `Database`
+    channel: Any
     confusions: Confusions
     habits: Floats  # the range of each of the user's probabilities
     masks: bool
@@ -78,36 +79,38 @@ def advance(world: World, batch: Batch, actions: Ints, restart: Bools, keys: Key
     With no actions, the others are left alone. One function does both so that the user's turn,
     which is most of the code, is compiled only once.
     """
+    cells, postings, starts = world.tables
+    database = Database(world.schema[0], cells, postings, starts)
     for row in range(len(restart)):
         dialogue, counts = batch.dialogues[row], batch.counts[row]
         counts.fill(0.0)
         if restart[row]:
-            _begin(world, dialogue, keys[row])
+            _begin(database, world.habits, dialogue, keys[row])
             batch.ended[row] = False
         elif batch.ended[row] or len(actions) == 0:
             continue
         else:
             repeats = dialogue.system.repeats
-            batch.ended[row] = _system_turn(world.database, world.hang_up, dialogue, actions[row])
+            batch.ended[row] = _system_turn(database, world.hang_up, dialogue, actions[row])
             counts[_TURNS], counts[_REPEATS] = 1, dialogue.system.repeats - repeats
         if not batch.ended[row]:
-            hear(dialogue.user, world.database.schema, dialogue.system.act)
+            hear(dialogue.user, database.schema, dialogue.system.act)
             batch.ended[row] = dialogue.system.turn == MAX_TURNS  # that last act may still succeed
         if batch.ended[row]:
-            counts[_SUCCESS] = is_met(dialogue.user.goal, world.database)
+            counts[_SUCCESS] = is_met(dialogue.user.goal, database)
         else:
-            _user_turn(world, dialogue, batch.observations[row], batch.masks[row])
-            batch.advice[row] = handcrafted_action(dialogue.system, world.database)
+            _user_turn(world, database, dialogue, batch.observations[row], batch.masks[row])
+            batch.advice[row] = handcrafted_action(dialogue.system, database)
 
 
 @inner
-def _begin(world: World, dialogue: Dialogue, key: np.uint64) -> None:
+def _begin(database: Database, habits: Floats, dialogue: Dialogue, key: np.uint64) -> None:
     dialogue.goal_stream[0] = derive(key, _GOAL_STREAM)
     dialogue.user.stream[0] = derive(key, _USER_STREAM)
     dialogue.channel_stream[0] = derive(key, _CHANNEL_STREAM)
     dialogue.system.stream[0] = derive(key, _SYSTEM_STREAM)
-    draw_user(dialogue.user, world.database, world.habits, dialogue.goal_stream)
-    open_dialogue(dialogue.system, world.database.schema)
+    draw_user(dialogue.user, database, habits, dialogue.goal_stream)
+    open_dialogue(dialogue.system, database.schema)
 
 
 @inner
@@ -125,10 +128,12 @@ def _system_turn(database: Database, hang_up: bool, dialogue: Dialogue, action: 
 
 
 @inner
-def _user_turn(world: World, dialogue: Dialogue, observation: Floats, mask: Masks) -> None:
-    schema, system, stream = world.database.schema, dialogue.system, dialogue.channel_stream
+def _user_turn(
+    world: World, database: Database, dialogue: Dialogue, observation: Floats, mask: Masks
+) -> None:
+    schema, system, stream = database.schema, dialogue.system, dialogue.channel_stream
     speak(dialogue.user, schema, dialogue.said)
-    transmit(world.channel, world.confusions, schema, dialogue.said, dialogue.heard, stream)
-    listen(system, world.database, dialogue.heard)
-    write_observation(system, world.database, world.top_values, observation)
+    transmit(world.channel[0], world.confusions, schema, dialogue.said, dialogue.heard, stream)
+    listen(system, database, dialogue.heard)
+    write_observation(system, database, world.top_values, observation)
     write_mask(system, schema, world.masks, world.hang_up, mask)

@@ -19,7 +19,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class Transcript:
-    """A dialogue after the system's opening `hello()`. `goal` is the one that the user began with."""
+    """A dialogue after the system's opening `hello()`. `goal` is the user's first goal."""
 
     goal: str
     turns: tuple[Turn, ...]
@@ -53,7 +53,8 @@ class Recorder:
     def __init__(self, coded: CodedDomain, dialogue: Any) -> None:
         self._coded, self._dialogue = coded, dialogue
         goal = dialogue.user.goal
-        self._goal = f"{format_items(coded, goal.constraints)}; asks for {format_items(coded, goal.requests)}"
+        wishes, questions = (format_items(coded, act) for act in (goal.constraints, goal.requests))
+        self._goal = f"{wishes}; asks for {questions}"
         self._turns: list[Turn] = []
         self._success = False
         self._note_user()

@@ -57,7 +57,7 @@ class LinearPosterior:
 
 
 @inner_algebra
-def _project(root: Floats, x: Floats, f: Floats) -> float:
+def _project(root: Floats, x: Floats, f: Floats) -> np.floating:
     """Set f = S'x and return f.f. Taking four non-zero entries a pass saves loads and stores."""
     f.fill(0.0)
     i = _next_entry(x, 0)
@@ -81,12 +81,12 @@ def _next_entry(x: Floats, at: int) -> int:
 
 
 @inner_algebra
-def _term(root: Floats, x: Floats, at: int) -> tuple[float, Floats]:
+def _term(root: Floats, x: Floats, at: int) -> tuple[np.floating, Floats]:
     return (x[at], root[at]) if at < len(x) else (x.dtype.type(0), root[0])
 
 
 @inner_algebra
-def _dot(first: Floats, second: Floats) -> float:
+def _dot(first: Floats, second: Floats) -> np.floating:
     total = first.dtype.type(0)
     for at in range(len(first)):
         total += first[at] * second[at]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -25,7 +26,8 @@ def play(
 
     With a budget there must be no more keys than steps. Spare environments idle along.
     """
-    observations, info = envs.reset(seed=np.resize(keys, envs.num_envs).tolist())
+    seeds: Any = np.resize(keys, envs.num_envs).tolist()  # `VectorEnv` is typed for one seed only
+    observations, info = envs.reset(seed=seeds)
     rows = np.arange(len(keys))
     actions = np.zeros(envs.num_envs, np.int64)
     label = _FIRST_STEP

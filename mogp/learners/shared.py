@@ -98,14 +98,13 @@ class SharedLearner(Learner[SharedSettings]):
         self._revise_in_turn(self.settings.revisions * len(errors))
 
     def _remember(self, episodes: Episodes) -> _Batch:
-        contexts = {
-            name: self.features.contexts(getattr(episodes, name))
-            for name in ("observations", "final_observations")
-        }
+        contexts, final = map(
+            self.features.contexts, (episodes.observations, episodes.final_observations)
+        )
         batch = _Batch(
-            replace(episodes, **contexts),
+            replace(episodes, observations=contexts, final_observations=final),
             episodes.step_weights,
-            self.features.of(contexts["observations"], episodes.actions),
+            self.features.of(contexts, episodes.actions),
             self.features.groups[episodes.actions],
             np.zeros(episodes.rewards.shape),
         )
