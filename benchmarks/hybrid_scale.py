@@ -34,7 +34,7 @@ def random_corpus(dialogues: int) -> Corpus:
     prompts = [Turn("system", (act,)) for act in ACTIONS]
     acts = [Act(intent, slot) for slot in SLOTS for intent in ("inform", "request")]
     acts += [Act("affirm"), Act("negate")]
-    replies = [Turn("user", tuple(rng.sample(acts, 2)), rng.random()) for _ in range(390)]
+    replies = [Turn("user", tuple(rng.sample(acts, 2)), rng.random()) for _ in range(420)]
 
     def dialogue() -> Dialogue:
         turns, at = [], 0

@@ -73,7 +73,7 @@ def read_warm_start(logs: str | PathLike[str], spec: TaskSpec) -> WarmStart:
             f"{logs} holds dialogue acts. A warm start needs the task's own observations, actions "
             "and rewards, as mogp collect writes them"
         )
-    for part in ("actions", "observation", "objectives"):
+    for part in ("env_id", "actions", "observation", "objectives"):
         if getattr(log.spec, part) != getattr(spec, part):
             raise InputError(
                 f"{logs} was logged on {log.spec.name}, and differs from this task, {spec.name}, "

@@ -194,13 +194,14 @@ def _final_policy(
     if grid is not None:
         utilities = np.array([each.sweep_scores for each in rounds]).sum(axis=0)
         offsets = [SWEEP_OFFSETS[best] for best in utilities.argmax(axis=1)]
+    swept = np.zeros((1, len(problem.objectives))) if grid is None else grid
     description = Description(
         corpus=problem.name,
         end_action=models.end_action,
         rule=best_rule(rounds),
         mix=problem.mix.tolist(),
         ranges=reward_ranges(problem).tolist(),
-        grid=(np.zeros((1, len(problem.objectives))) if grid is None else grid).tolist(),
+        grid=tuple(map(tuple, swept.tolist())),
         offsets=tuple(offsets),
         **reading,
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mogp.cli import options
+from mogp.cli.balance_options import default_folder
 from mogp.core.errors import InputError
 
 
@@ -19,7 +20,8 @@ def hybrid(
         ),
     ],
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="The results' folder. [default: runs/hybrid-NAME]")
+        Path | None,
+        Option(metavar="DIR", help="The results' folder. [default: a new one in runs/]"),
     ] = None,
     weights: options.Weights = None,
     reward: Annotated[
@@ -39,7 +41,8 @@ def hybrid(
     from mogp.report.hybrid import print_hybrid
     from mogp.report.terminal import print_text
 
-    out = out or Path("runs", f"hybrid-{Path(corpus).resolve().name.split('.')[0]}")
+    run = (weights, reward, score, folds, calls, trace_decay, gamma, seed)
+    out = out or default_folder(corpus, {"hybrid": run})
     result = mogp.hybrid(
         corpus,
         out=out,

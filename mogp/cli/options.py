@@ -20,7 +20,12 @@ Lattice = Annotated[
     int | None, Option(metavar="H", help="Sweep all weight vectors in steps of 1/H.")
 ]
 Learner = Annotated[
-    str | None, Option(metavar="NAME", help="paper, shared or replay. [default: by task]")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="shared (the default for dialogue), replay (for the rest), paper; or the kernel "
+        "product, rbf, matern or unbracketed.",
+    ),
 ]
 Seed = Annotated[int, Option(help="The random seed.")]
 Steps = Annotated[int | None, Option(help="Train for this many environment steps instead.")]

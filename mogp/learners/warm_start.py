@@ -16,6 +16,9 @@ from mogp.core.episodes import Episodes
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Task
 from mogp.learners.base import Learner
+from mogp.learners.paper import PaperLearner
+
+_PAPER_LESSONS = 4
 
 
 @dataclass(frozen=True)
@@ -30,16 +33,19 @@ class WarmStart:
     def apply(
         self, task: Task, learner: Learner, *, seed: int, weights: Floats | None = None
     ) -> Task:
-        """Teach a new learner the logs, and limit its exploration.
+        """Teach a new learner the logs, and limit its exploration. Train on the task returned.
 
         Each logged episode is learned under random weights, unless `weights` fixes one vector.
         """
         count = len(self.episodes)
-        if weights is None:
-            asked = learner.sample_weights(episode_keys(~seed, Phase.COLLECT, 0, count))
-        else:
-            asked = np.tile(weights, (count, 1))
-        learner.learn(replace(self.episodes, weights=asked))
+        # The paper's Q takes the weights as an input, so an episode teaches more under new ones.
+        lessons = _PAPER_LESSONS if isinstance(learner, PaperLearner) and weights is None else 1
+        for lesson in range(lessons):
+            keys = episode_keys(~seed, Phase.COLLECT, lesson * count, count)
+            asked = (
+                learner.sample_weights(keys) if weights is None else np.tile(weights, (count, 1))
+            )
+            learner.learn(replace(self.episodes, weights=asked))
         explore_freely = learner.explore
 
         def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
