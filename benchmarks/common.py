@@ -13,7 +13,6 @@ from mogp.core.policy import Actor
 from mogp.dialogue.domain_files import load_domain
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import evaluate
-from mogp.report.table import Table
 
 DATA = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
 REAL_DOMAINS = ("CamRestaurants", "CamHotels", "SFRestaurants", "SFHotels", "TV", "Laptops11")
@@ -54,4 +53,5 @@ def mean_and_error(values: Floats, form: str = ".2f") -> str:
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    return Table(header, rows).markdown().rstrip() + "\n"
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, rule, *rows))

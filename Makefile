@@ -1,0 +1,51 @@
+# Every target first makes .venv, with the versions pinned in constraints.txt.
+PYTHON ?= python3
+TASK ?= CamRestaurants
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# These run a second time, with numba's bounds checks on and an empty cache.
+BOUNDED := tests/core/test_compiled.py tests/dialogue/test_properties.py \
+	tests/gp/test_linear.py tests/learners/test_shared.py
+
+.PHONY: balance test lint test-oldest benchmark figures
+
+balance: .venv/runtime
+	$(BIN)/mogp balance $(TASK)
+
+test: lint
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+		NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache $(BIN)/pytest --quiet $(BOUNDED)
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+lint: .venv/development
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The tests, with each dependency at the lower bound that pyproject.toml states.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-oldest/oldest.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/oldest.txt \
+		--editable ".[dask,mo,dev]"
+	.venv-oldest/bin/pytest --quiet --numprocesses 2 --dist loadfile
+
+benchmark: .venv/development
+	$(BIN)/python -m benchmarks.performance
+
+figures: .venv/development
+	$(BIN)/python -m benchmarks.readme_figure
+	$(BIN)/python -m benchmarks.paper_study
+	$(BIN)/python -m benchmarks.kernel_comparison
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dask,mo,dev]"
+	touch $@ .venv/runtime

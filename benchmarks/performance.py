@@ -1,0 +1,159 @@
+"""Measures speed and memory, and writes docs/performance.md. It needs an idle Linux machine.
+
+python -m benchmarks.performance
+"""
+
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from string import Template
+
+from benchmarks.common import DATA, REAL_DOMAINS, markdown, real_path
+from mogp.balancing.versions import package_versions
+
+ROOT = Path(__file__).parents[1]
+LEARNERS = ("paper", "shared")
+ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
+
+
+def module_output(module: str, *arguments: str) -> str:
+    print(module, *arguments, file=sys.stderr)
+    command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+    return subprocess.check_output(command, cwd=ROOT, env=os.environ | ONE_THREAD, text=True)
+
+
+def case(*arguments: object) -> dict[str, float]:
+    return json.loads(module_output("performance_cases", json.dumps(arguments)))
+
+
+def rate(figures: dict[str, float], phase: str) -> str:
+    """Dialogues a second, and thousands of turns."""
+    return f"{float(f'{figures[phase]:.3g}'):,.0f} ({figures[f'{phase} turns'] / 1000:.3g})"
+
+
+def throughput_tables() -> dict[str, str]:
+    names = ("handcrafted", *LEARNERS)
+    runs = {(d, name): case("throughput", d, name) for d in REAL_DOMAINS for name in names}
+    columns = [("handcrafted", "test"), *((n, p) for p in ("train", "test") for n in LEARNERS)]
+    header = ["Domain", "Simulator", *(f"{p.title()}, `{n}`" for n, p in columns[1:])]
+    rows = [[d, *(rate(runs[d, name], phase) for name, phase in columns)] for d in REAL_DOMAINS]
+
+    domain = REAL_DOMAINS[0]
+    solvers = {
+        "Exact (`paper`)": (3000, runs[domain, "paper"]),
+        "Sparse, on the GPyTorch kernel": (1000, case("throughput", domain, "sparse", 1000, 1)),
+        "Textbook dictionary GP-SARSA in NumPy": (
+            300,
+            case("throughput", domain, "textbook", 300, 1),
+        ),
+    }
+    solver_rows = [
+        [name, f"{count:,}", int(f["batch"]), rate(f, "train"), rate(f, "test"), round(f["peak"])]
+        for name, (count, f) in solvers.items()
+    ]
+    return {
+        "throughput": markdown(header, rows),
+        "solvers": markdown(
+            ["Solver", "Trained on", "Batch", "Train", "Test", "Peak MB"],
+            [*solver_rows, pydial_row()],
+        ),
+    }
+
+
+def pydial_row() -> list[object]:
+    recorded = json.loads((DATA / "pydial-reference.json").read_text())["mo_gp_sarsa"]
+    train, test = (
+        sum(part["n"] for part in recorded[phase]) / sum(part["cpu_s"] for part in recorded[phase])
+        for phase in ("train", "test")
+    )
+    count = f"{recorded['train'][-1]['dialogues_so_far']:,}"
+    return ["PyDial, recorded", count, 1, f"{train:.1f}", f"{test:.1f}", recorded["peak_rss_mb"]]
+
+
+def growth_tables() -> dict[str, str]:
+    rows = []
+    for name in LEARNERS:
+        run = case("long_run", REAL_DOMAINS[0], name)
+        rows.append([name, *(round(run[f"{k} {n}"]) for k in ("time", "peak") for n in (1, 2, 10))])
+    header = ["Learner", "µs, to 3,000", "to 6,000", "to 30,000", "MB, at 3,000", "6,000", "30,000"]
+    sizes = []
+    for entities, slots in ((1000, 3), (10_000, 3), (1000, 30), (10_000, 30)):
+        runs = [case("large_domain", entities, slots, name) for name in LEARNERS]
+        cells = [f"{1e6 / run['train turns']:.0f} µs, {run['peak']:.0f} MB" for run in runs]
+        sizes.append([f"{entities:,}", slots, *cells])
+    return {
+        "long_runs": markdown(header, rows),
+        "sizes": markdown(["Entities", "Constraints", *LEARNERS], sizes),
+    }
+
+
+def command(words: list[str], cache: str) -> tuple[float, float]:
+    """Wall seconds, and the peak MB of its largest process, from an empty folder."""
+    print("mogp", *words, file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [Path(sys.executable).with_name("mogp"), *words],
+            cwd=folder,
+            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise SystemExit(f"mogp {words[0]} failed")
+        return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def command_table() -> str:
+    balance, domains = ["balance", "CamRestaurants"], str(real_path("TV").parent)
+    dstc2 = str(DATA / "corpora" / "dstc2-train.tar.xz")
+    commands = [
+        ("mogp balance CamRestaurants, the first time", balance, 1),
+        ("mogp balance CamRestaurants", balance, 3),
+        (
+            "mogp balance CamRestaurants --learner paper, compiling it",
+            [*balance, "--learner=paper"],
+            1,
+        ),
+        ("mogp balance CamRestaurants --learner paper", [*balance, "--learner=paper"], 3),
+        (
+            "mogp study --paper-only, real domains",
+            ["study", "--paper-only", "--domain-dir", domains],
+            1,
+        ),
+        ("mogp hybrid on DSTC2, compiling it", ["hybrid", dstc2, "--out", "run"], 1),
+        ("mogp --help", ["--help"], 9),
+    ]
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        for label, words, repeats in commands:
+            seconds, peaks = zip(*(command(words, cache) for _ in range(repeats)), strict=True)
+            rows.append([label, f"{statistics.median(seconds):.3g}", round(max(peaks))])
+    return markdown(["Command", "Seconds", "Peak MB"], rows)
+
+
+def machine() -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = processor[0] if processor else platform.machine()
+    versions = ", ".join(f"{package} {v}" for package, v in package_versions().items())
+    return f"{os.cpu_count()} cores of an {name}; {versions}"
+
+
+def main() -> None:
+    real_path("TV")  # says why, if there is no data
+    parts = {"machine": machine(), "commands": command_table(), **throughput_tables()}
+    parts |= growth_tables() | {"hybrid": module_output("hybrid_scale")}
+    template = Template(Path(__file__).with_name("performance_page.txt").read_text())
+    page = template.substitute({name: text.strip() for name, text in parts.items()})
+    (ROOT / "docs" / "performance.md").write_text(page)
+
+
+if __name__ == "__main__":
+    main()
