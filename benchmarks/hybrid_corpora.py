@@ -5,21 +5,19 @@ The flights run also sweeps the weights, with the learned and the true user.
 python -m benchmarks.hybrid_corpora [dstc2] [flights]
 """
 
-import os
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import mogp
+from benchmarks.common import DATA
 from mogp.report.hybrid_tables import hybrid_tables
 
 WEIGHTS = {"flights": "0.1,0.3,...,0.9"}
 
 
 def main() -> None:
-    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    corpora = {"dstc2": str(data / "corpora" / "dstc2-train.tar.xz"), "flights": "flights"}
+    corpora = {"dstc2": str(DATA / "corpora" / "dstc2-train.tar.xz"), "flights": "flights"}
     for name in sys.argv[1:] or corpora:
         with tempfile.TemporaryDirectory() as folder:
             start = time.process_time()

@@ -15,8 +15,8 @@ from mogp.learners.paper import PaperSettings
 from mogp.learners.registry import make_learner
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops")
-SEEDS, BATCH = range(TUNING_SEED, TUNING_SEED + 8), PaperSettings().batch
-VARIANTS = [(BATCH, TOP_VALUES), (1, TOP_VALUES), (100, TOP_VALUES), (BATCH, 1), (BATCH, 6)]
+SEEDS, BATCH = range(TUNING_SEED, TUNING_SEED + 12), PaperSettings().batch
+VARIANTS = [*((batch, TOP_VALUES) for batch in (1, 25, 50, 100)), (BATCH, 1), (BATCH, 6)]
 
 
 def measure(name: str, batch: int, top_values: int, seed: int) -> float:

@@ -19,7 +19,7 @@ from mogp.learners.base import Learner
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 
-TRAINING, TESTS, REPEATS = 3000, 600, 3
+TRAINING, TESTS, REPEATS = 3000, 600, 5
 Figures = dict[str, float]
 
 

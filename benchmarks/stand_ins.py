@@ -3,22 +3,15 @@
 python -m benchmarks.stand_ins
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
 
+from benchmarks.common import real_path
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import evaluate
 
 SEEDS, DIALOGUES = range(100, 120), 2000
-
-
-def load_real(data: Path, name: str) -> Domain:
-    stem = "Laptops11" if name == "Laptops" else name
-    return load_domain(data / "pydial-domains" / f"{stem}-rules.json")
 
 
 def score(domain: Domain, seeds: range, dialogues: int) -> np.ndarray:
@@ -34,12 +27,11 @@ def score(domain: Domain, seeds: range, dialogues: int) -> np.ndarray:
 
 
 def main() -> None:
-    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
     print("| Domain | Success %: synthetic | real | gap | Turns: synthetic | real | gap |")
     print("| --- |" + " ---: |" * 6)
     for name in BUILT_IN:
         synthetic = score(load_domain(name), SEEDS, DIALOGUES)
-        real = score(load_real(data, name), SEEDS, DIALOGUES)
+        real = score(load_domain(real_path(name)), SEEDS, DIALOGUES)
         gaps = synthetic - real
         errors = gaps.std(axis=0, ddof=1) / np.sqrt(len(SEEDS))
         cells = [

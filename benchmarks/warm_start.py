@@ -7,24 +7,21 @@ goal is 90% of what the cold start ends with. Failures are those of the first 30
 dialogues that were run at a success weight of 0.5 or more.
 """
 
-import os
 import sys
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.stand_ins import load_real
+from benchmarks.common import markdown, real_task, run_all
 from mogp.balancing.hybrid_baseline import fit_warm_start
 from mogp.balancing.logging_policies import collect_episodes
 from mogp.core.episodes import Episodes
 from mogp.core.task import Task
-from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
 
-DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops")
-SEEDS = range(5)
+DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
+LEARNERS, SEEDS = ("paper", "shared"), range(5)
 CHECKPOINTS = (0, 50, 100, 150, 200, 300, 400, 500, 750, 1000, 1500, 2000, 2500, 3000)
 GRID = np.array([(weight, 1 - weight) for weight in (0.1, 0.3, 0.5, 0.7, 0.9)])
 TEST_DIALOGUES, EARLY, GOAL = 100, 300, 0.9
@@ -54,28 +51,26 @@ def dialogues_to(goal: float, utilities: np.ndarray) -> str:
     return f"{CHECKPOINTS[first]:,}" if first < len(CHECKPOINTS) else "never"
 
 
+def measure(domain: str, logged: int, seed: int) -> list[list[np.ndarray]]:
+    """For each learner, a cold and a warm run."""
+    task = real_task(domain)
+    start = fit_warm_start(collect_episodes(task, episodes=logged, seed=seed))
+    return [[run(task, name, seed, each) for each in (None, start)] for name in LEARNERS]
+
+
 def main() -> None:
-    data = Path(os.environ.get("MOGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    logged = int(sys.argv[1]) if len(sys.argv) > 1 else 300
-    print(f"{logged} logged dialogues, seeds {SEEDS.start} to {SEEDS.stop - 1}; cold / warm\n")
-    print(
-        "| Domain | Learner | Dialogues to the goal | Failures in 300 | In 3,000 | Final utility |"
-    )
-    print("| --- | --- | ---: | ---: | ---: | ---: |")
+    logged, rows = int(sys.argv[1]) if len(sys.argv) > 1 else 300, []
     for domain in DOMAINS:
-        task = DialogueTask(load_real(data, domain))
-        logs = [collect_episodes(task, episodes=logged, seed=seed) for seed in SEEDS]
-        starts = dict(zip(SEEDS, map(fit_warm_start, logs), strict=True))
-        for name in ("paper", "shared"):
-            cold = np.mean([run(task, name, seed, None) for seed in SEEDS], axis=0)
-            warm = np.mean([run(task, name, seed, starts[seed]) for seed in SEEDS], axis=0)
+        means = np.mean(run_all(measure, [(domain, logged, seed) for seed in SEEDS]), axis=0)
+        for name, (cold, warm) in zip(LEARNERS, means, strict=True):
             needed = [dialogues_to(GOAL * cold[-3], each[:-2]) for each in (cold, warm)]
-            cells = [f"{cold[at]:.{places}f} / {warm[at]:.{places}f}" for at, places in _COLUMNS]
-            row = [task.spec.name, name, " / ".join(needed), *cells]
-            print(f"| {' | '.join(row)} |", flush=True)
+            failures = [f"{cold[at]:.0f} / {warm[at]:.0f}" for at in (-2, -1)]
+            final = f"{cold[-3]:.1f} / {warm[-3]:.1f}"
+            rows.append([domain, name, " / ".join(needed), *failures, final])
+    print(f"{logged} logged dialogues, seeds {SEEDS.start} to {SEEDS.stop - 1}; cold / warm\n")
+    header = ["Dialogues to the goal", "Failures in 300", "In 3,000", "Final utility"]
+    print(markdown(["Domain", "Learner", *header], rows))
 
-
-_COLUMNS = ((-2, 0), (-1, 0), (-3, 1))
 
 if __name__ == "__main__":
     main()

@@ -1,5 +1,6 @@
 """The `mogp` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -51,6 +52,7 @@ def main() -> None:
     """Bad input exits 2, and a failure of the disk or network 1, each with only a message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a finished run
+    gc.set_threshold(50_000)  # imports make many objects and next to no garbage
     try:
         app(prog_name="mogp")
     except (InputError, OSError) as error:
@@ -58,3 +60,5 @@ def main() -> None:
 
         print_text(f"Error: {error}", stderr=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # spares the search for garbage at exit

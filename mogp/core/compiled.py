@@ -63,7 +63,7 @@ def cache_key(layer: Path) -> str:
     core = Path(__file__).parent
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     digest.update(Path(__file__).read_bytes())
-    for folder in (core, layer):
+    for folder in (core, core.with_name("gp"), layer):  # any layer may call those two
         for path in sorted(folder.glob("*.py")):
             if b"from mogp.core.compiled import" in (source := path.read_bytes()):
                 digest.update(source)

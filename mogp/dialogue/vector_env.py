@@ -63,13 +63,14 @@ class DialogueVectorEnv(VectorEnv):
         self._records = record or bool(self._custom)
         self._recorders: dict[int, Recorder] = {}
         self._keys = np.zeros(0, np.uint64)
-        self._nobody = np.zeros(num_envs, bool)
+        self._nobody, self._everyone = np.zeros(num_envs, bool), np.ones(num_envs, bool)
+        self._known_actions = {HANDCRAFTED, *range(len(spec.actions))}
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """A dialogue depends on its own seed alone. One number seeds them with it and the next."""
-        restart = np.array((options or {}).get("reset_mask", ~self._nobody), dtype=bool)
+        restart = np.array((options or {}).get("reset_mask", self._everyone), dtype=bool)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(seed, seed + self.num_envs)
@@ -91,13 +92,13 @@ class DialogueVectorEnv(VectorEnv):
             raise ResetNeeded("call reset before step")
         actions, last = np.asarray(actions), len(self.action_names) - 1
         shaped = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        if not (shaped and actions.min() >= HANDCRAFTED and actions.max() <= last):
+        if not (shaped and self._known_actions.issuperset(actions.tolist())):
             raise InputError(f"step needs {self.num_envs} actions from 0 to {last}, not {actions}")
         restart = self._nobody
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             restart = self.batch.ended.copy()
             self._keys = np.where(restart, derive_keys(self._keys, _NEXT_DIALOGUE), self._keys)
-        rewards = self._advance(actions.astype(np.int64), restart)
+        rewards = self._advance(np.ascontiguousarray(actions, np.int64), restart)
         observations, ended = self._share(self.batch.observations), self._share(self.batch.ended)
         return observations, rewards, ended, self._share(self._nobody), self._info()
 
@@ -110,7 +111,7 @@ class DialogueVectorEnv(VectorEnv):
     def _advance(self, actions: Ints, restart: Bools) -> Floats:
         batch = self.batch
         advance(self.world, batch, actions, restart, self._keys)
-        rewards = (batch.counts @ self._payments).astype(np.float32)
+        rewards = batch.counts.dot(self._payments).astype(np.float32)
         if self._records:
             for row in np.flatnonzero(restart).tolist():
                 self._recorders[row] = Recorder(self.scenario.coded, batch.dialogues[row])
@@ -121,12 +122,11 @@ class DialogueVectorEnv(VectorEnv):
         return rewards
 
     def _info(self) -> dict[str, Any]:
-        everyone = ~self._nobody
         return {
             "action_mask": self._share(self.batch.masks),
-            "_action_mask": everyone,
+            "_action_mask": self._share(self._everyone),
             "handcrafted_action": self._share(self.batch.advice),
-            "_handcrafted_action": self._share(everyone),
+            "_handcrafted_action": self._share(self._everyone),
         }
 
     def _share(self, array: np.ndarray) -> np.ndarray:

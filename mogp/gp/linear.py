@@ -15,6 +15,7 @@ import numpy as np
 from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.compiled import compiled_algebra, inner_algebra
 from mogp.core.streams import keyed_normal
+from mogp.gp.products import combine_rows, dot
 
 _VECTOR = 8  # single-precision numbers in an AVX register
 
@@ -25,17 +26,21 @@ class LinearPosterior:
         self.adopt(np.zeros((groups, size)), np.tile(scale * np.eye(size), (groups, 1, 1)))
 
     def adopt(self, mean: Floats, root: Floats) -> None:
-        self.mean, self.root = mean, root
-        # Drawing is bound by memory, so it reads single precision, in rows of whole vectors.
-        padding = -root.shape[2] % _VECTOR
-        self._single_root = np.pad(root.astype(np.float32), ((0, 0), (0, 0), (0, padding)))
+        # Columns of zeros change no result, and rows of whole vectors need no scalar tail.
+        self.mean, self._root = mean, np.pad(root, ((0, 0), (0, 0), (0, -root.shape[2] % _VECTOR)))
+        self._single_root = self._root.astype(np.float32)  # drawing is bound by memory
+
+    @property
+    def root(self) -> Floats:
+        """(groups, features, features)"""
+        return self._root[:, :, : self.mean.shape[1]]
 
     def observe(self, features: Floats, groups: Ints, targets: Floats) -> None:
         # The order does not matter to the result, and one group at a time stays in the cache.
-        order, f = groups.argsort(kind="stable"), np.empty(features.shape[1])
-        _update(self.mean, self.root, self.noise, features, groups, targets, order, f)
+        order, f = groups.argsort(kind="stable"), np.empty(self._root.shape[2])
+        _update(self.mean, self._root, self.noise, features, groups, targets, order, f)
         for group in set(groups.tolist()):
-            self._single_root[group, :, : len(f)] = self.root[group]
+            self._single_root[group] = self._root[group]
 
     def means(self, features: Floats) -> Floats:
         """(rows, groups)"""
@@ -44,7 +49,7 @@ class LinearPosterior:
     def variances(self, features: Floats, wanted: Masks) -> Floats:
         """(rows, groups), and 0 where not wanted."""
         out = np.zeros(wanted.shape)
-        _fill_variances(self.root, features, wanted, np.empty(features.shape[1]), out)
+        _fill_variances(self._root, features, wanted, np.empty(self._root.shape[2]), out)
         return out
 
     def best_draws(self, features: Floats, allowed: Masks, spread: float, keys: Keys) -> Ints:
@@ -58,39 +63,9 @@ class LinearPosterior:
 
 @inner_algebra
 def _project(root: Floats, x: Floats, f: Floats) -> np.floating:
-    """Set f = S'x and return f.f. Taking four non-zero entries a pass saves loads and stores."""
-    f.fill(0.0)
-    i = _next_entry(x, 0)
-    while i < len(x):
-        j = _next_entry(x, i + 1)
-        k = _next_entry(x, j + 1)
-        n = _next_entry(x, k + 1)
-        (a, row_a), (b, row_b) = _term(root, x, i), _term(root, x, j)
-        (c, row_c), (d, row_d) = _term(root, x, k), _term(root, x, n)
-        for at in range(len(f)):
-            f[at] += a * row_a[at] + b * row_b[at] + c * row_c[at] + d * row_d[at]
-        i = _next_entry(x, n + 1)
-    return _dot(f, f)
-
-
-@inner_algebra
-def _next_entry(x: Floats, at: int) -> int:
-    while at < len(x) and x[at] == 0:
-        at += 1
-    return at
-
-
-@inner_algebra
-def _term(root: Floats, x: Floats, at: int) -> tuple[np.floating, Floats]:
-    return (x[at], root[at]) if at < len(x) else (x.dtype.type(0), root[0])
-
-
-@inner_algebra
-def _dot(first: Floats, second: Floats) -> np.floating:
-    total = first.dtype.type(0)
-    for at in range(len(first)):
-        total += first[at] * second[at]
-    return total
+    """Set f = S'x and return f.f."""
+    combine_rows(root, x, f)
+    return dot(f, f)
 
 
 @compiled_algebra
@@ -143,11 +118,12 @@ def _update(
     for point in order:
         x, mean, root = features[point], means[groups[point]], roots[groups[point]]
         variance = _project(root, x, f) + noise**2
-        step = (targets[point] - _dot(mean, x)) / variance
+        step = (targets[point] - dot(mean, x)) / variance
         shrink = 1 / (variance + noise * math.sqrt(variance))
-        for at in range(len(f)):
+        for at in range(len(root)):
             row = root[at]
-            gain = _dot(row, f)
+            gain = dot(row, f)
             mean[at] += gain * step
+            gain *= shrink
             for column in range(len(f)):
-                row[column] -= gain * shrink * f[column]
+                row[column] -= gain * f[column]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Masks
-from mogp.core.compiled import compiled_algebra
+from mogp.core.compiled import compiled_algebra, inner_algebra
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
+from mogp.gp.products import combine_rows, dot
 
 
 class ActionFeatures:
@@ -45,20 +46,22 @@ class ActionFeatures:
         """The features of one action a row."""
         return np.take_along_axis(contexts, self.columns[actions], axis=1)
 
+    def blank_table(self, outputs: int) -> Floats:
+        return np.zeros((self._stop - self._first + 2, outputs, len(self.groups)), np.float32)
+
     def table(self, coefficients: Floats) -> Floats:
         """Spread (groups, outputs, features) over (context, outputs, actions), for one product."""
-        shape = (self._stop - self._first + 2, coefficients.shape[1], len(self.groups))
-        table = np.zeros(shape, np.float32)
+        table = self.blank_table(coefficients.shape[1])
         _fill_table(coefficients, self.columns, self.groups, table)
         return table
 
     def variances(self, covariances: Floats, contexts: Floats, wanted: Masks) -> Floats:
         """x'Cx for each wanted action's features x and its group's covariance C."""
-        out, scratch = np.zeros(wanted.shape), np.empty(covariances.shape[:2])
+        out, scratch = np.zeros(wanted.shape), np.empty((2, covariances.shape[1]))
         _fill_variances(
             covariances, self.columns, self.groups, self.shared, contexts, wanted, scratch, out
         )
-        return np.maximum(out, 0)
+        return out
 
 
 @compiled_algebra
@@ -77,34 +80,31 @@ def _fill_variances(
     shared: int,
     contexts: Floats,
     wanted: Masks,
-    products: Floats,
+    scratch: Floats,
     out: Floats,
 ) -> None:
     """With x = s + o, the shared and the own features, Cs and s'Cs serve a whole group."""
-    size = columns.shape[1]
-    for row in range(len(contexts)):
-        x = contexts[row]
-        for group in range(len(covariances)):
-            product, common = products[group], -1.0
+    x, product = scratch[0], scratch[1]
+    own = x[shared:]
+    for group, covariance in enumerate(covariances):
+        for row, context in enumerate(contexts):
+            common, known = 0.0, False
             for action in range(len(groups)):
                 if groups[action] != group or not wanted[row, action]:
                     continue
-                if common == -1.0:
-                    product.fill(0.0)
-                    for i in range(shared):
-                        entry = x[columns[action, i]]
-                        if entry != 0:
-                            for j in range(size):
-                                product[j] += covariances[group, i, j] * entry
-                    common = 0.0
-                    for i in range(shared):
-                        common += product[i] * x[columns[action, i]]
+                for at in range(shared if known else 0, len(x)):
+                    x[at] = context[columns[action, at]]
+                if not known:
+                    common, known = _shared_part(covariance, x[:shared], product), True
                 total = common
-                for i in range(shared, size):
-                    entry = x[columns[action, i]]
-                    if entry != 0:
-                        partial = 2 * product[i]
-                        for j in range(shared, size):
-                            partial += covariances[group, i, j] * x[columns[action, j]]
-                        total += entry * partial
-                out[row, action] = total
+                for i in range(shared, len(x)):
+                    if x[i] != 0:
+                        total += x[i] * (2 * product[i] + dot(covariance[i, shared:], own))
+                out[row, action] = max(total, 0.0)
+
+
+@inner_algebra
+def _shared_part(covariance: Floats, s: Floats, product: Floats) -> np.floating:
+    """Set `product` to Cs, and return s'Cs."""
+    combine_rows(covariance, s, product)
+    return dot(s, product)

@@ -33,9 +33,8 @@ class PaperLearner(Learner[PaperSettings]):
         self.posterior = self.kernel.prior(settings.prior_scale, settings.noise)
 
     def features(self, observations: Floats, weights: Floats) -> Floats:
-        lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights))
-        belief = self._beliefs(observations)
-        return self.kernel.linear.features(belief=belief, weights=weights / lengths[:, None])
+        unit = weights / np.hypot.reduce(weights, axis=1, keepdims=True)
+        return self.kernel.linear.features(belief=self._beliefs(observations), weights=unit)
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         return self.posterior.means(self.features(observations, weights))

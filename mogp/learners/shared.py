@@ -59,7 +59,7 @@ class SharedLearner(Learner[SharedSettings]):
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
         self._next, self._credit = 0, 0  # the next batch to revise, and the steps owed
-        self._refresh()
+        self._table = self.features.blank_table(len(spec.objectives))
 
     def objective_means(self, contexts: Floats) -> Floats:
         """(rows, objectives, actions)"""
@@ -160,9 +160,12 @@ class SharedLearner(Learner[SharedSettings]):
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         stored = self.checked_arrays(arrays)
-        if (np.linalg.eigvalsh(stored["precision"]) <= 0).any() or (stored["errors"] <= 0).any():
-            raise InputError("its precision or noise is not positive")
-        self.posterior.adopt(stored["precision"], stored["evidence"])
+        if (stored["errors"] <= 0).any():
+            raise InputError("its noise is not positive")
+        try:
+            self.posterior.adopt(stored["precision"], stored["evidence"])
+        except np.linalg.LinAlgError as error:
+            raise InputError("its precision is not positive definite") from error
         self._errors = stored["errors"]
         self._refresh()
 
