@@ -83,12 +83,9 @@ def tabular(run: Run, env: Counted, spare: Counted, seed: int) -> Any:
 
 
 def envelope(run: Run, env: Counted, spare: Counted, seed: int) -> Any:
-    """With a smaller network and batch than its defaults, which would take far longer."""
+    """Its default network, batch and learning rate, with schedules that fit the budget."""
     agent = Envelope(
         env,
-        net_arch=[64, 64],
-        batch_size=32,
-        learning_rate=1e-3,
         initial_epsilon=1.0,
         final_epsilon=0.05,
         epsilon_decay_steps=run.steps // 2,

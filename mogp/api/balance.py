@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from mogp import report
-from mogp.api.balance_plans import make_plan, reference_point
+from mogp.api.balance_plans import domain_warnings, make_plan, reference_point
 from mogp.api.balance_running import carry_out, command_line
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.balancing.criteria import make_criteria
@@ -86,6 +86,8 @@ def balance(
         budgets={**budgets, "seed": seed},
         learner_settings={"gamma": gamma, **(learner_settings or {})},
         reference=reference_point(reference, len(objectives)),
+        evens_scales=problem.spec.source == "environment" and weights is None and lattice is None,
+        notes=domain_warnings(problem),
         command=None if learner_settings else command_line(["balance", task], flags),
         **training,
     )

@@ -13,6 +13,8 @@ from mogp.balancing.plan import BASELINES, Plan, run_settings
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.task import Task
+from mogp.dialogue.domain_summary import summarise
+from mogp.dialogue.task import DialogueTask
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
 
@@ -52,6 +54,13 @@ def _read_warm_start(logs: Path, task: Task) -> WarmStart:
     from mogp.api.collect import read_warm_start  # most runs need not import the offline learner
 
     return read_warm_start(logs, task.spec)
+
+
+def domain_warnings(task: Task) -> tuple[str, ...]:
+    """What `mogp domains show` would warn of, for users who went straight to `balance`."""
+    if isinstance(task, DialogueTask) and task.spec.source == "file":
+        return summarise(task.domain).warnings
+    return ()
 
 
 def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:

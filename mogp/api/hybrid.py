@@ -1,7 +1,7 @@
 """`hybrid`: a policy, and a balance, from logs alone."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ from mogp.offline.results import HybridResult
 from mogp.offline.step_logs import StepLog
 from mogp.offline.step_problem import StepProblem
 from mogp.report.hybrid import hybrid_notebook_html, write_hybrid
+from mogp.report.terminal import print_text
 
 MAX_SWEPT_WEIGHTS = 130
 _UNSWEPT_OFFSET = -20.0
@@ -68,7 +69,7 @@ def hybrid(
     trace_decay: float = 0.9,
     gamma: float = 1.0,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
+    progress: bool = True,
 ) -> HybridRun:
     """Learn policies from logs (Henderson et al. 2008), and score them by cross-validation.
 
@@ -78,7 +79,7 @@ def hybrid(
     results, the report and the policy.
     """
     given = {"folds": folds, "calls": calls, "trace_decay": trace_decay, "gamma": gamma}
-    settings, tell = Settings.checked({**given, "seed": seed}, ""), progress or (lambda _: None)
+    settings = Settings.checked({**given, "seed": seed}, "")
     folder = None if out is None else _checked_folder(Path(out))
     logs = flights.flights_corpus() if corpus == flights.NAME else read_logs(Path(corpus))
     problem = _problem(logs, settings, reward, score)
@@ -90,7 +91,9 @@ def hybrid(
             plan = settings.model_copy(update={"folds": count})
             for each in cross_validate(problem, plan, grid if main else None, checks=main):
                 runs[-1].append(each)
-                tell(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
+                if progress:
+                    news = f"{count}-fold cross-validation: fold {len(runs[-1])} is done"
+                    print_text(news, style="dim", stderr=True)
         policy = _final_policy(problem, logs, runs[-1], grid, settings)
     result = _result(problem, logs, runs, grid, settings, reward)
     result._policy = policy

@@ -60,7 +60,7 @@ def study(
     domains: str | Sequence[str] = DOMAINS,
     paper_only: bool = False,
     hang_up: bool = True,
-    compare: str | Sequence[str] = (),
+    compare: str | Sequence[str] | None = None,
     episodes: int = 3000,
     eval_episodes: int = 300,
     seeds: int = 5,
@@ -73,21 +73,31 @@ def study(
     """Sweep, compare with single-objective policies, choose and retrain, in each domain.
 
     That is done with hang-up and without, and the first domain is also swept at other error
-    rates. `paper_only` keeps to one setting. `domain_dir` holds PyDial's files for the domains.
+    rates. `compare` adds curves to the first setting, by default the hybrid baseline's.
+    `paper_only` leaves all that out. `domain_dir` holds PyDial's files for the domains.
     """
     names = _domain_names(domains)
     budgets = {"episodes": episodes, "eval_episodes": eval_episodes, "seeds": seeds, "seed": seed}
-    plan_of = partial(_plan, domain_dir, learner, budgets, ("single", *baseline_names(compare)))
-    plans = {part: plan_of(part) for part in _parts(names, paper_only, hang_up)}
+    added = baseline_names(("" if paper_only else "hybrid") if compare is None else compare)
+    plan_of = partial(_plan, domain_dir, learner, budgets)
+    plans = {
+        part: plan_of(part, added if part.hang_up == hang_up else ())
+        for part in _parts(names, paper_only, hang_up)
+    }
     # Flags that only add runs are left out, so that a folder can be extended.
     identity = {"task": "the study", **budgets} | {
         f"{name}'s {key}": value
         for name in names
-        for key, value in plan_of(_Part(name, True)).identity.items()
+        for key, value in plan_of(_Part(name, True), ()).identity.items()
     }
-    flags = {"domain_dir": domain_dir, "learner": learner, "paper_only": paper_only}
+    flags: dict[str, object] = {
+        "domain_dir": domain_dir,
+        "learner": learner,
+        "paper_only": paper_only,
+    }
     flags |= {"domains": None if names == DOMAINS else names, "hang_up": hang_up}
-    command = command_line(["study"], {**flags, "compare": compare, **budgets})
+    flags["compare"] = None if compare is None else added or "single"
+    command = command_line(["study"], {**flags, **budgets})
     running = carry_out(
         [*plans.values()],
         identity,
@@ -130,14 +140,14 @@ def _plan(
     domain_dir: str | PathLike[str] | None,
     learner: LearnerChoice,
     budgets: dict[str, int],
-    compare: tuple[str, ...],
     part: _Part,
+    added: tuple[str, ...],
 ) -> Plan:
     source = part.domain if domain_dir is None else _rules_file(Path(domain_dir), part.domain)
     options = {"hang_up": part.hang_up, "error_rate": part.error_rate}
     task = resolve_task(source, **options)  # type: ignore[arg-type]
     checked = part.error_rate is None
-    checks = {"compare": compare if checked else (), "retrain": checked}
+    checks = {"compare": ("single", *added) if checked else (), "retrain": checked}
     return make_plan(
         task,
         learner=learner,

@@ -29,7 +29,8 @@ def choose_weights(
     verdict = judge(sweep.means)
     row = verdict.row
     message, advice = wording.explain(sweep, criteria, verdict, dialogue=dialogue, hang_up=hang_up)
-    confirmation = None if fresh is None else _confirm(sweep, fresh, criteria, verdict)
+    noun = "dialogues" if dialogue else "episodes"
+    confirmation = None if fresh is None else _confirm(sweep, fresh, criteria, verdict, noun)
     if advice is None and confirmation is not None and not confirmation.holds:
         advice = wording.UNCONFIRMED
     even = break_even(sweep) if hang_up else None
@@ -101,7 +102,7 @@ def bootstrap_wins(sweep: Sweep, judge: Judge) -> tuple[Win, ...]:
 
 
 def _confirm(
-    sweep: Sweep, fresh: Sweep, criteria: Criteria, verdict: Verdict
+    sweep: Sweep, fresh: Sweep, criteria: Criteria, verdict: Verdict, noun: str
 ) -> Confirmation | None:
     if (row := verdict.row) is None:
         return None
@@ -131,7 +132,7 @@ def _confirm(
         point=point,
         episodes=episodes,
         holds=not faults,
-        message=f"{outcome} on {episodes:,} fresh episodes ({wording.means(point)}): "
+        message=f"{outcome} on {episodes:,} fresh {noun} ({wording.means(point)}): "
         f"{' and '.join(faults) or finding}.",
     )
 

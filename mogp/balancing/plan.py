@@ -36,6 +36,7 @@ class Plan:
     criteria: Criteria
     settings: RunSettings
     compare: tuple[str, ...] = ()  # of `BASELINES`
+    evens_scales: bool = False  # whether to look beyond a grid that lopsided objectives defeat
     refine: bool = False
     retrain: bool = False
     warm_start: WarmStart | None = None
@@ -43,6 +44,7 @@ class Plan:
     keeps_policies: bool = True
     prefix: str = ""  # of its files' names, where several plans share a folder
     command: str | None = None
+    notes: tuple[str, ...] = ()  # cautions about the task
 
     def __post_init__(self) -> None:
         heavy_enough(self.criteria, self.task.spec.objectives, self.grid)

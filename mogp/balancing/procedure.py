@@ -12,7 +12,7 @@ from mogp.balancing.curves import Sweep
 from mogp.balancing.jobs import Job, Procedure
 from mogp.balancing.metrics import curve_metrics, default_reference
 from mogp.balancing.plan import Plan
-from mogp.balancing.refinement import ROUNDS, finer_grid
+from mogp.balancing.refinement import ROUNDS, evened_grid, finer_grid
 from mogp.balancing.retraining import retrain
 from mogp.balancing.rules import make_judge
 from mogp.balancing.trials import Findings
@@ -29,6 +29,13 @@ class Evidence:
 
     sweep: Sweep
     fresh: Sweep
+    samples: tuple[Sample, ...] = ()
+
+    def merged(self, other: "Evidence") -> "Evidence":
+        samples = sorted(self.samples + other.samples, key=lambda sample: sample.weights)
+        return Evidence(
+            self.sweep.merged(other.sweep), self.fresh.merged(other.fresh), tuple(samples)
+        )
 
     def choose(self, task: TaskSummary, criteria: Criteria) -> Choice:
         hang_up = bool(task.details.get("hang_up"))
@@ -64,12 +71,9 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
 
     found = {name: [_read(folder, jobs) for jobs in each] for name, each in parts.items()}
     sweeps = {name: _sweep(plan, plan.grid, each, _TEST) for name, each in found.items()}
-    evidence = Evidence(sweeps[plan.learner], _sweep(plan, plan.grid, found[plan.learner], _FRESH))
-    samples = _samples(plan.grid, found[plan.learner][0])
+    evidence = _evidence(plan, plan.grid, found[plan.learner][0])
     policies = [job.policy for job in sweep_jobs if job.policy]
-    if plan.refine:
-        evidence, more = yield from _refine(plan, folder, evidence, policies)
-        samples = sorted(samples + more, key=lambda sample: sample.weights)
+    evidence = yield from _extend(plan, folder, evidence, policies)
 
     task = TaskSummary.of(plan.task.spec)
     choice, retraining = evidence.choose(task, plan.criteria), None
@@ -89,8 +93,8 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         approaches=approaches,
         refined=tuple(point.weights for point in curve if point.weights not in swept),
         retraining=retraining,
-        samples=tuple(samples),
-        notes=wording.cautions(plan.settings, approaches[plan.learner].metrics),
+        samples=evidence.samples,
+        notes=plan.notes + wording.cautions(plan.settings, approaches[plan.learner].metrics),
         policies=tuple(policies),
         settings=plan.settings,
         versions=package_versions(),
@@ -110,26 +114,32 @@ def _sweep(plan: Plan, grid: Floats, parts: Sequence[Sequence[Findings]], test: 
     return Sweep(plan.task.spec.objectives, grid, totals, returns)
 
 
-def _samples(grid: Floats, seeds: Sequence[Findings]) -> list[Sample]:
+def _evidence(plan: Plan, grid: Floats, seeds: Sequence[Findings]) -> Evidence:
     pairs = zip(grid.tolist(), seeds[0].samples, strict=False)  # other tasks have no samples
-    return [Sample(weights=weights, lines=tuple(lines)) for weights, lines in pairs]
+    samples = tuple(Sample(weights=weights, lines=tuple(lines)) for weights, lines in pairs)
+    return Evidence(
+        _sweep(plan, grid, [seeds], _TEST), _sweep(plan, grid, [seeds], _FRESH), samples
+    )
 
 
-def _refine(
+def _extend(
     plan: Plan, folder: Path, evidence: Evidence, policies: Sequence[str]
-) -> Procedure[tuple[Evidence, list[Sample]]]:
-    stored, samples = [(folder / name).read_bytes() for name in policies], []
-    for _ in range(ROUNDS):
-        if not len(grid := finer_grid(evidence.sweep, plan.criteria)):
-            break
+) -> Procedure[Evidence]:
+    """Test the stored policies at more weights."""
+
+    def test(grid: Floats) -> Procedure[Evidence]:
+        stored = [(folder / name).read_bytes() for name in policies]
         yield (jobs := plan.refinement_jobs(grid, stored))
-        seeds = _read(folder, jobs)
-        evidence = Evidence(
-            evidence.sweep.merged(_sweep(plan, grid, [seeds], _TEST)),
-            evidence.fresh.merged(_sweep(plan, grid, [seeds], _FRESH)),
-        )
-        samples += _samples(grid, seeds)
-    return evidence, samples
+        return _evidence(plan, grid, _read(folder, jobs))
+
+    if plan.evens_scales:
+        corners = yield from test(np.eye(plan.grid.shape[1]))
+        if len(grid := evened_grid(corners.sweep, plan.grid)):
+            evidence = evidence.merged((yield from test(grid)))
+    for _ in range(ROUNDS if plan.refine else 0):
+        if len(grid := finer_grid(evidence.sweep, plan.criteria)):
+            evidence = evidence.merged((yield from test(grid)))
+    return evidence
 
 
 def _approaches(

@@ -81,7 +81,7 @@ def _plateau(sweep: Sweep, criteria: Criteria) -> _Rule:
 def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
     """The point furthest beyond the plane through the front's extremes."""
     signs = np.sign(sweep.objectives.scales)
-    noise = np.array([_chance_range(sweep.values[..., column]) for column in range(len(signs))])
+    noise = np.array([chance_range(sweep.values[..., column]) for column in range(len(signs))])
 
     def rule(means: Floats, allowed: Bools) -> Verdict:
         rows = np.flatnonzero(allowed)
@@ -118,7 +118,7 @@ def _plane(shares: Floats) -> Floats:
     return normal if normal.min() > 0 else plain
 
 
-def _chance_range(values: Floats) -> float:
+def chance_range(values: Floats) -> float:
     """How far apart luck with the episodes can put one objective's lowest and highest mean."""
     means = values.mean(axis=(0, 2))
     gaps = values[:, means.argmax()] - values[:, means.argmin()]

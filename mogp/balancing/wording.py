@@ -8,7 +8,9 @@ from mogp.balancing.criteria import heavy_enough, leading_column, meets
 from mogp.balancing.curves import SUCCESS, Sweep
 from mogp.balancing.rules import Verdict
 from mogp.core.results import Criteria, Metrics, Point, Requirement, RunSettings
+from mogp.core.weights import weight_text
 
+_NOISY_GAP = 0.05  # in success: too wide to call flat, if only noise lets it pass
 _TRAIN_LONGER = "train for longer (--episodes) or with another --learner"
 UNCONFIRMED = (
     "The choice did not hold on fresh episodes. Before you rely on it, raise --seeds or "
@@ -38,11 +40,13 @@ def explain(
 
 def weights(vector: Iterable[float]) -> str:
     """A weight vector as the command line takes it."""
-    return ":".join(f"{weight:.4g}" for weight in vector)
+    return ":".join(map(weight_text, vector))
 
 
 def amount(name: str, value: float) -> str:
-    return f"{value:.1%}" if name == SUCCESS and 0 <= value <= 1 else f"{value:.4g}"
+    if name == SUCCESS and 0 <= value <= 1:
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def change(name: str, gap: float) -> str:
@@ -68,6 +72,13 @@ def _plateau(sweep: Sweep, verdict: Verdict, may_not_hang_up: bool) -> tuple[str
         return (
             "The curve is flat: the policy never succeeds, at any weight.",
             f"Sweep higher success weights (--weights), or {_TRAIN_LONGER}.",
+        )
+    if verdict.status == "flat" and success.max() - success[verdict.edge] > _NOISY_GAP:
+        return (
+            f"The curve is too noisy to tell from a flat one: success at the lowest weight, "
+            f"{edge:g}, is {amount(SUCCESS, success[verdict.edge].item())} and the best is {best}, "
+            f"but that gap may be chance. So {chosen:g} is only a fallback.",
+            "Raise --eval-episodes or --seeds.",
         )
     if verdict.status == "flat":
         cause = "Let the system give up (leave out --no-hang-up), sweep" if may_not_hang_up else ""
@@ -179,6 +190,7 @@ def cautions(settings: RunSettings, metrics: Metrics) -> tuple[str, ...]:
         notes.append(
             f"The utility loss is negative at {metrics.negative_losses} of the weights: the policy "
             "beats the front that the environment states. Either that front is incomplete at this "
-            "gamma, or the environment is random and the test episodes were lucky."
+            "gamma, or a wrapper changes the rewards, or the "
+            "environment is random and the test episodes were lucky."
         )
     return tuple(notes)

@@ -52,7 +52,7 @@ def balance(
     name_column: options.NameColumn = None,
     objectives: options.Objectives = None,
 ) -> None:
-    """Train one policy over random weights, sweep them, and recommend a balance."""
+    """Train one policy, sweep the weights and recommend a balance."""
     import mogp
     from mogp.report import print_balance
     from mogp.report.terminal import print_text

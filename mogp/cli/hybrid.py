@@ -54,7 +54,6 @@ def hybrid(
         trace_decay=trace_decay,
         gamma=gamma,
         seed=seed,
-        progress=lambda message: print_text(message, style="dim", stderr=True),
     )
     print_hybrid(result)
     print_text(f"Wrote {out / 'report.html'}, beside the tables and policy.npz.", stderr=True)

@@ -20,12 +20,13 @@ def study(
         str | None, Option(metavar="NAMES", help="Some of the six domains, as TV,Laptops.")
     ] = None,
     paper_only: Annotated[
-        bool, Option("--paper-only", help="One setting, and no sweep of the error rate.")
+        bool, Option("--paper-only", help="One setting; no hybrid baseline or error rates.")
     ] = False,
     no_hang_up: options.NoHangUp = False,
     compare: Annotated[
-        str, Option(metavar="NAMES", help="Add curves beside single: any of hybrid,handcrafted.")
-    ] = "",
+        str | None,
+        Option(metavar="NAMES", help="Any of single,hybrid,handcrafted. [default: single,hybrid]"),
+    ] = None,
     episodes: Annotated[
         int, Option(help="The sweep's training episodes. Other budgets scale with it.")
     ] = 3000,
@@ -36,7 +37,7 @@ def study(
     scheduler: flags.Scheduler = None,
     force: flags.Force = False,
 ) -> None:
-    """Repeat the study of Ultes et al. (2017) on its six domains."""
+    """Repeat the paper's study on its six domains."""
     import mogp
     from mogp.report import print_study
     from mogp.report.terminal import print_text

@@ -74,6 +74,11 @@ def simplex_lattice(objectives: int, steps: int) -> Floats:
     return (np.diff([(0, *cut, steps) for cut in cuts]) / steps).round(_DECIMALS)
 
 
+def weight_text(weight: float) -> str:
+    """Three significant digits of its distance from 0 or 1, whichever is nearer: 0.125, 0.99975."""
+    return f"{weight:z.3g}" if weight <= 0.5 else f"{1 - float(f'{1 - weight:.3g}'):.12g}"
+
+
 def _lattice_size(objectives: int, steps: int) -> int:
     return math.comb(steps + objectives - 1, objectives - 1)
 

@@ -55,7 +55,7 @@ class GymTask:
     def known_front(self, gamma: float) -> Floats | None:
         """The discounted returns that the environment says are optimal, one a row, if it says."""
         with closing(self.make_env()) as env:
-            if (pareto_front := declared(env, "pareto_front")) is None:
+            if (pareto_front := declared(env, "pareto_front")) is None or _reshapes_rewards(env):
                 return None
             front = np.array(pareto_front(gamma), float)
             own_names = declared(env, "objective_names")
@@ -105,6 +105,12 @@ def gym_task(
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return GymTask(spec, factory, _portable(gymnasium.registry.get(env_id or "")), features, limit)
+
+
+def _reshapes_rewards(env: Env) -> bool:
+    while isinstance(env, gymnasium.Wrapper) and not isinstance(env, gymnasium.RewardWrapper):
+        env = env.env
+    return isinstance(env, gymnasium.RewardWrapper)
 
 
 def _factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable[[], Env]:

@@ -85,7 +85,7 @@ class Frame:
             axes.set_ylabel(y_label)
             axes.tick_params(labelbottom=row == len(y_labels) - 1)
             axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-            axes.yaxis.set_major_formatter("{x:z.6g}")  # an offset would sit on the title
+            axes.yaxis.set_major_formatter(_tick_text)
             axes.yaxis.set_label_coords(-0.45 / (self.box.width - left - right), 0.5)
             stack.append(axes)
         stack[0].set_title(one_line(title, 36))
@@ -163,6 +163,14 @@ def draw_chart(
         panels = [paint(Frame(figure, box)) for paint, box in zip(painters, boxes, strict=True)]
         size = (round(width * POINTS_PER_INCH, 2), round(height * POINTS_PER_INCH, 2))
         return Chart(name, title, caption, keys, panels, size, Picture.of(figure))
+
+
+def _tick_text(value: float, _position: int) -> str:
+    """Short enough for the fixed margin. matplotlib's own offset would sit on the title."""
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= unit:
+            return f"{value / unit:.6g}{suffix}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _key_columns(keys: Sequence[Key], room: float) -> int:

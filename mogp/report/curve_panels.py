@@ -8,6 +8,7 @@ import numpy as np
 
 from mogp.balancing.curves import SUCCESS
 from mogp.core.results import BalanceResult, Point, Retraining
+from mogp.core.weights import weight_text
 from mogp.report import wording
 from mogp.report.balance_tables import training_unit
 from mogp.report.chart import Frame, Key, Panel
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _BASELINE_PENS = {"single": PENS[1], "hybrid": PENS[2], "handcrafted": PENS[3]}
 _MOST_MARKERS = 30
+_CROWDED = 0.005  # weights this near 0 or 1 need a logit axis to stand apart
 CHOSEN_PEN, STANDARD_PEN = PENS[0], PENS[1]
 
 
@@ -98,6 +100,13 @@ def fit_weight_axes(axes: "Axes", measure: Measure, weights: Sequence[float]) ->
     low, high = min(weights), max(weights)
     if 0 < high - low < 0.5:
         axes.set_xlim(low - (high - low) / 12, high + (high - low) / 12)
+    elif 0 < (nearest := min(low, 1 - high)) < _CROWDED:
+        axes.set_xscale("logit")
+        axes.set_xlim(low / 1.5, 1 - (1 - high) / 1.5)
+        tenths = 10.0 ** np.arange(np.ceil(np.log10(nearest)), 0)
+        ticks = [tick for tick in (*tenths, 0.5, *(1 - tenths)) if low <= tick <= high]
+        axes.set_xticks(ticks, map(weight_text, ticks))
+        axes.minorticks_off()
     else:
         axes.set_xlim(-0.02, 1.02)
     if measure.percent:

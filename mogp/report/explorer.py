@@ -8,6 +8,7 @@ import numpy as np
 from mogp.balancing.choice import rewards
 from mogp.balancing.curves import SUCCESS, TURNS
 from mogp.core.results import BalanceResult, Point, Sample
+from mogp.core.weights import weight_text
 from mogp.report import wording
 from mogp.report.measures import Measure, decimals_for, run_measures, short, weights_text
 from mogp.report.text import printable
@@ -21,7 +22,9 @@ def point_tiles(result: BalanceResult, point: Point, measures: Sequence[Measure]
     tiles = []
     for measure, weight in zip(measures, point.weights, strict=True):
         remark = f"95%: {measure.interval(point)}"
-        name = measure.name if len(measures) <= 2 else f"{measure.name} (weight {short(weight)})"
+        name = (
+            measure.name if len(measures) <= 2 else f"{measure.name} (weight {weight_text(weight)})"
+        )
         tiles.append((printable(name), measure.mean(point).text, remark))
     if len(measures) == 2:
         label = wording.weight_label(result.task)
@@ -34,7 +37,7 @@ def _meaning(result: BalanceResult, point: Point) -> str:
     if result.task.is_dialogue and set(result.objectives) == {SUCCESS, TURNS}:
         scaled = rewards(result.task.objectives, np.array(point.weights), dialogue=True)
         return f"success reward {short(scaled[SUCCESS])}" if scaled else "turns cost nothing"
-    return f"{printable(result.objectives[1])} weight {point.weights[1]:.4g}"
+    return f"{printable(result.objectives[1])} weight {weight_text(point.weights[1])}"
 
 
 def _spoken(sample: Sample) -> list[tuple[str, str]]:

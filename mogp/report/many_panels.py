@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from mogp.core.results import BalanceResult, Point
+from mogp.core.weights import weight_text
 from mogp.report import wording
 from mogp.report.chart import POINTS_PER_INCH, Frame, Panel
 from mogp.report.curve_panels import approach_pen, draw_star, means
-from mogp.report.measures import Measure, short
+from mogp.report.measures import Measure
 from mogp.report.style import INK, MUTED, RULE, STAR
 from mogp.report.text import one_line
 
@@ -115,7 +116,7 @@ def parallel_panel(frame: Frame, result: BalanceResult, measures: Sequence[Measu
         remark(x, -0.045, measure.text(worst[x] / measure.factor), va="top")
         axes.text(x, -0.14, one_line(measure.name, 13), ha="center", va="top", weight="bold")
         if chosen:
-            remark(x, -0.225, f"★ weight {short(chosen.weights[x])}", va="top")
+            remark(x, -0.225, f"★ weight {weight_text(chosen.weights[x])}", va="top")
     rows = heights(result.curve)
     spots = [frame.locate(axes, np.full(len(rows), x), rows[:, x]) for x in xs]
     names = wording.listing([measure.name for measure in measures])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mogp.core.results import BalanceResult, Difference, Point, TaskSummary
+from mogp.core.weights import weight_text
 from mogp.report.table import Number
 from mogp.report.text import one_line
 
@@ -86,7 +87,7 @@ def short(value: float) -> str:
 
 def weights_text(weights: Sequence[float]) -> str:
     """Weights as `--weights` takes them: the first of two, or else the whole vector."""
-    return f"{weights[0]:.4g}" if len(weights) == 2 else ":".join(map(short, weights))
+    return ":".join(map(weight_text, weights[:1] if len(weights) == 2 else weights))
 
 
 def p_value_text(p_value: float) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mogp.core.results import BalanceResult, Choice, LearningCurve, RunSettings, TaskSummary
+from mogp.core.weights import weight_text
 from mogp.report.measures import short, weights_text
 from mogp.report.text import one_line
 
@@ -110,7 +111,7 @@ def recommendation(result: BalanceResult) -> str | None:
         others = [f"a reward of {short(reward)} for {name}" for name, reward in rewards.items()]
         return listing([f"a success reward of {success}", f"a turn penalty of {turn}", *others])
     pairs = zip(result.objectives, weights, strict=True)
-    terms = [f"{short(weight)} on {name}" for name, weight in pairs if weight]
+    terms = [f"{weight_text(weight)} on {name}" for name, weight in pairs if weight]
     rest = ["0 on the rest"] if len(terms) < len(weights) else []
     return f"weights of {listing(terms + rest)}"
 

@@ -213,6 +213,26 @@ def test_three_objectives_with_a_budget_of_steps():
         mogp.balance(Doors, compare="handcrafted")
 
 
+@pytest.mark.parametrize("scales", [(1, 1000), (1e5, 1), (1, 1000, 0.01)])
+def test_lopsided_objectives_need_no_tuning(scales, tmp_path):
+    class Lopsided(Doors):
+        PRIZES = Doors.PRIZES[:, : len(scales)] * scales
+        reward_space = gymnasium.spaces.Box(0, 1e5, (len(scales),))
+
+    options = {"steps": 200, "eval_episodes": 2, "seeds": 1, "jobs": 1, "progress": False}
+    result = mogp.balance(Lopsided, out=tmp_path, **options)
+    assert result.choice.status == "chosen"
+    assert (Lopsided.PRIZES @ result.choice.weights).argmax() == 3
+    assert mogp.choose(tmp_path, rule="knee").choice == result.choice
+    assert mogp.balance(Doors, **options).refined == ()
+
+
+def test_a_run_warns_of_a_poor_domain(tmp_path):
+    (tmp_path / "shops.csv").write_text("name,area,phone\na,north,1\nb,north,2\nc,north,3\n")
+    result = mogp.balance(tmp_path / "shops.csv", constraints=["area"], **SMALL)
+    assert any("'area' has only one value" in note for note in result.notes)
+
+
 def test_logs_give_a_baseline_and_a_warm_start(run, tmp_path):
     logs = mogp.collect("CamRestaurants", out=tmp_path / "logs.jsonl", episodes=30).path
     options = SMALL | {"weights": [0.9], "seeds": 1, "episodes": 60}

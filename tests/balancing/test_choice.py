@@ -9,6 +9,7 @@ from mogp.balancing.criteria import make_criteria
 from mogp.balancing.refinement import finer_grid
 from mogp.balancing.rules import make_judge
 from mogp.core.errors import InputError
+from mogp.core.results import Criteria
 from mogp.core.task import Objectives
 from mogp.core.weights import simplex_lattice
 
@@ -252,3 +253,10 @@ def test_mutated_requirements_are_read_or_refused():
         again = make_criteria(DIALOGUE, require=[str(bound) for bound in criteria.require])
         assert again == criteria
     assert read > 50
+
+
+def test_a_gap_that_only_noise_excuses_is_not_called_flat(dialogue_sweep):
+    sweep = dialogue_sweep([0.7, 0.9, 0.9], seeds=1, episodes=10)
+    choice = choose_weights(sweep, Criteria(rule="plateau"))
+    assert (choice.status, choice.advice) == ("flat", "Raise --eval-episodes or --seeds.")
+    assert "too noisy" in choice.message

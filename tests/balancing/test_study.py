@@ -27,6 +27,7 @@ def test_a_study_is_made_of_ordinary_runs(study):
     )
     assert alone.curves == domain.without_hang_up.curves
     assert alone.retraining == domain.without_hang_up.retraining
+    assert list(domain.with_hang_up.curves) == ["paper", "single", "hybrid"]
     assert mogp.choose(out / "runs" / "CamHotels").choice == domain.with_hang_up.choice
     with pytest.raises(mogp.InputError, match="holds a study"):
         mogp.choose(out)

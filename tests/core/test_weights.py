@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mogp.core.errors import InputError
-from mogp.core.weights import weight_grid
+from mogp.core.weights import weight_grid, weight_text
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,8 @@ def test_bad_weights_name_their_fault(given, objectives, cause):
 def test_a_huge_lattice_is_refused_before_it_is_built():
     with pytest.raises(InputError, match="needs 1 to 5,000"):
         weight_grid(None, 20, 1000)
+
+
+def test_weights_near_either_end_stay_distinct_as_text():
+    weights = (0, 0.00025, 1 / 3, 0.7, 2 / 3, 0.99975, 1)
+    assert " ".join(map(weight_text, weights)) == "0 0.00025 0.333 0.7 0.667 0.99975 1"

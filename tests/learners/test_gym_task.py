@@ -97,6 +97,8 @@ def test_declarations_are_found_through_wrappers():
     assert task.spec.structure == declared["structure"]
     assert toy(structure="a maze").spec.structure is None
     assert toy().known_front(0.5) is None
+    doubled = gym_task(lambda: gymnasium.wrappers.TransformReward(task.make_env(), lambda r: 2 * r))
+    assert doubled.known_front(0.5) is None
 
 
 def test_unnamed_columns_are_numbered():
