@@ -30,7 +30,7 @@ TEST_DIALOGUES, EARLY, GOAL = 100, 300, 0.9
 def run(task: Task, name: str, seed: int, start: WarmStart | None) -> np.ndarray:
     """The utility at each checkpoint, then the early failures, then all failures."""
     learner, utilities, failed = make_learner(task.spec, name), [], []
-    training_task = task if start is None else start.apply(task, learner, seed=seed)
+    explore = None if start is None else start.teach(learner, seed)
 
     def note_failures(batch: Episodes) -> None:
         success = batch.rewards[batch.lengths.cumsum() - 1, 0] > 0
@@ -38,7 +38,7 @@ def run(task: Task, name: str, seed: int, start: WarmStart | None) -> np.ndarray
 
     for checkpoint in CHECKPOINTS:
         if more := checkpoint - learner.episodes:
-            train(training_task, learner, seed=seed, episodes=more, on_batch=note_failures)
+            train(task, learner, seed=seed, episodes=more, explore=explore, on_batch=note_failures)
         outcomes = evaluate(task, learner.act, GRID, seed=seed, episodes=TEST_DIALOGUES, gamma=1.0)
         utilities.append((outcomes.totals.mean(axis=1) * GRID).sum(axis=1).mean())
     return np.array([*utilities, sum(failed[:EARLY]), sum(failed)])
@@ -65,10 +65,10 @@ def main() -> None:
         for name, (cold, warm) in zip(LEARNERS, means, strict=True):
             needed = [dialogues_to(GOAL * cold[-3], each[:-2]) for each in (cold, warm)]
             failures = [f"{cold[at]:.0f} / {warm[at]:.0f}" for at in (-2, -1)]
-            final = f"{cold[-3]:.1f} / {warm[-3]:.1f}"
-            rows.append([domain, name, " / ".join(needed), *failures, final])
+            utilities = [f"{cold[at]:.1f} / {warm[at]:.1f}" for at in (CHECKPOINTS.index(100), -3)]
+            rows.append([domain, name, " / ".join(needed), *failures, *utilities])
     print(f"{logged} logged dialogues, seeds {SEEDS.start} to {SEEDS.stop - 1}; cold / warm\n")
-    header = ["Dialogues to the goal", "Failures in 300", "In 3,000", "Final utility"]
+    header = ["Dialogues to the goal", "Failures in 300", "In 3,000", "Utility at 100", "At 3,000"]
     print(markdown(["Domain", "Learner", *header], rows))
 
 

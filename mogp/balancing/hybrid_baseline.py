@@ -6,11 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from mogp.balancing.logging_policies import collect_episodes
 from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.errors import InputError
-from mogp.core.policy import Actor
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import TaskSpec
 from mogp.core.weights import default_grid
 from mogp.learners.features import feature_map
 from mogp.learners.warm_start import WarmStart
@@ -51,24 +49,15 @@ class HybridActor:
         return decide(Rule("UO", self.offset), logits, q, masks, self.models.end_action).actions
 
 
-def fit_baseline(task: Task, *, episodes: int, seed: int, gamma: float) -> tuple[Actor, str]:
-    """Log so many episodes and learn from them alone. The text says which policies made them."""
-    log = collect_episodes(task, episodes=episodes, seed=seed)
-    return fit_actor(log, seed=seed, gamma=gamma), log.policies
-
-
 def fit_actor(log: StepLog, *, seed: int, gamma: float) -> HybridActor:
     """A fifth of the episodes stops training early, and is replayed to choose the offset."""
-    problem, rng = (
-        StepProblem(log, step_features(log.spec), gamma),
-        np.random.default_rng(abs(seed)),
-    )
+    problem, rng = StepProblem(log, step_features(log.spec), gamma), np.random.default_rng(seed)
     train, validation = _split(problem, rng)
     models = fit_models(problem, train, validation, rng)
     replay = problem.world(validation, train, rng).judge
     grid = default_grid(len(problem.objectives))
     some = grid[np.linspace(0, len(grid) - 1, 5).astype(int)]
-    utilities = offset_utilities(problem, models, replay, some, abs(seed))
+    utilities = offset_utilities(problem, models, replay, some, seed)
     offset = SWEEP_OFFSETS[utilities.mean(axis=0).argmax()]
     return HybridActor(step_features(log.spec), models, reward_ranges(problem), offset)
 

@@ -84,9 +84,18 @@ class Trial:
         """In the paper, retraining has 4,000 dialogues in all against the sweep's 3,000."""
         return self.share(4, 3 * RETRAINING_BATCHES)
 
-    def train(self, learner: Learner, weights: Floats | None = None) -> None:
-        episodes, steps = self.episodes, self.steps
-        train(self.task, learner, seed=self.seed, episodes=episodes, steps=steps, weights=weights)
+    def train(
+        self, learner: Learner, weights: Floats | None = None, explore: Actor | None = None
+    ) -> None:
+        train(
+            self.task,
+            learner,
+            seed=self.seed,
+            episodes=self.episodes,
+            steps=self.steps,
+            weights=weights,
+            explore=explore,
+        )
 
     def test(self, actor: Actor, grid: Floats, phase: Phase = Phase.TEST) -> Outcomes:
         episodes, gamma = self.eval_episodes, self.gamma
@@ -97,10 +106,8 @@ class Trial:
 
 def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> Files:
     """Train one policy over random weights, and test it at each weight vector."""
-    learner, task = trial.new_learner(), trial.task
-    if warm_start is not None:
-        task = warm_start.apply(task, learner, seed=trial.seed)
-    replace(trial, task=task).train(learner)
+    learner = trial.new_learner()
+    trial.train(learner, explore=warm_start.teach(learner, trial.seed) if warm_start else None)
     policy = pack_learner(learner) if trial.keeps_policies else None
     return Files(_sweep_findings(trial, learner, grid), policy)
 

@@ -86,11 +86,13 @@ def train(
     episodes: int | None = None,
     steps: int | None = None,
     weights: Floats | None = None,
+    explore: Actor | None = None,
     on_batch: Callable[[Episodes], None] | None = None,
 ) -> None:
     """Train for so many more episodes or environment steps, whichever runs out first.
 
-    Each episode gets fresh random weights, unless `weights` fixes one vector for all.
+    Each episode gets fresh random weights, unless `weights` fixes one vector for all. `explore`
+    acts in place of the learner's own exploration.
     """
     if episodes is None and steps is None:
         raise ValueError("training needs a budget of episodes or steps")
@@ -109,7 +111,7 @@ def train(
                 asked = learner.sample_weights(derive_keys(keys, _WEIGHTS))
             else:
                 asked = np.tile(weights, (count, 1))
-            batch = record(envs, learner.explore, asked, keys, steps, learner.observe)
+            batch = record(envs, explore or learner.explore, asked, keys, steps, learner.observe)
             learner.learn(batch)
             learner.episodes += count
             learner.steps += len(batch.actions)

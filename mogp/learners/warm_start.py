@@ -13,8 +13,8 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
+from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
-from mogp.core.task import Task
 from mogp.learners.base import Learner
 from mogp.learners.paper import PaperLearner
 
@@ -30,33 +30,23 @@ class WarmStart:
     threshold: float = 0.3  # at first, an action needs this share of the largest probability
     fade: int = 500  # the training episodes after which every action is open
 
-    def apply(
-        self, task: Task, learner: Learner, *, seed: int, weights: Floats | None = None
-    ) -> Task:
-        """Teach a new learner the logs, and limit its exploration. Train on the task returned.
-
-        Each logged episode is learned under random weights, unless `weights` fixes one vector.
-        """
+    def teach(self, learner: Learner, seed: int) -> Actor:
+        """Teach a new learner the logs, under random weights. Returns its limited exploration."""
         count = len(self.episodes)
         # The paper's Q takes the weights as an input, so an episode teaches more under new ones.
-        lessons = _PAPER_LESSONS if isinstance(learner, PaperLearner) and weights is None else 1
+        lessons = _PAPER_LESSONS if isinstance(learner, PaperLearner) else 1
         for lesson in range(lessons):
             keys = episode_keys(~seed, Phase.COLLECT, lesson * count, count)
-            asked = (
-                learner.sample_weights(keys) if weights is None else np.tile(weights, (count, 1))
-            )
-            learner.learn(replace(self.episodes, weights=asked))
-        explore_freely = learner.explore
+            learner.learn(replace(self.episodes, weights=learner.sample_weights(keys)))
 
         def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
             if learner.episodes < self.fade:
                 greedy = learner.act(observations, masks, weights, keys)
                 masks = self.narrowed(observations, masks, learner.episodes)
                 masks[np.arange(len(masks)), greedy] = 1
-            return explore_freely(observations, masks, weights, keys)
+            return learner.explore(observations, masks, weights, keys)
 
-        learner.explore = explore  # type: ignore[method-assign]
-        return task
+        return explore
 
     def narrowed(self, observations: Floats, masks: Masks, trained: int) -> Masks:
         """The actions that S leaves open after so many training episodes."""

@@ -1,3 +1,4 @@
+import os
 import random as stdlib_random
 from dataclasses import replace
 
@@ -240,7 +241,7 @@ def test_plateau_is_refused_where_it_has_no_meaning():
 
 def test_mutated_requirements_are_read_or_refused():
     random, read = stdlib_random.Random(0), 0
-    for _ in range(3000):
+    for _ in range(int(os.environ.get("MOGP_FUZZ", 3000))):
         text = list("success>=0.9,turns<8e0")
         for _ in range(random.randint(1, 3)):
             at = random.randrange(len(text))

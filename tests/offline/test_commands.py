@@ -1,6 +1,7 @@
 """`hybrid`, `collect`, the baseline and the warm start, end to end."""
 
 import json
+import os
 import pickle
 import random
 from contextlib import suppress
@@ -15,7 +16,7 @@ import mogp
 from mogp.api.collect import read_warm_start
 from mogp.api.hybrid_policy import load_hybrid_policy
 from mogp.api.tasks import resolve_task
-from mogp.balancing.hybrid_baseline import fit_baseline
+from mogp.balancing.hybrid_baseline import fit_actor
 from mogp.balancing.hybrid_summary import _welch
 from mogp.balancing.logging_policies import collect_episodes
 from mogp.cli.main import app
@@ -95,7 +96,7 @@ def test_a_mutated_policy_acts_or_is_refused(tmp_path):
     header, arrays = unpack_arrays(FIXTURES / "hybrid-policy-1.npz", "hybrid policy", 1)
     rng, refused = random.Random(0), 0
     junk = [None, -1, 10**9, "x", [], [1], [[1]], {}, ["U", 1e30], {"slots": [], "values": {}}]
-    for _ in range(150):
+    for _ in range(rounds := int(os.environ.get("MOGP_FUZZ", 150))):
         changed = {**header, rng.choice(list(header)): rng.choice(junk)}
         (tmp_path / "p.npz").write_bytes(pack_arrays("hybrid policy", 1, changed, arrays))
         refused += 1
@@ -103,7 +104,7 @@ def test_a_mutated_policy_acts_or_is_refused(tmp_path):
             policy = load_hybrid_policy(tmp_path / "p.npz")
             assert {policy.action(ASKED), policy.action(ASKED, 0.5)} <= set(policy.actions)
             refused -= 1
-    assert 0 < refused < 150
+    assert 0 < refused < rounds
 
 
 @pytest.mark.parametrize(
@@ -179,14 +180,15 @@ def test_hybrid_reads_a_collected_log_and_repeats_itself(task, collected):
 
 
 def test_one_fit_of_the_baseline_serves_every_weight(task):
-    actor, policies = fit_baseline(task, episodes=600, seed=1, gamma=1.0)
+    log = collect_episodes(task, episodes=600, seed=1)
+    actor = fit_actor(log, seed=1, gamma=1.0)
     outcomes = evaluate(
         task, pickle.loads(pickle.dumps(actor)), GRID, seed=1, episodes=200, gamma=1
     )
     (_, short), (success, long) = outcomes.totals.mean(axis=1) / task.spec.objectives.scales
     assert short < long / 2
     assert success > 0.85
-    assert "handcrafted" in policies
+    assert "handcrafted" in log.policies
 
 
 def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
@@ -194,8 +196,10 @@ def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
     successes = []
     for warm in (False, True):
         learner, batches = make_learner(task.spec, "paper"), []
-        guided = start.apply(task, learner, seed=0, weights=GRID[1]) if warm else task
-        train(guided, learner, seed=0, episodes=100, weights=GRID[1], on_batch=batches.append)
+        guided = {"explore": start.teach(learner, 0)} if warm else {}
+        train(
+            task, learner, seed=0, episodes=100, weights=GRID[1], on_batch=batches.append, **guided
+        )
         successes.append(sum(batch.rewards[:, 0].sum() for batch in batches) / 40)
     assert 100 - successes[1] < (100 - successes[0]) / 2
     seen, masks = start.episodes.observations, start.episodes.masks
