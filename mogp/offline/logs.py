@@ -18,6 +18,7 @@ LOG_FORMAT = 1
 MAX_LINE_BYTES = 2**26
 
 Line: TypeAlias = tuple[str, Any]  # where a record is, and its JSON
+_GAPS = ("", "na", "n/a", "#n/a")  # R and spreadsheets write these for an empty cell
 
 
 def _acts(written: Any) -> tuple[Act, ...]:
@@ -128,9 +129,9 @@ def csv_dialogues(path: Path) -> list[Dialogue]:
         cells = {
             known.get(column_name(column).replace("_", ""), column): cell
             for column, cell in row.cells.items()
-            if cell or column == "acts"
+            if cell.lower() not in _GAPS
         }
-        groups[dialogue].append(Row(row.line, cells))
+        groups[dialogue].append(Row(row.line, {"acts": "", **cells}))
     return [_csv_dialogue(rows, path) for rows in groups.values()]
 
 

@@ -101,6 +101,12 @@ def test_the_stored_log_formats(name):
     assert (second.turns[1], second.outcome["task_ease"]) == (Turn("user", (), 0.25), 0)
 
 
+def test_the_gaps_that_r_writes_are_empty_cells(tmp_path):
+    clean = FIXTURES / "log-1.csv"
+    (tmp_path / "r.csv").write_text(re.sub(",(?=,)", ",NA", clean.read_text()))
+    assert read_logs(tmp_path / "r.csv").dialogues == read_logs(clean).dialogues
+
+
 def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
     untidy = (
         "\ufeffCalls in May\r\n\r\n"
