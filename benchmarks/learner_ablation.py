@@ -20,8 +20,8 @@ from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import train
 from mogp.learners.shared import SharedLearner, SharedSettings
 
-SEEDS, BUDGETS, TESTS = range(TUNING_SEED, TUNING_SEED + 2), (300, 3000), 400
-HISTORY = 2  # each action's first features say how often it was taken
+SEEDS, BUDGETS, TESTS = range(TUNING_SEED, TUNING_SEED + 3), (300, 3000), 400
+HISTORY = 2  # the last columns, so many for each action, say when and how often it was taken
 
 
 def with_structure(spec: TaskSpec, **changes: object) -> TaskSpec:
@@ -33,8 +33,12 @@ def unshared(spec: TaskSpec) -> SharedLearner:
     return SharedLearner(with_structure(spec, action_groups=groups), SharedSettings())
 
 
-def without_history(spec: TaskSpec) -> SharedLearner:
-    features = tuple(own[HISTORY:] for own in spec.structure.action_features)
+def with_history(spec: TaskSpec) -> SharedLearner:
+    histories = np.arange(len(spec.observation))[-HISTORY * len(spec.actions) :]
+    pairs = zip(
+        spec.structure.action_features, histories.reshape(-1, HISTORY).tolist(), strict=True
+    )
+    features = tuple((*history, *own) for own, history in pairs)
     return SharedLearner(with_structure(spec, action_features=features), SharedSettings())
 
 
@@ -101,7 +105,7 @@ def tuned(**settings: float) -> Callable[[TaskSpec], SharedLearner]:
 VARIANTS = {
     "The default": tuned(),
     "No sharing: a model for each action": unshared,
-    "No repetition features of the action": without_history,
+    "With repetition features of each action": with_history,
     "With a weight kernel": WeightKernel,
     "One Q for the utility, with a weight kernel": OneQ,
     "Plain returns (trace 1)": tuned(trace=1, revisions=0),

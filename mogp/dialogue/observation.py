@@ -1,4 +1,4 @@
-"""The observation: the paper's belief state, then the situation, then features of each action.
+"""The observation: the paper's belief state, the situation, each slot, and each action's history.
 
 No part grows with the number of values or entities. Each writer fills `out` from column `at` on,
 and returns the column after its last.
@@ -91,15 +91,16 @@ def describe_observation(database: Database, top_values: int) -> tuple[int, Stru
     per_action = write_history(system, 0, out, 0)
     histories = situation + constraints * per_slot
     count = int(general_action(schema, len(SLOT_MOVES) + len(GENERAL_MOVES)))
-    features = [np.arange(per_action) + histories + action * per_action for action in range(count)]
+    # The histories are for models of logged behaviour. They did not help the shared learner.
+    features: list[tuple[int, ...]] = [()] * count
     for slot in range(constraints):
-        own = np.arange(per_slot) + situation + slot * per_slot
+        first = situation + slot * per_slot
         for move in range(len(SLOT_MOVES)):
-            features[slot_action(move, slot)] = np.append(features[slot_action(move, slot)], own)
+            features[slot_action(move, slot)] = tuple(range(first, first + per_slot))
     structure = Structure(
         state=(0, state),
         shared=(state, situation),
         action_groups=tuple(int(move_of(schema, action)) for action in range(count)),
-        action_features=tuple(tuple(columns.tolist()) for columns in features),
+        action_features=tuple(features),
     )
     return histories + count * per_action, structure
