@@ -16,6 +16,7 @@ from pathlib import Path
 from string import Template
 
 from benchmarks.common import DATA, REAL_DOMAINS, markdown, real_path
+from benchmarks.performance_cases import peak
 from mogp.balancing.versions import package_versions
 
 ROOT = Path(__file__).parents[1]
@@ -128,14 +129,16 @@ def command_table() -> str:
             ["study", "--paper-only", "--domain-dir", domains],
             1,
         ),
-        ("mogp hybrid on DSTC2, compiling it", ["hybrid", dstc2, "--out", "run"], 1),
+        ("mogp hybrid on DSTC2, compiling it", ["hybrid", dstc2], 1),
         ("mogp --help", ["--help"], 9),
     ]
     rows = []
     with tempfile.TemporaryDirectory() as cache:
         for label, words, repeats in commands:
             seconds, peaks = zip(*(command(words, cache) for _ in range(repeats)), strict=True)
-            rows.append([label, f"{statistics.median(seconds):.3g}", round(max(peaks))])
+            # A child's peak starts from its parent's, which hides that of a small command.
+            memory = round(max(peaks)) if max(peaks) > 1.05 * peak() else ""
+            rows.append([label, f"{statistics.median(seconds):.3g}", memory])
     return markdown(["Command", "Seconds", "Peak MB"], rows)
 
 
