@@ -89,9 +89,10 @@ def approach_label(result: BalanceResult, key: str) -> str:
     approach, name = result.approaches[key], approach_name(result, key)
     if not approach.training_steps:
         return name
+    kind = "logged" if key == "hybrid" else "training"
     if result.settings.steps is not None:
-        return f"{name}, {count(approach.training_steps, 'training step')}"
-    return f"{name}, {count(approach.training_episodes, 'training ' + episode_noun(result.task))}"
+        return f"{name}, {count(approach.training_steps, f'{kind} step')}"
+    return f"{name}, {count(approach.training_episodes, f'{kind} {episode_noun(result.task)}')}"
 
 
 def balance_label(task: TaskSummary, balance: Choice | LearningCurve) -> str:
