@@ -28,11 +28,12 @@ class Machine(gymnasium.Env):
         return self.wear, output + upkeep, False, False, {"output": output, "upkeep": upkeep}
 
 
+# Now this works too: mogp balance own_environment:Machine-v0 --objectives output,upkeep
+gymnasium.register("Machine-v0", Machine, max_episode_steps=40)
+
 if __name__ == "__main__":
-    result = mogp.balance(
-        Machine, objectives=["output", "upkeep"], max_steps=40, require="upkeep>=-8",
-        maximize="output", steps=4000, eval_episodes=30, seeds=3, jobs=1,
-    )  # fmt: skip
+    small = {"steps": 4000, "eval_episodes": 30, "seeds": 3}
+    result = mogp.balance("Machine-v0", objectives="output,upkeep", require="upkeep>=-8", **small)
     print(result)
 
     env = mogp.ScalarReward(Machine(), result)  # for any single-objective library

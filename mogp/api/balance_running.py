@@ -19,6 +19,8 @@ from mogp.balancing.workers import open_workers
 from mogp.core.compiled import announce_compilation
 from mogp.report.terminal import make_console, print_text
 
+_STALE = "If you have changed your own environment's or objective's code since, use --force."
+
 
 @contextmanager
 def carry_out(
@@ -38,6 +40,8 @@ def carry_out(
             rehearse(plans[0].trials[0], plans[0].grid, "hybrid" in plans[0].compare)
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
             folder = stack.enter_context(open_run(Path(path), identity, force=force))
+            if progress and folder.resumed:
+                print_text(f"Reusing the finished jobs in {out}. {_STALE}", stderr=True)
             procedures = [balance_procedure(plan, folder.path) for plan in plans]
             try:
                 with _progress_bar(progress) as on_progress:

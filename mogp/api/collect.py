@@ -36,10 +36,14 @@ def collect(
     out: str | PathLike[str],
     episodes: int = 3000,
     seed: int = 0,
+    gamma: float | None = None,
     force: bool = False,
     **options: Unpack[TaskOptions],
 ) -> Collection:
-    """Log episodes of imperfect policies, for `hybrid` or a warm start. `force` replaces `out`."""
+    """Log episodes of imperfect policies, for `hybrid` or a warm start. `force` replaces `out`.
+
+    `gamma` is the discount of the teacher, which is a learner unless the task is a dialogue.
+    """
     path = Path(out)
     require_at_least("episodes", episodes, 1)
     require_at_least("seed", seed, 0)
@@ -51,7 +55,7 @@ def collect(
         raise InputError(f"{path} exists: choose another name, or replace it with --force")
     problem = resolve_task(task, **options)
     with announce_compilation():
-        log = collect_episodes(problem, episodes=episodes, seed=seed)
+        log = collect_episodes(problem, episodes=episodes, seed=seed, gamma=gamma)
     write_atomically(path, "".join(step_log_lines(log)))
     return Collection(path, episodes, len(log.episodes.actions), log.policies, _means(log))
 

@@ -1,7 +1,8 @@
 """`hybrid`: a policy, and a balance, from logs alone."""
 
-import json
+import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,16 @@ from pydantic import PrivateAttr
 from threadpoolctl import threadpool_limits
 
 from mogp.api.hybrid_policy import Description, HybridPolicy
+from mogp.balancing.folder import RESULTS, open_run
 from mogp.balancing.hybrid_baseline import step_features
-from mogp.balancing.hybrid_summary import best_rule, fallback_notes, model_based_choice, summarise
+from mogp.balancing.hybrid_summary import (
+    best_rule,
+    fallback_notes,
+    fit_notes,
+    model_based_choice,
+    summarise,
+)
+from mogp.balancing.versions import mogp_version
 from mogp.core.arrays import Floats
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
@@ -41,7 +50,6 @@ from mogp.report.terminal import print_text
 
 MAX_SWEPT_WEIGHTS = 130
 _UNSWEPT_OFFSET = -20.0
-_NAMES = ("results.json", "report.html", "policy.npz", "curves.csv", "curves.png", "users.csv")
 
 
 class HybridRun(HybridResult):
@@ -69,6 +77,7 @@ def hybrid(
     trace_decay: float = 0.9,
     gamma: float = 1.0,
     seed: int = 0,
+    force: bool = False,
     progress: bool = True,
 ) -> HybridRun:
     """Learn policies from logs (Henderson et al. 2008), and score them by cross-validation.
@@ -76,31 +85,25 @@ def hybrid(
     `corpus` is a path, or "flights" for the synthetic corpus. `weights` adds a sweep on the learned
     user and a model-based balance. `reward` changes weights of the questionnaire reward, and
     `score` is "slots" or "task". `calls` are simulated for each policy. `out` is a folder for the
-    results, the report and the policy.
+    results, the report and the policy; `force` replaces another run there.
     """
     given = {"folds": folds, "calls": calls, "trace_decay": trace_decay, "gamma": gamma}
     settings = Settings.checked({**given, "seed": seed}, "")
-    folder = None if out is None else _checked_folder(Path(out))
     logs = flights.flights_corpus() if corpus == flights.NAME else read_logs(Path(corpus))
     problem = _problem(logs, settings, reward, score)
     grid = None if weights is None else _checked_grid(weights, problem)
-    runs: list[list[Round]] = []
-    with announce_compilation(), threadpool_limits(1):
-        for count in sorted({2, folds}):
-            main, runs = count == folds, [*runs, []]
-            plan = settings.model_copy(update={"folds": count})
-            for each in cross_validate(problem, plan, grid if main else None, checks=main):
-                runs[-1].append(each)
-                if progress:
-                    news = f"{count}-fold cross-validation: fold {len(runs[-1])} is done"
-                    print_text(news, style="dim", stderr=True)
-        policy = _final_policy(problem, logs, runs[-1], grid, settings)
-    result = _result(problem, logs, runs, grid, settings, reward)
-    result._policy = policy
-    if folder is not None:
-        policy.save(folder / "policy.npz")
-        write_hybrid(result, folder)
-        write_atomically(folder / "results.json", result.model_dump_json(indent=1))
+    swept = None if grid is None else grid.tolist()
+    options = {"weights": swept, "reward": dict(reward or {}), "score": problem.score}
+    identity = _identity(problem, settings.model_dump() | options)
+    with nullcontext() if out is None else open_run(Path(out), identity, force=force) as folder:
+        runs, policy = _learn(problem, logs, grid, settings, progress)
+        result = _result(problem, logs, runs, grid, settings, reward)
+        result._policy = policy
+        if folder is not None:
+            with folder.publishing() as staging:
+                policy.save(staging / "policy.npz")
+                write_hybrid(result, staging)
+                write_atomically(staging / RESULTS, result.model_dump_json(indent=1))
     return result
 
 
@@ -130,19 +133,32 @@ def _checked_grid(weights: Weights, problem: Problem) -> Floats:
     return grid
 
 
-def _checked_folder(folder: Path) -> Path:
-    """An earlier run of `hybrid` may be replaced. Nothing else may."""
-    if not next(place for place in (folder, *folder.absolute().parents) if place.exists()).is_dir():
-        raise InputError(f"{folder} is not a folder")
-    if folder.exists() and any(folder.iterdir()):
-        try:
-            ours = json.loads((folder / "results.json").read_bytes())["kind"] == "hybrid"
-        except (OSError, ValueError, LookupError, TypeError):
-            ours = False
-        taken = [name for name in _NAMES if (folder / name).exists()]
-        if taken and not ours:
-            raise InputError(f"{folder} already holds a {taken[0]}: choose another folder")
-    return folder
+def _identity(problem: Problem, options: dict[str, Any]) -> dict[str, Any]:
+    """What tells this run's folder from another's."""
+    data = (problem.decisions.actions, problem.decisions.lengths, *problem.logged.whole.values())
+    digest = hashlib.sha256(b"".join(column.tobytes() for column in data)).hexdigest()[:12]
+    return {"task": f"the logs {problem.name}", "data": digest, **options, "mogp": mogp_version()}
+
+
+def _learn(
+    problem: Problem,
+    logs: Corpus | StepLog,
+    grid: Floats | None,
+    settings: Settings,
+    progress: bool,
+) -> tuple[list[list[Round]], HybridPolicy]:
+    """A two-fold cross-validation, then the one reported, and then the policy to keep."""
+    runs: list[list[Round]] = []
+    with announce_compilation(), threadpool_limits(1):
+        for count in sorted({2, settings.folds}):
+            main, runs = count == settings.folds, [*runs, []]
+            plan = settings.model_copy(update={"folds": count})
+            for each in cross_validate(problem, plan, grid if main else None, checks=main):
+                runs[-1].append(each)
+                if progress:
+                    news = f"{count}-fold cross-validation: fold {len(runs[-1])} is done"
+                    print_text(news, style="dim", stderr=True)
+        return runs, _final_policy(problem, logs, runs[-1], grid, settings)
 
 
 def _result(
@@ -168,7 +184,11 @@ def _result(
         choice=choice,
         reward=reward_weights(reward) if isinstance(logs, Corpus) else None,
         settings=settings,
-        notes=(*problem.notes, *fallback_notes(fields["cross_validations"][-1])),
+        notes=(
+            *problem.notes,
+            *fallback_notes(fields["cross_validations"][-1]),
+            *fit_notes(fields["fit"], problem),
+        ),
         **fields,
     )
 

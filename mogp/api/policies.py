@@ -32,8 +32,10 @@ class Policy:
     that as `weights`, and needs none in its calls.
     """
 
-    def __init__(self, learner: Learner, weights: Floats | None = None) -> None:
-        self._learner, self._weights = learner, weights
+    def __init__(
+        self, learner: Learner, weights: Floats | None = None, reward_factor: float = 1
+    ) -> None:
+        self._learner, self._weights, self._reward_factor = learner, weights, reward_factor
 
     def __repr__(self) -> str:
         return f"<Policy: {self}>"
@@ -80,10 +82,13 @@ class Policy:
         row, vector = self._row(observation), self._vector(weights)
         everything = np.ones((1, len(self.actions)), np.int8)
         deviations = self._learner.deviations(row, everything, vector)
-        return ActionValues(self._learner.means(row, vector)[0], deviations[0])
+        means = self._learner.means(row, vector)
+        return ActionValues(means[0] / self._reward_factor, deviations[0] / self._reward_factor)
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_atomically(Path(path), pack_learner(self._learner, self._weights))
+        write_atomically(
+            Path(path), pack_learner(self._learner, self._weights, self._reward_factor)
+        )
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         """An `Actor`. A single-objective policy acts the same whatever it is judged by."""

@@ -45,9 +45,8 @@ _ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")
 
 def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    for name in ("objectives", "constraints"):
-        if isinstance(given.get(name), str):
-            given[name] = [part.strip() for part in given[name].split(",")]
+    if isinstance(given.get("objectives"), str):
+        given["objectives"] = [name.strip() for name in given["objectives"].split(",")]
     if isinstance(task, str | PathLike) and (source := _domain_source(task)) is not None:
         _require_options(given, _DIALOGUE_OPTIONS, "a dialogue task")
         reading = {name: given.pop(name) for name in _DOMAIN_OPTIONS if name in given}

@@ -13,14 +13,16 @@ from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
 from mogp.balancing.curves import Sweep
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
+from mogp.core.files import unpack_arrays
 from mogp.core.policy import Actor, act_randomly
 from mogp.core.records import Record
 from mogp.core.results import Curve, TaskSummary
-from mogp.core.task import Task
+from mogp.core.task import Task, TaskSpec
 from mogp.core.weights import Weight, Weights, weight_grid, weight_vector
 from mogp.learners import loop
 from mogp.learners.registry import LearnerChoice, make_learner
-from mogp.learners.storage import require_fit
+from mogp.learners.scaled_task import scaled_task
+from mogp.learners.storage import POLICY_FORMAT, require_fit
 
 DEFAULT_EPISODES = 3000
 
@@ -30,7 +32,9 @@ class Evaluation(Record):
 
     format: int = 1
     task: TaskSummary
+    gamma: float  # the discount of each point's utility
     points: Curve
+    notes: tuple[str, ...] = ()  # cautions to show with the result
 
 
 def train(
@@ -53,6 +57,8 @@ def train(
     training carries on from it, with its learner and settings, on episodes it has not seen.
     """
     require_at_least("seed", seed, 0)
+    if episodes is not None and steps is not None:
+        raise InputError("give either --episodes or --steps, not both")
     episodes = DEFAULT_EPISODES if episodes is None and steps is None else episodes
     for name, budget in (("episodes", episodes), ("steps", steps)):
         if budget is not None:
@@ -70,7 +76,7 @@ def train(
     require_fit(policy._learner.spec, problem.spec)
     with announce_compilation(), threadpool_limits(1):
         loop.train(
-            problem,
+            scaled_task(problem, policy._reward_factor),
             policy._learner,
             seed=seed,
             episodes=episodes,
@@ -99,21 +105,32 @@ def evaluate(
     if gamma is not None and not 0 <= gamma <= 1:
         raise InputError(f"gamma must be from 0 to 1, not {gamma}")
     problem = resolve_task(task, **options)
-    objectives, own_gamma = problem.spec.objectives, 1.0
+    objectives = problem.spec.objectives
     if policy in ("handcrafted", "random"):
         actor = _fixed_actor(problem, policy == "random")
+        learner = make_learner(problem.spec)  # lends its discount, so that utilities compare
     else:
         policy = as_policy(policy)
         require_fit(policy._learner.spec, problem.spec)
-        actor, own_gamma = policy._act, policy._learner.settings.gamma
+        actor, learner = policy._act, policy._learner
         if weights is None and lattice is None and policy.weights is not None:
             weights = np.array([policy.weights])
     grid = weight_grid(weights, len(objectives), lattice)
-    gamma = own_gamma if gamma is None else gamma
+    gamma = learner.settings.gamma if gamma is None else gamma
     with announce_compilation(), threadpool_limits(1):
         outcomes = loop.evaluate(problem, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
     points = Sweep.of(objectives, grid, [outcomes]).points()
-    return Evaluation(task=TaskSummary.of(problem.spec), points=points)
+    notes = _changes_since_training(learner.spec, problem.spec)
+    return Evaluation(task=TaskSummary.of(problem.spec), gamma=gamma, points=points, notes=notes)
+
+
+def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, ...]:
+    """A forgotten flag would otherwise pass for a poor policy."""
+    return tuple(
+        f"The policy was trained with {name} = {then}, and this test has {now}."
+        for name in ("setting", "error_rate", "hang_up", "max_steps", "arguments")
+        if (then := trained.details.get(name)) != (now := tested.details.get(name))
+    )
 
 
 def _fixed_actor(task: Task, random: bool) -> Actor:
@@ -124,6 +141,11 @@ def _require_writable(path: Path) -> None:
     """Find out before training, not after."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file, such as {path / 'policy.npz'}")
+    if path.exists():
+        try:
+            unpack_arrays(path, "policy", POLICY_FORMAT)
+        except InputError as error:
+            raise InputError(f"{path} exists and is no policy: choose another --out") from error
     nearest = next(parent for parent in path.absolute().parents if parent.exists())
     if not nearest.is_dir():
         raise InputError(f"{path} cannot be written: {nearest} is not a folder")

@@ -37,6 +37,7 @@ class RunFolder:
 
     def __init__(self, path: Path, manifest: _Manifest, force: bool) -> None:
         self.path, self._manifest, self._force = path, manifest, force
+        self.resumed = bool(manifest.jobs)
 
     def claim(self, names: Iterable[str]) -> None:
         """Announce the files that jobs will write."""

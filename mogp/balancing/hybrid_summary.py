@@ -19,6 +19,7 @@ from mogp.offline.results import Comparison, CrossValidation, ModelFit, ScoreRow
 POLICIES = ("hybrid", "supervised", "reinforcement")
 _MOST_SYSTEMS = 20
 _FALLBACKS_NOTED = 0.01
+_WEAK_CORRELATION = 0.2
 
 
 def summarise(problem: Problem, runs: Sequence[Sequence[Round]]) -> dict[str, Any]:
@@ -77,6 +78,22 @@ def model_based_choice(
         "hold. Sweep other --weights, or add logs from systems that behave differently."
     )
     return curves, choice.model_copy(update={"advice": choice.advice and advice})
+
+
+def fit_notes(fit: ModelFit, problem: Problem) -> list[str]:
+    """Cautions where the logs cannot support the scores or a balance."""
+    notes = []
+    if fit.q_error >= fit.mean_error:
+        notes.append(
+            "On held-out dialogues, Q predicts returns no better than their mean. These logs say "
+            "little about which actions pay, so trust neither the hybrid's gain nor a balance."
+        )
+    if (correlation := problem.logged.correlations.get(problem.score, 1)) < _WEAK_CORRELATION:
+        notes.append(
+            f"The score has a correlation of only {correlation:.2f} with logged success, so a "
+            "higher score need not mean more success."
+        )
+    return notes
 
 
 def fallback_notes(run: CrossValidation) -> list[str]:

@@ -22,12 +22,14 @@ _BATCH = 256
 _LAPSE, _WEIGHTS = 1, 2  # labels of derived keys
 
 
-def collect_episodes(task: Task, *, episodes: int, seed: int) -> StepLog:
+def collect_episodes(
+    task: Task, *, episodes: int, seed: int, gamma: float | None = None
+) -> StepLog:
     """Equal shares of episodes from three policies, on users that no other phase meets."""
     is_dialogue = task.spec.source != "environment"
     lapses = _DIALOGUE_LAPSES if is_dialogue else _ENVIRONMENT_LAPSES
     keys = episode_keys(seed, Phase.COLLECT, 0, episodes)
-    learner = make_learner(task.spec)
+    learner = make_learner(task.spec, gamma=gamma)
     weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
     if is_dialogue:
         teacher_name, account = "handcrafted", "The handcrafted policy"

@@ -18,7 +18,10 @@ from mogp.balancing.rules import make_judge
 from mogp.balancing.trials import Findings
 from mogp.balancing.versions import package_versions
 from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
+from mogp.core.files import unpack_arrays
 from mogp.core.results import Approach, BalanceResult, Choice, Criteria, Sample, TaskSummary, Vector
+from mogp.learners.storage import POLICY_FORMAT
 
 _TEST, _FRESH = 0, 1  # the two tests of a sweep's job
 
@@ -73,7 +76,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     sweeps = {name: _sweep(plan, plan.grid, each, _TEST) for name, each in found.items()}
     evidence = _evidence(plan, plan.grid, found[plan.learner][0])
     policies = [job.policy for job in sweep_jobs if job.policy]
-    evidence = yield from _extend(plan, folder, evidence, policies)
+    evidence = yield from _extend(plan, folder, evidence, sweep_jobs)
 
     task = TaskSummary.of(plan.task.spec)
     choice, retraining = evidence.choose(task, plan.criteria), None
@@ -123,12 +126,12 @@ def _evidence(plan: Plan, grid: Floats, seeds: Sequence[Findings]) -> Evidence:
 
 
 def _extend(
-    plan: Plan, folder: Path, evidence: Evidence, policies: Sequence[str]
+    plan: Plan, folder: Path, evidence: Evidence, sweep_jobs: Sequence[Job]
 ) -> Procedure[Evidence]:
     """Test the stored policies at more weights."""
 
     def test(grid: Floats) -> Procedure[Evidence]:
-        stored = [(folder / name).read_bytes() for name in policies]
+        stored = [_swept_policy(folder, job) for job in sweep_jobs]
         yield (jobs := plan.refinement_jobs(grid, stored))
         return _evidence(plan, grid, _read(folder, jobs))
 
@@ -140,6 +143,14 @@ def _extend(
         if len(grid := finer_grid(evidence.sweep, plan.criteria)):
             evidence = evidence.merged((yield from test(grid)))
     return evidence
+
+
+def _swept_policy(folder: Path, job: Job) -> bytes:
+    assert job.policy is not None
+    header, _ = unpack_arrays(path := folder / job.policy, "policy", POLICY_FORMAT)
+    if header.get("steps") != Findings.read(folder / job.findings).steps:
+        raise InputError(f"{path} has changed since the sweep: move it away, and run this again")
+    return path.read_bytes()
 
 
 def _approaches(

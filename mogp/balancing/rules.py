@@ -11,7 +11,7 @@ import moocore
 import numpy as np
 
 from mogp.balancing.criteria import heavy_enough, leading_column, meets
-from mogp.balancing.curves import SUCCESS, Sweep, margin
+from mogp.balancing.curves import SUCCESS, TURNS, Sweep, margin
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.results import Criteria, Status
 
@@ -83,8 +83,12 @@ def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
     signs = np.sign(sweep.objectives.scales)
     noise = np.array([chance_range(sweep.values[..., column]) for column in range(len(signs))])
 
+    names = sweep.objectives.names
+    # Where turns are free, policies dither, and the balance has no form at a turn penalty of -1.
+    costly = sweep.grid[:, names.index(TURNS)] > 0 if TURNS in names else np.True_
+
     def rule(means: Floats, allowed: Bools) -> Verdict:
-        rows = np.flatnonzero(allowed)
+        rows = np.flatnonzero(allowed & costly if (allowed & costly).any() else allowed)
         gains = means[rows] * signs
         gains = gains[:, np.ptp(gains, axis=0) > noise + _TIE]
         if gains.shape[1] < 2:
@@ -94,14 +98,14 @@ def _knee(sweep: Sweep, criteria: Criteria) -> _Rule:
         if not shares.any():
             return Verdict(_best(sweep.grid, rows, shares.sum(axis=1)), "flat")
         heights = shares @ _plane(shares)
-        if heights.max() >= 1 + _BEND:
-            return Verdict(_best(sweep.grid, rows, heights), "chosen")
-        if SUCCESS not in sweep.objectives.names:
-            return Verdict(_best(sweep.grid, rows, shares.min(axis=1)), "no_knee")
+        status: Status = "chosen" if heights.max() >= 1 + _BEND else "no_knee"
+        if SUCCESS not in names or (status == "chosen" and len(names) == 2):
+            scores = heights if status == "chosen" else shares.min(axis=1)
+            return Verdict(_best(sweep.grid, rows, scores), status)
         # Halfway between giving up and succeeding is nobody's wish.
         success = means[rows, leading_column(sweep.objectives)]
         top = success >= success.max() - PLATEAU_TOLERANCE - _TIE
-        return Verdict(_best(sweep.grid, rows[top], heights[top]), "no_knee")
+        return Verdict(_best(sweep.grid, rows[top], heights[top]), status)
 
     return rule
 

@@ -5,22 +5,22 @@ Workers import this module, so it leaves out the statistics and the reports.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.vector import VectorEnv
-from gymnasium.wrappers.vector import TransformReward
 
 from mogp.core.arrays import Floats
 from mogp.core.episodes import Outcomes
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import Task
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.base import Learner
 from mogp.learners.loop import evaluate, train
+from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.warm_start import WarmStart
 
@@ -137,11 +137,12 @@ def hybrid(trial: Trial, grid: Floats) -> Files:
     from mogp.balancing.hybrid_baseline import MIN_EPISODES, fit_actor
     from mogp.balancing.logging_policies import collect_episodes
 
+    collect = partial(collect_episodes, trial.task, seed=trial.seed, gamma=trial.gamma)
     count = trial.episodes or 0
     if trial.steps is not None:  # logs come in whole episodes, so a pilot says how many
-        pilot = collect_episodes(trial.task, episodes=_PILOT_EPISODES, seed=trial.seed)
+        pilot = collect(episodes=_PILOT_EPISODES)
         count = round(trial.steps / pilot.episodes.lengths.mean())
-    log = collect_episodes(trial.task, episodes=max(count, MIN_EPISODES), seed=trial.seed)
+    log = collect(episodes=max(count, MIN_EPISODES))
     tests = [trial.test(fit_actor(log, seed=trial.seed, gamma=trial.gamma), grid)]
     return Files(_pack(tests, len(log.episodes), len(log.episodes.actions), note=log.policies))
 
@@ -149,11 +150,11 @@ def hybrid(trial: Trial, grid: Floats) -> Files:
 def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
     """Train for one weight vector on rewards times `factor`, with a test after each batch."""
     learner, tests = trial.new_learner(), []
-    batch = replace(trial.batch_share, task=_ScaledTask(trial.task, factor))
+    batch = replace(trial.batch_share, task=scaled_task(trial.task, factor))
     for _ in range(RETRAINING_BATCHES):
         batch.train(learner, weights)
         tests.append(trial.test(learner.act, weights[None]))
-    policy = pack_learner(learner, weights) if trial.keeps_policies else None
+    policy = pack_learner(learner, weights, factor) if trial.keeps_policies else None
     return Files(_pack(tests, learner.episodes, learner.steps), policy)
 
 
@@ -188,19 +189,3 @@ def _pack(
     }
     header = {"episodes": episodes, "steps": steps, "samples": samples, "note": note}
     return pack_arrays("job", JOB_FORMAT, header, arrays)
-
-
-@dataclass(frozen=True)
-class _ScaledTask:
-    """Scale matters to a learner whose prior and noise are fixed, as the paper's are."""
-
-    task: Task
-    factor: float
-
-    @property
-    def spec(self) -> TaskSpec:
-        return self.task.spec
-
-    def make_envs(self, count: int, seed: int) -> VectorEnv:
-        envs = self.task.make_envs(count, seed)
-        return TransformReward(envs, lambda rewards: self.factor * rewards)

@@ -28,6 +28,8 @@ def chat(
     weights: Annotated[
         str | None, Option(metavar="W", help="The weight or vector to start at. [default: equal]")
     ] = None,
+    setting: options.Setting = None,
+    no_hang_up: options.NoHangUp = False,
     constraints: options.Constraints = None,
     name_column: options.NameColumn = None,
 ) -> None:
@@ -37,7 +39,7 @@ def chat(
     from mogp.report.terminal import print_text
 
     loaded = mogp.load_policy(policy)
-    reading = options.task_options(constraints=constraints, name_column=name_column)
+    reading = options.task_options(setting, None, no_hang_up, constraints, name_column)
     manager, count = mogp.DialogueManager(task, loaded, **reading), len(loaded.objectives)
     vector = weight_vector(weights or loaded.weights or [1 / count] * count, count)
     slots = [name.removeprefix("request_") for name in loaded.actions[:-7:3]]

@@ -14,6 +14,7 @@ def collect(
     episodes: Annotated[int, Option(help="How many to log.")] = 3000,
     seed: options.Seed = 0,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    gamma: options.Gamma = None,
     setting: options.Setting = None,
     error_rate: options.ErrorRate = None,
     no_hang_up: options.NoHangUp = False,
@@ -31,6 +32,7 @@ def collect(
         out=out,
         episodes=episodes,
         seed=seed,
+        gamma=gamma,
         force=force,
         **options.task_options(
             setting, error_rate, no_hang_up, constraints, name_column, objectives

@@ -26,6 +26,7 @@ def evaluate(
     """Test a policy at each weight, on the same episodes."""
     import mogp
     from mogp.report.balance import print_points
+    from mogp.report.terminal import print_text
 
     result = mogp.evaluate(
         task,
@@ -43,4 +44,7 @@ def evaluate(
         print(result.model_dump_json(indent=2))
     else:
         note = f"{policy}: means of {episodes:,} episodes at each weight, with 95% intervals."
+        note += f" Utility has a discount of {result.gamma:g}."
         print_points(result.task, result.points, note=note)
+    for caution in result.notes:
+        print_text(f"Note: {caution}", style="yellow", stderr=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mogp.cli import options
-from mogp.cli.balance_options import default_folder
+from mogp.cli.balance_options import Force, default_folder
 from mogp.core.errors import InputError
 
 
@@ -21,7 +21,7 @@ def hybrid(
     ],
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The results' folder. [default: a new one in runs/]"),
+        Option(metavar="DIR", help="The results' folder. [default: a folder in runs/]"),
     ] = None,
     weights: options.Weights = None,
     reward: Annotated[
@@ -35,6 +35,7 @@ def hybrid(
     trace_decay: Annotated[float, Option(help="The lambda of SARSA(lambda).")] = 0.9,
     gamma: Annotated[float, Option(help="The discount, for logs from collect.")] = 1.0,
     seed: options.Seed = 0,
+    force: Force = False,
 ) -> None:
     """Learn a policy, and a balance, from logs alone."""
     import mogp
@@ -54,6 +55,7 @@ def hybrid(
         trace_decay=trace_decay,
         gamma=gamma,
         seed=seed,
+        force=force,
     )
     print_hybrid(result)
     print_text(f"Wrote {out / 'report.html'}, beside the tables and policy.npz.", stderr=True)

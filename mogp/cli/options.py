@@ -1,13 +1,24 @@
 """Arguments and flags that several commands take. Importing this must stay cheap."""
 
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+
+def _look_here_too(task: str) -> str:
+    """Let `module:Id` name a module in the current folder, as `python` would."""
+    if ":" in task:
+        sys.path.append(str(Path.cwd()))
+    return task
+
 
 TaskArgument = Annotated[
     str,
     Argument(
         metavar="TASK",
+        callback=_look_here_too,
         help="A built-in domain, a PyDial *-rules.json, a domain .toml, a .csv of entities, "
         "or a Gymnasium id (module:Id imports the module first).",
     ),

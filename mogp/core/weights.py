@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import TypeAlias
 
 import numpy as np
@@ -53,7 +53,7 @@ def weight_grid(weights: Weights | None, objectives: int, lattice: int | None = 
     if isinstance(weights, str):
         entries = _expand_ellipsis([entry.strip() for entry in weights.split(",")])
     else:
-        entries = [weights] if isinstance(weights, int | float) else weights
+        entries = weights if isinstance(weights, Sized) else [weights]
     _check_size(len(entries))
     return np.unique([weight_vector(entry, objectives) for entry in entries], axis=0)
 
@@ -96,6 +96,8 @@ def _expand_ellipsis(entries: list[str]) -> Sequence[float | str]:
     first, second, last = (float(weight_vector(entries[at], 2)[0]) for at in (0, 1, 3))
     if not first < second <= last:
         raise InputError("a range of weights must rise, as in 0.1,0.2,...,0.9")
-    count = math.floor((last - first) / (second - first) + 1e-6) + 1
+    count = round((last - first) / (second - first)) + 1
     _check_size(count)
+    if abs(first + (count - 1) * (second - first) - last) > 1e-6:
+        raise InputError(f"steps of {second - first:g} from {first:g} do not end at {last:g}")
     return [round(first + index * (second - first), _DECIMALS) for index in range(count)]

@@ -104,7 +104,7 @@ def _fill_variances(
 
 
 @inner_algebra
-def _shared_part(covariance: Floats, s: Floats, product: Floats) -> np.floating:
+def _shared_part(covariance: Floats, s: Floats, product: Floats) -> float:
     """Set `product` to Cs, and return s'Cs."""
     combine_rows(covariance, s, product)
-    return dot(s, product)
+    return float(dot(s, product))

@@ -47,7 +47,7 @@ class GymBatch(VectorEnv):
         self._terminated[:] = self._truncated[:] = False
         for row, (env, key) in enumerate(zip(self._envs, seed, strict=True)):
             # 32 bits, because many environments hand the seed on to generators that take no more.
-            self._see(row, *env.reset(seed=key % 2**32))
+            self._see(row, *reset_result(env.reset(seed=key % 2**32)))
         self._check()
         return self._observations, {"action_mask": self._masks}
 
@@ -56,7 +56,8 @@ class GymBatch(VectorEnv):
         self._rewards[:] = 0
         capped, numbers = self._time >= self._max_steps, (actions + self._first_action).tolist()
         for row in np.flatnonzero(~(self._terminated | self._truncated)).tolist():
-            observation, reward, terminated, truncated, info = self._envs[row].step(numbers[row])
+            result = step_result(self._envs[row].step(numbers[row]))
+            observation, reward, terminated, truncated, info = result
             if ended := terminated or truncated or capped:
                 self._terminated[row], self._truncated[row] = terminated, not terminated
             self._rewards[row] = self._read_reward(reward, info, ended)
@@ -70,12 +71,14 @@ class GymBatch(VectorEnv):
             env.close()
 
     def _see(self, row: int, observation: Any, info: Mapping[str, Any]) -> None:
+        mask = info.get("action_mask")
+        if mask is None and isinstance(observation, dict):
+            mask = observation.get("action_mask")
         if self._features is not None:
             observation = self._features(observation)
         if not isinstance(observation, np.ndarray) or observation.ndim != 1:
             observation = flatten_observation(observation)
         _put(self._observations, row, observation, "an observation")
-        mask = info.get("action_mask")
         if mask is None and callable(method := self._mask_methods[row]):
             mask = method()
         if mask is None:
@@ -92,6 +95,18 @@ class GymBatch(VectorEnv):
             if (stuck & ~(self._terminated | self._truncated)).any():
                 raise InputError("an action mask allowed no action, yet the episode had not ended")
             self._masks[stuck] = 1
+
+
+def reset_result(result: Any) -> tuple[Any, dict[str, Any]]:
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+        raise InputError("reset must return (observation, info), as Gymnasium's does")
+    return result
+
+
+def step_result(result: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    if len(result) != 5:
+        raise InputError("step must return (observation, reward, terminated, truncated, info)")
+    return result
 
 
 def _put(table: np.ndarray, row: int, values: np.ndarray, what: str) -> None:

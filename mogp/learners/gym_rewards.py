@@ -58,6 +58,8 @@ class RewardReader:
         self._unseen = set(names)
 
     def __call__(self, reward: Any, info: Mapping[str, Any], ended: bool) -> Floats:
+        if self._names[0] in info and np.shape(reward) == self._shape:
+            self._check_order(list(reward), [info.get(name) for name in self._names])
         if type(reward) is np.ndarray and reward.shape == self._shape:
             return reward
         if not isinstance(reward, list) and np.size(reward) == 1:
@@ -69,6 +71,16 @@ class RewardReader:
             raise InputError(
                 f"expected one number for each of {list(self._names)}, but a step gave {reward!r}"
             ) from error
+
+    def _check_order(self, reward: list[float], terms: list[Any]) -> None:
+        """Names label a vector's columns in order, even where `info` has keys of those names."""
+        if all(isinstance(term, int | float | np.number) for term in terms):
+            swapped = np.allclose(sorted(reward), sorted(terms)) and not np.allclose(reward, terms)
+            if swapped:
+                raise InputError(
+                    f"info shows that the reward's columns are not {list(self._names)}, in that "
+                    "order: give the objectives in the reward's order"
+                )
 
     def _terms(self, info: Mapping[str, Any], ended: bool) -> list[Any]:
         # A term may be absent from a step, but one absent from a whole episode may be misspelt.

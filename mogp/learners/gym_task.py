@@ -16,7 +16,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, import_extra, require_at_least
 from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
-from mogp.learners.gym_batch import GymBatch
+from mogp.learners.gym_batch import GymBatch, reset_result, step_result
 from mogp.learners.gym_rewards import declared, declared_objectives, numbered
 from mogp.learners.gym_spaces import (
     action_numbers,
@@ -99,12 +99,23 @@ def gym_task(
                 "observation": observation,
                 "objectives": declared_objectives(env, objectives) or _probe(env, actions),
                 "structure": None if features else _structure(env, len(observation), len(actions)),
-                "details": {"max_steps": limit, "own_features": features is not None},
+                "details": {
+                    "max_steps": limit,
+                    "own_features": features is not None,
+                    "arguments": _plain_arguments(made_from),
+                },
             }
             spec = TaskSpec.checked(fields, "")
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return GymTask(spec, factory, _portable(gymnasium.registry.get(env_id or "")), features, limit)
+
+
+def _plain_arguments(made_from: EnvSpec | None) -> str | None:
+    """Those given to `gymnasium.make`. Other objects would print differently in each process."""
+    given = made_from.kwargs.items() if made_from else ()
+    plain = [f"{name}={value!r}" for name, value in given if isinstance(value, str | int | float)]
+    return ", ".join(sorted(plain)) or None
 
 
 def _reshapes_rewards(env: Env) -> bool:
@@ -173,7 +184,7 @@ def _portable(registration: EnvSpec | None) -> EnvSpec | None:
 def _observation(env: Env, features: Callable[[Any], Any] | None) -> tuple[Coordinate, ...]:
     if features is None:
         return describe_observations(env.observation_space)
-    example = features(env.reset(seed=0)[0])
+    example = features(reset_result(env.reset(seed=0))[0])
     try:
         columns = len(flatten_observation(example))
     except (TypeError, ValueError) as error:
@@ -196,8 +207,8 @@ def _structure(env: Env, columns: int, actions: int) -> Structure | None:
 
 def _probe(env: Env, actions: range) -> Objectives:
     """Take one step to count the objectives, where nothing else tells us."""
-    mask = env.reset(seed=0)[1].get("action_mask", [1])
-    _, reward, _, _, info = env.step(actions[int(np.argmax(mask))])
+    mask = reset_result(env.reset(seed=0))[1].get("action_mask", [1])
+    _, reward, _, _, info = step_result(env.step(actions[int(np.argmax(mask))]))
     if (columns := np.asarray(reward).size) < 2:
         raise InputError(
             "its reward is one number, so there is nothing to balance. Return a vector, or give "

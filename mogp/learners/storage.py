@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveFloat
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
@@ -27,6 +27,7 @@ class _Header(Record):
     settings: dict[str, Any]
     task: TaskSpec
     weights: tuple[float, ...] | None  # of a single-objective policy
+    reward_factor: PositiveFloat = 1.0  # what its training rewards were multiplied by
     episodes: NonNegativeInt
     steps: NonNegativeInt
 
@@ -34,15 +35,19 @@ class _Header(Record):
 class Stored(NamedTuple):
     learner: Learner
     weights: Floats | None
+    reward_factor: float
 
 
-def pack_learner(learner: Learner, weights: Floats | None = None) -> bytes:
+def pack_learner(
+    learner: Learner, weights: Floats | None = None, reward_factor: float = 1
+) -> bytes:
     """`weights` marks a learner that was trained for that vector alone."""
     header = _Header(
         learner=learner.name,
         settings=learner.settings.model_dump(mode="json"),
         task=learner.spec,
         weights=None if weights is None else np.asarray(weights).tolist(),
+        reward_factor=reward_factor,
         episodes=learner.episodes,
         steps=learner.steps,
     )
@@ -66,7 +71,7 @@ def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Store
         where = source if isinstance(source, Path) else "the policy"
         raise InputError(f"{where} cannot be used: {error}") from error
     learner.episodes, learner.steps = header.episodes, header.steps
-    return Stored(learner, weights)
+    return Stored(learner, weights, header.reward_factor)
 
 
 def _untrained(header: _Header, kernel: "Kernel | None") -> Learner:

@@ -165,7 +165,7 @@ def draw_chart(
         return Chart(name, title, caption, keys, panels, size, Picture.of(figure))
 
 
-def _tick_text(value: float, _position: int) -> str:
+def _tick_text(value: float, _position: float) -> str:
     """Short enough for the fixed margin. matplotlib's own offset would sit on the title."""
     for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= unit:

@@ -11,11 +11,6 @@ from mogp.report.measures import p_value_text
 from mogp.report.page import render_page
 from mogp.report.terminal import print_table, print_text
 
-_OPTIONAL_FILES = (
-    *(f"{name}.csv" for name in ("table4", "users", "paper", "curves", "curves-true")),
-    *(f"{name}.{kind}" for name in ("figure3", "curves") for kind in ("png", "svg")),
-)
-
 
 def write_hybrid(result: HybridResult, folder: Path) -> None:
     """Write each table as CSV, each figure as PNG and SVG, and `report.html`."""
@@ -32,8 +27,6 @@ def write_hybrid(result: HybridResult, folder: Path) -> None:
         models=_models(result),
         settings=wording.facts({**result.settings.model_dump(), **(result.reward or {})}),
     )
-    for name in _OPTIONAL_FILES:  # an earlier run's would pass for this one's
-        (folder / name).unlink(missing_ok=True)
     for name, table in tables.items():
         write_atomically(folder / f"{name}.csv", table.csv())
     for name, chart in charts.items():
@@ -85,7 +78,7 @@ def _findings(result: HybridResult) -> list[str]:
         order = [result.scores["hybrid"], result.scores["supervised"], average]
         holds = order[0] > order[1] > order[2] > result.scores["reinforcement"]
         findings.append(
-            "The paper's order (hybrid, pure SL, the average system, pure RL) "
+            "In the means, the paper's order (hybrid, pure SL, the average system, pure RL) "
             f"{'holds' if holds else 'does not hold'}."
         )
     if result.logging_policies:

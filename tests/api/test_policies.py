@@ -209,3 +209,18 @@ def test_bad_weights_leave_the_managers_belief_alone(policy):
         manager.respond("inform(area=north)", 7)
     assert manager.respond("inform(food=thai)", 0.7).belief == {"food": {"thai": 1.0}}
     assert manager.respond("bye()", 0.7).act == "bye()"
+
+
+def test_training_replaces_a_policy_but_no_other_file(saved, tmp_path):
+    mogp.train("CamRestaurants", episodes=1, out=saved)
+    assert mogp.load_policy(saved).episodes == 1
+    (mine := tmp_path / "shops.csv").write_text("name,area\n")
+    with pytest.raises(mogp.InputError, match="is no policy"):
+        mogp.train("CamRestaurants", episodes=1, out=mine)
+    assert mine.read_text() == "name,area\n"
+
+
+def test_a_test_in_another_setting_says_so(policy):
+    assert mogp.evaluate("CamRestaurants", policy, episodes=1).notes == ()
+    (note,) = mogp.evaluate("CamRestaurants", policy, episodes=1, hang_up=False).notes
+    assert "hang_up = True" in note

@@ -3,6 +3,7 @@ import json
 import random
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -119,6 +120,37 @@ def test_retraining_pays_minus_one_a_turn(monkeypatch):
     monkeypatch.setattr(PaperLearner, "learn", learn)
     mogp.balance("CamRestaurants", weights=[0.8], retrain=True, hang_up=False, **SMALL)
     assert paid == {-1, 80 - 1}
+
+
+def test_a_retrained_policy_keeps_to_its_own_rewards(tmp_path, no_figures):
+    options = SMALL | {"weights": [0.9], "seeds": 1, "hang_up": False}
+    mogp.balance("CamRestaurants", out=tmp_path, retrain=True, **options)
+    policy = mogp.load_policy(tmp_path / "policies" / "retrained-0.9_0.1-seed-0.npz")
+    start, info = gymnasium.make("mogp/Dialogue-v0", hang_up=False).reset(seed=0)
+    for _ in range(2):
+        assert 20 < policy.values(start).mean[info["action_mask"] == 1].max() < 40
+        mogp.train("CamRestaurants", policy=policy, episodes=1000, hang_up=False)
+
+
+def test_a_policy_that_was_trained_on_is_not_swept_as_the_old_one(tmp_path, no_figures):
+    (name, _) = mogp.balance("CamRestaurants", out=tmp_path, **SMALL).policies
+    mogp.train("CamRestaurants", policy=tmp_path / name, out=tmp_path / name, episodes=10)
+    with pytest.raises(mogp.InputError, match="changed since the sweep"):
+        mogp.balance("CamRestaurants", out=tmp_path, refine=True, **SMALL)
+
+
+def test_reuse_is_announced_and_other_arguments_are_another_run(tmp_path, capsys, no_figures):
+    pytest.importorskip("mo_gymnasium")
+    options = {"steps": 20, "eval_episodes": 1, "seeds": 1, "jobs": 1, "max_steps": 5}
+
+    def fish(chance):
+        make = partial(gymnasium.make, "fishwood-v0", fishproba=chance, disable_env_checker=True)
+        mogp.balance(make, out=tmp_path, **options)
+        return "Reusing" in capsys.readouterr().err
+
+    assert [fish(0.1), fish(0.1)] == [False, True]
+    with pytest.raises(mogp.InputError, match=r"was fishproba=0.1 and is now fishproba=0.9"):
+        fish(0.9)
 
 
 def test_the_command_repeats_the_run(run, tmp_path, monkeypatch, no_figures):

@@ -261,3 +261,11 @@ def test_a_gap_that_only_noise_excuses_is_not_called_flat(dialogue_sweep):
     choice = choose_weights(sweep, Criteria(rule="plateau"))
     assert (choice.status, choice.advice) == ("flat", "Raise --eval-episodes or --seeds.")
     assert "too noisy" in choice.message
+
+
+def test_a_knee_among_three_neither_gives_up_nor_makes_turns_free(exact_sweep):
+    grid = [(0.1, 0, 0.9), (0.1, 0.2, 0.7), (0.1, 0.8, 0.1), (0.4, 0.2, 0.4), (0.8, 0.1, 0.1)]
+    means = np.array([(0.99, 7, 0), (0.9, 4, 0), (0, 1, 0), (0.98, 7, 0.1), (0.99, 9, 1)])
+    objectives = Objectives(names=("success", "turns", "repeats"), scales=(40, -2, -2))
+    sweep = replace(exact_sweep(grid, means * objectives.scales), objectives=objectives)
+    assert choose_weights(sweep, Criteria(rule="knee")).weights == (0.4, 0.2, 0.4)

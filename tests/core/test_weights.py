@@ -36,6 +36,7 @@ def test_a_lattice_holds_every_vector_once(objectives, steps, points):
         ("0.1,...,0.9", 2, "first,second"),
         ("0.2,0.1,...,0.9", 2, "must rise"),
         ("0,1e-9,...,1", 2, "needs 1 to 5,000"),
+        ("0.1,0.3,...,0.8", 2, "do not end at 0.8"),
     ],
 )
 def test_bad_weights_name_their_fault(given, objectives, cause):

@@ -247,3 +247,23 @@ def test_a_users_features_replace_any_observation_and_are_used_as_given():
     seen = play(task).observations
     assert set(seen[:, 0]) <= {1, 2, 3, 4, 5}
     assert np.array_equal(feature_map(task.spec)(seen)[:, 1:], seen)
+
+
+def test_a_mask_inside_the_observation_is_honoured():
+    mask = spaces.Box(np.array([0, 1, 0]), np.array([0, 1, 0]), dtype=np.int8)
+    episodes = play(toy(space=spaces.Dict(place=spaces.Discrete(3), action_mask=mask)))
+    assert set(episodes.actions) == {1}
+
+
+def test_names_in_another_order_than_the_rewards_columns_are_refused():
+    assert play(toy(info={"a": 1, "b": -2})).rewards[0].tolist() == [1, -2]
+    with pytest.raises(InputError, match="in the reward's order"):
+        play(toy(info={"a": -2, "b": 1}))
+
+
+@pytest.mark.parametrize(
+    "old", [{"reset": lambda seed: 0}, {"step": lambda action: (0, (1, 2), True, {})}]
+)
+def test_the_old_gym_interface_is_named(old):
+    with pytest.raises(InputError, match="must return"):
+        play(toy(**old))

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import random
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -131,8 +132,27 @@ def test_refusals_write_nothing(flights_log, tmp_path, change, options, message)
 
 def test_another_commands_results_are_not_replaced(tmp_path):
     (tmp_path / "results.json").write_text('{"format": 1, "learner": "paper"}')
-    with pytest.raises(mogp.InputError, match="already holds"):
+    with pytest.raises(mogp.InputError, match="not part of this run"):
         mogp.hybrid("flights", out=tmp_path)
+
+
+def test_hybrid_replaces_neither_a_users_file_nor_another_run(run, flights_log, tmp_path):
+    corpus = shutil.copy(flights_log, tmp_path / "logs.jsonl")
+    (tmp_path / "table3.csv").write_text("mine")
+    with pytest.raises(mogp.InputError, match=r"table3.csv is not part of this run"):
+        mogp.hybrid(corpus, out=tmp_path, calls=100, folds=2)
+    assert (tmp_path / "table3.csv").read_text() == "mine"
+    with pytest.raises(mogp.InputError, match="different run"):
+        mogp.hybrid(corpus, out=run[0], seed=5)
+
+
+def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
+    rng, lines = random.Random(0), flights_log.read_text().splitlines()
+    turns = [record["turns"] for record in map(json.loads, lines) if "turns" in record]
+    shuffled = (json.dumps({"turns": each, "success": rng.random() < 0.5}) for each in turns)
+    (tmp_path / "noise.jsonl").write_text("\n".join(shuffled))
+    notes = mogp.hybrid(tmp_path / "noise.jsonl", calls=100, folds=2).notes
+    assert any("correlation of only" in note for note in notes)
 
 
 def test_welch_agrees_with_scipy():

@@ -21,6 +21,8 @@ def load_domain(
     `name_column`, which is `name` by default.
     """
     path = _locate(source)
+    if isinstance(constraints, str):
+        constraints = constraints.split(",")
     if path.suffix.lower() in TABLE_SUFFIXES:
         return read_csv(path, constraints, name_column)
     if constraints is not None or name_column is not None:
