@@ -18,7 +18,7 @@ from mogp.core.streams import Phase, episode_keys
 from mogp.learners.base import Learner
 from mogp.learners.paper import PaperLearner
 
-_PAPER_LESSONS = 4
+_DRAWS, _PAPER_LESSONS = 6, 4  # weight vectors for each logged episode
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,20 @@ class WarmStart:
     fade: int = 500  # the training episodes after which every action is open
 
     def teach(self, learner: Learner, seed: int) -> Actor:
-        """Teach a new learner the logs, under random weights. Returns its limited exploration."""
+        """Teach a new learner the logs. Returns its limited exploration."""
         count = len(self.episodes)
-        # The paper's Q takes the weights as an input, so an episode teaches more under new ones.
-        lessons = _PAPER_LESSONS if isinstance(learner, PaperLearner) else 1
-        for lesson in range(lessons):
-            keys = episode_keys(~seed, Phase.COLLECT, lesson * count, count)
-            learner.learn(replace(self.episodes, weights=learner.sample_weights(keys)))
+        keys = episode_keys(~seed, Phase.COLLECT, 0, _DRAWS * count).reshape(_DRAWS, count)
+        draws = np.array([learner.sample_weights(row) for row in keys])
+        if isinstance(learner, PaperLearner):
+            # Its Q takes the weights as an input, so an episode teaches more under new ones.
+            lessons = draws[:_PAPER_LESSONS]
+        else:
+            # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
+            starts = self.episodes.lengths.cumsum() - self.episodes.lengths
+            utilities = (draws * np.add.reduceat(self.episodes.rewards, starts)).sum(axis=2)
+            lessons = draws[utilities.argmax(axis=0), np.arange(count)][None]
+        for weights in lessons:
+            learner.learn(replace(self.episodes, weights=weights))
 
         def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
             if learner.episodes < self.fade:
