@@ -59,6 +59,19 @@ class TaskSpec(Record):
     # Whatever else tells this task from another: options, sizes, a digest of its data.
     details: dict[str, str | int | float | bool | None] = {}  # noqa: RUF012 (pydantic copies it)
 
+    @model_validator(mode="after")
+    def _check_structure(self) -> Self:
+        if (structure := self.structure) is None:
+            return self
+        columns, actions = len(self.observation), len(self.actions)
+        own = [(column, column + 1) for each in structure.action_features for column in each]
+        spans = (structure.state, structure.shared, *own)
+        if not all(0 <= start <= stop <= columns for start, stop in spans):
+            raise ValueError(f"its structure names columns beyond the observation's {columns}")
+        if not len(structure.action_groups) == len(structure.action_features) == actions:
+            raise ValueError("its structure needs a group and a list of features for each action")
+        return self
+
 
 class Task(Protocol):
     """A source of environments. It holds its own data, so it can be sent to any worker."""

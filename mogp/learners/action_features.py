@@ -19,12 +19,10 @@ class ActionFeatures:
     def __init__(self, spec: TaskSpec, mark: float) -> None:
         if (structure := spec.structure) is None:
             raise InputError(f"{spec.name} declares no structure, which the shared learner needs")
-        if not len(structure.action_groups) == len(structure.action_features) == len(spec.actions):
-            raise InputError("a structure needs a group and a list of features for each action")
         shared = range(*structure.shared)
         used = [*shared, *(column for own in structure.action_features for column in own)]
-        if not used or not 0 <= min(used) <= max(used) < len(spec.observation):
-            raise InputError("a structure's features must be columns of the observation")
+        if not used:
+            raise InputError("the shared learner needs a structure with at least one feature")
         self._first, self._stop, self._mark = min(used), max(used) + 1, mark
         self.groups: Ints = np.unique(structure.action_groups, return_inverse=True)[1]
         self.shared = len(shared)

@@ -98,7 +98,7 @@ def gym_task(
                 "actions": tuple(map(str, actions)),
                 "observation": observation,
                 "objectives": declared_objectives(env, objectives) or _probe(env, actions),
-                "structure": None if features else _structure(env, len(observation), len(actions)),
+                "structure": None if features else _structure(env),
                 "details": {
                     "max_steps": limit,
                     "own_features": features is not None,
@@ -193,16 +193,9 @@ def _observation(env: Env, features: Callable[[Any], Any] | None) -> tuple[Coord
     return (Coordinate(kind="real", low=None, high=None),) * columns
 
 
-def _structure(env: Env, columns: int, actions: int) -> Structure | None:
-    structure = declared(env, "structure")
-    if not isinstance(structure, Structure):  # the name is common enough to mean something else
-        return None
-    stops = [*structure.state, *structure.shared]
-    stops += [column + 1 for own in structure.action_features for column in own]
-    counts = {len(structure.action_groups), len(structure.action_features)}
-    if not 0 <= min(stops) <= max(stops) <= columns or counts != {actions}:
-        raise InputError(f"its structure does not fit {columns} columns and {actions} actions")
-    return structure
+def _structure(env: Env) -> Structure | None:
+    structure = declared(env, "structure")  # the name is common enough to mean something else
+    return structure if isinstance(structure, Structure) else None
 
 
 def _probe(env: Env, actions: range) -> Objectives:

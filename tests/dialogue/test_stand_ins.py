@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.common import real_path
 from benchmarks.large_domains import write_table
-from benchmarks.stand_ins import load_real, score
+from benchmarks.stand_ins import score
 from mogp.dialogue.domain import MISSING
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from scripts.make_domains import make_domains
@@ -31,7 +32,7 @@ def test_the_script_remakes_the_committed_files(tmp_path):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_stand_in_has_the_real_shape_and_none_of_the_real_names(data_dir, name):
-    synthetic, real = load_domain(name), load_real(data_dir, name)
+    synthetic, real = load_domain(name), load_domain(real_path(name))
     assert (synthetic.source, real.source) == ("synthetic", "file")
     assert shape(synthetic) == shape(real)
     assert set(synthetic.values["name"]).isdisjoint(real.values["name"])
@@ -41,7 +42,7 @@ def test_a_stand_in_has_the_real_shape_and_none_of_the_real_names(data_dir, name
 def test_the_handcrafted_policy_scores_as_on_the_real_domain(data_dir, name):
     synthetic, real = (
         score(domain, range(10, 15), 1000).mean(axis=0)
-        for domain in (load_domain(name), load_real(data_dir, name))
+        for domain in (load_domain(name), load_domain(real_path(name)))
     )
     assert synthetic[0] == pytest.approx(real[0], abs=4)
     assert synthetic[1] == pytest.approx(real[1], abs=0.7)

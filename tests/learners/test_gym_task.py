@@ -126,7 +126,7 @@ def test_unnamed_columns_are_numbered():
         ({"info": {"action_mask": [1]}}, "should hold 3"),
         ({"features": lambda seen: [np.nan]}, "observation that is NaN"),
         ({"features": lambda seen: "left"}, "must return numbers"),
-        ({"structure": Structure(**STRUCTURE | {"state": (0, 2)})}, "does not fit 1 columns"),
+        ({"structure": Structure(**STRUCTURE | {"state": (0, 2)})}, "columns beyond"),
         ({"max_steps": 0}, "max_steps"),
     ],
 )

@@ -107,12 +107,15 @@ def test_memory_is_bounded():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"shared": (0, 9)}, "columns of the observation"), ({"action_groups": (0,)}, "each action")],
+    [
+        ({"shared": (0, 9)}, "columns beyond"),
+        ({"state": (0, 10**12)}, "columns beyond"),
+        ({"action_groups": (0,)}, "each action"),
+    ],
 )
 def test_a_structure_that_does_not_fit_its_environment_is_refused(change, cause):
-    spec = TOY.model_copy(update={"structure": TOY.structure.model_copy(update=change)})
     with pytest.raises(InputError, match=cause):
-        make_learner(spec)
+        TaskSpec.checked(dict(TOY) | {"structure": dict(TOY.structure) | change}, "")
 
 
 def test_a_dialogue_is_the_same_in_any_batch():
