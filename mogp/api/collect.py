@@ -61,8 +61,8 @@ def collect(
 
 
 def _means(log: StepLog) -> dict[str, dict[str, float]]:
-    objectives, lengths, systems = log.spec.objectives, log.episodes.lengths, np.array(log.systems)
-    totals = np.add.reduceat(log.episodes.rewards, lengths.cumsum() - lengths) / objectives.scales
+    objectives, systems = log.spec.objectives, np.array(log.systems)
+    totals = log.episodes.totals / objectives.scales
     return {
         name: dict(zip(objectives.names, totals[systems == name].mean(0).tolist(), strict=True))
         for name in dict.fromkeys(log.systems)

@@ -24,8 +24,6 @@ from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import POLICY_FORMAT, require_fit
 
-DEFAULT_EPISODES = 3000
-
 
 class Evaluation(Record):
     """How one policy does at each weight vector, on the same episodes."""
@@ -57,12 +55,7 @@ def train(
     training carries on from it, with its learner and settings, on episodes it has not seen.
     """
     require_at_least("seed", seed, 0)
-    if episodes is not None and steps is not None:
-        raise InputError("give either --episodes or --steps, not both")
-    episodes = DEFAULT_EPISODES if episodes is None and steps is None else episodes
-    for name, budget in (("episodes", episodes), ("steps", steps)):
-        if budget is not None:
-            require_at_least(name, budget, 1)
+    episodes = loop.budget_episodes(episodes, steps)
     if out is not None:
         _require_writable(Path(out))
     problem = resolve_task(task, **options)

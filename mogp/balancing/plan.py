@@ -18,6 +18,7 @@ from mogp.core.errors import InputError, require_at_least
 from mogp.core.results import Criteria, RunSettings
 from mogp.core.task import Task
 from mogp.learners.base import Learner
+from mogp.learners.loop import budget_episodes
 from mogp.learners.warm_start import WarmStart
 
 BASELINES = ("single", "hybrid", "handcrafted")
@@ -154,15 +155,11 @@ def run_settings(
     seed: int,
     warm_start: str | None = None,
 ) -> RunSettings:
-    """Check a run's budgets. With no budget for training, it has the paper's 3,000 episodes."""
-    if episodes is not None and steps is not None:
-        raise InputError("give either --episodes or --steps, not both")
-    if episodes is None and steps is None:
-        episodes = 3000
+    """Check a run's budgets."""
+    episodes = budget_episodes(episodes, steps)
     counts = {"episodes": episodes, "steps": steps, "eval_episodes": eval_episodes, "seeds": seeds}
-    for name, count in counts.items():
-        if count is not None:
-            require_at_least(name.replace("_", "-"), count, 1)
+    require_at_least("eval-episodes", eval_episodes, 1)
+    require_at_least("seeds", seeds, 1)
     require_at_least("seed", seed, 0)
     if seeds > MAX_SEEDS:
         raise InputError(f"a run can have up to {MAX_SEEDS:,} seeds, not {seeds:,}")

@@ -29,6 +29,11 @@ class Episodes:
     def step_weights(self) -> Floats:
         return np.repeat(self.weights, self.lengths, axis=0)
 
+    @property
+    def totals(self) -> Floats:
+        """Each episode's undiscounted rewards: (episodes, objectives)."""
+        return np.add.reduceat(self.rewards, self.lengths.cumsum() - self.lengths)
+
     def returns(self, gamma: float, tails: Floats | None = None) -> Floats:
         """The discounted vector return from each step onwards.
 

@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv
 
 from mogp.core.arrays import Floats, Keys
 from mogp.core.episodes import Episodes, Outcomes
+from mogp.core.errors import InputError, require_at_least
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
@@ -76,6 +77,16 @@ def record(
         final_observations=last.next_observations[:count].copy(),
         final_masks=last.next_masks[:count].copy(),
     )
+
+
+def budget_episodes(episodes: int | None, steps: int | None) -> int | None:
+    """Check a user's budget for training. With none, it is the paper's 3,000 episodes."""
+    if episodes is not None and steps is not None:
+        raise InputError("give either --episodes or --steps, not both")
+    for name, budget in (("episodes", episodes), ("steps", steps)):
+        if budget is not None:
+            require_at_least(name, budget, 1)
+    return 3000 if episodes is None and steps is None else episodes
 
 
 def train(

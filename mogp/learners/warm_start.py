@@ -40,8 +40,7 @@ class WarmStart:
             lessons = draws[:_PAPER_LESSONS]
         else:
             # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
-            starts = self.episodes.lengths.cumsum() - self.episodes.lengths
-            utilities = (draws * np.add.reduceat(self.episodes.rewards, starts)).sum(axis=2)
+            utilities = (draws * self.episodes.totals).sum(axis=2)
             lessons = draws[utilities.argmax(axis=0), np.arange(count)][None]
         for weights in lessons:
             learner.learn(replace(self.episodes, weights=weights))

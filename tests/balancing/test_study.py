@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import mogp
 from mogp.balancing.paper_study import DOMAINS, judge_claims, paper_row
 from mogp.core.results import Difference, Win
+from mogp.core.study_results import StudyResult
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
 
@@ -39,6 +41,12 @@ def test_the_error_rate_is_swept(study):
     assert rates == [run.error_rate for run in result.error_rates] == [0, 0.15, 0.3, 0.45]
     assert result.error_rates[1].result.curve == result.domains[0].with_hang_up.curve
     assert len(json.loads((out / "results.json").read_text())["claims"]) == 6
+
+
+def test_the_first_format_still_opens():
+    stored = (Path(__file__).parents[1] / "fixtures" / "study-results-1.json").read_text()
+    study = StudyResult.model_validate_json(stored)
+    assert (study.format, len(study.domains[0].with_hang_up.curves["single"])) == (1, 9)
 
 
 def test_the_papers_weights_give_its_rewards():
