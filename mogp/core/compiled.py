@@ -34,11 +34,12 @@ def compiled_algebra(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a function into its compiled callers. Called from Python, it stays Python."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    # A call passes each array as several words, which costs more than many of these functions.
+    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
 
 
 def inner_algebra(function: Function) -> Function:
-    """As `inner`, with the reordered sums of `compiled_algebra`."""
+    """A helper of `compiled_algebra` functions, whose sums may be reordered too."""
     return cast(Function, register_jitable(**_OPTIONS, fastmath=_REORDER)(function))
 
 
