@@ -64,7 +64,7 @@ def domain_warnings(task: Task) -> tuple[str, ...]:
 
 
 def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:
-    given = compare.split(",") if isinstance(compare, str) else compare
+    given = (compare if isinstance(compare, str) else ",".join(compare)).split(",")
     names = {name.strip().lower() for name in given} - {""}
     if unknown := sorted(names - set(BASELINES)):
         raise InputError(f"cannot compare with {unknown[0]!r}; choose from {', '.join(BASELINES)}")

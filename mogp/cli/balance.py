@@ -22,7 +22,7 @@ def balance(
     seed: options.Seed = 0,
     weights: options.Weights = None,
     lattice: options.Lattice = None,
-    compare: flags.Compare = "",
+    compare: flags.Compare = None,
     rule: flags.Rule = None,
     require: flags.Require = None,
     minimize: flags.Minimize = None,
@@ -76,7 +76,7 @@ def balance(
     result = mogp.balance(
         task,
         out=out,
-        compare=compare,
+        compare=compare or (),
         rule=rule,
         require=require,
         minimize=minimize,

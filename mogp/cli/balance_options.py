@@ -14,7 +14,8 @@ Out = Annotated[
 EvalEpisodes = Annotated[int, Option(help="Test episodes at each weight, for each seed.")]
 Seeds = Annotated[int, Option(help="How many policies to train, each with its own seed.")]
 Compare = Annotated[
-    str, Option(metavar="NAMES", help="Add curves: any of single,hybrid,handcrafted.")
+    list[str] | None,
+    Option(metavar="NAMES", help="Add curves: any of single,hybrid,handcrafted. May be repeated."),
 ]
 Rule = Annotated[
     str | None,

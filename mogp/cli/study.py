@@ -24,8 +24,11 @@ def study(
     ] = False,
     no_hang_up: options.NoHangUp = False,
     compare: Annotated[
-        str | None,
-        Option(metavar="NAMES", help="Any of single,hybrid,handcrafted. [default: single,hybrid]"),
+        list[str] | None,
+        Option(
+            metavar="NAMES",
+            help="Any of single,hybrid,handcrafted. May be repeated. [default: single,hybrid]",
+        ),
     ] = None,
     episodes: Annotated[
         int, Option(help="The sweep's training episodes. Other budgets scale with it.")

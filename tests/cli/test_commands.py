@@ -37,6 +37,15 @@ def test_train_then_evaluate(run):
     assert "synthetic" in run("evaluate TV --policy random --episodes 5")[1]
 
 
+@pytest.mark.parametrize("command", ["balance TV", "study --domains TV --paper-only"])
+def test_each_compare_flag_adds_its_curves(run, tmp_path, command):
+    small = "--episodes 30 --eval-episodes 5 --seeds 2 --jobs 1 --out run"
+    assert run(f"{command} {small} --compare single,handcrafted --compare single")[0] == 0
+    rows = [path.read_text() for path in tmp_path.rglob("curves.csv")]
+    assert rows
+    assert all("single" in text and "handcrafted" in text for text in rows)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
