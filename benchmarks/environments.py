@@ -9,9 +9,9 @@ from mogp.core.arrays import Floats
 from mogp.core.episodes import Outcomes
 from mogp.core.policy import act_randomly
 from mogp.core.weights import default_grid
-from mogp.learners.gym_task import gym_task
+from mogp.envs.task import gym_task
 from mogp.learners.loop import evaluate, train
-from mogp.learners.replay import ReplayLearner, ReplaySettings
+from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
 
 TASKS = (
     "deep-sea-treasure-v0",

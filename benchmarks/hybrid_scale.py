@@ -14,11 +14,11 @@ from random import Random
 
 import numpy as np
 
-from mogp.offline.acts import Act, Turn
-from mogp.offline.corpus import REWARD_WEIGHTS, Corpus, Dialogue
-from mogp.offline.corpus_problem import CorpusProblem
-from mogp.offline.problem import fit_models
-from mogp.offline.protocol import hold_out
+from mogp.sources.logs.hybrid.corpus_problem import CorpusProblem
+from mogp.sources.logs.hybrid.problem import fit_models
+from mogp.sources.logs.hybrid.protocol import hold_out
+from mogp.sources.logs.readers.acts import Act, Turn
+from mogp.sources.logs.readers.corpus import REWARD_WEIGHTS, Corpus, Dialogue
 
 DIALOGUES, EXCHANGES = 1683, 25  # with three states an exchange: 126,225, two thirds the system's
 SLOTS = [f"slot_{number}" for number in range(24)]

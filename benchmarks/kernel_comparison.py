@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from mogp import kernels
 from mogp.api.tasks import resolve_task
-from mogp.balancing.curves import margin
 from mogp.core.arrays import Floats
 from mogp.core.files import write_atomically
 from mogp.core.weights import default_grid
+from mogp.decision.evidence import margin
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.report.style import MUTED, PENS, Picture, drawing

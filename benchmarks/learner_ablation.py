@@ -18,7 +18,7 @@ from mogp.core.weights import default_grid
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import train
-from mogp.learners.shared import SharedLearner, SharedSettings
+from mogp.learners.shared.learner import SharedLearner, SharedSettings
 
 SEEDS, BUDGETS, TESTS = range(TUNING_SEED, TUNING_SEED + 3), (300, 3000), 400
 HISTORY = 2  # the last columns, so many for each action, say when and how often it was taken

@@ -11,7 +11,7 @@ from mogp.core.arrays import Floats
 from mogp.core.policy import Actor
 from mogp.core.task import Task
 from mogp.core.weights import default_grid, simplex_lattice
-from mogp.learners.gym_task import GymTask
+from mogp.envs.task import GymTask
 from mogp.learners.loop import evaluate
 
 

@@ -17,7 +17,7 @@ from string import Template
 
 from benchmarks.common import DATA, REAL_DOMAINS, markdown, real_path
 from benchmarks.performance_cases import peak
-from mogp.balancing.versions import package_versions
+from mogp.runs.versions import package_versions
 
 ROOT = Path(__file__).parents[1]
 LEARNERS = ("paper", "shared")

@@ -12,13 +12,13 @@ import sys
 import numpy as np
 
 from benchmarks.common import markdown, real_task, run_all
-from mogp.balancing.hybrid_baseline import fit_warm_start
-from mogp.balancing.logging_policies import collect_episodes
 from mogp.core.episodes import Episodes
 from mogp.core.task import Task
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
+from mogp.sources.logs.hybrid.baseline import fit_warm_start
+from mogp.sources.logs.logging_policies import collect_episodes
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
 LEARNERS, SEEDS = ("paper", "shared"), range(5)

@@ -9,11 +9,11 @@ from mogp import report
 from mogp.api.balance_plans import domain_warnings, make_plan, reference_point
 from mogp.api.balance_running import carry_out, command_line
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
-from mogp.balancing.criteria import make_criteria
-from mogp.balancing.stored import load_run, save_run
-from mogp.core.results import BalanceResult
 from mogp.core.weights import Weights, weight_grid
+from mogp.decision.criteria import make_criteria
 from mogp.learners.registry import LearnerChoice
+from mogp.sources.sweep.results import BalanceResult
+from mogp.sources.sweep.stored import load_run, save_run
 
 
 class Balance(BalanceResult):

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mogp.api.tasks import require_dialogue
-from mogp.balancing.plan import BASELINES, Plan, run_settings
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.task import Task
@@ -17,6 +16,7 @@ from mogp.dialogue.domain_summary import summarise
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
+from mogp.sources.sweep.plan import BASELINES, Plan, run_settings
 
 
 def make_plan(

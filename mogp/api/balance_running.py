@@ -10,14 +10,14 @@ from typing import Any
 
 from rich.progress import Progress, TimeElapsedColumn
 
-from mogp.balancing.folder import RunFolder, open_run
-from mogp.balancing.jobs import OnProgress, run_together
-from mogp.balancing.plan import Plan
-from mogp.balancing.procedure import Run, balance_procedure
-from mogp.balancing.trials import rehearse
-from mogp.balancing.workers import open_workers
 from mogp.core.compiled import announce_compilation
 from mogp.report.terminal import make_console, print_text
+from mogp.runs.folder import RunFolder, open_run
+from mogp.runs.jobs import OnProgress, run_together
+from mogp.runs.workers import open_workers
+from mogp.sources.sweep.plan import Plan
+from mogp.sources.sweep.procedure import Run, balance_procedure
+from mogp.sources.sweep.trials import rehearse
 
 _STALE = "If you have changed your own environment's or objective's code since, use --force."
 

@@ -7,15 +7,15 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
-from mogp.balancing.hybrid_baseline import fit_warm_start
-from mogp.balancing.logging_policies import collect_episodes
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import write_atomically
 from mogp.core.task import TaskSpec
 from mogp.learners.warm_start import WarmStart
-from mogp.offline.reading import read_logs
-from mogp.offline.step_logs import StepLog, step_log_lines
+from mogp.sources.logs.hybrid.baseline import fit_warm_start
+from mogp.sources.logs.logging_policies import collect_episodes
+from mogp.sources.logs.readers.reading import read_logs
+from mogp.sources.logs.readers.step_logs import StepLog, step_log_lines
 
 MAX_COLLECTED = 50_000
 

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from mogp.core.errors import InputError
-from mogp.core.results import BalanceResult, Choice
 from mogp.core.weights import Weight, weight_vector
-from mogp.learners.gym_rewards import RewardReader, declared_objectives, numbered
+from mogp.decision.results import Choice
+from mogp.envs.rewards import RewardReader, declared_objectives, numbered
+from mogp.sources.sweep.results import BalanceResult
 
 
 class ScalarReward(gymnasium.Wrapper, RecordConstructorArgs):

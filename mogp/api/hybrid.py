@@ -12,28 +12,21 @@ from pydantic import PrivateAttr
 from threadpoolctl import threadpool_limits
 
 from mogp.api.hybrid_policy import Description, HybridPolicy
-from mogp.balancing.folder import RESULTS, open_run
-from mogp.balancing.hybrid_baseline import step_features
-from mogp.balancing.hybrid_summary import (
-    best_rule,
-    fallback_notes,
-    fit_notes,
-    model_based_choice,
-    summarise,
-)
-from mogp.balancing.versions import mogp_version
 from mogp.core.arrays import Floats
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
-from mogp.core.results import Curve
 from mogp.core.weights import Weights, weight_grid
-from mogp.offline import flights
-from mogp.offline.acts import format_acts
-from mogp.offline.corpus import Corpus, reward_weights
-from mogp.offline.corpus_problem import CorpusProblem
-from mogp.offline.problem import Problem, fit_models, reward_ranges
-from mogp.offline.protocol import (
+from mogp.decision.results import Curve
+from mogp.report.hybrid import hybrid_notebook_html, write_hybrid
+from mogp.report.terminal import print_text
+from mogp.runs.folder import RESULTS, open_run
+from mogp.runs.versions import mogp_version
+from mogp.sources.logs.hybrid import flights
+from mogp.sources.logs.hybrid.baseline import step_features
+from mogp.sources.logs.hybrid.corpus_problem import CorpusProblem
+from mogp.sources.logs.hybrid.problem import Problem, fit_models, reward_ranges
+from mogp.sources.logs.hybrid.protocol import (
     SWEEP_OFFSETS,
     Round,
     Settings,
@@ -41,12 +34,19 @@ from mogp.offline.protocol import (
     hold_out,
     require_enough,
 )
-from mogp.offline.reading import read_logs
-from mogp.offline.results import HybridResult
-from mogp.offline.step_logs import StepLog
-from mogp.offline.step_problem import StepProblem
-from mogp.report.hybrid import hybrid_notebook_html, write_hybrid
-from mogp.report.terminal import print_text
+from mogp.sources.logs.hybrid.results import HybridResult
+from mogp.sources.logs.hybrid.step_problem import StepProblem
+from mogp.sources.logs.hybrid.summary import (
+    best_rule,
+    fallback_notes,
+    fit_notes,
+    model_based_choice,
+    summarise,
+)
+from mogp.sources.logs.readers.acts import format_acts
+from mogp.sources.logs.readers.corpus import Corpus, reward_weights
+from mogp.sources.logs.readers.reading import read_logs
+from mogp.sources.logs.readers.step_logs import StepLog
 
 MAX_SWEPT_WEIGHTS = 130
 _UNSWEPT_OFFSET = -20.0

@@ -9,22 +9,22 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mogp.balancing.hybrid_baseline import step_features
 from mogp.core.arrays import Floats, Masks
 from mogp.core.errors import InputError
 from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
 from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
+from mogp.envs.task import flatten_observation
 from mogp.learners.base import checked_array
-from mogp.learners.gym_task import flatten_observation
-from mogp.offline.acts import canonical_turns
-from mogp.offline.annotation import track
-from mogp.offline.logs import history_turns
-from mogp.offline.maxent import softmax
-from mogp.offline.models import Models, Rule
-from mogp.offline.problem import offset_rule
-from mogp.offline.states import Layout, Move, Tracker
+from mogp.sources.logs.hybrid.annotation import track
+from mogp.sources.logs.hybrid.baseline import step_features
+from mogp.sources.logs.hybrid.maxent import softmax
+from mogp.sources.logs.hybrid.models import Models, Rule
+from mogp.sources.logs.hybrid.problem import offset_rule
+from mogp.sources.logs.hybrid.states import Layout, Move, Tracker
+from mogp.sources.logs.readers.acts import canonical_turns
+from mogp.sources.logs.readers.logs import history_turns
 
 _KIND, _FORMAT = "hybrid policy", 1
 

@@ -10,8 +10,8 @@ from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weight, weight_vector
+from mogp.envs.task import flatten_observation
 from mogp.learners.base import Learner
-from mogp.learners.gym_task import flatten_observation
 from mogp.learners.storage import pack_learner, unpack_policy
 
 if TYPE_CHECKING:

@@ -10,18 +10,18 @@ from mogp import report
 from mogp.api.balance_plans import baseline_names, make_plan
 from mogp.api.balance_running import carry_out, command_line
 from mogp.api.tasks import resolve_task
-from mogp.balancing.criteria import make_criteria
-from mogp.balancing.folder import RESULTS
-from mogp.balancing.paper_study import DOMAINS, ERROR_RATES, judge_claims, paper_row
-from mogp.balancing.plan import Plan
-from mogp.balancing.stored import save_run
-from mogp.balancing.versions import package_versions
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
-from mogp.core.results import BalanceResult
-from mogp.core.study_results import DomainSize, DomainStudy, ErrorRateRun, StudyResult
 from mogp.core.weights import default_grid
+from mogp.decision.criteria import make_criteria
 from mogp.learners.registry import LearnerChoice
+from mogp.runs.folder import RESULTS
+from mogp.runs.versions import package_versions
+from mogp.sources.study.claims import DOMAINS, ERROR_RATES, judge_claims, paper_row
+from mogp.sources.study.results import DomainSize, DomainStudy, ErrorRateRun, StudyResult
+from mogp.sources.sweep.plan import Plan
+from mogp.sources.sweep.results import BalanceResult
+from mogp.sources.sweep.stored import save_run
 
 _PYDIAL_NAMES = {"Laptops": "Laptops11"}
 

@@ -14,7 +14,7 @@ from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
 from mogp.dialogue.task import DialogueTask
 from mogp.dialogue.transcript import Objective
-from mogp.learners.gym_task import gym_task
+from mogp.envs.task import gym_task
 
 # A built-in domain, a domain file, a Gymnasium id, or a function that makes an environment.
 TaskName: TypeAlias = str | PathLike[str] | Callable[[], gymnasium.Env]

@@ -10,15 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from mogp.api.policies import Policy, as_policy
 from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
-from mogp.balancing.curves import Sweep
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import unpack_arrays
 from mogp.core.policy import Actor, act_randomly
 from mogp.core.records import Record
-from mogp.core.results import Curve, TaskSummary
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import Task, TaskSpec, TaskSummary
 from mogp.core.weights import Weight, Weights, weight_grid, weight_vector
+from mogp.decision.evidence import Sweep
+from mogp.decision.results import Curve
 from mogp.learners import loop
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.scaled_task import scaled_task

@@ -33,7 +33,7 @@ app.add_typer(domains.app, name="domains")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from mogp.balancing.versions import mogp_version
+        from mogp.runs.versions import mogp_version
 
         print(f"mogp {mogp_version()}")
         raise typer.Exit

@@ -47,12 +47,18 @@ def _cached(function: Function, **options: Any) -> Function:
     # numba reads its cache folder when it decorates, so nobody else sees the change.
     config: Any = numba.config
     users_folder = config.CACHE_DIR
-    layer = Path(function.__code__.co_filename).parent
+    layer = _layer(Path(function.__code__.co_filename))
     config.CACHE_DIR = str(Path(users_folder or user_cache_path("mogp")) / cache_key(layer))
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     finally:
         config.CACHE_DIR = users_folder
+
+
+def _layer(source: Path) -> Path:
+    """The package of mogp's that holds a file, at any depth."""
+    root = Path(__file__).parents[1]
+    return next((folder for folder in source.parents if folder.parent == root), source.parent)
 
 
 @functools.cache
@@ -65,7 +71,7 @@ def cache_key(layer: Path) -> str:
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     digest.update(Path(__file__).read_bytes())
     for folder in (core, core.with_name("gp"), layer):  # any layer may call those two
-        for path in sorted(folder.glob("*.py")):
+        for path in sorted(folder.rglob("*.py")):
             if b"from mogp.core.compiled import" in (source := path.read_bytes()):
                 digest.update(source)
     return digest.hexdigest()[:16]

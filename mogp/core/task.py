@@ -73,6 +73,24 @@ class TaskSpec(Record):
         return self
 
 
+class TaskSummary(Record):
+    """The part of a `TaskSpec` that a reader needs."""
+
+    name: str
+    source: Literal["synthetic", "file", "environment"]
+    env_id: str | None
+    objectives: Objectives
+    details: dict[str, str | int | float | bool | None]
+
+    @classmethod
+    def of(cls, spec: TaskSpec) -> Self:
+        return cls(**{name: getattr(spec, name) for name in cls.model_fields})
+
+    @property
+    def is_dialogue(self) -> bool:
+        return self.source != "environment"
+
+
 class Task(Protocol):
     """A source of environments. It holds its own data, so it can be sent to any worker."""
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner
-from mogp.learners.kernel import KERNEL_NAMES, KernelLearner
+from mogp.learners.kernel.learner import KERNEL_NAMES, KernelLearner
 from mogp.learners.paper import PaperLearner
-from mogp.learners.replay import ReplayLearner
-from mogp.learners.shared import SharedLearner
+from mogp.learners.replay.learner import ReplayLearner
+from mogp.learners.shared.learner import SharedLearner
 
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel

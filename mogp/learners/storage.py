@@ -13,7 +13,7 @@ from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import weight_vector
 from mogp.learners.base import Learner
-from mogp.learners.kernel import KERNEL_NAMES, KernelLearner, KernelSettings
+from mogp.learners.kernel.learner import KERNEL_NAMES, KernelLearner, KernelSettings
 from mogp.learners.registry import LEARNERS
 
 if TYPE_CHECKING:

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from mogp.core.files import write_atomically
-from mogp.core.results import BalanceResult, Point, TaskSummary
-from mogp.core.task import TaskSpec
+from mogp.core.task import TaskSpec, TaskSummary
+from mogp.decision.results import Point
 from mogp.report import balance_tables, explorer, wording
 from mogp.report.balance_figures import balance_charts
 from mogp.report.measures import run_measures
 from mogp.report.page import render_page
 from mogp.report.table import Table
 from mogp.report.terminal import print_table, print_text
+from mogp.sources.sweep.results import BalanceResult
 
 _MOST_BASELINE_ROWS = 25
 

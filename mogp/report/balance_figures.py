@@ -3,12 +3,12 @@
 from functools import partial
 from itertools import combinations
 
-from mogp.core.results import BalanceResult, Retraining
 from mogp.report import curve_panels, many_panels, wording
 from mogp.report.chart import PANEL, Chart, Key, draw_chart
 from mogp.report.measures import Measure, run_measures, weights_text
 from mogp.report.style import STAR
 from mogp.report.text import one_line
+from mogp.sources.sweep.results import BalanceResult, Retraining
 
 BREAK_EVEN = "Left of break-even, hanging up at once earns more than helping the user."
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mogp.core.results import BalanceResult, Point, Retraining, TaskSummary, Vector
+from mogp.core.task import TaskSummary
+from mogp.decision.results import Point, Vector
 from mogp.report import wording
 from mogp.report.measures import (
     Measure,
@@ -17,6 +18,7 @@ from mogp.report.measures import (
     weights_text,
 )
 from mogp.report.table import Cell, Number, Table
+from mogp.sources.sweep.results import BalanceResult, Retraining
 
 _BRIEF_ROWS = 25
 _NEIGHBOURS = 6

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mogp.balancing.curves import SUCCESS
-from mogp.core.results import BalanceResult, Point, Retraining
 from mogp.core.weights import weight_text
+from mogp.decision.evidence import SUCCESS
+from mogp.decision.results import Point
 from mogp.report import wording
 from mogp.report.balance_tables import training_unit
 from mogp.report.chart import Frame, Key, Panel
 from mogp.report.labels import label_points
 from mogp.report.measures import Measure, weights_text
 from mogp.report.style import INK, MUTED, PENS, STAR, Pen
+from mogp.sources.sweep.results import BalanceResult, Retraining
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

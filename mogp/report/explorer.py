@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mogp.balancing.choice import rewards
-from mogp.balancing.curves import SUCCESS, TURNS
-from mogp.core.results import BalanceResult, Point, Sample
 from mogp.core.weights import weight_text
+from mogp.decision.choice import rewards
+from mogp.decision.evidence import SUCCESS, TURNS
+from mogp.decision.results import Point
 from mogp.report import wording
 from mogp.report.measures import Measure, decimals_for, run_measures, short, weights_text
 from mogp.report.text import printable
+from mogp.sources.sweep.results import BalanceResult, Sample
 
 Tile = tuple[str, str, str]  # a name, a value and a remark
 _SPEAKERS = ("Goal", "System", "User")

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from mogp.core.files import write_atomically
-from mogp.offline.results import HybridResult
 from mogp.report import wording
 from mogp.report.hybrid_figures import corpus_label, hybrid_charts
 from mogp.report.hybrid_tables import as_task, decimals, heading, hybrid_tables, mirrors_paper
 from mogp.report.measures import p_value_text
 from mogp.report.page import render_page
 from mogp.report.terminal import print_table, print_text
+from mogp.sources.logs.hybrid.results import HybridResult
 
 
 def write_hybrid(result: HybridResult, folder: Path) -> None:

@@ -4,8 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from mogp.offline.problem import TRUE_USER
-from mogp.offline.results import CrossValidation, HybridResult, Trial
 from mogp.report import wording
 from mogp.report.chart import Chart, Frame, Key, Panel, draw_chart
 from mogp.report.curve_panels import (
@@ -20,6 +18,8 @@ from mogp.report.labels import label_points
 from mogp.report.measures import Measure, task_measures, weights_text
 from mogp.report.style import PENS, STAR
 from mogp.report.text import one_line
+from mogp.sources.logs.hybrid.problem import TRUE_USER
+from mogp.sources.logs.hybrid.results import CrossValidation, HybridResult, Trial
 
 _PENS = {"UO": PENS[0], "U": PENS[1]}
 _SUPERVISED, _TRUE = PENS[3], PENS[2]

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from mogp.core.results import Difference, TaskSummary
-from mogp.offline.flights import NAME as FLIGHTS
-from mogp.offline.models import Rule
-from mogp.offline.problem import TRUE_USER
-from mogp.offline.results import HybridResult, ScoreRow
+from mogp.core.task import TaskSummary
+from mogp.decision.results import Difference
 from mogp.report.balance_tables import points_table
 from mogp.report.measures import decimals_for, number, p_value_text
 from mogp.report.table import Cell, Number, Table
+from mogp.sources.logs.hybrid.flights import NAME as FLIGHTS
+from mogp.sources.logs.hybrid.models import Rule
+from mogp.sources.logs.hybrid.problem import TRUE_USER
+from mogp.sources.logs.hybrid.results import HybridResult, ScoreRow
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}

@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from mogp.core.results import BalanceResult, Point
 from mogp.core.weights import weight_text
+from mogp.decision.results import Point
 from mogp.report import wording
 from mogp.report.chart import POINTS_PER_INCH, Frame, Panel
 from mogp.report.curve_panels import approach_pen, draw_star, means
 from mogp.report.measures import Measure
 from mogp.report.style import INK, MUTED, RULE, STAR
 from mogp.report.text import one_line
+from mogp.sources.sweep.results import BalanceResult
 
 SIMPLEX_PANEL = (3.7, 3.3)
 _CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0.0, 0.0], [1.0, 0.0]])

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mogp.core.results import BalanceResult, Difference, Point, TaskSummary
+from mogp.core.task import TaskSummary
 from mogp.core.weights import weight_text
+from mogp.decision.results import Difference, Point
 from mogp.report.table import Number
 from mogp.report.text import one_line
+from mogp.sources.sweep.results import BalanceResult
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A result as a notebook shows it."""
 
-from mogp.core.results import BalanceResult
-from mogp.core.study_results import StudyResult
 from mogp.report import wording
 from mogp.report.balance_figures import curves_chart
 from mogp.report.balance_tables import sweep_table
@@ -10,6 +8,8 @@ from mogp.report.study import study_headline
 from mogp.report.study_figures import figure_1
 from mogp.report.study_runs import variants
 from mogp.report.study_tables import study_tables
+from mogp.sources.study.results import StudyResult
+from mogp.sources.sweep.results import BalanceResult
 
 
 def notebook_html(result: BalanceResult | StudyResult) -> str:

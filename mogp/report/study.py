@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from mogp.core.files import write_atomically
-from mogp.core.study_results import Claim, StudyResult
 from mogp.report import explorer, wording
 from mogp.report.balance_tables import sweep_table
 from mogp.report.measures import short
@@ -13,6 +12,7 @@ from mogp.report.study_figures import study_charts
 from mogp.report.study_runs import ORIGINS, success_reward, variants
 from mogp.report.study_tables import all_curves_table, study_tables
 from mogp.report.terminal import print_table, print_text
+from mogp.sources.study.results import Claim, StudyResult
 
 
 def write_study(result: StudyResult, folder: Path) -> None:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import cycle
 
-from mogp.core.results import BalanceResult, Curve
-from mogp.core.study_results import DomainSize, StudyResult
+from mogp.decision.results import Curve
 from mogp.report import curve_panels, wording
 from mogp.report.balance_figures import BREAK_EVEN
 from mogp.report.chart import Chart, Key, draw_chart
@@ -21,6 +20,8 @@ from mogp.report.study_panels import (
 from mogp.report.study_runs import ORIGINS, Variant, success_reward, variants
 from mogp.report.study_tables import SUCCESS, TURNS
 from mogp.report.style import PENS, STAR
+from mogp.sources.study.results import DomainSize, StudyResult
+from mogp.sources.sweep.results import BalanceResult
 
 _STACKED = (3.7, 3.7)
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mogp.core.study_results import DomainStudy, ErrorRateRun
 from mogp.report import curve_panels
 from mogp.report.chart import Frame, Panel
 from mogp.report.measures import Measure, short
 from mogp.report.study_runs import success_reward
 from mogp.report.style import MUTED, STAR, Pen
+from mogp.sources.study.results import DomainStudy, ErrorRateRun
 
 STANDARD_REWARD = 20
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mogp.core.results import BalanceResult
-from mogp.core.study_results import DomainStudy, StudyResult
 from mogp.report.wording import hang_up_label
+from mogp.sources.study.results import DomainStudy, StudyResult
+from mogp.sources.sweep.results import BalanceResult
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from itertools import compress
 
-from mogp.core.results import BalanceResult
-from mogp.core.study_results import StudyResult
 from mogp.report import wording
 from mogp.report.balance_tables import curves_table
 from mogp.report.measures import Measure, number, p_value_text, short, weights_text
 from mogp.report.study_runs import ORIGINS, Variant, success_reward, variants
 from mogp.report.table import Cell, Number, Table
+from mogp.sources.study.results import StudyResult
+from mogp.sources.sweep.results import BalanceResult
 
 SUCCESS = Measure("success", decimals=1, percent=True, higher_is_better=True)
 TURNS = Measure("turns", decimals=1, percent=False, higher_is_better=False)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from mogp.core.results import BalanceResult, Choice, LearningCurve, RunSettings, TaskSummary
+from mogp.core.task import TaskSummary
 from mogp.core.weights import weight_text
+from mogp.decision.results import Choice
 from mogp.report.measures import short, weights_text
 from mogp.report.text import one_line
+from mogp.sources.sweep.results import BalanceResult, LearningCurve, RunSettings
 
 SOURCES = {
     "synthetic": "synthetic domain",

@@ -10,7 +10,7 @@ from benchmarks.textbook import TextbookLearner, TextbookSettings
 from mogp import kernels
 from mogp.api.tasks import resolve_task
 from mogp.kernels import On, SameAction
-from mogp.learners.kernel_parts import action_role
+from mogp.learners.kernel.parts import action_role
 from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
 

@@ -16,9 +16,9 @@ from mogp import kernels
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.gp.covariance import Covariance
 from mogp.kernels import On, SameAction
-from mogp.learners.kernel_codec import describe, rebuild
-from mogp.learners.kernel_inputs import Layout
-from mogp.learners.kernel_parts import bind
+from mogp.learners.kernel.codec import describe, rebuild
+from mogp.learners.kernel.inputs import Layout
+from mogp.learners.kernel.parts import bind
 from mogp.learners.storage import pack_learner, unpack_learner
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "kernel-policy-1.npz"
@@ -145,6 +145,6 @@ def test_a_damaged_file_is_refused_or_still_works():
 def test_other_learners_files_open_without_torch(tmp_path):
     path = tmp_path / "policy.npz"
     path.write_bytes(pack_learner(mogp.train("TV", learner="paper", episodes=1)._learner))
-    code = "import sys, mogp, mogp.learners.kernel; mogp.load_policy(sys.argv[1]); "
+    code = "import sys, mogp, mogp.learners.kernel.learner; mogp.load_policy(sys.argv[1]); "
     code += "sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, path]).returncode == 0

@@ -7,12 +7,12 @@ from gymnasium import spaces
 
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
-from mogp.learners.gym_task import gym_task
+from mogp.envs.task import gym_task
 from mogp.learners.loop import evaluate, train
-from mogp.learners.replay import ReplayLearner, ReplaySettings
-from mogp.learners.replay_cells import even_cells, fitted_cells
-from mogp.learners.replay_memory import episode_memory
-from mogp.learners.replay_model import RIDGE, Effort, Model
+from mogp.learners.replay.cells import even_cells, fitted_cells
+from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
+from mogp.learners.replay.memory import episode_memory
+from mogp.learners.replay.model import RIDGE, Effort, Model
 from mogp.learners.storage import pack_learner, unpack_learner
 
 EVEN = np.array([[0.5, 0.5]])

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.peer_scoring import PROBLEMS, exact_returns, make_task, score
 from mogp.core.weights import simplex_lattice
 from mogp.learners.loop import evaluate, train
-from mogp.learners.replay import ReplayLearner, ReplaySettings
+from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
 
 pytest.importorskip("mo_gymnasium")
 GATHERING = "resource-gathering-v0"

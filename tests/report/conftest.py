@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 
-from mogp.core import results as types
-from mogp.core import study_results as study_types
-from mogp.core.task import Objectives
+from mogp.core.task import Objectives, TaskSummary
 from mogp.core.weights import simplex_lattice
+from mogp.decision import results as types
 from mogp.report import write_study
+from mogp.sources.study import results as study_types
+from mogp.sources.sweep import results as sweep_types
 
-SETTINGS = types.RunSettings(
+SETTINGS = sweep_types.RunSettings(
     episodes=3000, steps=None, eval_episodes=300, seeds=5, seed=0, learner_settings={"gamma": 1.0}
 )
 SUCCESSES = (0.0, 0.1, 0.6, 0.9, 0.93, 0.95, 0.94, 0.95, 0.92)
@@ -35,19 +36,19 @@ def dialogue_curve(scale=1.0):
 
 
 def approach(episodes, objectives):
-    metrics = types.Metrics(
+    metrics = sweep_types.Metrics(
         expected_utility=12.5,
         set_expected_utility=13.25,
         hypervolume=1234.5,
         reference_point=[-7.5] * objectives,
     )
-    return types.Approach(
+    return sweep_types.Approach(
         note="A policy.", training_episodes=episodes, training_steps=7 * episodes, metrics=metrics
     )
 
 
 def run(task, curves, chosen, rewards=None, **rest):
-    return types.BalanceResult(
+    return sweep_types.BalanceResult(
         learner="paper",
         objectives=task.objectives.names,
         curves=curves,
@@ -79,9 +80,9 @@ def retraining():
         weights = (weight, 1 - weight)
         points = [point(weights, {"success": s, "turns": 8 - s}) for s in (0.5, 0.7, last)]
         rewards = {"success": reward, "turns": -1}
-        return types.LearningCurve(weights=weights, rewards=rewards, points=points)
+        return sweep_types.LearningCurve(weights=weights, rewards=rewards, points=points)
 
-    return types.Retraining(
+    return sweep_types.Retraining(
         trained=(400, 800, 1200),
         unit="episodes",
         chosen=learning(0.6, 30, 0.875),
@@ -95,7 +96,7 @@ def retraining():
 
 
 def dialogue_run(name="Cafes", *, source="synthetic", said="hello()", hang_up=True, chosen=5):
-    task = types.TaskSummary(
+    task = TaskSummary(
         name=name,
         source=source,
         env_id=None,
@@ -111,14 +112,14 @@ def dialogue_run(name="Cafes", *, source="synthetic", said="hello()", hang_up=Tr
         {"success": round(20 * success / turns, 6), "turns": -1.0},
         retraining=retraining(),
         samples=[
-            types.Sample(weights=each.weights, lines=[said, f"said at {each.weights[0]}"])
+            sweep_types.Sample(weights=each.weights, lines=[said, f"said at {each.weights[0]}"])
             for each in curve
         ],
     )
 
 
 def environment_run(names, lattice=3):
-    task = types.TaskSummary(
+    task = TaskSummary(
         name="Maze-v0",
         source="environment",
         env_id="Maze-v0",

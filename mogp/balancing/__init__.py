@@ -1,1 +1,0 @@
-"""Weight sweeps, the choice of a balance, the full study and stored runs."""

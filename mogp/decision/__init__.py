@@ -1,0 +1,1 @@
+"""From evidence to a pick, its checks and a verdict. Nothing here knows of any source."""

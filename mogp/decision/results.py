@@ -1,0 +1,85 @@
+"""Points of a curve, and what is chosen from them, as every source's results hold them."""
+
+from typing import Literal, TypeAlias
+
+from mogp.core.records import Record
+
+Vector: TypeAlias = tuple[float, ...]  # one entry per objective
+Interval: TypeAlias = tuple[float, float]
+Rule: TypeAlias = Literal["plateau", "knee", "constraints"]
+Status: TypeAlias = Literal["chosen", "flat", "no_plateau", "no_knee", "unmet"]
+
+
+class Point(Record):
+    """How a policy does when asked for these weights."""
+
+    weights: Vector
+    mean: dict[str, float]  # each objective's undiscounted sum, divided by its scale
+    ci95: dict[str, Interval]
+    utility: float  # the weights times the discounted raw rewards
+
+
+Curve: TypeAlias = tuple[Point, ...]  # in ascending order of weights
+
+
+class Requirement(Record):
+    """A bound on one objective's mean."""
+
+    objective: str
+    relation: Literal[">=", ">", "<=", "<"]
+    bound: float
+
+    def __str__(self) -> str:
+        return f"{self.objective}{self.relation}{self.bound:.12g}"
+
+
+class Criteria(Record):
+    """A rule, and the limits within which it chooses."""
+
+    rule: Rule
+    require: tuple[Requirement, ...] = ()
+    minimize: str | None = None
+    maximize: str | None = None
+    min_weight: float | None = None  # of success, or else of the first objective
+
+
+class Win(Record):
+    """The share of bootstrap resamples in which the rule picks these weights."""
+
+    weights: Vector | None  # None: no weights met the requirements
+    share: float
+
+
+class Confirmation(Record):
+    """The chosen weights on episodes that played no part in the choice."""
+
+    point: Point
+    episodes: int  # over all seeds
+    holds: bool
+    message: str
+
+
+class Choice(Record):
+    """The recommended balance. Any status but `chosen` comes with advice."""
+
+    weights: Vector | None  # None only if the status is `unmet`
+    # Weights times scales; for dialogue, over the turn cost, and None where that is 0.
+    rewards: dict[str, float] | None
+    rule: Rule
+    status: Status
+    message: str  # what was found, in whole sentences
+    advice: str | None = None  # what to try
+    criteria: Criteria
+    point: Point | None = None  # the chosen point of the sweep
+    edge: Vector | None = None  # where the plateau starts
+    break_even: float | None = None  # the success weight below which hanging up at once pays
+    wins: tuple[Win, ...] = ()  # largest share first
+    confirmation: Confirmation | None = None
+
+
+class Difference(Record):
+    """Chosen minus standard, paired by seed and test episode."""
+
+    mean: float
+    ci95: Interval
+    p_value: float  # two-sided

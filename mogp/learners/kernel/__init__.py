@@ -1,0 +1,1 @@
+"""GP-SARSA with any GPyTorch kernel."""

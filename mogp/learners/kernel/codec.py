@@ -1,0 +1,120 @@
+"""From a GPyTorch kernel to data and back. Importing this imports torch.
+
+Data can only call the constructors listed here. Any other class must be handed in again.
+"""
+
+import copy
+from collections.abc import Iterator
+from types import MappingProxyType
+from typing import Any
+
+import torch
+from gpytorch import kernels
+from gpytorch.constraints import Interval
+from gpytorch.kernels import Kernel
+from gpytorch.priors import Prior
+from torch import Tensor
+
+from mogp.core.errors import InputError
+from mogp.learners.kernel.parts import Dot, On, SameAction, UnitDot, require_kernel
+from mogp.learners.kernel.record import KernelNode, KernelRecord
+
+_ALLOWED = MappingProxyType(
+    {
+        kind.__name__: kind
+        for kind in (
+            *(On, SameAction, Dot, UnitDot),
+            *(kernels.AdditiveKernel, kernels.ProductKernel, kernels.ScaleKernel),
+            *(kernels.ConstantKernel, kernels.LinearKernel, kernels.PolynomialKernel),
+            *(kernels.RBFKernel, kernels.MaternKernel, kernels.RQKernel, kernels.IndexKernel),
+            *(kernels.PeriodicKernel, kernels.CosineKernel, kernels.PiecewisePolynomialKernel),
+        )
+    }
+)
+
+
+def describe(kernel: Kernel) -> KernelRecord:
+    """The kernel's structure and parameter values. Priors and constraints serve only fitting."""
+    require_kernel(kernel)
+    values = {
+        name: (limits.transform(tensor) if limits else tensor).flatten().tolist()
+        for name, tensor, limits in _tensors(copy.deepcopy(kernel).double())
+    }
+    return KernelRecord.checked({"tree": _node(kernel), "values": values}, "the kernel")
+
+
+def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
+    """The kernel that was described. `given` supplies the code of any class not listed."""
+    if given is not None:
+        if describe(given).tree != record.tree:
+            raise InputError("the policy was trained with another kernel than the one given")
+        kernel = copy.deepcopy(given)
+    elif foreign := sorted(_foreign(record.tree)):
+        raise InputError(
+            f"the policy's kernel uses {', '.join(map(repr, foreign))}, and a policy file holds no "
+            "code. Load it in Python and pass the kernel that it was trained with, as kernel="
+        )
+    try:
+        if given is None:
+            with torch.random.fork_rng(devices=[]):  # IndexKernel draws from torch's generator
+                kernel = _construct(record.tree)
+        _assign(kernel.double(), record)
+    except (RuntimeError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"the stored kernel cannot be rebuilt: {error}") from error
+    return kernel
+
+
+def _node(kernel: Kernel) -> dict[str, Any]:
+    kind = type(kernel)
+    if _ALLOWED.get(kind.__name__) is not kind:
+        return {"type": f"class {kind.__name__}"}  # which no listed name can be mistaken for
+    if kind is SameAction:
+        return {"type": kind.__name__}
+    parts = getattr(kernel, "kernels", kernel.children())
+    return {
+        "type": kind.__name__,
+        "options": _options(kernel),
+        "parts": [_node(part) for part in parts if isinstance(part, Kernel)],
+    }
+
+
+def _options(kernel: Kernel) -> dict[str, Any]:
+    names = ("inputs", "active_dims", "ard_num_dims", "nu", "power", "q")
+    found = {name: getattr(kernel, name, None) for name in names}
+    if isinstance(kernel, kernels.IndexKernel):
+        found["num_tasks"], found["rank"] = kernel.covar_factor.shape[-2:]
+    return {
+        name: value.tolist() if isinstance(value, Tensor) else value
+        for name, value in found.items()
+    }
+
+
+def _foreign(node: KernelNode) -> set[str]:
+    own = set() if node.type in _ALLOWED else {node.type.removeprefix("class ")}
+    return own.union(*map(_foreign, node.parts))
+
+
+def _construct(node: KernelNode) -> Kernel:
+    parts = [_construct(part) for part in node.parts]
+    options = node.options.model_dump(exclude_none=True)
+    leading = [options.pop("inputs")] if node.type == "On" else []
+    return _ALLOWED[node.type](*leading, *parts, **options)
+
+
+@torch.no_grad()
+def _assign(kernel: Kernel, record: KernelRecord) -> None:
+    for name, tensor, limits in _tensors(kernel):
+        value = torch.tensor(record.values[name], dtype=torch.float64).reshape(tensor.shape)
+        tensor.copy_(limits.inverse_transform(value) if limits else value)
+
+
+def _tensors(kernel: Kernel) -> Iterator[tuple[str, Tensor, Interval | None]]:
+    """Every parameter and float buffer that bears on the kernel's value, with its constraint."""
+    for path, module in kernel.named_modules(remove_duplicate=False):
+        if isinstance(module, Interval | Prior):
+            continue
+        own = (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False))
+        for name, tensor in own:
+            if tensor.is_floating_point():
+                limits = getattr(module, f"{name}_constraint", None)
+                yield f"{path}.{name.removeprefix('raw_')}".lstrip("."), tensor, limits

@@ -1,0 +1,124 @@
+"""GP-SARSA with any GPyTorch kernel. torch is imported when a learner is made, and not before."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.episodes import Episodes
+from mogp.core.errors import InputError
+from mogp.core.policy import best_allowed
+from mogp.core.streams import normals
+from mogp.core.task import TaskSpec
+from mogp.gp.sparse import SparsePosterior
+from mogp.learners.base import Learner, Settings
+from mogp.learners.kernel.inputs import Layout
+from mogp.learners.kernel.record import KernelRecord
+from mogp.learners.kernel.values import JointValues, SeparateValues
+from mogp.learners.paper import state_map
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
+
+KERNEL_NAMES = ("product", "rbf", "matern", "unbracketed")  # in `kernel_library`
+_DEFAULT_CAP_PER_ACTION, _DEFAULT_JOINT_CAP = 200, 1000
+
+
+class KernelSettings(Settings):
+    kernel: KernelRecord
+    batch: int = Field(25, ge=1, le=4096)
+    noise: float = Field(5.0, ge=1e-9, le=1e9)  # the standard deviation of a return
+    # A point joins the dictionary if over this share of k(x, x) is left unexplained.
+    threshold: float = Field(0.001, ge=1e-10, lt=1)
+    cap: int | None = Field(None, ge=1)  # on all the dictionaries' points together
+
+
+class KernelLearner(Learner[KernelSettings]):
+    """The sparse online solver. `kernel` is needed only if its classes cannot be stored as data."""
+
+    name = "kernel"
+    settings_type = KernelSettings
+
+    def __init__(
+        self,
+        spec: TaskSpec,
+        settings: KernelSettings,
+        kernel: "Kernel | None" = None,
+        name: str = name,
+    ) -> None:
+        from mogp.gp.covariance import Covariance
+        from mogp.learners.kernel.codec import rebuild
+        from mogp.learners.kernel.parts import action_role, bind
+
+        super().__init__(spec, settings)
+        self.name = name  # type: ignore[misc]  # results say rbf if the user asked for rbf
+        self.beliefs, size = state_map(spec)
+        self.layout = Layout(size, len(spec.actions), len(spec.objectives))
+        # Even a new learner goes through the record, so that a loaded one has the same last bits.
+        self.kernel = bind(rebuild(settings.kernel, kernel), self.layout)
+        separate = action_role(self.kernel) == "separates"
+        posteriors = [
+            SparsePosterior(
+                self.layout.width, noise=settings.noise, threshold=settings.threshold, cap=cap
+            )
+            for cap in _caps(settings.cap, self.layout.action, separate)
+        ]
+        values_type = SeparateValues if separate else JointValues
+        self._values = values_type(Covariance(self.kernel), self.layout, posteriors)
+
+    @classmethod
+    def for_kernel(cls, spec: TaskSpec, kernel: "Kernel | str", **settings: Any) -> "KernelLearner":
+        """A new learner on a copy of this kernel, or on the one of this name."""
+        from mogp.learners.kernel import library as kernel_library
+        from mogp.learners.kernel.codec import describe
+
+        name = cls.name
+        if isinstance(kernel, str):
+            name, kernel = kernel, getattr(kernel_library, kernel)()
+        checked = KernelSettings.checked({**settings, "kernel": describe(kernel)}, "kernel learner")
+        return cls(spec, checked, kernel, name)
+
+    @property
+    def dictionary_size(self) -> int:
+        return sum(map(len, self._values.posteriors))
+
+    def means(self, observations: Floats, weights: Floats) -> Floats:
+        masks = np.ones((len(observations), self.layout.action), np.int8)
+        return self._predict(observations, masks, weights, spread=False)[0]
+
+    def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
+        return np.sqrt(self._predict(observations, masks, weights, spread=True)[1])
+
+    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        return best_allowed(self._predict(observations, masks, weights, spread=False)[0], masks)
+
+    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        means, variances = self._predict(observations, masks, weights, spread=True)
+        spread = self.settings.exploration * np.sqrt(variances)
+        return best_allowed(means + spread * normals(keys, masks.shape[1]), masks)
+
+    def learn(self, episodes: Episodes) -> None:
+        beliefs, targets = self.beliefs(episodes.observations), self.utility_targets(episodes)
+        self._values.learn(beliefs, episodes.actions, episodes.step_weights, targets)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self._values.arrays()
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._values.restore(arrays)
+
+    def _predict(
+        self, observations: Floats, masks: Masks, weights: Floats, *, spread: bool
+    ) -> tuple[Floats, Floats]:
+        return self._values.predict(self.beliefs(observations), weights, masks, spread=spread)
+
+
+def _caps(cap: int | None, actions: int, separate: bool) -> list[int]:
+    """Each dictionary's cap. Equal shares keep the actions tried first from taking all the room."""
+    if not separate:
+        return [cap or _DEFAULT_JOINT_CAP]
+    if cap is not None and cap < actions:
+        raise InputError(f"cap must be at least {actions}, one point for each action, not {cap}")
+    return [cap // actions if cap else _DEFAULT_CAP_PER_ACTION] * actions

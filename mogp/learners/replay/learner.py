@@ -1,0 +1,120 @@
+"""The `replay` learner: a GP over Q that is refitted from stored transitions for any weights."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.episodes import Episodes
+from mogp.core.policy import best_allowed
+from mogp.core.streams import uniforms
+from mogp.core.task import TaskSpec
+from mogp.learners.base import Learner, Settings, Step
+from mogp.learners.replay.memory import (
+    Memory,
+    empty_memory,
+    episode_memory,
+    joined,
+    restored_memory,
+    step_memory,
+    thinned,
+)
+from mogp.learners.replay.posterior import Posterior, Scout, counting_cells
+
+_MAX_GAMMA = 0.999  # at 1, a loop that costs nothing ties with finishing, and values may diverge
+_MAX_PAIRS = 2**16
+_MAX_STORED_NUMBERS = 2**23
+
+
+class ReplaySettings(Settings):
+    gamma: float = Field(0.99, ge=0, le=1)
+    batch: int = Field(8, ge=1, le=4096)
+    exploration: float = Field(2.0, ge=0)
+    memory: int = Field(50_000, ge=8)  # transitions kept
+    cells: int = Field(8192, ge=1)  # in one tree
+    trees: int = Field(8, ge=1, le=64)
+
+
+class ReplayLearner(Learner[ReplaySettings]):
+    """Off-policy: a transition informs every weight vector, whichever it was gathered under.
+
+    Its whole state is its memory. Everything else is fitted from that when first needed.
+    """
+
+    name = "replay"
+    settings_type = ReplaySettings
+    _recent: list[Step]  # of the batch under way
+    _unfitted: int  # of those steps, how many the scout has not seen
+    _scout: Scout | None
+    _posterior: Posterior | None
+
+    def __init__(self, spec: TaskSpec, settings: ReplaySettings) -> None:
+        super().__init__(spec, settings)
+        self._gamma = min(settings.gamma, _MAX_GAMMA)
+        self._capacity = min(settings.memory, _MAX_STORED_NUMBERS // len(spec.observation))
+        # Fewer cells than rows, or inherited visits would make every observation seem to recur.
+        self._limit = min(settings.cells, _MAX_PAIRS // len(spec.actions), self._capacity // 2)
+        self._remember(empty_memory(spec))
+
+    def means(self, observations: Floats, weights: Floats) -> Floats:
+        return self._fitted()(observations, weights)[0]
+
+    def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
+        return self._fitted()(observations, weights)[1]
+
+    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        """Follow the optimistic values, with noise so that episodes side by side spread out."""
+        optimism = self.settings.exploration
+        if self._scout is None:
+            memory = self._memory
+            if self._recent:
+                memory = joined([memory, step_memory(self._recent)], self._limit)
+            self._scout = Scout(memory, gamma=self._gamma, limit=self._limit, optimism=optimism)
+        hopes, deviations = self._scout(observations, weights)
+        return best_allowed(hopes + optimism * deviations * uniforms(keys, masks.shape[1]), masks)
+
+    def observe(self, step: Step) -> None:
+        """Early on, refit within episodes too, or they would walk into one wall until they end."""
+        self._recent.append(
+            step._replace(
+                next_observations=step.next_observations.take(step.rows, axis=0),
+                next_masks=step.next_masks.take(step.rows, axis=0),
+                terminated=step.terminated[step.rows],
+            )
+        )
+        self._unfitted += len(step.rows)
+        # Each term stops the cost of refits from growing faster than the number of steps.
+        if self._unfitted >= max(self._memory.rows / 8, self.steps / 200, len(self._recent) / 2):
+            self._scout, self._unfitted = None, 0
+
+    def learn(self, episodes: Episodes) -> None:
+        memory = joined([self._memory, episode_memory(episodes)], self._limit)
+        if memory.rows > self._capacity:
+            cells = counting_cells(memory, self._limit).locate(memory.observations)
+            pairs = cells * len(self.spec.actions) + memory.actions
+            memory = thinned(memory, pairs, self._capacity * 7 // 8)
+        self._remember(memory)
+
+    def sample_weights(self, keys: Keys) -> Floats:
+        """One vector for a batch, so one plan serves it; uniform once rewards are of one size."""
+        weights = super().sample_weights(keys[:1]) / self._memory.sizes()
+        return np.repeat(weights / weights.sum(), len(keys), axis=0)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self._memory._asdict()
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._remember(restored_memory(self.spec, arrays))
+
+    def _remember(self, memory: Memory) -> None:
+        self._memory = memory
+        self._recent, self._unfitted = [], 0
+        self._scout = self._posterior = None
+
+    def _fitted(self) -> Posterior:
+        if self._posterior is None:
+            self._posterior = Posterior(
+                self._memory, gamma=self._gamma, limit=self._limit, trees=self.settings.trees
+            )
+        return self._posterior

@@ -1,0 +1,170 @@
+"""The posterior over Q for any weights, from stored transitions.
+
+The kernel is 1 for the same action in the same cell (a *pair*) and 0 otherwise, so regression on
+a pair's n targets y has the mean sum(y) / (n + RIDGE) and the variance noise^2 / (n + RIDGE).
+The targets are w.r + gamma max Q(next), iterated to their fixed point (Ernst, Geurts and Wehenkel
+2005). Each pass shrinks errors by gamma, so unlike most fitted iterations it cannot diverge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.compiled import compiled
+from mogp.learners.replay.cells import Cells
+from mogp.learners.replay.memory import Memory, distinct_rows, group_sums
+
+RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
+_DOUBT = 0.3  # see `Model.deviations`
+
+
+class Effort(NamedTuple):
+    """Iteration stops when no value moves by more than the tolerance, or after so many passes."""
+
+    tolerance: float
+    passes: int
+
+
+class Links(NamedTuple):
+    """Where pairs led. A *state* is a cell with a mask."""
+
+    starts: Ints  # (pairs + 1,): each pair's stretch of the next two arrays
+    states: Ints
+    shares: Floats  # of the pair's visits; what is left over terminated
+    cells: Ints  # (states,)
+
+
+class Model:
+    """All that the posterior needs of the transitions. Tables are (cells, actions)."""
+
+    def __init__(self, memory: Memory, cells: Cells, gamma: float) -> None:
+        self.cells, self._gamma = cells, gamma
+        actions = memory.next_masks.shape[1]
+        self._shape, count = (cells.size, actions), cells.size * actions
+        pairs = cells.locate(memory.observations) * actions + memory.actions
+        self.visits = np.bincount(pairs, memory.visits, count).reshape(self._shape)
+        shares = memory.visits / (self.visits.ravel()[pairs] + RIDGE)
+        self._rewards = group_sums(pairs, shares[:, None] * memory.rewards, count)
+        squares = group_sums(pairs, shares[:, None] * memory.squares, count)
+        self._reward_variances = (squares - self._rewards**2).clip(min=0)
+
+        going = np.flatnonzero(~memory.terminated)
+        next_cells = cells.locate(memory.next_observations.take(going, axis=0))
+        masks = memory.next_masks.take(going, axis=0) != 0
+        kinds = 0 if masks.all() else distinct_rows(masks)[1]
+        first, states = _numbered(kinds * cells.size + next_cells)
+        keys, links = np.unique(states + pairs[going] * len(first), return_inverse=True)
+        self._sources, reached = np.divmod(keys, max(len(first), 1))
+        self._links = Links(
+            starts=self._sources.searchsorted(np.arange(count + 1)),
+            states=reached,
+            shares=np.bincount(links, shares[going]).astype(float),
+            cells=next_cells[first],
+        )
+        self._allowed = masks[first]
+        self._pairs, self._shares, self._going, self._next_states = pairs, shares, going, states
+
+    def means(self, weights: Floats, effort: Effort) -> Floats:
+        """The value of each pair, if only actions that have been tried follow it."""
+        return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), effort)
+
+    def deviations(self, weights: Floats, means: Floats) -> Floats:
+        """The posterior standard deviation of each pair's value.
+
+        A pair's noise is the scatter of its own targets, with one more imagined target that lies
+        a share of the range of the values away: a few equal targets do not prove it is zero.
+        """
+        futures = self._state_futures(means)[self._links.states]
+        first, second = (
+            np.bincount(self._sources, self._links.shares * futures**power, means.size)
+            for power in (1, 2)
+        )
+        scatter = (second - first**2).clip(min=0) + self._reward_variances @ weights**2
+        imagined = _DOUBT * max(np.abs(means).max(), 1.0)
+        noise = (self.visits * scatter.reshape(self._shape) + imagined**2) / (self.visits + 1)
+        return np.sqrt(noise / (self.visits + RIDGE))
+
+    def hopes(self, weights: Floats, bounds: Floats, effort: Effort) -> Floats:
+        """The value of each pair if one pair, here or further on, is as good as its bound."""
+        return self._solve(weights, self._allowed, bounds, effort)
+
+    def futures(self, means: Floats) -> Floats:
+        """The discounted value after each transition of the memory."""
+        futures = np.zeros(len(self._pairs))
+        futures[self._going] = self._state_futures(means)[self._next_states]
+        return futures
+
+    def cell_values(self, means: Floats) -> Floats:
+        return np.where(self.visits > 0, means, means.min()).max(axis=1)
+
+    def presents(self, means: Floats) -> Floats:
+        """The value before each transition of the memory."""
+        return self.cell_values(means)[self._pairs // self._shape[1]]
+
+    def regress(self, targets: Floats) -> Floats:
+        """Each pair's posterior mean, given a target for each transition of the memory."""
+        sums = np.bincount(self._pairs, self._shares * targets, self.visits.size)
+        return sums.astype(float).reshape(self._shape)
+
+    def _state_futures(self, means: Floats) -> Floats:
+        best = np.where(self._tried(), means[self._links.cells], -np.inf).max(axis=1)
+        return np.where(best > -np.inf, self._gamma * best, 0)
+
+    def _tried(self) -> Bools:
+        return self._allowed & (self.visits[self._links.cells] > 0)
+
+    def _solve(self, weights: Floats, choices: Bools, floors: Floats, effort: Effort) -> Floats:
+        rewards, values = self._rewards @ weights, np.zeros(len(choices))
+        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, *effort, values)
+        futures = self._links.shares * values[self._links.states]
+        table = rewards + self._gamma * np.bincount(self._sources, futures, len(rewards))
+        return np.maximum(table.reshape(self._shape), floors)
+
+
+def _numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """A row that has each distinct key, and which of those each row has."""
+    distinct, numbers = np.unique(keys, return_inverse=True)  # `return_index` would sort slowly
+    examples = np.empty(len(distinct), int)
+    examples[numbers] = np.arange(len(keys))
+    return examples, numbers
+
+
+@compiled
+def _iterate(
+    starts: Ints,
+    states: Ints,
+    shares: Floats,
+    cells: Ints,
+    choices: Bools,
+    rewards: Floats,
+    floors: Floats,
+    gamma: float,
+    tolerance: float,
+    passes: int,
+    values: Floats,
+) -> None:
+    """Gauss-Seidel value iteration, sweeping to and fro. A state with no choice stays at 0."""
+    count, actions = choices.shape
+    for sweep in range(passes):
+        change = 0.0
+        for index in range(count):
+            state = index if sweep % 2 else count - 1 - index
+            best = -np.inf
+            for action in range(actions):
+                if not choices[state, action]:
+                    continue
+                pair = cells[state] * actions + action
+                away = stay = 0.0
+                for link in range(starts[pair], starts[pair + 1]):
+                    if states[link] == state:
+                        stay = shares[link]
+                    else:
+                        away += shares[link] * values[states[link]]
+                # Solving for the steps that stay in this state saves a pass for each of them.
+                best = max(best, floors[pair], (rewards[pair] + gamma * away) / (1 - gamma * stay))
+            if best > -np.inf:
+                change = max(change, abs(best - values[state]))
+                values[state] = best
+        if change <= tolerance:
+            return

@@ -1,0 +1,131 @@
+"""The two readings of one memory: a hopeful one to explore by, and the best one to act by."""
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats
+from mogp.learners.replay.cells import Cells, even_cells, fitted_cells
+from mogp.learners.replay.memory import Memory
+from mogp.learners.replay.model import Effort, Model
+
+_VISITS_A_CELL = 200
+_CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors at every step
+# Rewards are divided by their size, so these hold for objectives on any scale.
+_LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
+_UNTRIED_GAP = 1e-3
+_EXACT, _CLOSE, _ROUGH = Effort(1e-7, 5000), Effort(1e-4, 1000), Effort(1e-3, 80)
+
+
+def counting_cells(memory: Memory, limit: int) -> Cells:
+    """One cell for each observation if they recur; otherwise even cells that shrink with time.
+
+    Cells that followed the data would all be equally full, and none would stand out as unknown.
+    """
+    depth = limit if memory.recurs(limit) else math.log2(16 + memory.visits.sum() / _VISITS_A_CELL)
+    return even_cells(memory.observations, limit, int(depth))
+
+
+class _Planner(ABC):
+    """Looks up rows of observations in tables that it solves for, once for each weight vector."""
+
+    def __init__(self, models: Sequence[Model], sizes: Floats) -> None:
+        self._models, self._sizes = models, sizes
+        self._plans: dict[bytes, list[Floats]] = {}
+
+    def __call__(self, observations: Floats, weights: Floats) -> Floats:
+        """Values and their standard deviations: (2, rows, actions)."""
+        found = [model.cells.locate(observations) for model in self._models]
+        changes = np.flatnonzero((weights[1:] != weights[:-1]).any(axis=1)) + 1
+        parts = []
+        for start, stop in itertools.pairwise([0, *changes.tolist(), len(weights)]):
+            tables = zip(self._plan(weights[start]), found, strict=True)
+            parts.append(sum(table.take(cells[start:stop], axis=1) for table, cells in tables))
+        return np.concatenate(parts, axis=1)
+
+    def _plan(self, weights: Floats) -> list[Floats]:
+        if (key := weights.tobytes()) not in self._plans:
+            if len(self._plans) == _CACHED_PLANS:
+                del self._plans[next(iter(self._plans))]
+            unit = weights @ self._sizes
+            scaled = np.maximum(weights / unit, _LEAST_WEIGHT / self._sizes)
+            share = unit / len(self._models)
+            self._plans[key] = [share * table for table in self._solve(scaled)]
+        return self._plans[key]
+
+    @abstractmethod
+    def _solve(self, weights: Floats) -> list[Floats]:
+        """For each model, a table of values and one of deviations, stacked."""
+
+
+class Scout(_Planner):
+    """Optimistic values, which lead towards pairs that might be better than the best known."""
+
+    def __init__(self, memory: Memory, *, gamma: float, limit: int, optimism: float) -> None:
+        super().__init__([Model(memory, counting_cells(memory, limit), gamma)], memory.sizes())
+        self._optimism = optimism
+
+    def _solve(self, weights: Floats) -> list[Floats]:
+        (model,) = self._models
+        means = model.means(weights, _ROUGH)
+        deviations = model.deviations(weights, means)
+        bounds = means + self._optimism * deviations
+        return [np.stack([model.hopes(weights, bounds, _ROUGH), deviations])]
+
+
+class Posterior(_Planner):
+    """Posterior means. Where observations do not recur, they are averaged over a forest."""
+
+    def __init__(self, memory: Memory, *, gamma: float, limit: int, trees: int) -> None:
+        models = [Model(memory, counting_cells(memory, limit), gamma)]
+        exact = memory.recurs(limit)
+        # Better cells give better targets to choose cells by, so a small forest comes first.
+        for seeds in () if exact else (range(trees, trees + 4), range(trees)):
+            targets = _typical_targets(memory, models)
+            forest = (
+                fitted_cells(memory.observations, memory.actions, targets, limit, seed)
+                for seed in seeds
+            )
+            models = [Model(memory, cells, gamma) for cells in forest]
+        super().__init__(models, memory.sizes())
+        self._exact, self._rewards = exact, memory.rewards
+
+    def _solve(self, weights: Floats) -> list[Floats]:
+        effort = _EXACT if self._exact else _CLOSE
+        fits = [(model, model.means(weights, effort)) for model in self._models]
+        tables = [means for _, means in fits] if self._exact else self._refined(fits, weights)
+        return [
+            np.stack([_untried_last(table, model.visits > 0), model.deviations(weights, means)])
+            for table, (model, means) in zip(tables, fits, strict=True)
+        ]
+
+    def _refined(self, fits: Sequence[tuple[Model, Floats]], weights: Floats) -> list[Floats]:
+        """Regress once more, with the whole forest's state values as the prior mean.
+
+        Otherwise an action looks best just because it was tried in the better part of a cell.
+        """
+        gains = np.mean([model.futures(means) - model.presents(means) for model, means in fits], 0)
+        surprises = self._rewards @ weights + gains
+        return [
+            model.cell_values(means)[:, None] + model.regress(surprises) for model, means in fits
+        ]
+
+
+def _untried_last(table: Floats, tried: Bools) -> Floats:
+    """The prior mean of 0 would be tempting wherever rewards are costs."""
+    worst = np.where(tried, table, table.max()).min(axis=1, keepdims=True)
+    return np.where(tried, table, worst - _UNTRIED_GAP)
+
+
+def _typical_targets(memory: Memory, models: Sequence[Model]) -> Floats:
+    """Each transition's target, under weights that favour each objective in turn."""
+    count = memory.rewards.shape[1]
+    leanings = (0.7 * np.eye(count) + 0.3 / count) / memory.sizes()
+    futures = [
+        np.mean([model.futures(model.means(weights, _CLOSE)) for model in models], axis=0)
+        for weights in leanings
+    ]
+    return leanings @ memory.rewards.T + np.array(futures)

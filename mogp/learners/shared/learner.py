@@ -1,0 +1,189 @@
+"""GP-SARSA that shares one model across each group of actions, such as "confirm, any slot".
+
+The kernel is `delta(group, group') x f.f'`, where f holds the features of the situation and of
+the action. There is one Q per objective, and the weights enter only when they are added up, so
+every episode teaches every weight. Targets are lambda-returns, revised as Q improves.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import Field
+
+from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.compiled import compiled
+from mogp.core.episodes import Episodes
+from mogp.core.errors import InputError
+from mogp.core.streams import derive_keys, uniforms
+from mogp.core.task import TaskSpec
+from mogp.gp.pooled import PooledPosterior
+from mogp.learners.base import Learner, Settings
+from mogp.learners.shared.features import ActionFeatures
+
+_MARK = 0.5  # the feature that tells a group's actions apart
+
+
+class SharedSettings(Settings):
+    batch: int = Field(25, ge=1, le=4096)
+    exploration: float = Field(0.5, ge=0)
+    prior_scale: float = Field(0.4, ge=1e-3, le=1e3)  # in deviations of the noise
+    trace: float = Field(0.7, ge=0, le=1)  # lambda; 1 regresses the plain returns
+    revisions: int = Field(8, ge=0, le=1000)  # old targets revised for each new one
+    memory: int = Field(40_000, ge=0)  # the latest steps, whose targets are still revised
+    focus: float = Field(0.7, ge=0, le=1)  # the share of weights taken from recent steps
+
+
+@dataclass
+class _Batch:
+    """Episodes whose observations are contexts, and the targets that the posterior holds."""
+
+    episodes: Episodes
+    weights: Floats
+    features: Floats
+    groups: Ints
+    targets: Floats
+
+
+class SharedLearner(Learner[SharedSettings]):
+    name = "shared"
+    settings_type = SharedSettings
+
+    def __init__(self, spec: TaskSpec, settings: SharedSettings) -> None:
+        super().__init__(spec, settings)
+        self.features = features = ActionFeatures(spec, _MARK)
+        shape = features.groups.max() + 1, features.columns.shape[1], len(spec.objectives)
+        self.posterior = PooledPosterior(*shape, settings.prior_scale)
+        # Each objective's squared errors and their count. The prior is one error of its scale.
+        self._errors = np.append(np.square(spec.objectives.scales), 1.0)
+        self._memory: deque[_Batch] = deque()
+        self._next, self._credit = 0, 0  # the next batch to revise, and the steps owed
+        self._table = self.features.blank_table(len(spec.objectives))
+
+    def objective_means(self, contexts: Floats) -> Floats:
+        """(rows, objectives, actions)"""
+        table = self._table
+        return (contexts @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
+
+    def means(self, observations: Floats, weights: Floats) -> Floats:
+        values = self.objective_means(self.features.contexts(observations))
+        return (weights[:, None] @ values)[:, 0]
+
+    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        return _greedy(self.objective_means(self.features.contexts(observations)), masks, weights)
+
+    def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
+        contexts, noise = self.features.contexts(observations), self._errors[:-1] / self._errors[-1]
+        variances = self.features.variances(self.posterior.covariance, contexts, masks)
+        return np.sqrt(variances * (np.square(weights) @ noise)[:, None])
+
+    def sample_weights(self, keys: Keys) -> Floats:
+        """Favour weights with long episodes: one that gives up at once teaches next to nothing."""
+        weights = super().sample_weights(keys)
+        if self._memory:
+            recent, (chance, place) = self._memory[-1].weights, uniforms(derive_keys(keys, 0), 2).T
+            copied = chance < self.settings.focus
+            weights[copied] = recent[(place[copied] * len(recent)).astype(int)]
+        return weights
+
+    def learn(self, episodes: Episodes) -> None:
+        batch = self._remember(episodes)
+        predicted = self.objective_means(batch.episodes.observations)
+        self.posterior.add_points(batch.features, batch.groups)
+        self._revise(batch)
+        errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
+        self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
+        self._refresh()
+        self._revise_in_turn(self.settings.revisions * len(errors))
+
+    def _remember(self, episodes: Episodes) -> _Batch:
+        contexts, final = map(
+            self.features.contexts, (episodes.observations, episodes.final_observations)
+        )
+        batch = _Batch(
+            replace(episodes, observations=contexts, final_observations=final),
+            episodes.step_weights,
+            self.features.of(contexts, episodes.actions),
+            self.features.groups[episodes.actions],
+            np.zeros(episodes.rewards.shape),
+        )
+        held = len(batch.targets) + sum(len(old.targets) for old in self._memory)
+        while self._memory and held > self.settings.memory:
+            held -= len(self._memory.popleft().targets)
+            self._next = max(self._next - 1, 0)
+        self._memory.append(batch)
+        return batch
+
+    def _revise_in_turn(self, steps: int) -> None:
+        """Go round the memory, so that the cost of a step stays flat however long training runs."""
+        self._credit += steps
+        while self._credit > 0:
+            batch = self._memory[self._next]
+            self._revise(batch)
+            self._credit -= len(batch.targets)
+            self._next = (self._next + 1) % len(self._memory)
+            if self._next == 0 or self._credit <= 0:
+                self._refresh()
+
+    def _revise(self, batch: _Batch) -> None:
+        episodes, cut = batch.episodes, ~batch.episodes.terminated
+        tails = np.zeros(episodes.weights.shape)
+        if cut.any():
+            final = episodes.final_observations, episodes.final_masks, episodes.weights
+            tails[cut] = self._greedy_values(*final)[cut]
+        values = self._greedy_values(episodes.observations, episodes.masks, batch.weights)
+        # A lambda-return is a return discounted by gamma x lambda, of rewards with a value added.
+        gamma, trace, last = self.settings.gamma, self.settings.trace, episodes.lengths.cumsum() - 1
+        following = np.empty_like(values)
+        following[:-1], following[last] = values[1:], tails
+        rewards = episodes.rewards + gamma * (1 - trace) * following
+        targets = replace(episodes, rewards=rewards).returns(gamma * trace, tails)
+        self.posterior.add_to_targets(batch.features, batch.groups, targets - batch.targets)
+        batch.targets = targets
+
+    def _greedy_values(self, contexts: Floats, masks: Masks, weights: Floats) -> Floats:
+        values = self.objective_means(contexts)
+        return values[np.arange(len(values)), :, _greedy(values, masks, weights)].astype(float)
+
+    def _refresh(self) -> None:
+        self._table = self.features.table(self.posterior.mean)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The memory is left out: after loading, its targets stay as they last were."""
+        posterior = self.posterior
+        return {
+            "precision": posterior.precision,
+            "evidence": posterior.evidence,
+            "errors": self._errors,
+        }
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        stored = self.checked_arrays(arrays)
+        if (stored["errors"] <= 0).any():
+            raise InputError("its noise is not positive")
+        try:
+            self.posterior.adopt(stored["precision"], stored["evidence"])
+        except np.linalg.LinAlgError as error:
+            raise InputError("its precision is not positive definite") from error
+        self._errors = stored["errors"]
+        self._refresh()
+
+
+def _greedy(values: Floats, masks: Masks, weights: Floats) -> Ints:
+    best = np.zeros(len(values), np.int64)
+    _fill_greedy(values, masks, weights, best)
+    return best
+
+
+@compiled
+def _fill_greedy(values: Floats, masks: Masks, weights: Floats, best: Ints) -> None:
+    for row in range(len(values)):
+        record = -np.inf
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                utility = 0.0
+                for objective in range(weights.shape[1]):
+                    utility += weights[row, objective] * values[row, objective, action]
+                if utility > record:
+                    record, best[row] = utility, action

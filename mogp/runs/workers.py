@@ -1,0 +1,165 @@
+"""Where jobs run: on this machine's cores, or on a Dask cluster."""
+
+import os
+import re
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pickle import PicklingError
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+
+from mogp.core.errors import InputError, import_extra, require_at_least
+from mogp.runs.jobs import Files, Job, Workers, perform
+from mogp.runs.versions import mogp_version
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 4, 20
+_ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
+_ADDRESS = "Give the one that `dask scheduler` prints, as tcp://HOST:8786"
+_RESUME = "Finished jobs are kept, and the same command carries on"
+
+
+def open_workers(
+    jobs: int | None, scheduler: str | None, expected: int = 0
+) -> AbstractContextManager[Workers]:
+    """`jobs` processes here (by default, one a core), or the workers of a Dask scheduler.
+
+    Enough processes for the `expected` jobs start at once, and import while this one prepares.
+    """
+    if scheduler is not None:
+        if jobs is not None:
+            raise InputError("give either --jobs or --scheduler, not both")
+        if not re.fullmatch(r"\S+:\d+", scheduler):
+            raise InputError(f"{scheduler!r} is no scheduler's address. {_ADDRESS}")
+        return _cluster(scheduler)
+    if jobs is not None:
+        require_at_least("jobs", jobs, 1)
+    return _processes(jobs or cpu_count(), expected)
+
+
+@contextmanager
+def _processes(count: int, expected: int) -> Iterator[Workers]:
+    """This process is one of the `count`: it has imported and loaded everything already.
+
+    The others come from loky, which needs no `__main__` guard and can send a notebook's classes.
+    """
+    helpers: list[ProcessPoolExecutor] = []
+
+    def start_helpers(jobs: int) -> None:
+        helpers.extend(_helper() for _ in range(len(helpers), min(count, jobs) - 1))
+
+    def stop_helpers(*, kill: bool) -> None:
+        while helpers:
+            helpers.pop().shutdown(wait=kill, kill_workers=kill)
+
+    def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
+        start_helpers(len(jobs))
+        waiting = deque(jobs)
+        with ThreadPoolExecutor(count) as threads:
+            try:
+                feeders = [threads.submit(_drain, waiting, finish, helper) for helper in helpers]
+                _drain(waiting, finish)
+                for feeder in feeders:
+                    feeder.result()
+            except BaseException:
+                waiting.clear()
+                stop_helpers(kill=True)
+                raise
+
+    try:
+        start_helpers(expected)
+        yield run
+    finally:
+        stop_helpers(kill=False)
+
+
+def _helper() -> ProcessPoolExecutor:
+    helper = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    helper.submit(os.getpid)  # a process starts with its first task
+    return helper
+
+
+def _follow(parent: int) -> None:
+    """In a helper: leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a process does not learn of its parent's end this way
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _drain(
+    waiting: deque[Job],
+    finish: Callable[[Job, Files], None],
+    helper: ProcessPoolExecutor | None = None,
+) -> None:
+    """Take jobs until none is left. A failure stops the other takers too."""
+    try:
+        while job := _take(waiting):
+            finish(job, perform(job) if helper is None else _perform_in(helper, job))
+    finally:
+        waiting.clear()
+
+
+def _take(waiting: deque[Job]) -> Job | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+def _perform_in(helper: ProcessPoolExecutor, job: Job) -> Files:
+    try:
+        return helper.submit(perform, job).result()
+    except PicklingError as error:
+        raise InputError("the task cannot be sent to other processes: use --jobs 1") from error
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            f"a worker process died; if memory ran out, lower --jobs. {_RESUME}"
+        ) from error
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    """Jobs carry their task and return their files, so no file system need be shared."""
+    distributed = import_extra("distributed", "dask")
+
+    def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
+        try:
+            sent = {client.submit(perform, job, pure=False): job for job in jobs}
+            for future in distributed.as_completed(sent, loop=client.loop):
+                finish(sent.pop(future), future.result())
+                future.release()
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ConnectionError(f"the cluster failed ({error}). {_RESUME}") from error
+
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {address!r} ({error}). {_ADDRESS}"
+        ) from error
+    with client:
+        _check_cluster(client, address)
+        yield run
+
+
+def _check_cluster(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            f"the scheduler has no workers: start some with `dask worker {address}`"
+        ) from error
+    ours = mogp_version()
+    for worker, theirs in client.run(mogp_version, on_error="return").items():
+        if theirs != ours:
+            raise InputError(f"the worker {worker} needs mogp {ours}, and reports: {theirs}")

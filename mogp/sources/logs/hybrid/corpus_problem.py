@@ -1,0 +1,192 @@
+"""Learning from dialogue acts: information states, the questionnaire reward and learned users."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.errors import InputError
+from mogp.core.task import Objectives
+from mogp.sources.logs.hybrid.annotation import Script, annotate, chunks, track, until_first_offer
+from mogp.sources.logs.hybrid.decisions import Decisions, Rewards
+from mogp.sources.logs.hybrid.flight_callers import TrueCallers, caller_moves
+from mogp.sources.logs.hybrid.maxent import fit_maxent, softmax
+from mogp.sources.logs.hybrid.models import Models, Rule
+from mogp.sources.logs.hybrid.problem import (
+    FIXED_REWARDS,
+    OFFSETS,
+    PAPER_RANGE,
+    TRUE_USER,
+    Logged,
+    Measures,
+    Policy,
+    Rollouts,
+    World,
+)
+from mogp.sources.logs.hybrid.scoring import SLOT_SCORE, TASK_SCORE, completed, score_states
+from mogp.sources.logs.hybrid.simulation import Conventions, simulate
+from mogp.sources.logs.hybrid.states import States
+from mogp.sources.logs.hybrid.users import LogLinearUser, NgramUser, User
+from mogp.sources.logs.readers.corpus import Corpus
+
+OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
+_SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of dialogues
+
+
+class CorpusProblem:
+    """Q has three objectives: the questionnaire reward less turns, then success, then turns."""
+
+    objectives = OBJECTIVES
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        reward_weights: Mapping[str, float],
+        score: str | None = None,
+        *,
+        true_callers: bool = False,
+    ) -> None:
+        """With `true_callers`, policies also meet the callers who made the flights corpus."""
+        self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
+        final_rewards = corpus.final_rewards(reward_weights)
+        self._unit = sum(reward_weights.values()) / PAPER_RANGE
+        heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
+        if heard < len(corpus.dialogues) / 2:
+            raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
+        self.success = _success(corpus, final_rewards)
+        self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
+        self.decisions, tracker = annotated.system, annotated.tracker
+        self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
+        ends = np.flatnonzero(tracker.ends[annotated.actions])
+        self.end_action = int(ends[0]) if len(ends) else None
+        self._has_offers, self._scored_slots = bool(tracker.offers.any()), self._common_slots()
+        self.score = self._checked_score(score)
+        opens = np.mean([script[0].speaker == "user" for script in annotated.scripts])
+        self.closes_at_offer = self.score == SLOT_SCORE
+        self._conventions = Conventions(self.closes_at_offer, float(opens))
+        self.notes = _notes(corpus, final_rewards)
+        self.logged = self._logged(corpus)
+
+    def mix_for(self, weights: Floats) -> Floats:
+        return np.array([0.0, *weights])
+
+    def rules(self) -> list[Rule]:
+        grids = (Rule("U", value) for value in FIXED_REWARDS), (Rule("UO", o) for o in OFFSETS)
+        return [rule._replace(value=rule.value * self._unit) for grid in grids for rule in grid]
+
+    def world(self, dialogues: Ints, held_out: Ints, rng: np.random.Generator) -> World:
+        learned = LogLinearUser(self.annotated, dialogues, held_out, rng)
+        ngram = functools.cache(lambda: NgramUser(self.annotated, dialogues))
+        users: dict[str, Callable[[int], User]] = {
+            "log-linear": lambda _: learned,
+            "n-gram": lambda _: ngram(),
+        }
+        if self._true_callers:
+            users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
+        verdicts = self._widened(fit_maxent(self._verdicts, dialogues, held_out, rng))
+        simulators = {
+            name: functools.partial(self._simulate, user, verdicts) for name, user in users.items()
+        }
+        return World(simulators, learned.surprisal)
+
+    def widened(self, models: Models) -> Models:
+        """The same models over whole states, with no weight on the columns that were cut."""
+        values = np.array([self._widened(weights) for weights in models.values])
+        return Models(self._widened(models.behaviour), values, models.end_action)
+
+    def _widened(self, weights: Floats) -> Floats:
+        wide = np.zeros((self.annotated.tracker.width, weights.shape[1]), np.float32)
+        wide[self.annotated.kept] = weights
+        return wide
+
+    def _simulate(
+        self, user: Callable[[int], User], verdicts: Floats, policy: Policy, count: int, seed: int
+    ) -> Rollouts:
+        choose = self.widened(policy.models).chooser(policy.rule, policy.mix)
+        users = user(seed)
+        calls = simulate(self.annotated, self._conventions, choose, users, count, seed)
+        states = calls.states
+        if isinstance(users, TrueCallers):
+            success = users.booked(count)
+        else:
+            chances = np.random.default_rng([seed, 1]).random(count)
+            success = softmax(states.vectors @ verdicts)[:, 1] > chances
+            # The model of verdicts has seen few hopeless calls, so may not pass an unfinished one.
+            success &= completed(states) | (not self._has_offers)
+        totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
+        return Rollouts(
+            self._score(states), totals, totals, calls.tally, self._score(calls.at_offer)
+        )
+
+    def _score(self, states: States) -> Measures:
+        return score_states(states, self._scored_slots, self._has_offers)
+
+    @functools.cached_property
+    def _verdicts(self) -> Decisions:
+        """Whether each dialogue succeeded, as the user's last decision."""
+        ones = np.ones(len(self.success), int)
+        verdicts = (self.success > 0.5).astype(int)
+        return Decisions(self.annotated.finals, verdicts, np.ones((1, 2), np.int8), ones)
+
+    def _rewards(self, final_rewards: Floats) -> Rewards:
+        costs = self.annotated.tracker.costs[self.annotated.actions[self.decisions.actions]]
+        values = np.outer(costs, [-1.0, 0.0, OBJECTIVES.scales[1]])
+        last = np.cumsum(self.decisions.lengths) - 1
+        values[last, 0] += final_rewards
+        values[last, 1] = OBJECTIVES.scales[0] * self.success
+        return Rewards(values, np.ones(len(last), bool))
+
+    def _common_slots(self) -> Bools:
+        annotated = self.annotated
+        given = annotated.tracker.slots_with("inform")[annotated.replies.moves]
+        spoke = annotated.user.starts[annotated.user.lengths > 0]
+        dialogues = np.logical_or.reduceat(given, spoke).sum(axis=0)
+        return dialogues >= _SCORED_SLOT_SHARE * len(annotated.scripts)
+
+    def _checked_score(self, score: str | None) -> str:
+        if score not in (None, "slots", "task"):
+            raise InputError(f"the score must be slots or task, not {score!r}")
+        if score != "slots" and self._has_offers:
+            return TASK_SCORE
+        if score == "task":
+            raise InputError(f"the task score needs offer acts, and {self.name} has none")
+        if not self._scored_slots.any():
+            raise InputError(
+                f"simulated calls cannot be scored: in {self.name}, users hardly ever give a slot, "
+                "as in inform(area). Name the acts inform, request, confirm, affirm and offer"
+            )
+        return SLOT_SCORE
+
+    def _measure(self, scripts: Sequence[Script]) -> Measures:
+        parts = [self._score(track(self.annotated.tracker, chunk)) for chunk in chunks(scripts)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _logged(self, corpus: Corpus) -> Logged:
+        scripts = self.annotated.scripts
+        whole = self._measure(scripts)
+        cut = self._measure([until_first_offer(s) for s in scripts]) if self._has_offers else None
+        correlations = {
+            name: float(np.corrcoef(whole[name], self.success)[0, 1])
+            for name in (SLOT_SCORE, TASK_SCORE)
+            if name in whole and np.ptp(whole[name]) > 0 and np.ptp(self.success) > 0
+        }
+        systems = [dialogue.system for dialogue in corpus.dialogues]
+        return Logged(corpus.users, systems, whole, cut, correlations)
+
+
+def _notes(corpus: Corpus, final_rewards: Floats) -> list[str]:
+    notes = []
+    if unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
+        notes.append(f"{unrated:,} dialogues have no outcome, and were given the others' mean.")
+    if np.ptp(final_rewards) == 0:
+        notes.append("Every dialogue has the same outcome, so Q can only learn to shorten them.")
+    return notes
+
+
+def _success(corpus: Corpus, final_rewards: Floats) -> Floats:
+    """Actual success, or else perceived success, or else a reward of over half the best."""
+    for question in ("success", "perceived_success"):
+        if (answers := corpus.answers(question)) is not None:
+            return answers
+    return (final_rewards > final_rewards.max() / 2).astype(float)

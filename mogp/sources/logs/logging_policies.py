@@ -1,0 +1,85 @@
+"""The imperfect policies whose episodes `collect` logs and the hybrid baseline learns from."""
+
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.policy import Actor, act_randomly
+from mogp.core.streams import Phase, derive_keys, episode_keys, uniforms
+from mogp.core.task import Task
+from mogp.learners.loop import record, train
+from mogp.learners.registry import make_learner
+from mogp.sources.logs.readers.step_logs import StepLog, joined
+
+# Each logging policy follows a teacher, except in this share of steps, where it acts at random.
+_DIALOGUE_LAPSES = (0.1, 0.25, 0.4)
+_ENVIRONMENT_LAPSES = (0.1, 0.4, 1.0)
+_TEACHER_STEPS = 2000
+_BATCH = 256
+_LAPSE, _WEIGHTS = 1, 2  # labels of derived keys
+
+
+def collect_episodes(
+    task: Task, *, episodes: int, seed: int, gamma: float | None = None
+) -> StepLog:
+    """Equal shares of episodes from three policies, on users that no other phase meets."""
+    is_dialogue = task.spec.source != "environment"
+    lapses = _DIALOGUE_LAPSES if is_dialogue else _ENVIRONMENT_LAPSES
+    keys = episode_keys(seed, Phase.COLLECT, 0, episodes)
+    learner = make_learner(task.spec, gamma=gamma)
+    weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
+    if is_dialogue:
+        teacher_name, account = "handcrafted", "The handcrafted policy"
+    else:
+        # Another seed, so that the teacher shares no episode with the run that it is compared to.
+        train(task, learner, seed=~seed, steps=_TEACHER_STEPS)
+        teacher_name = learner.name
+        account = f"The {learner.name} learner after {_TEACHER_STEPS:,} steps, at random weights"
+    parts, systems = [], []
+    for lapse, share in zip(lapses, np.array_split(np.arange(episodes), len(lapses)), strict=True):
+        systems += [f"{teacher_name}, {lapse:.0%} random"] * len(share)
+        for start in range(0, len(share), _BATCH):
+            rows = share[start : start + _BATCH]
+            with closing(task.make_envs(len(rows), seed)) as plain:
+                envs = _Advised(plain) if is_dialogue else plain
+                teacher = envs.advise if isinstance(envs, _Advised) else learner.act
+                parts.append(record(envs, _lapsing(teacher, lapse), weights[rows], keys[rows]))
+    shares = ", ".join(f"{lapse:.0%}" for lapse in lapses)
+    account += (
+        f", with a random allowed action in {shares} of steps (a third of the episodes each)."
+    )
+    return StepLog(task.spec.name, task.spec, joined(parts), systems, account)
+
+
+def _lapsing(teacher: Actor, lapse: float) -> Actor:
+    def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        taught = teacher(observations, masks, weights, keys)
+        lapsed = uniforms(derive_keys(keys, _LAPSE), 1)[:, 0] < lapse
+        lapsed |= masks[np.arange(len(masks)), taught] == 0
+        return np.where(lapsed, act_randomly(observations, masks, weights, keys), taught)
+
+    return act
+
+
+class _Advised(VectorWrapper):
+    """Keeps what the handcrafted policy would do in each running dialogue, so it can be logged."""
+
+    def __init__(self, envs: VectorEnv) -> None:
+        super().__init__(envs)
+        self._advice = np.zeros(0, int)
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        observations, info = self.env.reset(**arguments)
+        self._advice = info["handcrafted_action"]
+        return observations, info
+
+    def step(self, actions: Ints) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        *_, terminated, truncated, info = result = self.env.step(actions)
+        self._advice = info["handcrafted_action"][~(terminated | truncated)]
+        return result
+
+    def advise(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        return self._advice

@@ -1,0 +1,1 @@
+"""Logs in each format that mogp reads."""

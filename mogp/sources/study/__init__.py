@@ -1,0 +1,1 @@
+"""The study of Ultes et al. (2017)."""

@@ -1,0 +1,1 @@
+"""One policy, trained in a simulator and asked for each weight."""

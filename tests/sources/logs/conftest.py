@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from mogp.sources.logs.hybrid.flights import flights_corpus
+from mogp.sources.logs.readers.acts import format_acts
+
+
+@pytest.fixture(scope="session")
+def flights():
+    return flights_corpus()
+
+
+@pytest.fixture(scope="session")
+def flights_log(flights, tmp_path_factory):
+    """An eighth of the flights corpus in the log format, without its release_turn acts."""
+    lines = [
+        {
+            "user": dialogue.user,
+            "system": f"=<script>$x$ [red]\x1b[2J {dialogue.system}",
+            "success": bool(dialogue.outcome["success"]),
+            "turns": [
+                {"speaker": turn.speaker, "acts": acts, "confidence": turn.confidence}
+                for turn in dialogue.turns
+                if (acts := format_acts(turn.acts)) != "release_turn"
+            ],
+        }
+        for dialogue in flights.dialogues[::8]
+    ]
+    path = tmp_path_factory.mktemp("logs") / "calls.jsonl"
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return path

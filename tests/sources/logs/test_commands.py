@@ -1,0 +1,238 @@
+"""`hybrid`, `collect`, the baseline and the warm start, end to end."""
+
+import json
+import os
+import pickle
+import random
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_ind
+from typer.testing import CliRunner
+
+import mogp
+from mogp.api.collect import read_warm_start
+from mogp.api.hybrid_policy import load_hybrid_policy
+from mogp.api.tasks import resolve_task
+from mogp.cli.main import app
+from mogp.core.files import pack_arrays, unpack_arrays
+from mogp.learners.loop import evaluate, train
+from mogp.learners.registry import make_learner
+from mogp.sources.logs.hybrid.baseline import fit_actor
+from mogp.sources.logs.hybrid.results import HybridResult
+from mogp.sources.logs.hybrid.summary import _welch
+from mogp.sources.logs.logging_policies import collect_episodes
+from mogp.sources.logs.readers.reading import read_logs
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+GRID = np.array([[0.1, 0.9], [0.7, 0.3]])
+ASKED = [
+    {"speaker": "system", "acts": "opening_closing(greeting_goodbye)"},
+    {"speaker": "system", "acts": "request(orig_city)"},
+]
+
+
+@pytest.fixture(scope="module")
+def run(flights_log, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    arguments = ["--calls", "150", "--folds", "3", "--score", "slots", "--weights", "0.1,0.8"]
+    outcome = CliRunner().invoke(
+        app, ["hybrid", str(flights_log), "--out", str(folder), *arguments]
+    )
+    assert outcome.exit_code == 0, outcome.exception
+    return folder, json.loads((folder / "results.json").read_text()), outcome.stdout
+
+
+def test_the_results(run):
+    folder, results, printed = run
+    scores = results["scores"]
+    assert (results["format"], results["dialogues"]) == (1, 210)
+    assert 1 < results["perplexity"] < results["fit"]["unigram_perplexity"] / 4
+    assert (
+        min(scores["hybrid"], scores["supervised"], scores["logged"]) > scores["reinforcement"] + 50
+    )
+    low, high = (point["mean"] for point in results["curves"]["hybrid"])
+    assert low["turns"] < high["turns"]
+    assert low["success"] < high["success"]
+    assert "Model-based balance" in printed
+    names = ("table3.csv", "table4.csv", "figure2.png", "figure3.svg", "curves.png", "report.html")
+    assert all((folder / name).stat().st_size > 100 for name in names)
+
+
+def test_names_stay_text(run):
+    folder, _, printed = run
+    assert "=<script>$x$ [red]\\x1b[2j echoing" in printed
+    assert "<script>" not in (folder / "report.html").read_text()
+    assert "\n'=<script>" in (folder / "table3.csv").read_text()
+
+
+def test_the_saved_policy_asks_releases_and_moves_on(run):
+    policy = load_hybrid_policy(run[0] / "policy.npz")
+    assert policy.action([]) == "opening_closing(greeting_goodbye)"
+    assert policy.action(ASKED) == policy.action(ASKED, 0.8) == "release_turn"
+    answer = {"speaker": "user", "acts": "inform(orig_city); unheard_of(x)", "confidence": 0.9}
+    likelihood = policy.probabilities([*ASKED, answer])
+    assert sum(likelihood.values()) == pytest.approx(1, abs=1e-5)
+    assert likelihood["request(dest_city)"] > 5 * likelihood["request(orig_city)"]
+    assert policy.action([], mask=[name == "offer" for name in policy.actions]) == "offer"
+    with pytest.raises(mogp.InputError, match="speaker"):
+        policy.action([{"acts": "bye"}])
+
+
+def test_the_stored_policy_and_results_open():
+    policy = load_hybrid_policy(FIXTURES / "hybrid-policy-1.npz")
+    asked = {"speaker": "system", "acts": policy.action([])}
+    answered = {"speaker": "user", "acts": "inform(area, food)"}
+    assert asked["acts"] == "request(area)"
+    assert policy.action([asked, answered]) == "inform(food); offer"
+    result = HybridResult.model_validate_json((FIXTURES / "hybrid-results-1.json").read_text())
+    assert (result.dialogues, result.whole[0].name) == (80, "hybrid")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_mutated_policy_acts_or_is_refused(tmp_path):
+    header, arrays = unpack_arrays(FIXTURES / "hybrid-policy-1.npz", "hybrid policy", 1)
+    rng, refused = random.Random(0), 0
+    junk = [None, -1, 10**9, "x", [], [1], [[1]], {}, ["U", 1e30], {"slots": [], "values": {}}]
+    for _ in range(rounds := int(os.environ.get("MOGP_FUZZ", 150))):
+        changed = {**header, rng.choice(list(header)): rng.choice(junk)}
+        (tmp_path / "p.npz").write_bytes(pack_arrays("hybrid policy", 1, changed, arrays))
+        refused += 1
+        with suppress(mogp.InputError):
+            policy = load_hybrid_policy(tmp_path / "p.npz")
+            assert {policy.action(ASKED), policy.action(ASKED, 0.5)} <= set(policy.actions)
+            refused -= 1
+    assert 0 < refused < rounds
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda lines: lines[:49], {}, "too small: it has 49 dialogues"),
+        (lambda lines: [], {}, "too small: it has 0 dialogues"),
+        (lambda lines: [{**line, "success": None} for line in lines], {}, "no outcome"),
+        (lambda lines: [{**line, "user": "me"} for line in lines], {}, "too few users"),
+        (lambda lines: [{**d, "turns": d["turns"][:1]} for d in lines], {}, "never answers a user"),
+        (list, {"reward": {"joy": 1}}, "no term 'joy'"),
+        (list, {"folds": 1}, "folds"),
+        (list, {"score": "best"}, "slots or task"),
+        (list, {"weights": "0.5,2"}, "from 0 to 1"),
+    ],
+)
+def test_refusals_write_nothing(flights_log, tmp_path, change, options, message):
+    lines = change([json.loads(line) for line in flights_log.read_text().splitlines()[:60]])
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    with pytest.raises(mogp.InputError, match=message):
+        mogp.hybrid(tmp_path / "a.jsonl", out=tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_another_commands_results_are_not_replaced(tmp_path):
+    (tmp_path / "results.json").write_text('{"format": 1, "learner": "paper"}')
+    with pytest.raises(mogp.InputError, match="not part of this run"):
+        mogp.hybrid("flights", out=tmp_path)
+
+
+def test_hybrid_replaces_neither_a_users_file_nor_another_run(run, flights_log, tmp_path):
+    corpus = shutil.copy(flights_log, tmp_path / "logs.jsonl")
+    (tmp_path / "table3.csv").write_text("mine")
+    with pytest.raises(mogp.InputError, match=r"table3.csv is not part of this run"):
+        mogp.hybrid(corpus, out=tmp_path, calls=100, folds=2)
+    assert (tmp_path / "table3.csv").read_text() == "mine"
+    with pytest.raises(mogp.InputError, match="different run"):
+        mogp.hybrid(corpus, out=run[0], seed=5)
+
+
+def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
+    rng, lines = random.Random(0), flights_log.read_text().splitlines()
+    turns = [record["turns"] for record in map(json.loads, lines) if "turns" in record]
+    shuffled = (json.dumps({"turns": each, "success": rng.random() < 0.5}) for each in turns)
+    (tmp_path / "noise.jsonl").write_text("\n".join(shuffled))
+    notes = mogp.hybrid(tmp_path / "noise.jsonl", calls=100, folds=2).notes
+    assert any("correlation of only" in note for note in notes)
+
+
+def test_welch_agrees_with_scipy():
+    first, second = np.array([1.0, 2, 4, 8]), np.array([0.0, 1, 1, 2, 0, 1])
+    assert _welch(first, second) == pytest.approx(ttest_ind(first, second, equal_var=False).pvalue)
+
+
+@pytest.fixture(scope="module")
+def task():
+    return resolve_task("CamRestaurants")
+
+
+@pytest.fixture(scope="module")
+def collected(tmp_path_factory):
+    out = tmp_path_factory.mktemp("collected") / "log.jsonl"
+    return mogp.collect("CamRestaurants", out=out, episodes=240, seed=3)
+
+
+def test_a_collected_log_holds_the_episodes_and_says_who_made_them(task, collected):
+    log, made = read_logs(collected.path), collect_episodes(task, episodes=240, seed=3)
+    assert (log.spec, log.systems, log.policies) == (task.spec, made.systems, made.policies)
+    for name, array in vars(made.episodes).items():
+        np.testing.assert_allclose(getattr(log.episodes, name), array, atol=1e-6)
+    best, _, worst = (means["success"] for means in collected.means.values())
+    assert best > worst + 0.1
+    with pytest.raises(mogp.InputError, match="exists"):
+        mogp.collect("CamRestaurants", out=collected.path)
+
+
+def test_the_stored_collected_log_opens():
+    log = read_logs(FIXTURES / "collected-1.jsonl")
+    assert (len(log.episodes), len(log.spec.objectives)) == (3, 2)
+    assert log.episodes.observations.shape == (log.episodes.lengths.sum(), 2)
+
+
+def test_hybrid_reads_a_collected_log_and_repeats_itself(task, collected):
+    first, second = (mogp.hybrid(collected.path, calls=300, folds=2) for _ in range(2))
+    assert first.model_dump() == second.model_dump()
+    assert first.scores["hybrid"] > first.scores["logged"]
+    assert first.logging_policies == collected.policies
+    observations, info = task.make_envs(1, 0).reset(seed=[1])
+    state, mask = observations[0], info["action_mask"][0]
+    assert first.policy.action(state, 0.02, mask=mask) == "bye"
+    assert first.policy.action(state, 0.9, mask=mask) != "bye"
+
+
+def test_one_fit_of_the_baseline_serves_every_weight(task):
+    log = collect_episodes(task, episodes=600, seed=1)
+    actor = fit_actor(log, seed=1, gamma=1.0)
+    outcomes = evaluate(
+        task, pickle.loads(pickle.dumps(actor)), GRID, seed=1, episodes=200, gamma=1
+    )
+    (_, short), (success, long) = outcomes.totals.mean(axis=1) / task.spec.objectives.scales
+    assert short < long / 2
+    assert success > 0.85
+    assert "handcrafted" in log.policies
+
+
+def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
+    start = pickle.loads(pickle.dumps(read_warm_start(collected.path, task.spec)))
+    successes = []
+    for warm in (False, True):
+        learner, batches = make_learner(task.spec, "paper"), []
+        guided = {"explore": start.teach(learner, 0)} if warm else {}
+        train(
+            task, learner, seed=0, episodes=100, weights=GRID[1], on_batch=batches.append, **guided
+        )
+        successes.append(sum(batch.rewards[:, 0].sum() for batch in batches) / 40)
+    assert 100 - successes[1] < (100 - successes[0]) / 2
+    seen, masks = start.episodes.observations, start.episodes.masks
+    narrowed = start.narrowed(seen, masks, 0)
+    assert (narrowed <= masks).all()
+    assert narrowed.any(axis=1).all()
+    assert narrowed.sum() < masks.sum() / 2
+    assert (start.narrowed(seen, masks, start.fade) == masks).all()
+
+
+def test_a_warm_start_needs_logs_of_the_same_task(collected):
+    spec = resolve_task("Laptops").spec
+    with pytest.raises(mogp.InputError, match="logged on CamRestaurants"):
+        read_warm_start(collected.path, spec)
+    with pytest.raises(mogp.InputError, match="holds dialogue acts"):
+        read_warm_start(FIXTURES / "log-1.csv", spec)
