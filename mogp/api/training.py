@@ -114,7 +114,7 @@ def evaluate(
         outcomes = loop.evaluate(problem, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
     points = Sweep.of(objectives, grid, [outcomes]).points()
     notes = _changes_since_training(learner.spec, problem.spec)
-    return Evaluation(task=TaskSummary.of(problem.spec), gamma=gamma, points=points, notes=notes)
+    return Evaluation(task=TaskSummary.of(problem), gamma=gamma, points=points, notes=notes)
 
 
 def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, ...]:

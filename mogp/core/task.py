@@ -1,10 +1,13 @@
 """What the learners know of a task, and how they get its environments."""
 
-from typing import Literal, Protocol, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from gymnasium.vector import VectorEnv
 from pydantic import model_validator
 
+from mogp.core.arrays import Floats
+from mogp.core.conventions import Conventions
+from mogp.core.policy import Actor
 from mogp.core.records import Record
 
 
@@ -81,21 +84,38 @@ class TaskSummary(Record):
     env_id: str | None
     objectives: Objectives
     details: dict[str, str | int | float | bool | None]
+    conventions: Conventions = Conventions()
 
     @classmethod
-    def of(cls, spec: TaskSpec) -> Self:
-        return cls(**{name: getattr(spec, name) for name in cls.model_fields})
+    def of(cls, task: "Task") -> Self:
+        described = {name: value for name, value in task.spec if name in cls.model_fields}
+        return cls(**described, conventions=task.conventions)
 
     @property
     def is_dialogue(self) -> bool:
         return self.source != "environment"
 
 
-class Task(Protocol):
-    """A source of environments. It holds its own data, so it can be sent to any worker."""
+class Diagnosis(Record):
+    """What a task finds out about itself before a run. Each text is in whole sentences."""
 
-    @property
-    def spec(self) -> TaskSpec: ...
+    # "none" only where the task is shown to be deterministic: a few equal episodes do not show it.
+    randomness: Literal["none", "seen", "unseen"] = "seen"
+    faults: tuple[str, ...] = ()  # what makes the numbers wrong, with its remedy
+    doubts: tuple[str, ...] = ()  # what may make them wrong
+    notes: tuple[str, ...] = ()  # what is worth knowing
+
+
+class Task(Protocol):
+    """A source of environments. It holds its own data, so it can be sent to any worker.
+
+    A subclass supplies `spec` and `make_envs`, and overrides the rest where it has more to offer.
+    """
+
+    if TYPE_CHECKING:  # a real property would stop a dataclass from having this field
+
+        @property
+        def spec(self) -> TaskSpec: ...
 
     def make_envs(self, count: int, seed: int) -> VectorEnv:
         """Make `count` environments with autoreset disabled.
@@ -106,3 +126,23 @@ class Task(Protocol):
         with zero reward. `seed` fixes whatever a run draws only once. The returned arrays may be
         overwritten by the next call.
         """
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions()
+
+    @property
+    def handcrafted(self) -> Actor | None:
+        """Fixed rules to compare with."""
+        return None
+
+    def diagnose(self) -> Diagnosis:
+        return Diagnosis()
+
+    def known_front(self, gamma: float) -> Floats | None:
+        """The discounted returns that are optimal, one a row."""
+        return None
+
+    def samples(self, actor: Actor, weights: Floats, seed: int) -> list[list[str]]:
+        """For each weight vector, the lines of one episode that a person can read."""
+        return []

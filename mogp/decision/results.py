@@ -8,6 +8,7 @@ Vector: TypeAlias = tuple[float, ...]  # one entry per objective
 Interval: TypeAlias = tuple[float, float]
 Rule: TypeAlias = Literal["plateau", "knee", "constraints"]
 Status: TypeAlias = Literal["chosen", "flat", "no_plateau", "no_knee", "unmet"]
+Verdict: TypeAlias = Literal["supported", "uncertain", "unsupported"]
 
 
 class Point(Record):
@@ -59,6 +60,34 @@ class Confirmation(Record):
     message: str
 
 
+class Check(Record):
+    """One question about a choice."""
+
+    name: str
+    passed: bool | None  # None: it could not be asked of this evidence
+    detail: str  # one plain sentence
+
+
+class Range(Record):
+    """With two objectives, the weights from `low` to `high` are as good as the choice."""
+
+    low: Vector
+    high: Vector
+
+
+class Part(Record):
+    weights: Vector
+    share: float
+
+
+class Mixture(Record):
+    """Weights to draw from, once an episode, and how that did on fresh episodes."""
+
+    parts: tuple[Part, ...]
+    mean: dict[str, float]
+    ci95: dict[str, Interval]
+
+
 class Choice(Record):
     """The recommended balance. Any status but `chosen` comes with advice."""
 
@@ -75,6 +104,11 @@ class Choice(Record):
     break_even: float | None = None  # the success weight below which hanging up at once pays
     wins: tuple[Win, ...] = ()  # largest share first
     confirmation: Confirmation | None = None
+    verdict: Verdict = "uncertain"
+    checks: tuple[Check, ...] = ()
+    range: Range | None = None
+    mixture: Mixture | None = None
+    remedy: str | None = None  # the one command most likely to help
 
 
 class Difference(Record):

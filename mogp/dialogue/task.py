@@ -4,16 +4,20 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, derive_keys, episode_keys
+from mogp.core.task import Diagnosis, Task
+from mogp.dialogue.conventions import dialogue_conventions
+from mogp.dialogue.domain_summary import summarise
 from mogp.dialogue.scenario import Scenario
 from mogp.dialogue.simulator import HANDCRAFTED
 from mogp.dialogue.transcript import Transcript
 from mogp.dialogue.vector_env import DialogueVectorEnv
 
 
-class DialogueTask(Scenario):
-    """A `core.task.Task`. Its environments also put `handcrafted_action` in their info."""
+class DialogueTask(Scenario, Task):
+    """Its environments also put `handcrafted_action` in their info."""
 
     def make_envs(self, count: int, seed: int, *, record: bool = False) -> DialogueVectorEnv:
         mode = AutoresetMode.DISABLED
@@ -21,10 +25,21 @@ class DialogueTask(Scenario):
             self, count, channel_seed=seed, autoreset_mode=mode, copy=False, record=record
         )
 
-    @staticmethod
-    def handcrafted(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        """The handcrafted policy as an `Actor`. It reads the tracker, so the simulator runs it."""
-        return np.full(len(masks), HANDCRAFTED)
+    @property
+    def conventions(self) -> Conventions:
+        return dialogue_conventions(self.spec)
+
+    @property
+    def handcrafted(self) -> Actor:
+        return _handcrafted
+
+    def diagnose(self) -> Diagnosis:
+        """What `mogp domains show` would warn of, for users who went straight to a run."""
+        own = self.domain.source == "file"
+        return Diagnosis(notes=summarise(self.domain).warnings if own else ())
+
+    def samples(self, actor: Actor, weights: Floats, seed: int) -> list[list[str]]:
+        return [str(each).split("\n") for each in self.transcripts(actor, weights, seed=seed)]
 
     def transcripts(
         self, actor: Actor, weights: Floats, *, seed: int, index: int = 0
@@ -38,3 +53,8 @@ class DialogueTask(Scenario):
             actions = actor(observations, info["action_mask"], weights, keys)
             observations, *_, info = envs.step(actions)
         return [envs.transcript(row) for row in range(len(weights))]
+
+
+def _handcrafted(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+    """The handcrafted policy reads the tracker, so the simulator runs it."""
+    return np.full(len(masks), HANDCRAFTED)

@@ -15,7 +15,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
+from mogp.core.task import Coordinate, Objectives, Structure, Task, TaskSpec
 from mogp.envs.batch import GymBatch, reset_result, step_result
 from mogp.envs.rewards import declared, declared_objectives, numbered
 from mogp.envs.spaces import (
@@ -31,7 +31,7 @@ DEFAULT_MAX_STEPS = 1000  # for environments that state no time limit
 
 
 @dataclasses.dataclass(frozen=True)
-class GymTask:
+class GymTask(Task):
     """Made by `gym_task`."""
 
     spec: TaskSpec

@@ -9,7 +9,7 @@ from mogp.core.task import Task, TaskSpec
 
 
 @dataclass(frozen=True)
-class _ScaledTask:
+class _ScaledTask(Task):
     task: Task
     factor: float
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mogp.core.files import write_atomically
-from mogp.core.task import TaskSpec, TaskSummary
+from mogp.core.task import TaskSummary
 from mogp.decision.results import Point
 from mogp.report import balance_tables, explorer, wording
 from mogp.report.balance_figures import balance_charts
@@ -51,10 +51,9 @@ def _print_choice(result: BalanceResult) -> None:
 
 
 def print_points(
-    spec: TaskSpec | TaskSummary, points: Sequence[Point], *, title: str = "", note: str = ""
+    task: TaskSummary, points: Sequence[Point], *, title: str = "", note: str = ""
 ) -> None:
     """Print one policy's results at each weight vector."""
-    task = TaskSummary.of(spec) if isinstance(spec, TaskSpec) else spec
     print_text(wording.task_line(task), style="bold")
     print_text()
     print_table(balance_tables.points_table(task, points, title=title, note=note))

@@ -79,7 +79,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     policies = [job.policy for job in sweep_jobs if job.policy]
     evidence = yield from _extend(plan, folder, evidence, sweep_jobs)
 
-    task = TaskSummary.of(plan.task.spec)
+    task = TaskSummary.of(plan.task)
     choice, retraining = evidence.choose(task, plan.criteria), None
     if plan.retrain and choice.weights is not None:
         retraining, retrained = yield from retrain(plan, folder, np.array(choice.weights))

@@ -1,12 +1,15 @@
 """What a sweep finds. `BalanceResult` is `results.json`."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
 from mogp.decision.results import Choice, Curve, Difference, Point, Vector
+from mogp.dialogue.conventions import stored_conventions
 
-RESULTS_FORMAT = 1
+RESULTS_FORMAT = 2
 
 
 class Metrics(Record):
@@ -53,6 +56,15 @@ class Retraining(Record):
     message: str
 
 
+class Stage(Record):
+    """The multi-objective policy after a part of its budget. All stages meet the same episodes."""
+
+    episodes: int  # trained on so far, as a mean over seeds
+    steps: int
+    points: Curve
+    chosen_weights: Vector | None  # what the same rule picks from these points
+
+
 class Sample(Record):
     """One dialogue of the first seed's policy. The user is the same at every weight."""
 
@@ -83,6 +95,7 @@ class BalanceResult(Record):
     task: TaskSummary
     approaches: dict[str, Approach]  # with the keys of `curves`
     refined: tuple[Vector, ...] = ()  # the weights that refinement added
+    stages: tuple[Stage, ...] = ()  # after a quarter, a half and all of the budget
     retraining: Retraining | None = None
     samples: tuple[Sample, ...] = ()  # for dialogue, one at each of the learner's weights
     notes: tuple[str, ...] = ()  # cautions to show with the result
@@ -90,6 +103,16 @@ class BalanceResult(Record):
     settings: RunSettings
     versions: dict[str, str]
     command: str | None  # repeats the run; None if it was given Python objects
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        """Format 1 left a task's conventions to the reader."""
+        task = data.get("task") if isinstance(data, dict) else None
+        if not isinstance(task, dict) or "conventions" in task:
+            return data
+        conventions = stored_conventions(TaskSummary.model_validate(task))
+        return {**data, "task": {**task, "conventions": conventions}}
 
     @property
     def curve(self) -> Curve:

@@ -20,7 +20,7 @@ SIGNIFICANCE = 0.05
 
 def retrain(plan: Plan, folder: Path, chosen: Floats) -> Procedure[tuple[Retraining, list[str]]]:
     """Gives the comparison, and the names of the policies' files."""
-    task = TaskSummary.of(plan.task.spec)
+    task = TaskSummary.of(plan.task)
     balances = (chosen, standard_weights(task))
     jobs = [plan.retraining_jobs(weights, reward_factor(task, weights)) for weights in balances]
     yield jobs[0] + jobs[1]

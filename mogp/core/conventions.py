@@ -1,0 +1,22 @@
+"""How a task's own field speaks of it. A task offers these, so that nothing asks what it is."""
+
+import numpy as np
+
+from mogp.core.records import Record
+
+
+class Conventions(Record):
+    """Stored with results, which are read without their task. The defaults suit any task."""
+
+    origin: str = "Gymnasium environment"  # where the task came from, and how it was set
+    episode: str = "episode"  # what one test is called
+    shares: tuple[str, ...] = ()  # the objectives whose means are shares of episodes
+    step_cost: str | None = None  # the objective whose reward is -1 when a balance is quoted
+    labels: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it); what each reward is called
+    standard: tuple[float, ...] | None = None  # the usual weights, where the field has any
+    giving_up: dict[str, float] | None = None  # the outcomes of giving up at once, if allowed
+    if_flat: str | None = None  # a likely cure for a flat curve, as a command to the user
+
+    def standard_weights(self, objectives: int) -> np.ndarray:
+        """The usual weights, or else equal ones."""
+        return np.array(self.standard or [1 / objectives] * objectives).round(12)
