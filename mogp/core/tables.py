@@ -4,18 +4,22 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from mogp.core.errors import InputError
+from mogp.core.text import printable
 
 MAX_FILE_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows, not counting empty ones
 _BETWEEN_WORDS = re.compile(r'[\s_\-=!,()"]+')
+_SCALE_OR_PUNCTUATION = re.compile(r"[(\[][^()[\]]*[\d%/][^()[\]]*[)\]]|[\W_]")
+_BLANKS = frozenset(("", "na", "n/a", "#n/a", "null", "\\n"))
+_CASED_BLANKS = frozenset(("nan", "NaN", "None"))  # in another case these may be a name or a value
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
@@ -25,9 +29,16 @@ class Row(NamedTuple):
     cells: dict[str, str]  # by column: trimmed, in their own letter case, "" where empty
 
 
-class Table(NamedTuple):
+class CsvTable(NamedTuple):
     columns: tuple[str, ...]
     rows: list[Row]
+    headings: tuple[str, ...] = ()  # of each column, as the file spells it
+
+
+class Header(NamedTuple):
+    separator: str
+    line: int
+    cells: list[str]  # as the file spells them
 
 
 class _RawRow(NamedTuple):
@@ -52,7 +63,33 @@ def column_key(heading: str) -> str:
     return column_name(heading).replace("_", "")
 
 
-def require_file(path: Path) -> None:
+def match_headings(headings: Sequence[str], spellings: Mapping[str, str]) -> dict[str, int]:
+    """The position of each name's heading, for the names that have one.
+
+    A heading that is the name wins, and then one that starts with it. `spellings` gives each name
+    a pattern for its other headings, which are taken in lower case and without spaces, punctuation
+    or a scale in brackets: `User ID` as `userid`, and `Ease (1-5)?` as `ease`.
+    """
+    loose = [_SCALE_OR_PUNCTUATION.sub("", fold(heading)) for heading in headings]
+    exact, positions = [column_key(heading) for heading in headings], {}
+    for name, pattern in spellings.items():
+        key = column_key(name)
+        ranked = [
+            (exact[at] != key, not word.startswith(key), at)
+            for at, word in enumerate(loose)
+            if exact[at] == key or word == key or (pattern and re.fullmatch(pattern, word))
+        ]
+        if ranked:
+            positions[name] = min(ranked)[-1]
+    return positions
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, in the spelling of a spreadsheet, a database, R or pandas."""
+    return cell in _CASED_BLANKS or cell.lower() in _BLANKS
+
+
+def require_file(path: Path, max_bytes: int | None = None) -> None:
     """Refuse what is no ordinary file, or is too large to read."""
     try:
         size = path.stat().st_size if path.is_file() else None
@@ -60,14 +97,14 @@ def require_file(path: Path) -> None:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if size is None:
         raise InputError(f"there is no file at {path}")
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    if size > (limit := max_bytes or MAX_FILE_BYTES):
+        raise InputError(f"{path} is over the limit of {limit // 2**20:,} MiB")
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, max_bytes: int | None = None) -> Iterator[TextIO]:
     """Open a user's UTF-8 file. A failure to read or decode it is an `InputError`."""
-    require_file(path)
+    require_file(path, max_bytes)
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file
@@ -83,34 +120,38 @@ def read_table(
     path: Path,
     required: Sequence[str] = (),
     *,
+    spellings: Mapping[str, str] | None = None,
     max_rows: int | None = None,
     max_columns: int | None = None,
-) -> Table:
+) -> CsvTable:
     """Read a table separated by commas, semicolons, tabs or bars.
 
     The header is the first row that has the `required` columns, so titles above it are skipped, as
     are empty rows and repeats of the header. Columns are named by `column_name`, except that a
-    required one is found however it is spaced (`DialogueId`) and is named as it was asked for.
+    required one, or one of `spellings`, is found by `match_headings` and named as it was asked for.
     """
-    wanted = {column_key(name): name for name in required}
+    wanted = dict.fromkeys(required, "") | dict(spellings or {})
+    header = find_header(path, required, spellings=spellings)
+    columns = _name_columns(header, path, wanted, required)
     with open_text(path) as file:
-        separator, header = _find_header(file, path, wanted)
-        columns = _name_columns(header, path, wanted)
         if max_columns is not None and len(columns) > max_columns:
             raise InputError(f"{path} has {len(columns)} columns; the limit is {max_columns}")
         body = (
             row
-            for row in _split(file, path, separator)
+            for row in _split(file, path, header.separator)
             if row.line > header.line and row.cells != header.cells
         )
         rows = list(islice(body, None if max_rows is None else max_rows + 1))
     if max_rows is not None and len(rows) > max_rows:
         raise InputError(f"{path} has more rows than the limit of {max_rows:,}")
-    return Table(tuple(columns.values()), [_name_cells(row, columns, path) for row in rows])
+    named = [_name_cells(row, columns, path) for row in rows]
+    return CsvTable(
+        tuple(columns.values()), named, tuple(header.cells[at].strip() for at in columns)
+    )
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A table as CSV. A formula gets a leading apostrophe, and control codes are spelled out."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerows([_guard(cell) for cell in row] for row in (header, *rows))
@@ -120,7 +161,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _guard(cell: object) -> object:
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
-    cell = re.sub("\r\n?", "\n", cell)  # csv would not quote a lone carriage return
+    cell = printable(re.sub("\r\n?", "\n", cell))
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
@@ -152,33 +193,48 @@ def _check_quotes(row: str, separator: str) -> None:
     next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _find_header(file: TextIO, path: Path, wanted: dict[str, str]) -> tuple[str, _RawRow]:
-    def likeness(row: _RawRow) -> tuple[int, int, int, int]:
-        found = len(wanted.keys() & map(column_key, row.cells))
+def find_header(
+    path: Path,
+    required: Sequence[str] = (),
+    max_bytes: int | None = None,
+    spellings: Mapping[str, str] | None = None,
+) -> Header:
+    """The row near the top that has most of the `required` columns, which may be none of them."""
+    wanted = {name: (spellings or {}).get(name, "") for name in required}
+
+    def likeness(row: Header) -> tuple[int, int, int, int]:
+        found = len(match_headings(row.cells, wanted))
         width = sum(1 for cell in row.cells if cell.strip())
         # A title may be a column's name, but stands alone. With no name to go by, width decides.
         return found, min(width, 2) if found else width, -row.line, width
 
     candidates = []
-    for separator in _SEPARATORS:
-        with suppress(InputError):  # under the wrong separator, a quotation may never end
-            for row in islice(_split(file, path, separator, strict=False), _HEADER_WITHIN):
-                candidates.append((separator, row))
+    with open_text(path, max_bytes) as file:
+        for separator in _SEPARATORS:
+            with suppress(InputError):  # under the wrong separator, a quotation may never end
+                for row in islice(_split(file, path, separator, strict=False), _HEADER_WITHIN):
+                    candidates.append(Header(separator, *row))
     if not candidates:
         raise InputError(f"{path} holds no table")
-    return max(candidates, key=lambda candidate: likeness(candidate[1]))
+    return max(candidates, key=likeness)
 
 
-def _name_columns(header: _RawRow, path: Path, wanted: dict[str, str]) -> dict[int, str]:
+def _name_columns(
+    header: Header, path: Path, wanted: Mapping[str, str], required: Sequence[str]
+) -> dict[int, str]:
     """The name of each column that has one, by position."""
-    names = [wanted.get(column_key(cell), column_name(cell)) for cell in header.cells]
+    asked = {column_key(name): name for name in wanted}
+    names = [asked.get(column_key(cell), column_name(cell)) for cell in header.cells]
+    for name, position in match_headings(header.cells, wanted).items():
+        if names[position] not in wanted:
+            names[position] = name
     positions: dict[str, int] = {}
     for position, name in enumerate(names):
         if name and positions.setdefault(name, position) != position:
             raise InputError(f"{path}, line {header.line}: two columns are called {name!r}")
     if not positions:
         raise InputError(f"{path} has no header row")
-    if absent := [name for name in wanted.values() if name not in positions]:
+    if absent := [name for name in required if name not in positions]:
         raise InputError(
             f"{path} has no column {' or '.join(map(repr, absent))}; "
             f"the header (line {header.line}) has {str(list(positions))[1:-1]:.400}"

@@ -6,7 +6,7 @@ import pytest
 
 from mogp.core import tables
 from mogp.core.errors import InputError
-from mogp.core.tables import csv_text, fold, read_table
+from mogp.core.tables import csv_text, fold, is_blank, match_headings, read_table
 
 CLEAN = 'name,price_range,note\nCafé Ost,Cheap,"a, b"\n小店,dear,\n'
 CELLS = [
@@ -87,6 +87,29 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers():
     text = csv_text(["=h"], [["=1+1"], [" @x"], ["-2+3"], ["-1.5"], [-2], ["a\r=b"]])
     cells = [cell for (cell,) in csv.reader(io.StringIO(text))]
     assert cells == ["'=h", "'=1+1", "' @x", "'-2+3", "-1.5", "-2", "a\n=b"]
+
+
+def test_control_codes_are_spelled_out():
+    assert csv_text(["a\x07"], [["\x1b[2J\0\u202ex"]]) == "a\\x07\n\\x1b[2J\\x00\\u202ex\n"
+
+
+@pytest.mark.parametrize(
+    ("headings", "position"),
+    [
+        (["x", "User?"], 1),
+        (["Caller #", "User ID"], 1),
+        (["User ID", "USER"], 1),
+        (["user (1-5)"], 0),
+        (["user (old)", "username of"], None),
+    ],
+)
+def test_the_closest_heading_is_matched(headings, position):
+    assert match_headings(headings, {"user": "(user|caller)(id)?"}).get("user") == position
+
+
+def test_blanks():
+    assert all(map(is_blank, ["", "NULL", "null", "NA", "#N/A", "NaN", "None", "\\N"]))
+    assert not any(map(is_blank, ["0", "Nan", "none", "no"]))
 
 
 def test_written_text_reads_back_unchanged(tmp_path):

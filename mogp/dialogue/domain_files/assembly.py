@@ -5,14 +5,14 @@ from functools import cache
 from typing import Literal
 
 from mogp.core.errors import InputError
-from mogp.core.tables import Table, column_name, fold
+from mogp.core.tables import CsvTable, column_name, fold
 from mogp.dialogue.domain import MISSING, NAME, Domain, RowError
 
 _BLANKS = ("", "n/a", "#n/a")
 
 
 def assemble(
-    table: Table,
+    table: CsvTable,
     *,
     name: str,
     entity: str,

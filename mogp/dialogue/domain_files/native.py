@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from mogp.core.errors import InputError
 from mogp.core.files import check_format
 from mogp.core.records import Record
-from mogp.core.tables import Table, column_key, column_name, open_text, read_table
+from mogp.core.tables import CsvTable, column_key, column_name, open_text, read_table
 from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
 
@@ -83,7 +83,7 @@ def _read_described(description: Description, path: Path) -> Domain:
     )
 
 
-def _read_entities(path: Path, named: Sequence[str], only: bool = False) -> Table:
+def _read_entities(path: Path, named: Sequence[str], only: bool = False) -> CsvTable:
     """Read the table, keeping `only` the named columns if asked."""
     table = read_table(path, named, max_rows=MAX_ENTITIES, max_columns=MAX_SLOTS)
-    return Table(tuple(named), table.rows) if only else table
+    return CsvTable(tuple(named), table.rows) if only else table

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from mogp.core.errors import InputError
 from mogp.core.records import Record
-from mogp.core.tables import MAX_FILE_BYTES, Row, Table, column_name, open_text, require_file
+from mogp.core.tables import MAX_FILE_BYTES, CsvTable, Row, column_name, open_text, require_file
 from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
 
@@ -61,7 +61,7 @@ def _read_rules(path: Path) -> _Rules:
     return _Rules.checked(data, str(path))
 
 
-def _read_database(path: Path, name: str, slots: tuple[str, ...]) -> Table:
+def _read_database(path: Path, name: str, slots: tuple[str, ...]) -> CsvTable:
     try:
         require_file(path)
     except InputError as error:
@@ -73,7 +73,7 @@ def _read_database(path: Path, name: str, slots: tuple[str, ...]) -> Table:
     except (sqlite3.Error, UnicodeError) as error:
         raise InputError(f"{path} is damaged, or is no SQLite database ({error})") from error
     rows = [Row(n, dict(zip(slots, cells, strict=True))) for n, cells in enumerate(records, 1)]
-    return Table(slots, rows)
+    return CsvTable(slots, rows)
 
 
 def _find_table(database: sqlite3.Connection, path: Path, name: str) -> str:
