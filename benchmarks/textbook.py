@@ -12,10 +12,10 @@ from pydantic import Field
 from mogp.core.arrays import Floats, Masks
 from mogp.core.episodes import Episodes
 from mogp.core.task import TaskSpec
-from mogp.learners.base import Learner, Settings
+from mogp.learners.base import Learner, LearnerSettings
 
 
-class TextbookSettings(Settings):
+class TextbookSettings(LearnerSettings):
     noise: float = Field(5.0, gt=0)
     threshold: float = Field(0.001, gt=0)  # as a share of k(x, x)
     cap: int = Field(1000, ge=1)

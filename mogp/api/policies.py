@@ -1,15 +1,17 @@
 """A trained policy, as programs use it."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weight, weight_vector
+from mogp.envs.actions import action_codec
 from mogp.envs.task import flatten_observation
 from mogp.learners.base import Learner
 from mogp.learners.storage import pack_learner, unpack_policy
@@ -36,6 +38,7 @@ class Policy:
         self, learner: Learner, weights: Floats | None = None, reward_factor: float = 1
     ) -> None:
         self._learner, self._weights, self._reward_factor = learner, weights, reward_factor
+        self._codec = action_codec(learner.spec.actions, learner.spec.action_array)
 
     def __repr__(self) -> str:
         return f"<Policy: {self}>"
@@ -55,6 +58,7 @@ class Policy:
 
     @property
     def actions(self) -> tuple[str, ...]:
+        """Their names; none if they are continuous."""
         return self._learner.spec.actions
 
     @property
@@ -66,20 +70,40 @@ class Policy:
     def weights(self) -> tuple[float, ...] | None:
         return None if self._weights is None else tuple(self._weights.tolist())
 
-    def action(self, observation: Any, weights: Weight | None = None, *, mask: Any = None) -> int:
-        """The allowed action of highest mean utility, ready for `env.step`."""
-        allowed = np.ones(len(self.actions), bool) if mask is None else np.asarray(mask, bool)
-        if allowed.shape != (len(self.actions),) or not allowed.any():
-            raise InputError(f"the mask needs {len(self.actions)} entries and must allow an action")
-        masks, keys = allowed[None].astype(np.int8), np.zeros(1, np.uint64)
-        index = int(
-            self._learner.act(self._row(observation), masks, self._vector(weights), keys)[0]
-        )
-        # An environment's action space need not start at 0, so its actions are named by number.
-        return int(self.actions[index]) if self._learner.spec.source == "environment" else index
+    def action(self, observation: Any, weights: Weight | None = None, *, mask: Any = None) -> Any:
+        """The best allowed action, ready for `env.step`: an int, or an array.
+
+        `mask` is the environment's own. One that is part of the observation need not be given.
+        """
+        masks = self._masks([observation], [mask])
+        (action,) = self._choose(self._rows([observation]), masks, self._vector(weights))
+        return action if self._learner.spec.action_array else int(action)
+
+    def action_batch(
+        self, observations: Any, weights: Weight | None = None, *, masks: Any = None
+    ) -> np.ndarray:
+        """`action` for a list or array of observations, or a dict of them as a vector env gives.
+
+        `weights` is one vector for all, or a table with a row for each.
+        """
+        if isinstance(observations, Mapping):
+            observations = _unstacked(observations)
+        if not (count := len(observations)):
+            raise InputError("the batch holds no observation")
+        table: Any = weights if np.ndim(np.asarray(weights, object)) == 2 else None
+        masks = [None] * count if masks is None else masks
+        if len(masks) != count or (table is not None and len(table) != count):
+            raise InputError(f"{count} observations need as many masks, and rows of weights")
+        if table is None:
+            vectors = self._vector(weights).repeat(count, axis=0)
+        else:
+            vectors = np.vstack([self._vector(row) for row in table])
+        return self._choose(self._rows(observations), self._masks(observations, masks), vectors)
 
     def values(self, observation: Any, weights: Weight | None = None) -> ActionValues:
-        row, vector = self._row(observation), self._vector(weights)
+        if not self.actions:
+            raise InputError("this policy's actions are continuous, so it has no list of values")
+        row, vector = self._rows([observation]), self._vector(weights)
         everything = np.ones((1, len(self.actions)), np.int8)
         deviations = self._learner.deviations(row, everything, vector)
         means = self._learner.means(row, vector)
@@ -90,17 +114,35 @@ class Policy:
             Path(path), pack_learner(self._learner, self._weights, self._reward_factor)
         )
 
-    def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+    def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         """An `Actor`. A single-objective policy acts the same whatever it is judged by."""
         if self._weights is not None:
             weights = np.tile(self._weights, (len(weights), 1))
         return self._learner.act(observations, masks, weights, keys)
 
-    def _row(self, observation: Any) -> Floats:
-        row, size = flatten_observation(observation), len(self._learner.spec.observation)
-        if row.shape != (size,) or not np.isfinite(row).all():
+    def _choose(self, rows: Floats, masks: Masks, weights: Floats) -> np.ndarray:
+        keys = np.zeros(len(rows), np.uint64)
+        return self._codec.values(self._learner.act(rows, masks, weights, keys))
+
+    def _masks(self, observations: Sequence[Any], masks: Sequence[Any]) -> Masks:
+        allowed = np.ones((len(masks), len(self.actions)), np.int8)
+        for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
+            if mask is None and isinstance(observation, Mapping):
+                mask = observation.get("action_mask")
+            if mask is not None:
+                allowed[row] = self._codec.allowed(mask)
+                if not allowed[row].any():
+                    raise InputError("the mask must allow an action")
+        return allowed
+
+    def _rows(self, observations: Sequence[Any]) -> Floats:
+        rows, size = (
+            list(map(flatten_observation, observations)),
+            len(self._learner.spec.observation),
+        )
+        if any(row.shape != (size,) or not np.isfinite(row).all() for row in rows):
             raise InputError(f"the policy needs an observation of {size} finite numbers")
-        return row[None].astype(np.float32)
+        return np.array(rows)
 
     def _vector(self, weights: Weight | None) -> Floats:
         if weights is None:
@@ -111,6 +153,11 @@ class Policy:
         if self._weights is not None and not np.allclose(vector, self._weights):
             raise InputError(f"this policy was trained for the weights {self.weights} alone")
         return vector[None]
+
+
+def _unstacked(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
+    parts = (_unstacked(part) if isinstance(part, Mapping) else part for part in batch.values())
+    return [dict(zip(batch, row, strict=True)) for row in zip(*parts, strict=True)]
 
 
 def load_policy(path: str | PathLike[str], *, kernel: "Kernel | None" = None) -> Policy:

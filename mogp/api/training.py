@@ -12,8 +12,8 @@ from mogp.api.policies import Policy, as_policy
 from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import unpack_arrays
-from mogp.core.policy import Actor, act_randomly
+from mogp.core.files import require_writable, unpack_arrays
+from mogp.core.policy import Actor, random_actor
 from mogp.core.records import Record
 from mogp.core.task import Task, TaskSpec, TaskSummary
 from mogp.core.weights import Weight, Weights, weight_grid, weight_vector
@@ -51,11 +51,10 @@ def train(
 ) -> Policy:
     """Train a policy over random weights, or for one vector of `weights`, and save it as `out`.
 
-    The budget is 3,000 episodes, unless `episodes` or `steps` says otherwise. Given a `policy`,
+    The budget is the learner's, unless `episodes` or `steps` says otherwise. Given a `policy`,
     training carries on from it, with its learner and settings, on episodes it has not seen.
     """
     require_at_least("seed", seed, 0)
-    episodes = loop.budget_episodes(episodes, steps)
     if out is not None:
         _require_writable(Path(out))
     problem = resolve_task(task, **options)
@@ -67,6 +66,7 @@ def train(
         raise InputError("a policy trains on with its own weights, learner and settings")
     policy = as_policy(policy)
     require_fit(policy._learner.spec, problem.spec)
+    episodes, steps = policy._learner.budget(episodes, steps)
     with announce_compilation(), threadpool_limits(1):
         loop.train(
             scaled_task(problem, policy._reward_factor),
@@ -127,7 +127,11 @@ def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, .
 
 
 def _fixed_actor(task: Task, random: bool) -> Actor:
-    return act_randomly if random else require_dialogue(task, "the handcrafted policy").handcrafted
+    return (
+        random_actor(task.spec)
+        if random
+        else require_dialogue(task, "the handcrafted policy").handcrafted
+    )
 
 
 def _require_writable(path: Path) -> None:
@@ -139,6 +143,4 @@ def _require_writable(path: Path) -> None:
             unpack_arrays(path, "policy", POLICY_FORMAT)
         except InputError as error:
             raise InputError(f"{path} exists and is no policy: choose another --out") from error
-    nearest = next(parent for parent in path.absolute().parents if parent.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{path} cannot be written: {nearest} is not a folder")
+    require_writable(path)

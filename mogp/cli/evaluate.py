@@ -22,6 +22,7 @@ def evaluate(
     constraints: options.Constraints = None,
     name_column: options.NameColumn = None,
     objectives: options.Objectives = None,
+    max_steps: options.MaxSteps = None,
 ) -> None:
     """Test a policy at each weight, on the same episodes."""
     import mogp
@@ -37,7 +38,7 @@ def evaluate(
         seed=seed,
         gamma=gamma,
         **options.task_options(
-            setting, error_rate, no_hang_up, constraints, name_column, objectives
+            setting, error_rate, no_hang_up, constraints, name_column, objectives, max_steps
         ),
     )
     if json:

@@ -34,16 +34,21 @@ Learner = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="shared (the default for dialogue), replay (for the rest), paper; or the kernel "
-        "product, rbf, matern or unbracketed.",
+        help="shared (the default for dialogue), model (for continuous actions), replay (for the "
+        "rest), paper; or the kernel product, rbf, matern or unbracketed.",
     ),
 ]
 Seed = Annotated[int, Option(help="The random seed.")]
 Steps = Annotated[int | None, Option(help="Train for this many environment steps instead.")]
+MaxSteps = Annotated[
+    int | None,
+    Option(help="Other environments: cut episodes off here. [default: its TimeLimit, or 1000]"),
+]
 Gamma = Annotated[float | None, Option(help="The discount. [default: by learner]")]
 
 Setting = Annotated[
-    str | None, Option(help="Dialogue: the benchmark setting, env1 to env6. [default: env3]")
+    str | None,
+    Option(help="Dialogue: env1 to env6, or a .toml as calibrate writes. [default: env3]"),
 ]
 ErrorRate = Annotated[
     float | None, Option(help="Dialogue: the share of turns that are misheard, from 0 to 1.")
@@ -78,6 +83,7 @@ def task_options(
     constraints: str | None = None,
     name_column: str | None = None,
     objectives: str | None = None,
+    max_steps: int | None = None,
 ) -> dict[str, Any]:
     """The task flags that were given, as keyword arguments for the library."""
     options = {
@@ -87,5 +93,6 @@ def task_options(
         "constraints": split_list(constraints),
         "name_column": name_column,
         "objectives": split_list(objectives),
+        "max_steps": max_steps,
     }
     return {name: value for name, value in options.items() if value is not None}

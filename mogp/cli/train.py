@@ -18,7 +18,7 @@ def train(
     policy: Annotated[
         Path | None, Option(metavar="FILE", help="Carry on training this policy.")
     ] = None,
-    episodes: Annotated[int | None, Option(help="Training episodes. [default: 3000]")] = None,
+    episodes: Annotated[int | None, Option(help="Training episodes. [default: by learner]")] = None,
     steps: options.Steps = None,
     seed: options.Seed = 0,
     gamma: options.Gamma = None,
@@ -28,6 +28,7 @@ def train(
     constraints: options.Constraints = None,
     name_column: options.NameColumn = None,
     objectives: options.Objectives = None,
+    max_steps: options.MaxSteps = None,
 ) -> None:
     """Train one policy and save it."""
     import mogp
@@ -44,7 +45,7 @@ def train(
         seed=seed,
         gamma=gamma,
         **options.task_options(
-            setting, error_rate, no_hang_up, constraints, name_column, objectives
+            setting, error_rate, no_hang_up, constraints, name_column, objectives, max_steps
         ),
     )
     print_text(f"Saved {out}: {trained}")

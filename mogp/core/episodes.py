@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mogp.core.arrays import Bools, Floats, Ints, Masks
+from mogp.core.arrays import Actions, Bools, Floats, Ints, Masks
 from mogp.core.compiled import compiled
 
 
@@ -14,7 +14,7 @@ class Episodes:
 
     observations: Floats  # (steps, columns)
     masks: Masks  # (steps, actions)
-    actions: Ints  # (steps,)
+    actions: Actions  # (steps,), or (steps, columns) if continuous
     rewards: Floats  # (steps, objectives)
     lengths: Ints  # (episodes,)
     weights: Floats  # (episodes, objectives): what each episode was run for
@@ -67,3 +67,4 @@ class Outcomes:
 
     totals: Floats  # (weights, episodes, objectives), undiscounted
     discounted: Floats  # (weights, episodes, objectives)
+    capped: int = 0  # how many of them were cut off at `DEFAULT_MAX_STEPS`

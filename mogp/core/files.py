@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import tempfile
 import uuid
 import zipfile
 import zlib
@@ -34,6 +35,21 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """Find out before the work, not after, whether `write_atomically` could write this file."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        if not nearest.is_dir():
+            raise InputError(f"{path} cannot be written: {nearest} is not a folder")
+        # Only trying shows a read-only disk or too long a name.
+        with tempfile.TemporaryDirectory(dir=nearest) as trial:
+            write_atomically(Path(trial, path.name), b"")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
 
 def check_format(found: object, newest: int, where: object) -> None:

@@ -1,14 +1,18 @@
 """What the learners know of a task, and how they get its environments."""
 
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+import sys
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from gymnasium.vector import VectorEnv
-from pydantic import model_validator
+from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from mogp.core.actions import ActionArray
 from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.records import Record
+
+DEFAULT_MAX_STEPS = 1000  # for environments that state no time limit
 
 
 class Objectives(Record):
@@ -49,6 +53,9 @@ class Structure(Record):
     action_features: tuple[tuple[int, ...], ...]  # for each action; equally many within a group
 
 
+_OPTIONAL = ("action_array",)
+
+
 class TaskSpec(Record):
     """A task's description, stored with every policy and result."""
 
@@ -56,11 +63,23 @@ class TaskSpec(Record):
     source: Literal["synthetic", "file", "environment"]
     env_id: str | None  # the versioned Gymnasium id, if it has one
     objectives: Objectives
-    actions: tuple[str, ...]
+    actions: tuple[str, ...]  # empty if they are continuous
     observation: tuple[Coordinate, ...]
     structure: Structure | None = None
     # Whatever else tells this task from another: options, sizes, a digest of its data.
     details: dict[str, str | int | float | bool | None] = {}  # noqa: RUF012 (pydantic copies it)
+    action_array: ActionArray | None = None
+
+    @property
+    def action_box(self) -> ActionArray | None:
+        """The bounds of continuous actions; None if there is a finite list."""
+        array = self.action_array
+        return array if array is not None and array.kind == "box" else None
+
+    @model_serializer(mode="wrap")
+    def _leave_out_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Run folders hold a digest of the dump, so later fields appear only where used."""
+        return {name: value for name, value in dump(self).items() if value or name not in _OPTIONAL}
 
     @model_validator(mode="after")
     def _check_structure(self) -> Self:
@@ -106,6 +125,16 @@ class Diagnosis(Record):
     notes: tuple[str, ...] = ()  # what is worth knowing
 
 
+def capped_notes(capped: int) -> tuple[str, ...]:
+    """What to say of a run in which the default time limit cut off so many episodes."""
+    note = (
+        f"The environment states no time limit, and {capped:,} of its episodes were cut off after "
+        f"{DEFAULT_MAX_STEPS:,} steps, so totals cover only those. Set the limit with --max-steps "
+        "(max_steps= in Python)."
+    )
+    return (note,) if capped else ()
+
+
 class Task(Protocol):
     """A source of environments. It holds its own data, so it can be sent to any worker.
 
@@ -124,8 +153,14 @@ class Task(Protocol):
         Observations are float32 rows, rewards have one column per objective, and both calls put
         `action_mask` in their info. Every episode ends, and later steps leave it as it ended,
         with zero reward. `seed` fixes whatever a run draws only once. The returned arrays may be
-        overwritten by the next call.
+        overwritten by the next call. `step` takes what an `Actor` gives; where that is continuous,
+        masks have no columns.
         """
+
+    @property
+    def max_copies(self) -> int:
+        """The largest `count` for `make_envs`: 1 where copies would disturb one another."""
+        return sys.maxsize
 
     @property
     def conventions(self) -> Conventions:

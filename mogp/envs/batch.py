@@ -8,9 +8,10 @@ from gymnasium import Env, spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.arrays import Actions, Bools, Floats
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
+from mogp.envs.actions import action_codec
 from mogp.envs.rewards import RewardReader, declared
 from mogp.envs.spaces import flatten_observation
 
@@ -29,11 +30,15 @@ class GymBatch(VectorEnv):
         self.metadata = {"autoreset_mode": AutoresetMode.DISABLED}
         self.num_envs = count
         self.single_observation_space = spaces.Box(-np.inf, np.inf, (columns,))
-        self.single_action_space = spaces.Discrete(actions)
+        self.single_action_space = (
+            spaces.Discrete(actions)
+            if (box := spec.action_box) is None
+            else spaces.Box(np.array(box.low), np.array(box.high), dtype=np.float64)
+        )
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
         self._envs, self._features, self._max_steps = envs, features, max_steps
-        self._first_action = int(spec.actions[0])
+        self._actions = action_codec(spec.actions, spec.action_array)
         self._mask_methods = [declared(env, "action_masks") for env in envs]
         self._read_reward = RewardReader(spec.objectives.names)
         self._observations = np.zeros((count, columns), np.float32)
@@ -51,10 +56,11 @@ class GymBatch(VectorEnv):
         self._check()
         return self._observations, {"action_mask": self._masks}
 
-    def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+    def step(self, actions: Actions) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         self._time += 1
         self._rewards[:] = 0
-        capped, numbers = self._time >= self._max_steps, (actions + self._first_action).tolist()
+        capped, values = self._time >= self._max_steps, self._actions.values(actions)
+        numbers = values.tolist() if values.ndim == 1 else values
         for row in np.flatnonzero(~(self._terminated | self._truncated)).tolist():
             result = step_result(self._envs[row].step(numbers[row]))
             observation, reward, terminated, truncated, info = result
@@ -84,7 +90,7 @@ class GymBatch(VectorEnv):
         if mask is None:
             self._masks[row] = 1
         else:
-            _put(self._masks, row, np.ravel(mask) != 0, "an action mask")
+            self._masks[row] = self._actions.allowed(mask)
 
     def _check(self) -> None:
         self._read_reward.require_finite(self._rewards)

@@ -11,7 +11,6 @@ from mogp.core.errors import InputError
 from mogp.core.task import Coordinate
 
 MAX_COLUMNS = 2048
-MAX_ACTIONS = 1024
 _UNBOUNDED = 1e9  # environments write "no bound" as the largest number of a type
 _NUMBER, _NESTED = (int, float, np.generic), (tuple, list, Mapping)
 _ADVICE = "pass features=, a function from an observation to a short vector of numbers"
@@ -82,16 +81,3 @@ def _bounded(kind: Literal["real", "integer", "category"], low: Any, high: Any) 
         for side in (low, high)
     )
     return [Coordinate(kind=kind, low=a, high=b) for a, b in zip(lows, highs, strict=True)]
-
-
-def action_numbers(space: spaces.Space) -> range:
-    """The actions, as the environment numbers them."""
-    if not isinstance(space, spaces.Discrete):
-        kind = "continuous" if isinstance(space, spaces.Box) else type(space).__name__
-        raise InputError(
-            f"its actions are {kind}, but mogp compares a finite list of actions: "
-            "give it a Discrete action space, as with gymnasium.wrappers.TransformAction"
-        )
-    if space.n > MAX_ACTIONS:
-        raise InputError(f"it has {space.n:,} actions, and the limit is {MAX_ACTIONS:,}")
-    return range(int(space.start), int(space.start + space.n))

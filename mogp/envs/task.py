@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions and several objectives, as a `Task`."""
+"""Any Gymnasium environment with several objectives, as a `Task`."""
 
 import dataclasses
 import importlib
@@ -15,19 +15,17 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.core.task import Coordinate, Objectives, Structure, Task, TaskSpec
+from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Objectives, Structure, Task, TaskSpec
+from mogp.envs.actions import ListedActions, action_codec, describe_actions
 from mogp.envs.batch import GymBatch, reset_result, step_result
 from mogp.envs.rewards import declared, declared_objectives, numbered
 from mogp.envs.spaces import (
-    action_numbers,
     check_width,
     describe_observations,
     flatten_observation,
 )
 
 __all__ = ["GymTask", "flatten_observation", "gym_task"]
-
-DEFAULT_MAX_STEPS = 1000  # for environments that state no time limit
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,15 +87,17 @@ def gym_task(
         name = env_id or type(env.unwrapped).__name__
         limit = int(max_steps or declared(env, "_max_episode_steps") or DEFAULT_MAX_STEPS)
         try:
-            actions = action_numbers(env.action_space)
+            actions, array = describe_actions(env.action_space)
             observation = _observation(env, features)
             fields = {
                 "name": name,
                 "source": "environment",
                 "env_id": env_id,
-                "actions": tuple(map(str, actions)),
+                "actions": actions,
+                "action_array": array,
                 "observation": observation,
-                "objectives": declared_objectives(env, objectives) or _probe(env, actions),
+                "objectives": declared_objectives(env, objectives)
+                or _probe(env, action_codec(actions, array)),
                 "structure": None if features else _structure(env),
                 "details": {
                     "max_steps": limit,
@@ -198,10 +198,17 @@ def _structure(env: Env) -> Structure | None:
     return structure if isinstance(structure, Structure) else None
 
 
-def _probe(env: Env, actions: range) -> Objectives:
+def _probe(env: Env, actions: ListedActions) -> Objectives:
     """Take one step to count the objectives, where nothing else tells us."""
-    mask = reset_result(env.reset(seed=0))[1].get("action_mask", [1])
-    _, reward, _, _, info = step_result(env.step(actions[int(np.argmax(mask))]))
+    mask = reset_result(env.reset(seed=0))[1].get("action_mask")
+    if mask is None and callable(method := declared(env, "action_masks")):
+        mask = method()
+    first = 0 if mask is None else actions.allowed(mask).argmax()
+    _, reward, _, _, info = step_result(
+        env.step(
+            actions.values(np.array([first]))[0] if actions.count else env.action_space.sample()
+        )
+    )
     if (columns := np.asarray(reward).size) < 2:
         raise InputError(
             "its reward is one number, so there is nothing to balance. Return a vector, or give "

@@ -1,4 +1,4 @@
-"""What every GP-SARSA learner shares."""
+"""What every learner shares."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from pydantic import Field
 
-from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
+from mogp.core.arrays import Actions, Bools, Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, require_at_least
 from mogp.core.policy import best_allowed
 from mogp.core.records import Record
 from mogp.core.streams import normals, uniforms
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     rows: Ints
     observations: Floats
     masks: Masks
-    actions: Ints
+    actions: Actions
     rewards: Floats
     # The rest cover the whole batch, and are valid only until the next step.
     next_observations: Floats
@@ -30,7 +30,7 @@ class Step(NamedTuple):
     terminated: Bools
 
 
-class Settings(Record):
+class LearnerSettings(Record):
     """A learner's hyperparameters. Each learner extends these and may change the defaults."""
 
     gamma: float = Field(1.0, ge=0, le=1)
@@ -38,16 +38,27 @@ class Settings(Record):
     exploration: float = Field(3.0, ge=0)  # in posterior standard deviations
 
 
-SettingsT = TypeVar("SettingsT", bound=Settings)
+Settings = LearnerSettings
+SettingsT = TypeVar("SettingsT", bound=LearnerSettings)
 
 
 class Learner(ABC, Generic[SettingsT]):
     """A posterior over Q(observation, action, weights). `act` and `explore` are `Actor`s."""
 
     name: ClassVar[str]
-    settings_type: ClassVar[type[Settings]]
+    settings_type: ClassVar[type[LearnerSettings]]
+    continuous_actions: ClassVar[bool] = False  # whether it takes a `TaskSpec.action_box`
+    # Whether Q takes the weights as an input, so that an episode teaches more under new ones.
+    weights_are_inputs: ClassVar[bool] = False
+    default_steps: ClassVar[int | None] = None  # its budget, if not the paper's 3,000 episodes
+    default_eval_episodes: ClassVar[int] = 300  # at each weight
 
     def __init__(self, spec: TaskSpec, settings: SettingsT) -> None:
+        if spec.action_box is not None and not self.continuous_actions:
+            raise InputError(
+                f"the actions of {spec.name} are continuous, and the {self.name} learner compares "
+                "a finite list: use --learner model"
+            )
         self.spec = spec
         self.settings = settings
         self.episodes = 0  # trained on so far; the training loop counts both
@@ -77,14 +88,35 @@ class Learner(ABC, Generic[SettingsT]):
         """Stored arrays, for a learner whose own never change shape."""
         return {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know of this learner on this task."""
+        return ()
+
+    def budget(self, episodes: int | None, steps: int | None) -> tuple[int | None, int | None]:
+        """A user's budget of episodes or of steps, checked; with neither, the learner's own."""
+        if episodes is not None and steps is not None:
+            raise InputError("give either --episodes or --steps, not both")
+        for name, budget in (("episodes", episodes), ("steps", steps)):
+            if budget is not None:
+                require_at_least(name, budget, 1)
+                return episodes, steps
+        return (3000, None) if self.default_steps is None else (None, self.default_steps)
+
+    def begin(self, seed: int, weights: Floats | None) -> None:
+        """Called as a spell of training starts. `weights` is its one vector, if it has one."""
+
+    def finish(self) -> None:
+        """Called when that spell has ended."""
+
     def observe(self, step: Step) -> None:
         """See each training step as it happens. Most learners wait for `learn`."""
 
-    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         """Act greedily."""
         return best_allowed(self.means(observations, weights), masks)
 
-    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         """Act greedily on one draw from the widened posterior of each action."""
         spread = self.settings.exploration * self.deviations(observations, masks, weights)
         draws = self.means(observations, weights) + spread * normals(keys, masks.shape[1])

@@ -30,7 +30,7 @@ def play(
     seeds: Any = np.resize(keys, envs.num_envs).tolist()  # `VectorEnv` is typed for one seed only
     observations, info = envs.reset(seed=seeds)
     rows = np.arange(len(keys))
-    actions = np.zeros(envs.num_envs, np.int64)
+    actions = np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
     label = _FIRST_STEP
     while len(rows) > 0:
         seen, masks = observations.take(rows, axis=0), info["action_mask"].take(rows, axis=0)
@@ -109,8 +109,10 @@ def train(
         raise ValueError("training needs a budget of episodes or steps")
 
     def next_count() -> int:
-        return min(left for left in (learner.settings.batch, episodes, steps) if left is not None)
+        limits = (learner.settings.batch, task.max_copies, episodes, steps)
+        return min(limit for limit in limits if limit is not None)
 
+    learner.begin(seed, weights)
     envs = task.make_envs(next_count(), seed)
     try:
         while count := next_count():
@@ -132,6 +134,7 @@ def train(
                 on_batch(batch)
     finally:
         envs.close()
+    learner.finish()
 
 
 def evaluate(
@@ -148,7 +151,7 @@ def evaluate(
     keys = np.tile(episode_keys(seed, phase, 0, episodes), len(grid))
     weights = np.repeat(grid, episodes, axis=0)
     totals, discounted = np.zeros(weights.shape), np.zeros(weights.shape)
-    size = min(_EVALUATION_BATCH, len(keys))
+    size = min(_EVALUATION_BATCH, task.max_copies, len(keys))
     with closing(task.make_envs(size, seed)) as envs:
         for start in range(0, len(keys), size):
             batch = slice(start, start + size)
@@ -156,5 +159,6 @@ def evaluate(
                 rewards = step.rewards.astype(float)
                 totals[batch][step.rows] += rewards
                 discounted[batch][step.rows] += gamma**time * rewards
+        capped = getattr(envs, "capped", 0)
     shape = (len(grid), episodes, grid.shape[1])
-    return Outcomes(totals.reshape(shape), discounted.reshape(shape))
+    return Outcomes(totals.reshape(shape), discounted.reshape(shape), capped)

@@ -18,11 +18,17 @@ _KINDS: tuple[type[Learner], ...] = (SharedLearner, PaperLearner, ReplayLearner)
 LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
+def default_learner(spec: TaskSpec) -> str:
+    if spec.action_box is not None:
+        return "model"
+    return ReplayLearner.name if spec.structure is None else SharedLearner.name
+
+
 def make_learner(spec: TaskSpec, learner: LearnerChoice = None, **settings: Any) -> Learner:
     """An untrained learner, by name or on a GPyTorch kernel. Settings of None keep the default."""
     settings = {name: value for name, value in settings.items() if value is not None}
     if learner is None:
-        learner = ReplayLearner.name if spec.structure is None else SharedLearner.name
+        learner = default_learner(spec)
     if not isinstance(learner, str) or learner in KERNEL_NAMES:
         return KernelLearner.for_kernel(spec, learner, **settings)
     if learner not in LEARNERS:

@@ -17,6 +17,10 @@ class _ScaledTask(Task):
     def spec(self) -> TaskSpec:
         return self.task.spec
 
+    @property
+    def max_copies(self) -> int:
+        return self.task.max_copies
+
     def make_envs(self, count: int, seed: int) -> VectorEnv:
         envs = self.task.make_envs(count, seed)
         return TransformReward(envs, lambda rewards: self.factor * rewards)

@@ -89,7 +89,7 @@ def require_fit(trained: TaskSpec, task: TaskSpec) -> None:
     aspects = {
         "environment id": trained.env_id == task.env_id,
         "objectives": trained.objectives == task.objectives,
-        "actions": trained.actions == task.actions,
+        "actions": trained.actions == task.actions and trained.action_array == task.action_array,
         "observations": trained.observation == task.observation
         and trained.structure == task.structure,
     }

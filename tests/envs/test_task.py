@@ -12,7 +12,7 @@ from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Structure
 from mogp.envs.task import flatten_observation, gym_task
-from mogp.learners.features import feature_map
+from mogp.gp.features import feature_map
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
 
@@ -108,7 +108,7 @@ def test_unnamed_columns_are_numbered():
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"action_space": spaces.Box(-1, 1, (2,))}, "continuous"),
+        ({"action_space": spaces.Box(-1, np.inf, (2,))}, "unbounded.*mogp tune"),
         ({"action_space": spaces.Discrete(10**9)}, "limit is 1,024"),
         ({"space": spaces.Box(0, 255, (8, 8, 3), np.uint8)}, "images"),
         ({"space": spaces.Dict(view=spaces.Box(0, 1, (3, 84, 84)))}, "images"),

@@ -10,16 +10,14 @@ from scipy.linalg import block_diag
 from mogp.core.episodes import Episodes
 from mogp.core.streams import Phase, episode_keys, normals
 from mogp.gp.linear import LinearPosterior
-from mogp.gp.parts import Delta, Linear
 from mogp.gp.pooled import PooledPosterior
 
 GROUPS, SCALE, NOISE = 3, 1.5, 0.7
-KERNEL = Delta(GROUPS) * (Linear({"belief": 4}) + Linear({"weights": 2}))
 
 
 def points(rng, count):
     belief = rng.normal(size=(count, 4)) * (rng.random((count, 4)) < 0.7)
-    features = KERNEL.linear.features(belief=belief, weights=rng.dirichlet([1, 1], count))
+    features = np.hstack([belief, rng.dirichlet([1, 1], count)])
     return features, rng.integers(GROUPS, size=count)
 
 
@@ -45,7 +43,7 @@ def test_regressing_returns_equals_the_temporal_difference_model(gamma):
     solved = np.linalg.solve(h @ gram(train, train) @ h.T + NOISE**2 * h @ h.T, cross.T)
 
     episodes = Episodes(None, None, None, rewards, lengths, None, None, None, None)
-    posterior = KERNEL.prior(SCALE, NOISE)
+    posterior = LinearPosterior(GROUPS, 6, SCALE, NOISE)
     posterior.observe(*train, episodes.returns(gamma)[:, 0])
     means, variances = predict(posterior, test)
     np.testing.assert_allclose(means, solved.T @ rewards[:, 0], rtol=0, atol=1e-8)
@@ -77,7 +75,7 @@ def test_it_equals_gpytorchs_exact_gp():
     with torch.no_grad():
         expected = model.eval()(inputs(*test))
 
-    posterior = KERNEL.prior(SCALE, NOISE)
+    posterior = LinearPosterior(GROUPS, 6, SCALE, NOISE)
     posterior.observe(*train, targets)
     np.testing.assert_allclose(
         predict(posterior, test), (expected.mean, expected.variance), 0, 1e-8
@@ -100,7 +98,7 @@ def test_a_million_updates_of_repeated_states_stay_finite_and_right(noise):
 
 
 def test_skipping_hopeless_variances_does_not_change_the_draw():
-    rng, posterior = np.random.default_rng(3), KERNEL.prior(SCALE, NOISE)
+    rng, posterior = np.random.default_rng(3), LinearPosterior(GROUPS, 6, SCALE, NOISE)
     posterior.observe(*points(rng, 15), rng.normal(size=15))
     (features, sure), keys = points(rng, 500), episode_keys(0, Phase.TRAIN, 0, 500)
     masks = ((rng.random((500, GROUPS)) < 0.7) | np.eye(GROUPS, dtype=bool)[sure]).astype(np.int8)

@@ -12,12 +12,12 @@ from mogp.core.errors import InputError
 from mogp.core.policy import best_allowed
 from mogp.core.streams import normals
 from mogp.core.task import TaskSpec
+from mogp.gp.features import state_map
 from mogp.gp.sparse import SparsePosterior
-from mogp.learners.base import Learner, Settings
+from mogp.learners.base import Learner, LearnerSettings
 from mogp.learners.kernel.inputs import Layout
 from mogp.learners.kernel.record import KernelRecord
 from mogp.learners.kernel.values import JointValues, SeparateValues
-from mogp.learners.paper import state_map
 
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
@@ -26,7 +26,7 @@ KERNEL_NAMES = ("product", "rbf", "matern", "unbracketed")  # in `kernel_library
 _DEFAULT_CAP_PER_ACTION, _DEFAULT_JOINT_CAP = 200, 1000
 
 
-class KernelSettings(Settings):
+class KernelSettings(LearnerSettings):
     kernel: KernelRecord
     batch: int = Field(25, ge=1, le=4096)
     noise: float = Field(5.0, ge=1e-9, le=1e9)  # the standard deviation of a return
@@ -40,6 +40,7 @@ class KernelLearner(Learner[KernelSettings]):
 
     name = "kernel"
     settings_type = KernelSettings
+    weights_are_inputs = True
 
     def __init__(
         self,
@@ -52,8 +53,8 @@ class KernelLearner(Learner[KernelSettings]):
         from mogp.learners.kernel.codec import rebuild
         from mogp.learners.kernel.parts import action_role, bind
 
-        super().__init__(spec, settings)
         self.name = name  # type: ignore[misc]  # results say rbf if the user asked for rbf
+        super().__init__(spec, settings)
         self.beliefs, size = state_map(spec)
         self.layout = Layout(size, len(spec.actions), len(spec.objectives))
         # Even a new learner goes through the record, so that a loaded one has the same last bits.

@@ -10,7 +10,7 @@ from mogp.core.episodes import Episodes
 from mogp.core.policy import best_allowed
 from mogp.core.streams import uniforms
 from mogp.core.task import TaskSpec
-from mogp.learners.base import Learner, Settings, Step
+from mogp.learners.base import Learner, LearnerSettings, Step
 from mogp.learners.replay.memory import (
     Memory,
     empty_memory,
@@ -27,7 +27,7 @@ _MAX_PAIRS = 2**16
 _MAX_STORED_NUMBERS = 2**23
 
 
-class ReplaySettings(Settings):
+class ReplaySettings(LearnerSettings):
     gamma: float = Field(0.99, ge=0, le=1)
     batch: int = Field(8, ge=1, le=4096)
     exploration: float = Field(2.0, ge=0)
@@ -56,6 +56,11 @@ class ReplayLearner(Learner[ReplaySettings]):
         # Fewer cells than rows, or inherited visits would make every observation seem to recur.
         self._limit = min(settings.cells, _MAX_PAIRS // len(spec.actions), self._capacity // 2)
         self._remember(empty_memory(spec))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = "These observations are continuous, where --learner model usually needs fewer steps."
+        return (note,) if any(entry.kind == "real" for entry in self.spec.observation) else ()
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         return self._fitted()(observations, weights)[0]

@@ -10,7 +10,7 @@ from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.core.weights import default_grid
-from mogp.learners.features import feature_map
+from mogp.gp.features import feature_map
 from mogp.learners.warm_start import WarmStart
 from mogp.sources.logs.hybrid.maxent import fit_maxent, softmax
 from mogp.sources.logs.hybrid.models import Models, Rule, decide

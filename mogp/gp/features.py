@@ -1,7 +1,7 @@
 """Features for a linear kernel, chosen from what a task says about its observations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -20,6 +20,15 @@ _LENGTH_SCALE = 0.25  # of one quantity scaled to [-1, 1]; it grows with their n
 def feature_map(spec: TaskSpec) -> "FeatureMap":
     """Map rows of observations to rows of `.size` features."""
     return FeatureMap(spec.observation, as_given=bool(spec.details.get("own_features")))
+
+
+def state_map(spec: TaskSpec) -> tuple[Callable[[Floats], Floats], int]:
+    """What turns observations into the kernel's belief vectors, and their size."""
+    if spec.structure is None:
+        features = feature_map(spec)
+        return features, features.size
+    start, stop = spec.structure.state
+    return (lambda observations: observations[:, start:stop]), stop - start
 
 
 class FeatureMap:

@@ -1,0 +1,14 @@
+"""Numbers as environments give them."""
+
+from typing import Any
+
+import numpy as np
+
+
+def as_array(value: Any) -> np.ndarray:
+    """Also of tensors, which may need gradients or lie on another device."""
+    if isinstance(value, np.ndarray):
+        return value
+    if isinstance(value, list | tuple):
+        return np.array([part.tolist() if hasattr(part, "tolist") else part for part in value])
+    return np.asarray(value.tolist() if hasattr(value, "tolist") else value)
