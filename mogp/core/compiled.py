@@ -3,14 +3,17 @@
 import functools
 import hashlib
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from types import SimpleNamespace
+from typing import Any, Self, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
-from numba.core import event
+from numba.core import caching, codegen, compiler, event
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -18,24 +21,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code never allocates: callers pass the outputs in. That lets us turn off numba's
 # reference counts (`_nrt`), whose atomic updates cost more than the simulator's own work.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _REORDER = {"reassoc", "contract"}
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and cache the result on disk."""
-    return _cached(function)
+    return _entry_point(function, pipeline_class=_pipeline(_EntryLibrary))
+
+
+def compiled_rules(function: Function) -> Function:
+    """As `compiled`, for many branches and short loops, which gain little from long optimising."""
+    return _entry_point(function, pipeline_class=_pipeline(_RulesLibrary))
 
 
 def compiled_algebra(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets loops use vector instructions."""
-    return _cached(function, fastmath=_REORDER)
+    return _entry_point(function, fastmath=_REORDER)
 
 
 def inner(function: Function) -> Function:
     """Compile a function into its compiled callers. Called from Python, it stays Python."""
-    # A call passes each array as several words, which costs more than many of these functions.
-    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+    pipeline = _pipeline(_HelperLibrary)
+    return cast(Function, register_jitable(**_OPTIONS, pipeline_class=pipeline)(function))
 
 
 def inner_algebra(function: Function) -> Function:
@@ -43,16 +51,99 @@ def inner_algebra(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS, fastmath=_REORDER)(function))
 
 
-def _cached(function: Function, **options: Any) -> Function:
-    # numba reads its cache folder when it decorates, so nobody else sees the change.
-    config: Any = numba.config
-    users_folder = config.CACHE_DIR
-    layer = _layer(Path(function.__code__.co_filename))
-    config.CACHE_DIR = str(Path(users_folder or user_cache_path("mogp")) / cache_key(layer))
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    finally:
-        config.CACHE_DIR = users_folder
+def _entry_point(function: Function, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
+    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """A helper, as LLVM code for its callers to link.
+
+    Left to itself, numba optimises each helper with all that it calls, and makes machine code of
+    that which nothing runs. For the simulator, this took half of the time to compile.
+    """
+
+    def _optimize_functions(self, ll_module: llvm.ModuleRef) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        """numba asks this to store a pointer in the machine code, of which there is none."""
+        return SimpleNamespace(set_env=lambda name, env: None)
+
+
+class _EntryLibrary(codegen.JITCodeLibrary):
+    """A function that Python calls. Its helpers are private to it, which lets them be inlined."""
+
+    def _optimize_final_module(self) -> None:
+        for helper in self._final_module.functions:
+            if helper.linkage == llvm.Linkage.linkonce_odr:
+                helper.linkage = "internal"
+        self._optimize()
+
+    def _optimize(self) -> None:
+        super()._optimize_final_module()
+
+
+class _RulesLibrary(_EntryLibrary):
+    def _optimize(self) -> None:
+        options = llvm.create_pipeline_tuning_options(speed_level=1)
+        options.loop_unrolling = options.loop_vectorization = False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+@functools.cache
+def _pipeline(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
+    """numba's own compiler, with its output kept in this kind of library."""
+
+    class Pipeline(compiler.Compiler):
+        def compile_extra(self, func: Any) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), func.__qualname__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(func)
+
+    return Pipeline
+
+
+class _Locator(caching.UserProvidedCacheLocator):
+    """A folder named by the sources' content, so installations of one version share it."""
+
+    @classmethod
+    def from_function(cls, py_func: Any, py_file: str) -> Self:
+        return cls(py_func, py_file)
+
+    def __init__(self, py_func: Any, py_file: str) -> None:
+        super().__init__(py_func, py_file)
+        root = Path(cast(Any, numba.config).CACHE_DIR or user_cache_path("mogp"))
+        self._cache_path = str(root / cache_key(_layer(Path(py_file))) / py_func.__module__)
+
+
+class _Cache(caching.FunctionCache):
+    """A cache only saves time: if it is damaged or cannot be written, compile and carry on."""
+
+    class _impl_class(caching.CompileResultCacheImpl):
+        _locator_classes = [_Locator]  # noqa: RUF012 (numba's own type)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+            super().save_overload(sig, data)
 
 
 def _layer(source: Path) -> Path:
@@ -83,7 +174,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.announced:
             self.announced = True
-            print("Compiling. This takes up to a minute and happens once.", file=sys.stderr)
+            print("Compiling. This takes about half a minute and happens once.", file=sys.stderr)
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -18,7 +18,8 @@ def dot(first: Floats, second: Floats) -> np.floating:
 @inner_algebra
 def combine_rows(matrix: Floats, x: Floats, out: Floats) -> None:
     """Set `out` to x'M. Taking four non-zero entries of x a pass saves loads and stores."""
-    out.fill(0.0)
+    for at in range(len(out)):
+        out[at] = 0
     i = _next_entry(x, 0)
     while i < len(x):
         j = _next_entry(x, i + 1)

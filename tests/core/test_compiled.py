@@ -35,18 +35,40 @@ def test_with_bounds_checks_on_a_deliberate_overrun_raises():
         _overrun(np.zeros(4)[:3])
 
 
-def test_the_cache_is_reused_until_a_callee_or_the_bounds_setting_changes(tmp_path):
-    def run(bounds="0"):
-        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": bounds}
-        command = [sys.executable, "-B", str(tmp_path / "caller.py")]
-        done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
-        return int(done.stdout), "Compiling" in done.stderr
+def run_caller(folder, bounds="0"):
+    """What the program prints, and whether it had to compile."""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "NUMBA_BOUNDSCHECK": bounds}
+    command = [sys.executable, "-B", str(folder / "caller.py")]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    return int(done.stdout), "Compiling" in done.stderr
 
+
+@pytest.fixture
+def program(tmp_path):
     (tmp_path / "caller.py").write_text(CALLER)
     (tmp_path / "callee.py").write_text(CALLEE.format(1))
-    assert [run(), run()] == [(1, True), (1, False)]
-    (tmp_path / "callee.py").write_text(CALLEE.format(2))
-    assert [run(), run(bounds="1")] == [(2, True), (2, True)]
+    return tmp_path
+
+
+def test_the_cache_is_reused_until_a_callee_or_the_bounds_setting_changes(program):
+    assert [run_caller(program), run_caller(program)] == [(1, True), (1, False)]
+    (program / "callee.py").write_text(CALLEE.format(2))
+    assert [run_caller(program), run_caller(program, bounds="1")] == [(2, True), (2, True)]
+
+
+def test_a_damaged_cache_is_made_again(program):
+    run_caller(program)
+    for pattern, kept in (("*.nbi", 0), ("*.nbc", 100)):
+        [file] = program.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:kept])
+        assert run_caller(program) == (1, True)
+    assert run_caller(program) == (1, False)
+
+
+def test_without_a_writable_cache_code_still_runs_and_nothing_is_left_elsewhere(program):
+    (program / "cache").write_text("a file, where a folder should be")
+    assert run_caller(program) == (1, True)
+    assert not list(program.rglob("*.nbi"))
 
 
 def test_a_stream_is_splitmix64():
