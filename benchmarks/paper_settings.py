@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import TUNING_SEED, markdown, mean_and_error, run_all, scores
 from mogp.core.weights import default_grid
 from mogp.dialogue.domain_files import load_domain
-from mogp.dialogue.observation import TOP_VALUES
+from mogp.dialogue.system.observation import TOP_VALUES
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import train
 from mogp.learners.paper import PaperSettings

@@ -42,6 +42,11 @@ class DialogueManager:
         require_fit(trained, self._task.spec.model_copy(update={"objectives": trained.objectives}))
         self.reset()
 
+    @property
+    def constraints(self) -> tuple[str, ...]:
+        """The slots that users search by."""
+        return self._task.coded.constraints
+
     def reset(self) -> None:
         """Start a new dialogue."""
         self._session = Session(self._task)

@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -11,7 +11,9 @@ from mogp.cli import options
 from mogp.core.errors import InputError
 
 if TYPE_CHECKING:
-    from mogp.api.manager import Reply
+    from mogp.api.manager import DialogueManager, Reply
+    from mogp.api.policies import Policy
+    from mogp.core.weights import Weight
 
 _INSTRUCTIONS = """\
 You are the user. Type acts, such as inform(SLOT=VALUE), request(SLOT), affirm(), reqalts(), bye().
@@ -35,28 +37,50 @@ def chat(
 ) -> None:
     """Play the user, and see the reasons for each reply."""
     import mogp
-    from mogp.core.weights import weight_vector
-    from mogp.report.terminal import print_text
 
     loaded = mogp.load_policy(policy)
     reading = options.task_options(setting, None, no_hang_up, constraints, name_column)
-    manager, count = mogp.DialogueManager(task, loaded, **reading), len(loaded.objectives)
-    vector = weight_vector(weights or loaded.weights or [1 / count] * count, count)
-    slots = [name.removeprefix("request_") for name in loaded.actions[:-7:3]]
-    print_text(f"{loaded}\n{_INSTRUCTIONS}\nSearch by: {', '.join(slots)}.\n\nSystem: hello()")
-    while (line := _ask()) != "quit":
-        try:
-            if line.startswith("weights"):
-                vector = weight_vector(line.removeprefix("weights").strip(), count)
-            elif line:
-                reply = manager.respond(_hypotheses(line), vector)
-                print_text(_explain(reply), style="dim")
-                print_text(f"System: {reply.act}", style="bold")
-                if reply.action == "bye":
-                    manager.reset()
-                    print_text("\nA new dialogue.\nSystem: hello()")
-        except InputError as error:
-            print_text(str(error), stderr=True)
+    _Chat(mogp.DialogueManager(task, loaded, **reading), loaded, weights).run()
+
+
+class _Chat:
+    """Dialogues at the terminal, one after another."""
+
+    def __init__(self, manager: "DialogueManager", policy: "Policy", weights: str | None) -> None:
+        self._manager, self._policy = manager, policy
+        count = len(policy.objectives)
+        self._set_weights(weights or policy.weights or [1 / count] * count)
+
+    def run(self) -> None:
+        slots = ", ".join(self._manager.constraints)
+        _print(f"{self._policy}\n{_INSTRUCTIONS}\nSearch by: {slots}.\n\nSystem: hello()")
+        while (line := _ask()) != "quit":
+            try:
+                if line.startswith("weights"):
+                    self._set_weights(line.removeprefix("weights").strip())
+                elif line:
+                    self._take_turn(line)
+            except InputError as error:
+                _print(str(error), stderr=True)
+
+    def _set_weights(self, weights: "Weight | str") -> None:
+        from mogp.core.weights import weight_vector
+
+        self._weights = weight_vector(weights, len(self._policy.objectives))
+
+    def _take_turn(self, line: str) -> None:
+        reply = self._manager.respond(_hypotheses(line), self._weights)
+        _print(_explain(reply), style="dim")
+        _print(f"System: {reply.act}", style="bold")
+        if reply.action == "bye":
+            self._manager.reset()
+            _print("\nA new dialogue.\nSystem: hello()")
+
+
+def _print(text: str, **how: Any) -> None:
+    from mogp.report.terminal import print_text  # slow to import, and `--help` does not need it
+
+    print_text(text, **how)
 
 
 def _ask() -> str:

@@ -4,11 +4,12 @@ An act is a kind and a list of (slot, value) items. Both are indices into the do
 one of the negative codes below. `notation` turns records into text and back.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
 from mogp.core.compiled import inner
+from mogp.dialogue.structs import Array, Struct
 
 # The channel confuses the first `USER_KINDS` kinds with each other.
 KINDS = (
@@ -32,26 +33,26 @@ MISSING = -4  # "not available"
 MAX_ITEMS = 32
 
 
-def record_type(**fields: Any) -> np.dtype:
-    """A structured type whose fields are attributes, in Python as in compiled code."""
-    # np.record forgets its fields' alignment, so give each field whole 8-byte words.
-    formats = [np.dtype(field) for field in fields.values()]
-    ends = np.cumsum([-(-field.itemsize // 8) * 8 for field in formats]).tolist()
-    layout = {"names": list(fields), "formats": formats, "offsets": [0, *ends[:-1]]}
-    return np.dtype((np.record, layout | {"itemsize": ends[-1]}))
+class Item(Struct):
+    slot: int
+    value: int
 
 
-def new_record(dtype: np.dtype) -> Any:
-    return np.zeros(1, dtype)[0]
+class CodedAct(Struct):
+    """Also used for plain lists of items."""
+
+    kind: int
+    count: int
+    items: Annotated[Array[Item], MAX_ITEMS]
 
 
-ITEM = record_type(slot=np.int64, value=np.int64)
-ACT = record_type(kind=np.int64, count=np.int64, items=(ITEM, MAX_ITEMS))
-Act: TypeAlias = Any  # an `ACT` record; also used for plain lists of items
+def items_of(act: CodedAct) -> list[tuple[int, int]]:
+    """Each item's slot and value, for code that is not compiled."""
+    return np.asarray(act.items)[: act.count].tolist()
 
 
 @inner
-def start(act: Act, kind: int) -> Act:
+def start(act: CodedAct, kind: int) -> CodedAct:
     """Make `act` an empty act of this kind."""
     act.kind = kind
     act.count = 0
@@ -59,7 +60,7 @@ def start(act: Act, kind: int) -> Act:
 
 
 @inner
-def add(act: Act, slot: int, value: int) -> None:
+def add(act: CodedAct, slot: int, value: int) -> None:
     """Append an item, if there is room."""
     if act.count < MAX_ITEMS:
         item = act.items[act.count]
@@ -69,25 +70,25 @@ def add(act: Act, slot: int, value: int) -> None:
 
 
 @inner
-def extend(act: Act, other: Act) -> None:
+def extend(act: CodedAct, other: CodedAct) -> None:
     for at in range(other.count):
         add(act, other.items[at].slot, other.items[at].value)
 
 
 @inner
-def copy(source: Act, target: Act) -> None:
+def copy(source: CodedAct, target: CodedAct) -> None:
     extend(start(target, source.kind), source)
 
 
 @inner
-def remove(act: Act, position: int) -> None:
+def remove(act: CodedAct, position: int) -> None:
     act.count -= 1
     for at in range(position, act.count):
         act.items[at] = act.items[at + 1]
 
 
 @inner
-def find(act: Act, slot: int) -> int:
+def find(act: CodedAct, slot: int) -> int:
     """The position of the first item on this slot, or -1."""
     for at in range(act.count):
         if act.items[at].slot == slot:
@@ -96,13 +97,13 @@ def find(act: Act, slot: int) -> int:
 
 
 @inner
-def value_of(act: Act, slot: int) -> int:
+def value_of(act: CodedAct, slot: int) -> int:
     at = find(act, slot)
     return act.items[at].value if at >= 0 else NO_VALUE
 
 
 @inner
-def assign(act: Act, slot: int, value: int) -> None:
+def assign(act: CodedAct, slot: int, value: int) -> None:
     """Set the slot's value, adding the slot if need be."""
     at = find(act, slot)
     if at >= 0:
@@ -112,7 +113,7 @@ def assign(act: Act, slot: int, value: int) -> None:
 
 
 @inner
-def has(act: Act, slot: int, value: int) -> bool:
+def has(act: CodedAct, slot: int, value: int) -> bool:
     for at in range(act.count):
         if act.items[at].slot == slot and act.items[at].value == value:
             return True
@@ -120,7 +121,7 @@ def has(act: Act, slot: int, value: int) -> bool:
 
 
 @inner
-def _contains_all(act: Act, other: Act) -> bool:
+def _contains_all(act: CodedAct, other: CodedAct) -> bool:
     for at in range(other.count):
         if not has(act, other.items[at].slot, other.items[at].value):
             return False
@@ -128,7 +129,7 @@ def _contains_all(act: Act, other: Act) -> bool:
 
 
 @inner
-def same(first: Act, second: Act) -> bool:
+def same(first: CodedAct, second: CodedAct) -> bool:
     """Acts are equal when their kinds and their sets of items are."""
     return (
         first.kind == second.kind and _contains_all(first, second) and _contains_all(second, first)

@@ -1,26 +1,28 @@
 """A domain coded as integers, and the search for entities that match some constraints."""
 
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from mogp.core.arrays import Ints
 from mogp.core.compiled import inner
 from mogp.dialogue import acts, domain
-from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, Act
+from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, CodedAct
+from mogp.dialogue.structs import Struct, new
 
 # Slots are numbered: constraints (alphabetically), the name, other informable slots, the rest.
-SCHEMA = acts.record_type(
-    constraints=np.int64,
-    name=np.int64,  # the name's slot
-    informable=np.int64,
-    slots=np.int64,
-    listed=(np.int64, domain.MAX_SLOTS),  # how many values each slot lists
-    first_value=(np.int64, domain.MAX_SLOTS),  # where its values begin in `Database.starts`
-    no_yes=(np.int64, (domain.MAX_SLOTS, 2)),  # the values "0" and "1" of a yes/no slot
-)
-Schema: TypeAlias = Any
+
+
+class Schema(Struct):
+    constraints: int
+    name: int  # the name's slot
+    informable: int
+    slots: int
+    listed: Annotated[Ints, domain.MAX_SLOTS]  # how many values each slot lists
+    first_value: Annotated[Ints, domain.MAX_SLOTS]  # where its values begin in `Database.starts`
+    no_yes: Annotated[Ints, domain.MAX_SLOTS, 2]  # the values "0" and "1" of a yes/no slot
+
 
 MANY = 5  # no rule tells more matches than this apart
 
@@ -69,7 +71,7 @@ class CodedDomain:
         return Database(schema, cells, np.concatenate([*index, np.arange(len(cells))]), starts)
 
     def _schema(self) -> Schema:
-        schema = acts.new_record(SCHEMA)
+        schema = new(Schema)
         schema.constraints = schema.name = len(self.constraints)
         schema.informable = len(self.informable)
         schema.slots = len(self.slots)
@@ -93,7 +95,7 @@ def is_informable(schema: Schema, slot: int) -> bool:
 
 
 @inner
-def is_offer(schema: Schema, act: Act) -> bool:
+def is_offer(schema: Schema, act: CodedAct) -> bool:
     return act.kind == INFORM and acts.value_of(act, schema.name) >= 0
 
 
@@ -105,34 +107,34 @@ def rows_with(database: Database, slot: int, value: int) -> tuple[int, int]:
 
 
 @inner
-def candidates(database: Database, wishes: Act, count: int) -> tuple[int, int]:
-    """The shortest span of `database.postings` with every match of the first `count` wishes."""
+def candidates(database: Database, constraints: CodedAct, count: int) -> tuple[int, int]:
+    """The shortest span of `database.postings` with all that match the first `count` items."""
     first, stop = database.starts[-2], database.starts[-1]
     for at in range(count):
-        wish = wishes.items[at]
-        if wish.value >= 0:
-            wish_first, wish_stop = rows_with(database, wish.slot, wish.value)
-            if wish_stop - wish_first < stop - first:
-                first, stop = wish_first, wish_stop
+        constraint = constraints.items[at]
+        if constraint.value >= 0:
+            own_first, own_stop = rows_with(database, constraint.slot, constraint.value)
+            if own_stop - own_first < stop - first:
+                first, stop = own_first, own_stop
     return first, stop
 
 
 @inner
-def matches(cells: Ints, row: int, wishes: Act, count: int) -> bool:
+def matches(cells: Ints, row: int, constraints: CodedAct, count: int) -> bool:
     for at in range(count):
-        wish = wishes.items[at]
-        if wish.value != DONTCARE and cells[row, wish.slot] != wish.value:
+        constraint = constraints.items[at]
+        if constraint.value != DONTCARE and cells[row, constraint.slot] != constraint.value:
             return False
     return True
 
 
 @inner
-def named_match(database: Database, name: int, wishes: Act) -> int:
+def named_match(database: Database, name: int, constraints: CodedAct) -> int:
     """The first matching row of this name, or -1. Names can repeat."""
     if name >= 0:
         first, stop = rows_with(database, database.schema.name, name)
         for at in range(first, stop):
-            if matches(database.cells, database.postings[at], wishes, wishes.count):
+            if matches(database.cells, database.postings[at], constraints, constraints.count):
                 return database.postings[at]
     return -1
 
@@ -147,17 +149,17 @@ def named_row(database: Database, name: int) -> int:
 
 
 @inner
-def survey(database: Database, wishes: Act, count: int) -> tuple[int, bool]:
-    """How many rows match the first `count` wishes, up to `MANY`, and if they can be split."""
-    first, stop = candidates(database, wishes, count)
+def count_matches(database: Database, constraints: CodedAct, count: int) -> tuple[int, bool]:
+    """How many rows match the first `count` constraints, up to `MANY`, and if they can be split."""
+    first, stop = candidates(database, constraints, count)
     found, first_row, discriminable = 0, 0, False
     for at in range(first, stop):
         row = database.postings[at]
-        if matches(database.cells, row, wishes, count):
+        if matches(database.cells, row, constraints, count):
             if found == 0:
                 first_row = row
             elif not discriminable:
-                discriminable = _differ(database, first_row, row, wishes, count)
+                discriminable = _differ(database, first_row, row, constraints, count)
             found += 1
             if found >= MANY and discriminable:
                 break
@@ -165,13 +167,13 @@ def survey(database: Database, wishes: Act, count: int) -> tuple[int, bool]:
 
 
 @inner
-def telling_slots(database: Database, wishes: Act) -> int:
+def discriminating_slots(database: Database, constraints: CodedAct) -> int:
     """A bit for each constraint on which the first few matches differ."""
-    first, stop = candidates(database, wishes, wishes.count)
+    first, stop = candidates(database, constraints, constraints.count)
     found, first_row, bits = 0, 0, 0
     for at in range(first, stop):
         row = database.postings[at]
-        if matches(database.cells, row, wishes, wishes.count):
+        if matches(database.cells, row, constraints, constraints.count):
             first_row = first_row if found else row
             for slot in range(database.schema.constraints):
                 if database.cells[row, slot] != database.cells[first_row, slot]:
@@ -183,10 +185,10 @@ def telling_slots(database: Database, wishes: Act) -> int:
 
 
 @inner
-def _differ(database: Database, row: int, other: int, wishes: Act, count: int) -> bool:
-    """Whether two matches differ on a constraint that is not wished to be dontcare."""
+def _differ(database: Database, row: int, other: int, constraints: CodedAct, count: int) -> bool:
+    """Whether two matches differ on a constraint that the user has not said dontcare to."""
     for slot in range(database.schema.constraints):
         differs = database.cells[row, slot] != database.cells[other, slot]
-        if differs and not 0 <= acts.find(wishes, slot) < count:
+        if differs and not 0 <= acts.find(constraints, slot) < count:
             return True
     return False

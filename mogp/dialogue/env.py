@@ -8,20 +8,20 @@ from gymnasium.vector import AutoresetMode
 
 from mogp.core.arrays import Floats
 from mogp.dialogue.transcript import Transcript
-from mogp.dialogue.vector_env import make_vector_env
+from mogp.dialogue.vector_env import RENDER_MODES, make_vector_env
 
 
 class DialogueEnv(Env):
     """The simulator with a vector reward. It takes the options of `make_vector_env`."""
 
-    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 1}  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": [*RENDER_MODES], "render_fps": 1}  # type: ignore[misc]
 
     def __init__(
         self, *, render_mode: str | None = None, record: bool = False, **options: Any
     ) -> None:
         self.render_mode = render_mode
         self._envs = envs = make_vector_env(
-            autoreset_mode=AutoresetMode.DISABLED, record=record or bool(render_mode), **options
+            autoreset_mode=AutoresetMode.DISABLED, record=record, render_mode=render_mode, **options
         )
         self.observation_space = envs.single_observation_space
         self.action_space, self.action_names = envs.single_action_space, envs.action_names
@@ -45,7 +45,7 @@ class DialogueEnv(Env):
         return self._envs.transcript(0)
 
     def render(self) -> Any:
-        return "\n".join(self.transcript().lines()) if self.render_mode else None
+        return self._envs.render()[0] if self.render_mode else None
 
 
 def _first(info: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from mogp.core.errors import InputError
 from mogp.core.tables import fold
 from mogp.dialogue import acts, domain
-from mogp.dialogue.acts import NO_SLOT, NO_VALUE, OTHER_NAME, TYPE_SLOT, Act
+from mogp.dialogue.acts import NO_SLOT, NO_VALUE, OTHER_NAME, TYPE_SLOT, CodedAct
 from mogp.dialogue.database import CodedDomain
 
 MAX_ACT_LENGTH = 10_000
@@ -24,12 +24,12 @@ _ITEM = re.compile(rf"{_WORD}(?:(!?=){_WORD})?(?:,|\Z)", re.DOTALL)
 _PLAIN = re.compile(r"[\w.+/&-]+")
 
 
-def format_act(coded: CodedDomain, act: Act) -> str:
+def format_act(coded: CodedDomain, act: CodedAct) -> str:
     return f"{acts.KINDS[act.kind]}({format_items(coded, act)})"
 
 
-def format_items(coded: CodedDomain, act: Act) -> str:
-    return ", ".join(_format_item(coded, *item) for item in act.items[: act.count].tolist())
+def format_items(coded: CodedDomain, act: CodedAct) -> str:
+    return ", ".join(_format_item(coded, *item) for item in acts.items_of(act))
 
 
 def value_text(coded: CodedDomain, slot: int, value: int) -> str:
@@ -51,7 +51,7 @@ def _quote(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
-def parse_act(coded: CodedDomain, text: str, out: Act) -> None:
+def parse_act(coded: CodedDomain, text: str, out: CodedAct) -> None:
     """Read an act into `out`. Case does not matter, and quotes are needed only round , = and "."""
     if len(text) > MAX_ACT_LENGTH:
         raise InputError(f"an act may have at most {MAX_ACT_LENGTH:,} characters")

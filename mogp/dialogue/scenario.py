@@ -9,16 +9,17 @@ import numpy as np
 
 from mogp.core.errors import InputError
 from mogp.core.task import Coordinate, Objectives, TaskSpec
-from mogp.dialogue.actions import action_names
-from mogp.dialogue.channel import build_channel
-from mogp.dialogue.confusions import build_confusions
+from mogp.dialogue.channel.confusions import build_confusions
+from mogp.dialogue.channel.errors import build_channel
 from mogp.dialogue.database import CodedDomain
 from mogp.dialogue.domain import Domain
-from mogp.dialogue.observation import OBSERVATION_BOUNDS, TOP_VALUES, describe_observation
 from mogp.dialogue.settings import SETTINGS
-from mogp.dialogue.simulator import World
+from mogp.dialogue.simulator import Simulator
+from mogp.dialogue.structs import boxed
+from mogp.dialogue.system.actions import action_names
+from mogp.dialogue.system.observation import OBSERVATION_BOUNDS, TOP_VALUES, describe_observation
 from mogp.dialogue.transcript import Objective
-from mogp.dialogue.user import HABITS
+from mogp.dialogue.user.state import HABITS
 
 ENV_ID = "mogp/Dialogue-v0"
 # At equal weights these give the usual 20 for success and -1 for a turn.
@@ -80,15 +81,15 @@ class Scenario:
             },
         )
 
-    def build_world(self, seed: int) -> World:
+    def build_simulator(self, seed: int) -> Simulator:
         """`seed` breaks ties between the channel's equally likely confusions."""
         setting = SETTINGS[self.setting]
         # Any other setting gives noisy scores even at an error rate of 0.
         perfect = setting.error_rate == self._error_rate == 0
-        return World(
-            schema=np.array([self.coded.database.schema]),
+        return Simulator(
+            schema=boxed(self.coded.database.schema),
             tables=self.coded.database[1:],
-            channel=np.array([build_channel(setting.channel, self._error_rate, perfect)]),
+            channel=boxed(build_channel(setting.channel, self._error_rate, perfect)),
             confusions=build_confusions(self.coded, seed),
             habits=np.array([setting.user[habit] for habit in HABITS]),
             masks=setting.masks,

@@ -7,15 +7,15 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Masks
 from mogp.core.errors import InputError
-from mogp.dialogue import acts
-from mogp.dialogue.actions import name_in_focus, perform, write_mask
-from mogp.dialogue.channel import MAX_HYPOTHESES, NBEST
+from mogp.dialogue.channel.errors import MAX_HYPOTHESES, NBest
 from mogp.dialogue.notation import format_act, parse_act, value_text
-from mogp.dialogue.observation import write_observation
 from mogp.dialogue.scenario import Scenario
 from mogp.dialogue.settings import SETTINGS
-from mogp.dialogue.system import SYSTEM, listen, open_dialogue
-from mogp.dialogue.tracker import FINISHED
+from mogp.dialogue.structs import new
+from mogp.dialogue.system.actions import name_in_focus, perform, write_mask
+from mogp.dialogue.system.observation import write_observation
+from mogp.dialogue.system.state import System, listen, open_dialogue
+from mogp.dialogue.system.tracker import FINISHED
 
 _ROUNDING = 1e-3  # scores may add up to this much over 1
 
@@ -26,7 +26,7 @@ class Session:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._coded = scenario, scenario.coded
         self._database = scenario.coded.database
-        self.system = acts.new_record(SYSTEM)
+        self.system = new(System)
         open_dialogue(self.system, self._database.schema)
 
     def listen(self, hypotheses: Sequence[tuple[str, float]]) -> tuple[Floats, Masks]:
@@ -54,20 +54,20 @@ class Session:
         return {
             name: {
                 value_text(self._coded, slot, value): mass
-                for value, mass in belief.entries[: belief.count].tolist()
+                for value, mass in np.asarray(belief.entries)[: belief.count].tolist()
             }
             for slot, name in enumerate(self._coded.informable)
             if (belief := self.system.tracker.slots[slot]).count
         }
 
-    def _parse(self, hypotheses: Sequence[tuple[str, float]]) -> np.record:
+    def _parse(self, hypotheses: Sequence[tuple[str, float]]) -> NBest:
         if not 1 <= len(hypotheses) < MAX_HYPOTHESES:
             raise InputError(f"give 1 to {MAX_HYPOTHESES - 1} acts, not {len(hypotheses)}")
         scores = [score for _, score in hypotheses]
         total = math.fsum(scores) if all(0 <= score <= 1 for score in scores) else math.inf
         if total > 1 + _ROUNDING:
             raise InputError(f"scores must be from 0 to 1 and add up to at most 1, not {scores}")
-        heard = acts.new_record(NBEST)
+        heard = new(NBest)
         for rank, (text, score) in enumerate([*hypotheses, ("null()", max(1 - total, 0))]):
             parse_act(self._coded, text, heard.acts[rank])
             heard.scores[rank] = score / max(total, 1)

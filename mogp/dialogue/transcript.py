@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from mogp.dialogue.database import CodedDomain
 from mogp.dialogue.notation import format_act, format_items
+from mogp.dialogue.simulator import Dialogue
 
 
 @dataclass(frozen=True)
-class Turn:
+class Exchange:
     """What the user said, the scored acts that the system heard, and its reply."""
 
     user: str
@@ -22,7 +22,7 @@ class Transcript:
     """A dialogue after the system's opening `hello()`. `goal` is the user's first goal."""
 
     goal: str
-    turns: tuple[Turn, ...]
+    turns: tuple[Exchange, ...]
     success: bool
 
     def lines(self) -> list[str]:
@@ -50,18 +50,20 @@ class Objective:
 class Recorder:
     """Follows one simulated dialogue. Make it when the user has first spoken."""
 
-    def __init__(self, coded: CodedDomain, dialogue: Any) -> None:
+    def __init__(self, coded: CodedDomain, dialogue: Dialogue) -> None:
         self._coded, self._dialogue = coded, dialogue
         goal = dialogue.user.goal
-        wishes, questions = (format_items(coded, act) for act in (goal.constraints, goal.requests))
-        self._goal = f"{wishes}; asks for {questions}"
-        self._turns: list[Turn] = []
+        constraints, questions = (
+            format_items(coded, act) for act in (goal.constraints, goal.requests)
+        )
+        self._goal = f"{constraints}; asks for {questions}"
+        self._turns: list[Exchange] = []
         self._success = False
         self._note_user()
 
     def note_step(self, success: bool) -> None:
         reply = format_act(self._coded, self._dialogue.system.act)
-        self._turns.append(Turn(self._said, self._heard, reply))
+        self._turns.append(Exchange(self._said, self._heard, reply))
         self._success = success
         self._note_user()
 

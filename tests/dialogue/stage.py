@@ -5,14 +5,16 @@ These run the simulator's rules as plain Python, which is the same source that n
 
 import numpy as np
 
-from mogp.dialogue import acts, agenda
+from mogp.dialogue import acts
 from mogp.dialogue.domain import Domain
-from mogp.dialogue.goal import forget_names, is_met
-from mogp.dialogue.hearing import hear
 from mogp.dialogue.notation import format_act, format_items, parse_act
 from mogp.dialogue.session import Session
+from mogp.dialogue.structs import new
 from mogp.dialogue.task import DialogueTask
-from mogp.dialogue.user import HABITS, USER, speak
+from mogp.dialogue.user import agenda
+from mogp.dialogue.user.goal import forget_names, is_met
+from mogp.dialogue.user.responses import hear
+from mogp.dialogue.user.state import HABITS, User, speak
 
 ROWS = (
     ("ash", "north", "thai", "1", "111"),
@@ -42,7 +44,7 @@ SCHEMA = CODED.database.schema
 
 
 def act(text):
-    record = acts.new_record(acts.ACT)
+    record = new(acts.CodedAct)
     parse_act(CODED, text, record)
     return record
 
@@ -51,7 +53,7 @@ class Caller:
     """A user with a given goal and agenda. Every habit is 0 unless given."""
 
     def __init__(self, goal="area=north, food=thai", asks="name", plans=(), seed=0, **habits):
-        self.user = user = acts.new_record(USER)
+        self.user = user = new(User)
         user.stream[0] = seed
         user.habits.view(np.float64)[:] = [habits.pop(name, 0) for name in HABITS]
         assert not habits
@@ -67,7 +69,7 @@ class Caller:
 
     def reply(self, system_act):
         hear(self.user, SCHEMA, act(system_act))
-        said = acts.new_record(acts.ACT)
+        said = new(acts.CodedAct)
         speak(self.user, SCHEMA, said)
         return format_act(CODED, said)
 
@@ -75,7 +77,7 @@ class Caller:
         codes = CODED.codes[SCHEMA.name]
         self.user.goal.accepted = codes.get(accepted, acts.NO_VALUE)
         self.user.goal.rejected = codes.get(rejected, acts.NO_VALUE)
-        self.user.has_weighed_offer = True
+        self.user.has_considered_offer = True
         return self
 
     @property

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mogp.dialogue import acts
-from mogp.dialogue.channel import corrupt
-from mogp.dialogue.confusions import build_confusions, confuse
+from mogp.dialogue.channel.confusions import build_confusions, confuse
+from mogp.dialogue.channel.errors import corrupt
 from mogp.dialogue.domain_files import load_domain
 from mogp.dialogue.notation import format_act
 from mogp.dialogue.task import DialogueTask

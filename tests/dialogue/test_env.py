@@ -118,6 +118,36 @@ def test_a_partial_reset_leaves_the_others_alone():
     assert [(a == b).all() for a, b in zip(before, after, strict=True)] == [False, True]
 
 
+def test_a_seed_of_none_leaves_that_dialogue_unseeded():
+    envs = gymnasium.make_vec(ID, 2, record=True)
+    goals = []
+    for _ in range(4):
+        envs.reset(seed=[1, None])
+        goals.append([envs.transcript(row).goal for row in range(2)])
+    assert [len(set(column)) for column in zip(*goals, strict=True)] == [1, 4]
+
+
+def test_a_step_limit_and_rendering_equal_those_of_gymnasiums_own_vector_environment():
+    options = {"max_episode_steps": 3, "render_mode": "ansi"}
+    ours = gymnasium.make_vec(ID, 2, **options)
+    singles = [gymnasium.make(ID, **options) for _ in range(2)]
+    ours.reset(seed=0)
+    for row, env in enumerate(singles):
+        env.reset(seed=row)
+    over, cuts = [False, False], 0
+    for _ in range(9):
+        actions = [0, ours.action_names.index("bye")]
+        _, _, ended, cut, _ = ours.step(actions)
+        for row, env in enumerate(singles):
+            if over[row]:
+                env.reset()
+            flags = (False, False) if over[row] else env.step(actions[row])[2:4]
+            assert (ended[row], cut[row]) == flags
+            assert ours.render()[row] == env.render()
+        over, cuts = ended | cut, cuts + cut.sum()
+    assert cuts == 2
+
+
 def test_rendering_shows_the_acts():
     env = gymnasium.make(ID, render_mode="ansi")
     run(env, always(env, "request_food"))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mogp.core.streams import Phase, episode_keys
-from mogp.dialogue import simulator
 from mogp.dialogue.domain import MISSING, Domain
+from mogp.dialogue.simulator import MAX_TURNS, advance
 from mogp.dialogue.task import DialogueTask
 
 
@@ -50,7 +50,7 @@ def test_any_actions_in_any_domain(seed):
     tastes = rng.dirichlet(np.full(count + 1, 0.1), 40) + 3 * (np.arange(-1, count) == count - 5)
     observations, info = envs.reset(seed=seed)
     totals = np.zeros((40, 2))
-    for _ in range(simulator.MAX_TURNS):
+    for _ in range(MAX_TURNS):
         assert info["action_mask"].any(axis=1).all()
         assert observations in envs.observation_space
         assert_probabilities(envs.batch.dialogues["system"]["tracker"], len(domain.values))
@@ -71,10 +71,8 @@ def test_the_compiled_simulator_does_what_its_python_source_does():
         for turn in range(26):
             actions = rng.integers(-1, len(task.spec.actions), 6)
             with np.errstate(over="ignore"):
-                advance(envs.world, envs.batch, actions, everyone & (turn == 0), keys)
+                advance(envs.simulator, envs.batch, actions, everyone & (turn == 0), keys)
             yield np.hstack([envs.batch.observations, envs.batch.masks, envs.batch.counts])
 
-    compiled, plain = (
-        list(observations(f)) for f in (simulator.advance, simulator.advance.py_func)
-    )
+    compiled, plain = (list(observations(f)) for f in (advance, advance.py_func))
     np.testing.assert_allclose(compiled, plain, atol=1e-6)

@@ -7,12 +7,13 @@ import pytest
 
 from mogp.core.policy import act_randomly
 from mogp.dialogue import acts
-from mogp.dialogue.actions import send
 from mogp.dialogue.domain_files import load_domain
-from mogp.dialogue.handcrafted import handcrafted_action
 from mogp.dialogue.notation import parse_act
+from mogp.dialogue.structs import new
+from mogp.dialogue.system.actions import send
+from mogp.dialogue.system.handcrafted import handcrafted_action
+from mogp.dialogue.system.tracker import DISCOURSE, METHODS
 from mogp.dialogue.task import DialogueTask
-from mogp.dialogue.tracker import DISCOURSE, METHODS
 from mogp.learners.loop import evaluate
 from tests.dialogue.stage import Desk
 
@@ -64,8 +65,8 @@ def assert_tracked(desk, coded, turn):
 
 
 def match_bits(system):
-    surveys = system.surveys[:5].tolist()
-    bits = [(n == 0, n == 1, 2 <= n <= 4, n > 4, splits) for n, splits in surveys]
+    match_counts = system.match_counts[:5].tolist()
+    bits = [(n == 0, n == 1, 2 <= n <= 4, n > 4, splits) for n, splits in match_counts]
     return "".join(str(int(bit)) for five in bits for bit in five)
 
 
@@ -81,7 +82,7 @@ def has_tie(desk, coded):
 def test_replaying_a_trace_gives_its_beliefs_masks_and_handcrafted_choices(data_dir, index):
     trace = json.loads((data_dir / "pydial-traces.jsonl").read_text().splitlines()[index])
     task = real_task(data_dir, trace["domain"])
-    coded, desk, reply = task.coded, Desk(task), acts.new_record(acts.ACT)
+    coded, desk, reply = task.coded, Desk(task), new(acts.CodedAct)
     for turn in trace["turns"][:25]:
         desk.hears(*map(tuple, turn["nbest"]))
         assert_tracked(desk, coded, turn)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from mogp.core.errors import InputError
-from mogp.dialogue import beliefs
-from mogp.dialogue.acts import new_record
-from mogp.dialogue.handcrafted import handcrafted_action
+from mogp.dialogue.structs import new
+from mogp.dialogue.system import beliefs
+from mogp.dialogue.system.handcrafted import handcrafted_action
+from mogp.dialogue.system.tracker import DISCOURSE, METHODS
 from mogp.dialogue.task import DialogueTask
-from mogp.dialogue.tracker import DISCOURSE, METHODS
 from tests.dialogue.stage import CAFES, CODED, TASK, Desk
 
 THAI = "inform(area=north, food=thai, parking=dontcare)"
@@ -120,7 +120,7 @@ def test_discourse_has_no_memory():
 
 
 def test_a_crowded_belief_gives_its_least_value_back_to_none():
-    belief = new_record(beliefs.BELIEF)
+    belief = new(beliefs.Belief)
     masses = np.arange(1, 18) / 153
     for value, mass in enumerate(masses):
         beliefs.strengthen(belief, value, mass)
@@ -262,7 +262,7 @@ def test_the_state_gives_the_kernel_of_the_papers_unit_length_blocks():
             yield [1 - sum(masses), *[*masses, 0, 0, 0][:3]]
         yield from (tracker.discourse, tracker.method)
         bits = [system.last_offer >= 0] * 2  # both scripts end on their only offer, or have none
-        for found, splits in system.surveys[:5].tolist():
+        for found, splits in system.match_counts[:5].tolist():
             bits += [found == 0, found == 1, 2 <= found <= 4, found > 4, splits]
         yield from ([mass, 1 - mass] for mass in [*tracker.requested[:5], *bits])
 

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from mogp.dialogue import acts, agenda
+from mogp.dialogue import acts
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.notation import format_items
 from mogp.dialogue.settings import STANDARD_USER, UNFRIENDLY_USER
 from mogp.dialogue.task import DialogueTask
+from mogp.dialogue.user import agenda
 from tests.dialogue.stage import CAFES, Caller
 
 OFFER = "inform(name=ash, area=north, food=thai)"
@@ -225,9 +226,11 @@ def new_users(domain, count=300, **options):
 
 
 def matching_rows(domain, coded, user):
-    wishes = [item.split("=") for item in format_items(coded, user.goal.constraints).split(", ")]
+    constraints = [
+        item.split("=") for item in format_items(coded, user.goal.constraints).split(", ")
+    ]
     rows = [dict(zip(domain.slots, row, strict=True)) for row in domain.rows]
-    return sum(all(value in ("dontcare", row[slot]) for slot, value in wishes) for row in rows)
+    return sum(all(value in ("dontcare", row[slot]) for slot, value in constraints) for row in rows)
 
 
 def test_goals_have_three_slots_two_or_three_matches_and_up_to_two_extra_requests():

@@ -2,7 +2,7 @@
 
 from mogp.core.compiled import inner
 from mogp.core.streams import below, chance, uniform
-from mogp.dialogue import acts, agenda
+from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     ACK,
     CONFIRM,
@@ -14,10 +14,11 @@ from mogp.dialogue.acts import (
     REQALTS,
     REQUEST,
     THANKYOU,
-    Act,
+    CodedAct,
 )
 from mogp.dialogue.database import Schema, is_constraint
-from mogp.dialogue.goal import (
+from mogp.dialogue.user import agenda
+from mogp.dialogue.user.goal import (
     agrees_with_names,
     forget_names,
     held_name,
@@ -26,12 +27,12 @@ from mogp.dialogue.goal import (
     reopen_requests,
     unused_value,
 )
-from mogp.dialogue.objections import objects
-from mogp.dialogue.user import User, pick_choice
+from mogp.dialogue.user.objections import objects
+from mogp.dialogue.user.state import User, pick_choice
 
 
 @inner
-def hear_inform(user: User, schema: Schema, act: Act) -> None:
+def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
     goal = user.goal
     offered = max(acts.value_of(act, schema.name), NO_VALUE)
     no_more = acts.find(act, OTHER_NAME) >= 0
@@ -42,7 +43,7 @@ def hear_inform(user: User, schema: Schema, act: Act) -> None:
     if offered < 0 and not no_more:
         _change_goal(user, schema, act, offered, True)
         return
-    if not user.has_weighed_offer and _has_second_thoughts(user, schema, act, offered):
+    if not user.has_considered_offer and _reconsiders(user, schema, act, offered):
         return
     if no_more:
         _settle_for_a_name(user, schema, act)
@@ -56,9 +57,9 @@ def hear_inform(user: User, schema: Schema, act: Act) -> None:
 
 
 @inner
-def _has_second_thoughts(user: User, schema: Schema, act: Act, offered: int) -> bool:
+def _reconsiders(user: User, schema: Schema, act: CodedAct, offered: int) -> bool:
     """Only the first offer that fits can make the user want another, or change its mind."""
-    user.has_weighed_offer = True
+    user.has_considered_offer = True
     habits, draw = user.habits[0], uniform(user.stream)
     if draw < habits.alternative:
         user.goal.rejected = offered
@@ -71,7 +72,7 @@ def _has_second_thoughts(user: User, schema: Schema, act: Act, offered: int) -> 
 
 
 @inner
-def _change_goal(user: User, schema: Schema, act: Act, offered: int, announce: bool) -> None:
+def _change_goal(user: User, schema: Schema, act: CodedAct, offered: int, announce: bool) -> None:
     goal = user.goal
     user.choices.count = 0
     for at in range(act.count):
@@ -85,9 +86,9 @@ def _change_goal(user: User, schema: Schema, act: Act, offered: int, announce: b
         mark_used(goal, slot, value)
     forget_names(goal)
     acts.assign(goal.constraints, slot, value)
-    plea = agenda.push(user.agenda, REQALTS)
+    reqalts = agenda.push(user.agenda, REQALTS)
     if announce:
-        acts.add(plea, slot, value)
+        acts.add(reqalts, slot, value)
     elif value == DONTCARE:
         goal.rejected = offered
     else:
@@ -95,7 +96,7 @@ def _change_goal(user: User, schema: Schema, act: Act, offered: int, announce: b
 
 
 @inner
-def _settle_for_a_name(user: User, schema: Schema, act: Act) -> None:
+def _settle_for_a_name(user: User, schema: Schema, act: CodedAct) -> None:
     """After "no more", hold some agreeable name and give up the constraints the act left out."""
     goal, names = user.goal, schema.listed[schema.name]
     if goal.rejected >= 0 and (goal.accepted == goal.rejected or names == 1):
@@ -105,10 +106,10 @@ def _settle_for_a_name(user: User, schema: Schema, act: Act) -> None:
         name = below(user.stream, names)
     acts.assign(goal.requests, schema.name, name)
     for at in range(goal.constraints.count):
-        wish = goal.constraints.items[at]
-        if acts.find(act, wish.slot) < 0:
-            wish.value = DONTCARE
-            agenda.drop_mentions(user.agenda, wish.slot)
+        constraint = goal.constraints.items[at]
+        if acts.find(act, constraint.slot) < 0:
+            constraint.value = DONTCARE
+            agenda.drop_mentions(user.agenda, constraint.slot)
 
 
 @inner

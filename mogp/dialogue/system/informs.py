@@ -4,15 +4,17 @@ from mogp.core.arrays import Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import below
 from mogp.dialogue import acts
-from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, Act
+from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, CodedAct
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match, named_row
-from mogp.dialogue.system import System, is_wanted
+from mogp.dialogue.system.state import System, is_wanted
 
 MAX_STATED_SLOTS = 5  # besides names
 
 
 @inner
-def inform_by_constraints(system: System, database: Database, preferred: int, act: Act) -> None:
+def inform_by_constraints(
+    system: System, database: Database, preferred: int, act: CodedAct
+) -> None:
     """Offer the `preferred` name if it matches the accepted values, else the first match."""
     row = named_match(database, preferred, system.accepted)
     if row < 0:
@@ -24,18 +26,18 @@ def inform_by_constraints(system: System, database: Database, preferred: int, ac
 
 
 @inner
-def inform_alternative(system: System, database: Database, act: Act) -> None:
+def inform_alternative(system: System, database: Database, act: CodedAct) -> None:
     row = _first_match(system, database, True)
     if row >= 0:
         _offer(system, database, row, act)
-    elif system.surveys[-1].found > 0:
+    elif system.match_counts[-1].found > 0:
         _no_more(system, database, act)
     else:
         _no_match(system, database.schema, act)
 
 
 @inner
-def inform_by_name(system: System, database: Database, name: int, act: Act) -> None:
+def inform_by_name(system: System, database: Database, name: int, act: CodedAct) -> None:
     """State the wanted slots of an entity, or a random slot if none is wanted."""
     schema = database.schema
     row = named_row(database, name) if name >= 0 else below(system.stream, len(database.cells))
@@ -72,7 +74,7 @@ def _first_match(system: System, database: Database, skip_offered: bool) -> int:
 
 
 @inner
-def _offer(system: System, database: Database, row: int, act: Act) -> None:
+def _offer(system: System, database: Database, row: int, act: CodedAct) -> None:
     name_slot = database.schema.name
     acts.add(acts.start(act, INFORM), name_slot, database.cells[row, name_slot])
     for at in range(system.accepted.count):
@@ -83,7 +85,7 @@ def _offer(system: System, database: Database, row: int, act: Act) -> None:
 
 
 @inner
-def _no_match(system: System, schema: Schema, act: Act) -> None:
+def _no_match(system: System, schema: Schema, act: CodedAct) -> None:
     acts.add(acts.start(act, INFORM), schema.name, NO_NAME)
     for at in range(system.accepted.count):
         item = system.accepted.items[at]
@@ -92,7 +94,7 @@ def _no_match(system: System, schema: Schema, act: Act) -> None:
 
 
 @inner
-def _no_more(system: System, database: Database, act: Act) -> None:
+def _no_more(system: System, database: Database, act: CodedAct) -> None:
     acts.add(acts.start(act, INFORM), database.schema.name, NO_NAME)
     acts.extend(act, system.accepted)
     _shorten(act, system.stream)
@@ -103,7 +105,7 @@ def _no_more(system: System, database: Database, act: Act) -> None:
 
 
 @inner
-def _shorten(act: Act, stream: Keys) -> None:
+def _shorten(act: CodedAct, stream: Keys) -> None:
     """Drop slots at random; the name, which is the first item, stays."""
     while act.count > 1 + MAX_STATED_SLOTS:
         acts.remove(act, 1 + below(stream, act.count - 1))

@@ -3,22 +3,20 @@
 They come from the system's own record alone, and each lies between 0 and 1.
 """
 
-from typing import Any
-
 from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_NAME, REQMORE
-from mogp.dialogue.beliefs import mass_at, top_value
 from mogp.dialogue.database import MANY, Database, Schema, is_offer, named_match, named_row
-from mogp.dialogue.system import System, wants_details
-from mogp.dialogue.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
+from mogp.dialogue.system.beliefs import mass_at, top_value
+from mogp.dialogue.system.state import System, wants_details
+from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
 
 _FEW = 3  # matches
 
 
 @inner
-def put(out: Floats, at: int, values: tuple[Any, ...]) -> int:
+def put(out: Floats, at: int, values: tuple[float, ...]) -> int:
     """Write values of one type."""
     for offset in range(len(values)):
         out[at + offset] = values[offset]
@@ -49,20 +47,22 @@ def _write_intent(system: System, schema: Schema, out: Floats, at: int) -> int:
 @inner
 def _write_knowledge(system: System, schema: Schema, out: Floats, at: int) -> tuple[int, float]:
     """How much of the goal is known. Also returns the chance that all concrete values are right."""
-    concrete, certainty, weakest, rival, stray, news = 0, 1.0, 1.0, 0.0, 0.0, 0.0
+    concrete, certainty, weakest, runner_up, unaccepted, support = 0, 1.0, 1.0, 0.0, 0.0, 0.0
     for slot in range(schema.constraints):
         belief = system.tracker.slots[slot]
         top = mass_at(belief, 0)
-        rival, news = max(rival, mass_at(belief, 1)), max(news, belief.support)
+        runner_up, support = max(runner_up, mass_at(belief, 1)), max(support, belief.support)
         if acts.value_of(system.accepted, slot) >= 0:
             concrete, certainty, weakest = concrete + 1, certainty * top, min(weakest, top)
         elif top_value(belief) != DONTCARE:
-            stray = max(stray, top)
-    accepted, found = system.accepted.count, system.surveys[-1].found
+            unaccepted = max(unaccepted, top)
+    accepted, found = system.accepted.count, system.match_counts[-1].found
     at = put(out, at, (accepted >= 2, accepted >= 3, accepted >= 4))
-    at = put(out, at, (concrete >= 2, concrete >= 3, system.surveys[-1].discriminable))
+    at = put(out, at, (concrete >= 2, concrete >= 3, system.match_counts[-1].discriminable))
     at = put(out, at, (found == 0, 1 < found <= _FEW, found == MANY))
-    return put(out, at, (1 - certainty, 1 - weakest, rival, stray, min(news, 1.0))), certainty
+    return put(
+        out, at, (1 - certainty, 1 - weakest, runner_up, unaccepted, min(support, 1.0))
+    ), certainty
 
 
 @inner
@@ -73,7 +73,7 @@ def _write_offers(
     schema, last = database.schema, system.act
     row, just_offered = named_row(database, system.last_offer), is_offer(schema, last)
     fits = named_match(database, system.last_offer, system.accepted) >= 0
-    ready = not fits and 1 <= system.surveys[-1].found <= _FEW
+    ready = not fits and 1 <= system.match_counts[-1].found <= _FEW
     agreement = 0.0 if row < 0 else 1.0
     for slot in range(schema.constraints if row >= 0 else 0):
         agreement *= 1 - _mass_against(system, slot, database.cells[row, slot])
@@ -99,11 +99,11 @@ def write_slot(system: System, database: Database, slot: int, out: Floats, at: i
     belief, row = system.tracker.slots[slot], named_row(database, system.last_offer)
     top, indifferent = mass_at(belief, 0), top_value(belief) == DONTCARE
     accepted = acts.find(system.accepted, slot) >= 0
-    telling = not accepted and (system.telling_slots >> slot) & 1 == 1
+    discriminating = not accepted and (system.discriminating_slots >> slot) & 1 == 1
     just_asked = system.last_action // 3 == slot
     against_offer = _mass_against(system, slot, database.cells[row, slot]) if row >= 0 else 0.0
     at = put(out, at, (top == 0, top > 0.3, top > 0.6, top > 0.8))
-    at = put(out, at, (indifferent, accepted, telling, just_asked))
+    at = put(out, at, (indifferent, accepted, discriminating, just_asked))
     at = put(out, at, (belief.none, top, mass_at(belief, 1), min(belief.support, 1.0)))
     doubts = (1 - top) * indifferent, (1 - top) * (accepted and not indifferent)
     return put(out, at, (*doubts, against_offer, belief.none * (row >= 0)))

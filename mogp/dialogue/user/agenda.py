@@ -1,16 +1,18 @@
 """The user's agenda: a stack of the acts that it means to say, with bye() at the bottom."""
 
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Annotated
 
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
-from mogp.dialogue.acts import ACT, AFFIRM, BYE, CONFIRM, INFORM, Act
+from mogp.dialogue.acts import AFFIRM, BYE, CONFIRM, INFORM, CodedAct
+from mogp.dialogue.structs import Array, Struct
 
 MAX_AGENDA = 32
-AGENDA = acts.record_type(depth=np.int64, stack=(ACT, MAX_AGENDA))
-Agenda: TypeAlias = Any
+
+
+class Agenda(Struct):
+    depth: int
+    stack: Annotated[Array[CodedAct], MAX_AGENDA]
 
 
 @inner
@@ -21,7 +23,7 @@ def clear(agenda: Agenda) -> None:
 
 
 @inner
-def push(agenda: Agenda, kind: int) -> Act:
+def push(agenda: Agenda, kind: int) -> CodedAct:
     """Push an empty act and return it. A full agenda forgets its oldest act."""
     if agenda.depth == MAX_AGENDA:
         discard(agenda, 1)
@@ -35,7 +37,7 @@ def push_item(agenda: Agenda, kind: int, slot: int, value: int) -> None:
 
 
 @inner
-def top(agenda: Agenda) -> Act:
+def top(agenda: Agenda) -> CodedAct:
     return agenda.stack[agenda.depth - 1]
 
 

@@ -2,17 +2,18 @@
 
 from mogp.core.compiled import inner
 from mogp.core.streams import chance, uniform
-from mogp.dialogue import acts, agenda
-from mogp.dialogue.acts import CONFIRM, DENY, INFORM, NEGATE, NO_NAME, NO_VALUE, REQALTS, Act
+from mogp.dialogue import acts
+from mogp.dialogue.acts import CONFIRM, DENY, INFORM, NEGATE, NO_NAME, NO_VALUE, REQALTS, CodedAct
 from mogp.dialogue.database import Schema, is_constraint
-from mogp.dialogue.goal import Goal, agrees_with_names, reopen_requests
-from mogp.dialogue.user import User, pick_choice
+from mogp.dialogue.user import agenda
+from mogp.dialogue.user.goal import Goal, agrees_with_names, reopen_requests
+from mogp.dialogue.user.state import User, pick_choice
 
 _SKIPPED, _FITS, _CONFLICTS = range(3)
 
 
 @inner
-def objects(user: User, schema: Schema, act: Act) -> bool:
+def objects(user: User, schema: Schema, act: CodedAct) -> bool:
     """Correct the first item that conflicts with the goal, or probe something left unstated."""
     goal = user.goal
     _list_unstated(goal, schema, act, user.choices)
@@ -37,20 +38,20 @@ def objects(user: User, schema: Schema, act: Act) -> bool:
 
 
 @inner
-def _list_unstated(goal: Goal, schema: Schema, act: Act, unstated: Act) -> None:
+def _list_unstated(goal: Goal, schema: Schema, act: CodedAct, unstated: CodedAct) -> None:
     unstated.count = 0
     if acts.value_of(act, schema.name) == NO_NAME:
         return
     for at in range(goal.constraints.count):
-        wish = goal.constraints.items[at]
-        if wish.value >= 0 and not acts.has(act, wish.slot, wish.value):
-            acts.add(unstated, wish.slot, wish.value)
+        constraint = goal.constraints.items[at]
+        if constraint.value >= 0 and not acts.has(act, constraint.slot, constraint.value):
+            acts.add(unstated, constraint.slot, constraint.value)
     if goal.accepted >= 0 and not acts.has(act, schema.name, goal.accepted):
         acts.add(unstated, schema.name, goal.accepted)
 
 
 @inner
-def _judge(goal: Goal, schema: Schema, act: Act, slot: int, value: int) -> int:
+def _judge(goal: Goal, schema: Schema, act: CodedAct, slot: int, value: int) -> int:
     if is_constraint(schema, slot):
         wanted = acts.value_of(goal.constraints, slot)
         return _CONFLICTS if wanted >= 0 and wanted != value else _FITS
@@ -62,7 +63,7 @@ def _judge(goal: Goal, schema: Schema, act: Act, slot: int, value: int) -> int:
 
 
 @inner
-def _gives_details(schema: Schema, act: Act) -> bool:
+def _gives_details(schema: Schema, act: CodedAct) -> bool:
     found = False
     for at in range(act.count):
         found |= act.items[at].slot >= schema.informable
@@ -71,8 +72,8 @@ def _gives_details(schema: Schema, act: Act) -> bool:
 
 @inner
 def _confirm_unstated(user: User) -> None:
-    wish = pick_choice(user)
-    agenda.push_item(user.agenda, CONFIRM, wish.slot, wish.value)
+    constraint = pick_choice(user)
+    agenda.push_item(user.agenda, CONFIRM, constraint.slot, constraint.value)
 
 
 @inner

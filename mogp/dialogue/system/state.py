@@ -1,50 +1,54 @@
 """What the system knows: the tracker's beliefs, what follows from them, and what it has done."""
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
-import numpy as np
-
+from mogp.core.arrays import Ints, Keys
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
-from mogp.dialogue.acts import ACT, HELLO, NO_VALUE
-from mogp.dialogue.beliefs import mass_at, top_value
-from mogp.dialogue.channel import NBest
-from mogp.dialogue.database import Database, Schema, survey, telling_slots
+from mogp.dialogue.acts import HELLO, NO_VALUE, CodedAct
+from mogp.dialogue.channel.errors import NBest
+from mogp.dialogue.database import Database, Schema, count_matches, discriminating_slots
 from mogp.dialogue.domain import MAX_SLOTS
-from mogp.dialogue.tracker import (
+from mogp.dialogue.structs import Array, Struct
+from mogp.dialogue.system.beliefs import mass_at, top_value
+from mogp.dialogue.system.tracker import (
     ACKNOWLEDGED,
     BY_ALTERNATIVES,
     BY_CONSTRAINTS,
     FINISHED,
     THANKED,
-    TRACKER,
     Tracker,
     clear_tracker,
     track,
 )
 
 MATCH_DEPTH = 5  # matches are counted for the surest 1, ..., 5 accepted slots, and then for all
-_SURVEY = acts.record_type(found=np.int64, discriminable=np.bool_)
 
-SYSTEM = acts.record_type(
-    stream=(np.uint64, 1),
-    turn=np.int64,
-    mode=np.int64,  # the method that the user seems to be using
-    polite=np.bool_,
-    wants_alternative=np.bool_,  # stays set until one is offered
-    last_offer=np.int64,  # a name, or NO_VALUE
-    last_action=np.int64,
-    repeats=np.int64,  # of the previous act, in the whole dialogue
-    surveys=(_SURVEY, MATCH_DEPTH + 1),
-    telling_slots=np.int64,  # a bit for each constraint that could split the matches
-    taken=(np.uint8, 3 * MAX_SLOTS + 7),  # how often each action was
-    act=ACT,  # the latest that it sent
-    accepted=ACT,  # the constraints that it believes, surest first
-    draft=ACT,  # scratch
-    offered=ACT,  # the names since it last said name=none
-    tracker=TRACKER,
-)
-System: TypeAlias = Any
+
+class MatchCount(Struct):
+    """How many entities match some constraints, and whether another constraint splits them."""
+
+    found: int
+    discriminable: bool
+
+
+class System(Struct):
+    stream: Annotated[Keys, 1]
+    turn: int
+    mode: int  # the method that the user seems to be using
+    polite: bool
+    wants_alternative: bool  # stays set until one is offered
+    last_offer: int  # a name, or NO_VALUE
+    last_action: int
+    repeats: int  # of the previous act, in the whole dialogue
+    match_counts: Annotated[Array[MatchCount], MATCH_DEPTH + 1]
+    discriminating_slots: int  # a bit for each constraint that could split the matches
+    taken: Annotated[Ints, 3 * MAX_SLOTS + 7]  # how often each action was
+    act: CodedAct  # the latest that it sent
+    accepted: CodedAct  # the constraints that it believes, surest first
+    draft: CodedAct  # scratch
+    offered: CodedAct  # the names since it last said name=none
+    tracker: Tracker
 
 
 @inner
@@ -64,7 +68,7 @@ def forget(system: System, schema: Schema) -> None:
     system.wants_alternative = False
     system.last_offer = NO_VALUE
     system.offered.count = system.accepted.count = 0
-    system.surveys[0].found = -1  # not yet made
+    system.match_counts[0].found = -1  # not yet made
 
 
 @inner
@@ -76,7 +80,7 @@ def listen(system: System, database: Database, heard: NBest) -> None:
     system.polite = max(tracker.discourse[ACKNOWLEDGED], tracker.discourse[THANKED]) > 0.5
     system.wants_alternative |= system.mode == BY_ALTERNATIVES and not system.polite
     _accept_values(system, database.schema)
-    _survey_matches(system, database)
+    _update_matches(system, database)
 
 
 @inner
@@ -106,25 +110,27 @@ def _accept_values(system: System, schema: Schema) -> None:
 
 
 @inner
-def _survey_matches(system: System, database: Database) -> None:
+def _update_matches(system: System, database: Database) -> None:
     """Adopt the drafted values. Searches are the costly part, so redo only those that changed."""
-    accepted, draft, surveys = system.accepted, system.draft, system.surveys
+    accepted, draft, match_counts = system.accepted, system.draft, system.match_counts
     unchanged = 0
     while unchanged < min(accepted.count, draft.count):
         old, new = accepted.items[unchanged], draft.items[unchanged]
         if old.slot != new.slot or old.value != new.value:
             break
         unchanged += 1
-    if unchanged == accepted.count == draft.count and surveys[0].found >= 0:
+    if unchanged == accepted.count == draft.count and match_counts[0].found >= 0:
         return
     acts.copy(draft, accepted)
-    system.telling_slots = telling_slots(database, accepted)
+    system.discriminating_slots = discriminating_slots(database, accepted)
     for at in range(min(unchanged, MATCH_DEPTH), MATCH_DEPTH + 1):
         if at > 0 and at >= accepted.count:
-            surveys[at] = surveys[at - 1]
+            match_counts[at] = match_counts[at - 1]
         else:
             count = min(at + 1, accepted.count) if at < MATCH_DEPTH else accepted.count
-            surveys[at].found, surveys[at].discriminable = survey(database, accepted, count)
+            match_counts[at].found, match_counts[at].discriminable = count_matches(
+                database, accepted, count
+            )
 
 
 @inner

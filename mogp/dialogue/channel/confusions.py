@@ -4,32 +4,33 @@ Words come in groups: the values of each informable slot (dontcare first), then 
 then the kinds of act. A word's neighbours are found when first needed, so long lists cost little.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 
-from mogp.core.arrays import Ints, Keys
+from mogp.core.arrays import Floats, Ints, Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import derive, uniform, unit_interval
 from mogp.dialogue import acts, domain
 from mogp.dialogue.database import CodedDomain
+from mogp.dialogue.structs import Array, Struct
 
 NEIGHBOURS = 6
 _MAX_LETTERS = 64  # longer words are compared by their beginnings
 _SMOOTHING = 0.15
 
-_WORD = acts.record_type(
-    known=np.bool_,
-    found=np.int64,
-    neighbours=(np.int64, NEIGHBOURS),  # positions in the group, nearest first
-    distances=(np.float64, NEIGHBOURS),  # whole numbers, plus a fraction that breaks ties
-    length=np.int64,
-    letters=(np.uint32, _MAX_LETTERS),
-)
+
+class Word(Struct):
+    known: bool
+    found: int
+    neighbours: Annotated[Ints, NEIGHBOURS]  # positions in the group, nearest first
+    distances: Annotated[Floats, NEIGHBOURS]  # whole numbers, plus a fraction that breaks ties
+    length: int
+    letters: Annotated[Ints, _MAX_LETTERS]
 
 
 class Confusions(NamedTuple):
-    words: Any  # `_WORD` records
+    words: Array[Word]
     groups: Ints  # where each group starts in `words`
     scratch: Ints
     key: np.uint64  # breaks ties between equally near words, once for a whole run
@@ -39,11 +40,12 @@ def build_confusions(coded: CodedDomain, seed: int) -> Confusions:
     groups = [(domain.DONTCARE, *values) for values in coded.values[: len(coded.informable)]]
     groups += [coded.slots, acts.KINDS[: acts.USER_KINDS]]
     texts = np.array([word for group in groups for word in group], dtype=f"U{_MAX_LETTERS}")
-    words = np.zeros(len(texts), _WORD)
+    words = np.zeros(len(texts), Word.dtype)
     words["length"] = np.strings.str_len(texts)
     words["letters"] = texts.view(np.uint32).reshape(len(texts), _MAX_LETTERS)
     starts = np.cumsum([0, *map(len, groups)])
-    return Confusions(words, starts, np.zeros(_MAX_LETTERS + 1, np.int64), np.uint64(seed % 2**64))
+    scratch = np.zeros(_MAX_LETTERS + 1, np.int64)
+    return Confusions(cast(Array[Word], words), starts, scratch, np.uint64(seed % 2**64))
 
 
 @inner
@@ -77,7 +79,7 @@ def _find_neighbours(confusions: Confusions, group: int, position: int) -> None:
 
 
 @inner
-def _keep_if_near(word: Any, other: int, distance: float) -> None:
+def _keep_if_near(word: Word, other: int, distance: float) -> None:
     at = word.found
     word.found = min(word.found + 1, NEIGHBOURS)
     while at > 0 and distance < word.distances[at - 1]:
@@ -92,7 +94,7 @@ def _keep_if_near(word: Any, other: int, distance: float) -> None:
 
 
 @inner
-def edit_distance(word: Any, other: Any, limit: int, row: Ints) -> int:
+def edit_distance(word: Word, other: Word, limit: int, row: Ints) -> int:
     """The Levenshtein distance, or `limit + 1` as soon as it must be over the limit."""
     if abs(word.length - other.length) > limit:
         return limit + 1

@@ -2,7 +2,7 @@
 
 from mogp.core.compiled import inner
 from mogp.core.streams import chance, uniform
-from mogp.dialogue import acts, agenda
+from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
     CONFIRM,
@@ -16,17 +16,18 @@ from mogp.dialogue.acts import (
     REQUEST,
     SELECT,
     TYPE_SLOT,
-    Act,
+    CodedAct,
 )
 from mogp.dialogue.database import Schema
-from mogp.dialogue.goal import held_name, mark_used, next_open_request
-from mogp.dialogue.objections import objects
-from mogp.dialogue.offers import hear_inform
-from mogp.dialogue.user import User, pick_choice
+from mogp.dialogue.user import agenda
+from mogp.dialogue.user.goal import held_name, mark_used, next_open_request
+from mogp.dialogue.user.objections import objects
+from mogp.dialogue.user.offers import hear_inform
+from mogp.dialogue.user.state import User, pick_choice
 
 
 @inner
-def hear(user: User, schema: Schema, act: Act) -> None:
+def hear(user: User, schema: Schema, act: CodedAct) -> None:
     """Each repeated act costs patience, which never recovers; with none left the user quits."""
     user.patience -= acts.same(act, user.last_heard)
     acts.copy(act, user.last_heard)
@@ -38,7 +39,7 @@ def hear(user: User, schema: Schema, act: Act) -> None:
     elif act.kind == REQUEST:
         _hear_request(user, schema, act.items[0].slot)
     elif act.kind == SELECT:
-        _state_wish(user, act.items[0].slot)
+        _state_constraint(user, act.items[0].slot)
     elif act.kind == CONFIRM:
         _hear_confirm(user, schema, act)
     elif act.kind == REQMORE:
@@ -48,7 +49,7 @@ def hear(user: User, schema: Schema, act: Act) -> None:
 
 
 @inner
-def _state_wish(user: User, slot: int) -> None:
+def _state_constraint(user: User, slot: int) -> None:
     """Inform the goal's value for a slot, which becomes dontcare if it had none."""
     if acts.find(user.goal.constraints, slot) < 0:
         acts.add(user.goal.constraints, slot, DONTCARE)
@@ -65,7 +66,7 @@ def _hear_request(user: User, schema: Schema, slot: int) -> None:
     elif agenda.raise_inform(user.agenda, slot):
         pass
     elif acts.find(goal.constraints, slot) >= 0:
-        _state_wish(user, slot)
+        _state_constraint(user, slot)
     else:
         _answer_outside_goal(user, schema, slot)
 
@@ -78,18 +79,18 @@ def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
         for name in (goal.accepted, goal.rejected):
             if name >= 0:
                 acts.add(user.choices, schema.name, name)
-        wish = pick_choice(user)
-        agenda.push_item(user.agenda, INFORM, wish.slot, wish.value)
+        constraint = pick_choice(user)
+        agenda.push_item(user.agenda, INFORM, constraint.slot, constraint.value)
         return
     mark_used(goal, slot, DONTCARE)
     if draw < habits.off_topic + habits.vague:
         agenda.push_item(user.agenda, INFORM, NO_SLOT, DONTCARE)
     else:
-        _state_wish(user, slot)
+        _state_constraint(user, slot)
 
 
 @inner
-def _hear_confirm(user: User, schema: Schema, act: Act) -> None:
+def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
     if objects(user, schema, act):
         return
     slot, pending = act.items[0].slot, agenda.top(user.agenda)
@@ -126,6 +127,6 @@ def _hear_reqmore(user: User) -> None:
 def _restate_goal(user: User) -> None:
     agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
     for at in range(user.goal.constraints.count):
-        wish = user.goal.constraints.items[at]
-        if wish.value >= 0:
-            acts.add(agenda.top(user.agenda), wish.slot, wish.value)
+        constraint = user.goal.constraints.items[at]
+        if constraint.value >= 0:
+            acts.add(agenda.top(user.agenda), constraint.slot, constraint.value)

@@ -1,6 +1,6 @@
 """The error channel: turns what the user said into a scored N-best list of what was heard."""
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from mogp.core.compiled import inner
 from mogp.core.streams import below, chance, normal_pair, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
-    ACT,
     AFFIRM,
     BYE,
     CONFIRM,
@@ -21,47 +20,57 @@ from mogp.dialogue.acts import (
     NULL,
     REQALTS,
     REQUEST,
-    Act,
+    CodedAct,
 )
-from mogp.dialogue.confusions import Confusions, confuse
+from mogp.dialogue.channel.confusions import Confusions, confuse
 from mogp.dialogue.database import Schema, is_informable
-from mogp.dialogue.goal import random_value
 from mogp.dialogue.settings import ChannelTables
+from mogp.dialogue.structs import Array, Struct, new
+from mogp.dialogue.user.goal import random_value
 
 MAX_HYPOTHESES = 10  # the channel makes up to six; a real recogniser may give more
-NBEST = acts.record_type(
-    count=np.int64, scores=(np.float64, MAX_HYPOTHESES), acts=(ACT, MAX_HYPOTHESES)
-)
-NBest: TypeAlias = Any
+
+
+class NBest(Struct):
+    count: int
+    scores: Annotated[Floats, MAX_HYPOTHESES]
+    acts: Annotated[Array[CodedAct], MAX_HYPOTHESES]
+
 
 _RANKS, _SCORES = 5, 6
-CHANNEL = acts.record_type(
-    perfect=np.bool_,
-    error_rate=np.float64,
-    lengths=(np.float64, (2, _RANKS)),
-    positions=(np.float64, _RANKS),
-    score_means=(np.float64, (2, _SCORES)),
-    score_deviations=(np.float64, (2, _SCORES)),
-)
-Channel: TypeAlias = Any
+
+
+class Channel(Struct):
+    perfect: bool
+    error_rate: float
+    lengths: Annotated[Floats, 2, _RANKS]
+    positions: Annotated[Floats, _RANKS]
+    score_means: Annotated[Floats, 2, _SCORES]
+    score_deviations: Annotated[Floats, 2, _SCORES]
+
 
 _KIND_ERRORS, _SLOT_ERRORS = 0.2, 0.3  # the other corruptions change a value
 _MAX_REDRAWS = 200  # in a tiny domain, an act can have too few distinct corruptions
 
 
 def build_channel(tables: ChannelTables, error_rate: float, perfect: bool) -> Channel:
-    channel = acts.new_record(CHANNEL)
+    channel = new(Channel)
     channel.perfect, channel.error_rate = perfect, error_rate
     channel.lengths = tables.lengths / np.sum(tables.lengths, axis=1, keepdims=True)
     channel.positions = tables.positions / np.sum(tables.positions)
-    channel.score_means = tables.score_means
+    channel.score_means = np.array(tables.score_means)
     channel.score_deviations = np.sqrt(tables.score_variances)
     return channel
 
 
 @inner
 def transmit(
-    channel: Channel, confusions: Confusions, schema: Schema, said: Act, heard: NBest, stream: Keys
+    channel: Channel,
+    confusions: Confusions,
+    schema: Schema,
+    said: CodedAct,
+    heard: NBest,
+    stream: Keys,
 ) -> None:
     if channel.perfect:
         acts.copy(said, heard.acts[0])
@@ -95,7 +104,7 @@ def _draw_index(probabilities: Floats, stream: Keys) -> int:
 
 
 @inner
-def _is_new(hypothesis: Act, said: Act, heard: NBest) -> bool:
+def _is_new(hypothesis: CodedAct, said: CodedAct, heard: NBest) -> bool:
     for at in range(heard.count):
         if acts.same(hypothesis, heard.acts[at]):
             return False
@@ -125,7 +134,7 @@ def _score(channel: Channel, table: int, heard: NBest, stream: Keys) -> None:
 
 
 @inner
-def corrupt(act: Act, confusions: Confusions, schema: Schema, stream: Keys) -> None:
+def corrupt(act: CodedAct, confusions: Confusions, schema: Schema, stream: Keys) -> None:
     """Change the act's kind, its slots or one value. This can leave it as it was."""
     draw = uniform(stream)
     if act.count == 0 or act.items[0].slot == NO_SLOT or draw < _KIND_ERRORS:

@@ -1,13 +1,11 @@
 """The focus tracker (Henderson, Thomson and Williams 2014): beliefs from N-best lists."""
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
-import numpy as np
-
+from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
-from mogp.dialogue import acts, beliefs
+from mogp.dialogue import acts
 from mogp.dialogue.acts import (
-    ACT,
     AFFIRM,
     BYE,
     CONFIRM,
@@ -21,11 +19,13 @@ from mogp.dialogue.acts import (
     REQALTS,
     REQUEST,
     SELECT,
-    Act,
+    CodedAct,
 )
-from mogp.dialogue.channel import NBest
+from mogp.dialogue.channel.errors import NBest
 from mogp.dialogue.database import Schema, is_informable, is_offer
 from mogp.dialogue.domain import MAX_SLOTS
+from mogp.dialogue.structs import Array, Struct
+from mogp.dialogue.system import beliefs
 
 METHODS = ("none", "byconstraints", "byname", "finished", "byalternatives")
 NO_METHOD, BY_CONSTRAINTS, BY_NAME, FINISHED, BY_ALTERNATIVES = range(len(METHODS))
@@ -33,15 +33,14 @@ DISCOURSE = ("none", "ack", "thankyou", "hello", "repeat", "bye")
 _DISCOURSE_OF_KIND = tuple(DISCOURSE.index(kind) if kind in DISCOURSE else 0 for kind in acts.KINDS)
 ACKNOWLEDGED, THANKED = 1, 2
 
-TRACKER = acts.record_type(
-    method=(np.float64, len(METHODS)),
-    turn_method=(np.float64, len(METHODS)),  # this turn's weights alone
-    discourse=(np.float64, len(DISCOURSE)),
-    requested=(np.float64, MAX_SLOTS),
-    stated=ACT,  # scratch: what one hypothesis supports
-    slots=(beliefs.BELIEF, MAX_SLOTS),
-)
-Tracker: TypeAlias = Any
+
+class Tracker(Struct):
+    method: Annotated[Floats, len(METHODS)]
+    turn_method: Annotated[Floats, len(METHODS)]  # this turn's weights alone
+    discourse: Annotated[Floats, len(DISCOURSE)]
+    requested: Annotated[Floats, MAX_SLOTS]
+    stated: CodedAct  # scratch: what one hypothesis supports
+    slots: Annotated[Array[beliefs.Belief], MAX_SLOTS]
 
 
 @inner
@@ -56,14 +55,16 @@ def clear_tracker(tracker: Tracker, schema: Schema) -> None:
 
 
 @inner
-def track(tracker: Tracker, schema: Schema, prompt: Act, heard: NBest) -> None:
+def track(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBest) -> None:
     """Update every belief with the user's reply to the system's `prompt`."""
     if is_offer(schema, prompt):
         for at in range(prompt.count):
             if prompt.items[at].slot != schema.name:
                 tracker.requested[prompt.items[at].slot] = 0
-    tracker.turn_method.fill(0.0)
-    tracker.discourse.fill(0.0)
+    for label in range(len(tracker.turn_method)):
+        tracker.turn_method[label] = 0
+    for label in range(len(tracker.discourse)):
+        tracker.discourse[label] = 0
     for slot in range(schema.informable):
         tracker.slots[slot].support = 0
     for rank in range(heard.count):
@@ -80,7 +81,7 @@ def track(tracker: Tracker, schema: Schema, prompt: Act, heard: NBest) -> None:
 
 
 @inner
-def _update_slots(tracker: Tracker, schema: Schema, prompt: Act, heard: NBest) -> None:
+def _update_slots(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBest) -> None:
     """The focus rule: new belief = support + (1 - the slot's total support) x old belief."""
     for slot in range(schema.informable):
         belief = tracker.slots[slot]
@@ -117,7 +118,7 @@ def _method_label(kind: int, names: bool, states: bool, asks: bool) -> int:
 
 
 @inner
-def _note_requests(tracker: Tracker, schema: Schema, act: Act, score: float) -> bool:
+def _note_requests(tracker: Tracker, schema: Schema, act: CodedAct, score: float) -> bool:
     asks = False
     for at in range(act.count):
         slot, bare = act.items[at].slot, act.items[at].value == NO_VALUE
@@ -129,7 +130,7 @@ def _note_requests(tracker: Tracker, schema: Schema, act: Act, score: float) -> 
 
 
 @inner
-def _read(schema: Schema, prompt: Act, act: Act, stated: Act) -> bool:
+def _read(schema: Schema, prompt: CodedAct, act: CodedAct, stated: CodedAct) -> bool:
     """List the values that one hypothesis supports. Return whether it states any outright."""
     stated.count = 0
     states = False
@@ -154,7 +155,7 @@ def _read(schema: Schema, prompt: Act, act: Act, stated: Act) -> bool:
 
 
 @inner
-def _read_denial(schema: Schema, act: Act, stated: Act) -> None:
+def _read_denial(schema: Schema, act: CodedAct, stated: CodedAct) -> None:
     """deny(s=a, s=b) states s=b. No denial ever lowers a belief."""
     wrong, right = act.items[0], act.items[1]
     corrects = act.count == 2 and wrong.slot == right.slot and wrong.value != right.value
@@ -164,7 +165,7 @@ def _read_denial(schema: Schema, act: Act, stated: Act) -> None:
 
 
 @inner
-def _read_yes_or_no(schema: Schema, prompt: Act, kind: int, stated: Act) -> None:
+def _read_yes_or_no(schema: Schema, prompt: CodedAct, kind: int, stated: CodedAct) -> None:
     if prompt.kind == REQUEST and kind in (AFFIRM, NEGATE):
         value = schema.no_yes[prompt.items[0].slot, int(kind == AFFIRM)]
         if value >= 0:

@@ -1,7 +1,8 @@
 """The benchmark's handcrafted policy. It ignores masks and never hangs up."""
 
 from mogp.core.compiled import inner
-from mogp.dialogue.actions import (
+from mogp.dialogue.database import Database, Schema, is_offer, named_row
+from mogp.dialogue.system.actions import (
     ALTERNATIVES,
     BYE,
     BYNAME,
@@ -14,10 +15,9 @@ from mogp.dialogue.actions import (
     general_action,
     slot_action,
 )
-from mogp.dialogue.beliefs import mass_at, top_value
-from mogp.dialogue.database import Database, Schema, is_offer, named_row
-from mogp.dialogue.system import System, wants_details
-from mogp.dialogue.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAME, FINISHED
+from mogp.dialogue.system.beliefs import mass_at, top_value
+from mogp.dialogue.system.state import System, wants_details
+from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAME, FINISHED
 
 SURE, DOUBTFUL = 0.8, 0.3
 
@@ -48,7 +48,7 @@ def handcrafted_action(system: System, database: Database) -> int:
         top, second = mass_at(system.tracker.slots[slot], 0), mass_at(system.tracker.slots[slot], 1)
         if DOUBTFUL < top < SURE:
             return slot_action(SELECT if top <= 0.6 and top - second < 0.2 else CONFIRM, slot)
-    if not system.surveys[-1].discriminable or system.accepted.count == schema.constraints:
+    if not system.match_counts[-1].discriminable or system.accepted.count == schema.constraints:
         follows_up = can_describe and wants_details(system, schema) and is_offer(schema, system.act)
         return general_action(schema, BYNAME if follows_up else INFORM)
     for slot in range(schema.constraints):

@@ -1,24 +1,21 @@
 """What a simulated user wants, and whether a dialogue gave it."""
 
-from typing import Any, TypeAlias
-
-import numpy as np
-
 from mogp.core.arrays import Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import below
 from mogp.dialogue import acts
-from mogp.dialogue.acts import ACT, DONTCARE, INFORM, NO_VALUE, REQUEST, Act
+from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, REQUEST, CodedAct
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
+from mogp.dialogue.structs import Struct
 
-GOAL = acts.record_type(
-    accepted=np.int64,  # a name, or NO_VALUE
-    rejected=np.int64,
-    constraints=ACT,
-    requests=ACT,  # each slot with its answer, NO_VALUE while open; the name comes first
-    used=ACT,  # every value that a constraint has had
-)
-Goal: TypeAlias = Any
+
+class Goal(Struct):
+    accepted: int  # a name, or NO_VALUE
+    rejected: int
+    constraints: CodedAct
+    requests: CodedAct  # each slot with its answer, NO_VALUE while open; the name comes first
+    used: CodedAct  # every value that a constraint has had
+
 
 GOAL_SLOTS = 3
 MAX_GOAL_DRAWS = 1000  # the benchmark's domains need about 20
@@ -38,8 +35,8 @@ def draw_goal(goal: Goal, database: Database, stream: Keys) -> None:
     else:
         row = below(stream, len(database.cells))
         for at in range(goal.constraints.count):
-            wish = goal.constraints.items[at]
-            wish.value = max(database.cells[row, wish.slot], DONTCARE)
+            constraint = goal.constraints.items[at]
+            constraint.value = max(database.cells[row, constraint.slot], DONTCARE)
     acts.copy(goal.constraints, goal.used)
     _draw_requests(goal.requests, schema, stream)
     forget_names(goal)
@@ -52,7 +49,7 @@ def random_value(schema: Schema, slot: int, stream: Keys) -> int:
 
 
 @inner
-def _draw_constraints(constraints: Act, schema: Schema, stream: Keys) -> None:
+def _draw_constraints(constraints: CodedAct, schema: Schema, stream: Keys) -> None:
     acts.start(constraints, INFORM)
     while constraints.count < min(GOAL_SLOTS, schema.constraints):
         slot = below(stream, schema.constraints)
@@ -61,7 +58,7 @@ def _draw_constraints(constraints: Act, schema: Schema, stream: Keys) -> None:
 
 
 @inner
-def _matches_two_or_three(database: Database, constraints: Act) -> bool:
+def _matches_two_or_three(database: Database, constraints: CodedAct) -> bool:
     first, stop = candidates(database, constraints, constraints.count)
     found = 0
     for at in range(first, stop):
@@ -72,7 +69,7 @@ def _matches_two_or_three(database: Database, constraints: Act) -> bool:
 
 
 @inner
-def _draw_requests(requests: Act, schema: Schema, stream: Keys) -> None:
+def _draw_requests(requests: CodedAct, schema: Schema, stream: Keys) -> None:
     pool = schema.slots - schema.constraints  # the name is in it, and drawing it adds nothing
     count = min(below(stream, 3), pool)
     acts.add(acts.start(requests, REQUEST), schema.name, NO_VALUE)

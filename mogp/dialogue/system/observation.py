@@ -11,12 +11,18 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
 from mogp.core.task import Structure
-from mogp.dialogue import acts
-from mogp.dialogue.actions import GENERAL_MOVES, SLOT_MOVES, general_action, move_of, slot_action
-from mogp.dialogue.beliefs import mass_at
 from mogp.dialogue.database import MANY, Database, Schema, is_offer
-from mogp.dialogue.situation import put, write_history, write_situation, write_slot
-from mogp.dialogue.system import MATCH_DEPTH, SYSTEM, System
+from mogp.dialogue.structs import new
+from mogp.dialogue.system.actions import (
+    GENERAL_MOVES,
+    SLOT_MOVES,
+    general_action,
+    move_of,
+    slot_action,
+)
+from mogp.dialogue.system.beliefs import mass_at
+from mogp.dialogue.system.features import put, write_history, write_situation, write_slot
+from mogp.dialogue.system.state import MATCH_DEPTH, System
 
 TOP_VALUES = 3  # of each slot's sorted beliefs
 _BITS = 2 + 5 * MATCH_DEPTH
@@ -73,7 +79,7 @@ def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
     first = at
     at = put(out, at, (is_offer(schema, system.act), system.offered.count > 0))
     for depth in range(MATCH_DEPTH):
-        found, splits = system.surveys[depth].found, system.surveys[depth].discriminable
+        found, splits = system.match_counts[depth].found, system.match_counts[depth].discriminable
         at = put(out, at, (found == 0, found == 1, 1 < found < MANY, found == MANY, splits))
     for column in range(first, at):
         out[column] = (2 * out[column] - 1) * _HALF_ROOT
@@ -83,7 +89,7 @@ def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
 
 def describe_observation(database: Database, top_values: int) -> tuple[int, Structure]:
     """The observation's size and structure, found by running each writer on a blank dialogue."""
-    schema, system, out = database.schema, acts.new_record(SYSTEM), np.zeros(4096)
+    schema, system, out = database.schema, new(System), np.zeros(4096)
     constraints = int(schema.constraints)
     state = write_state(system, schema, top_values, out, 0)
     situation = write_situation(system, database, out, state)

@@ -1,15 +1,14 @@
-"""The agenda-based user (Schatzmann and Young 2009): who it is, and how it speaks."""
+"""Who the user is, and how it speaks."""
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
 from mogp.core.arrays import Floats, Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import below, chance, uniform
-from mogp.dialogue import acts, agenda
+from mogp.dialogue import acts
 from mogp.dialogue.acts import (
-    ACT,
     AFFIRM,
     CONFIRM,
     DONTCARE,
@@ -22,48 +21,80 @@ from mogp.dialogue.acts import (
     REQUEST,
     SELECT,
     TYPE_SLOT,
-    Act,
+    CodedAct,
+    Item,
 )
 from mogp.dialogue.database import Database, Schema
-from mogp.dialogue.goal import GOAL, draw_goal, held_name
-from mogp.dialogue.settings import STANDARD_USER
+from mogp.dialogue.structs import Array, Struct
+from mogp.dialogue.user import agenda
+from mogp.dialogue.user.agenda import Agenda
+from mogp.dialogue.user.goal import Goal, draw_goal, held_name
 
-HABITS = tuple(STANDARD_USER)
-_HABIT_FIELDS = acts.record_type(**dict.fromkeys(HABITS, np.float64))
 
-USER = acts.record_type(
-    stream=(np.uint64, 1),
-    habits=(_HABIT_FIELDS, 1),  # an array of one, so that it can be viewed as plain numbers
-    patience=np.int64,
-    initial_patience=np.int64,
-    has_weighed_offer=np.bool_,
-    last_heard=ACT,
-    choices=ACT,  # scratch: the items that a random pick is made among
-    goal=GOAL,
-    agenda=agenda.AGENDA,
-)
-User: TypeAlias = Any
+class Habits(Struct):
+    """The probabilities of what this user does. `mogp.dialogue.settings` says what each means."""
+
+    volunteer: float
+    yes_and: float
+    greet: float
+    relax: float
+    announce: float
+    alternative: float
+    change: float
+    probe: float
+    off_topic: float
+    vague: float
+    negate: float
+    deny: float
+    thank: float
+    acknowledge: float
+    swap: float
+    add_name: float
+    recast: float
+    yes_more: float
+    omit_slot: float
+    ask_more: float
+    defer: float
+    no_thanks: float
+    bare_yes: float
+
+
+HABITS = tuple(Habits.__annotations__)
+
+
+class User(Struct):
+    stream: Annotated[Keys, 1]
+    habits: Annotated[
+        Array[Habits], 1
+    ]  # an array of one, so that it can be viewed as plain numbers
+    patience: int
+    initial_patience: int
+    has_considered_offer: bool
+    last_heard: CodedAct
+    choices: CodedAct  # scratch: the items that a random pick is made among
+    goal: Goal
+    agenda: Agenda
 
 
 @inner
 def draw_user(user: User, database: Database, ranges: Floats, stream: Keys) -> None:
     """Draw a goal, habits and patience, and plan to state the type and then each constraint."""
     draw_goal(user.goal, database, stream)
-    habits = user.habits.view(np.float64)
+    habits = np.asarray(user.habits).view(np.float64)
     for at in range(len(habits)):
         habits[at] = ranges[at, 0] + uniform(stream) * (ranges[at, 1] - ranges[at, 0])
     user.patience = user.initial_patience = 4 + below(stream, 2)
-    user.has_weighed_offer = False
+    user.has_considered_offer = False
     acts.start(user.last_heard, NULL)
     agenda.clear(user.agenda)
     for at in range(user.goal.constraints.count - 1, -1, -1):
-        wish = user.goal.constraints.items[at]
-        agenda.push_item(user.agenda, INFORM, wish.slot, wish.value)
+        constraint = user.goal.constraints.items[at]
+        agenda.push_item(user.agenda, INFORM, constraint.slot, constraint.value)
     agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
 
 
 @inner
-def speak(user: User, schema: Schema, said: Act) -> None:
+def speak(user: User, schema: Schema, said: CodedAct) -> None:
     """Say the top of the agenda, often with more of it."""
     habits, heard = user.habits[0], user.last_heard.kind
     acts.copy(agenda.top(user.agenda), said)
@@ -86,6 +117,6 @@ def speak(user: User, schema: Schema, said: Act) -> None:
 
 
 @inner
-def pick_choice(user: User) -> Any:
+def pick_choice(user: User) -> Item:
     """A random item of `user.choices`."""
     return user.choices.items[below(user.stream, user.choices.count)]

@@ -1,22 +1,24 @@
 """The belief in one slot: its likeliest values in order, and the mass on none of them."""
 
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Annotated
 
 from mogp.core.compiled import inner
-from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE
+from mogp.dialogue.structs import Array, Struct
 
 MAX_VALUES = 16  # more than this push the least likely value's mass back to none
-_ENTRY = acts.record_type(value=np.int64, mass=np.float64)
-BELIEF = acts.record_type(
-    none=np.float64,
-    support=np.float64,  # this turn's weight on any of the slot's values
-    count=np.int64,
-    entries=(_ENTRY, MAX_VALUES),
-)
-Belief: TypeAlias = Any
+
+
+class Entry(Struct):
+    value: int
+    mass: float
+
+
+class Belief(Struct):
+    none: float
+    support: float  # this turn's weight on any of the slot's values
+    count: int
+    entries: Annotated[Array[Entry], MAX_VALUES]
 
 
 @inner
@@ -48,7 +50,7 @@ def strengthen(belief: Belief, value: int, mass: float) -> None:
 
 
 @inner
-def _outranks(value: int, mass: float, entry: Any) -> bool:
+def _outranks(value: int, mass: float, entry: Entry) -> bool:
     """Ties go by the order of the slot's list, which dontcare follows."""
     if mass != entry.mass:
         return mass > entry.mass

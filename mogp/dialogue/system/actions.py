@@ -3,12 +3,12 @@
 from mogp.core.arrays import Masks
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
-from mogp.dialogue.acts import NO_NAME, NO_VALUE, Act
-from mogp.dialogue.beliefs import mass_at, second_value, top_value
+from mogp.dialogue.acts import NO_NAME, NO_VALUE, CodedAct
 from mogp.dialogue.database import Database, Schema
-from mogp.dialogue.informs import inform_alternative, inform_by_constraints, inform_by_name
-from mogp.dialogue.system import System, forget, tracked_name
-from mogp.dialogue.tracker import BY_CONSTRAINTS, BY_NAME, FINISHED
+from mogp.dialogue.system.beliefs import mass_at, second_value, top_value
+from mogp.dialogue.system.informs import inform_alternative, inform_by_constraints, inform_by_name
+from mogp.dialogue.system.state import System, forget, tracked_name
+from mogp.dialogue.system.tracker import BY_CONSTRAINTS, BY_NAME, FINISHED
 
 # Each constraint slot has the three slot moves; the general moves follow.
 SLOT_MOVES = ("request", "confirm", "select")
@@ -51,7 +51,7 @@ def write_mask(system: System, schema: Schema, masks: bool, hang_up: bool, mask:
         mask[slot_action(SELECT, slot)] = free or mass_at(belief, 1) > 0
     has_offered = system.last_offer >= 0
     knows_name = has_offered or tracked_name(system, schema) != NO_VALUE
-    narrowed = system.accepted.count >= ENOUGH_ACCEPTED or not system.surveys[-1].discriminable
+    narrowed = system.accepted.count >= ENOUGH_ACCEPTED or not system.match_counts[-1].discriminable
     mask[general_action(schema, INFORM)] = free or (system.mode == BY_CONSTRAINTS and narrowed)
     mask[general_action(schema, BYNAME)] = free or (system.mode == BY_NAME and knows_name)
     mask[general_action(schema, ALTERNATIVES)] = free or (has_offered and system.wants_alternative)
@@ -91,7 +91,7 @@ def perform(system: System, database: Database, action: int, preferred: int, abo
 
 
 @inner
-def _ask(system: System, schema: Schema, move: int, slot: int, act: Act) -> None:
+def _ask(system: System, schema: Schema, move: int, slot: int, act: CodedAct) -> None:
     belief = system.tracker.slots[slot]
     if move == REQUEST:
         acts.add(acts.start(act, acts.REQUEST), slot, NO_VALUE)
@@ -103,13 +103,13 @@ def _ask(system: System, schema: Schema, move: int, slot: int, act: Act) -> None
 
 
 @inner
-def send(system: System, schema: Schema, action: int, act: Act) -> None:
+def send(system: System, schema: Schema, action: int, act: CodedAct) -> None:
     """Make `act` the system's latest, and remember what it offered."""
     system.repeats += acts.same(act, system.act)
     system.last_action = action
     if action == general_action(schema, ALTERNATIVES):
         system.wants_alternative = False
-    system.taken[action] = min(system.taken[action], 254) + 1
+    system.taken[action] += 1
     acts.copy(act, system.act)
     name = acts.value_of(act, schema.name)
     if name == NO_NAME:

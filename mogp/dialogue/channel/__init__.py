@@ -1,0 +1,1 @@
+"""The error channel, which stands in for speech recognition and understanding."""

@@ -1,0 +1,1 @@
+"""The system: its belief tracker, its summary actions and what a policy observes."""

@@ -1,0 +1,1 @@
+"""The agenda-based user (Schatzmann and Young 2009)."""
