@@ -16,6 +16,7 @@ from mogp.core.files import check_format, write_atomically
 from mogp.core.records import Record
 
 MANIFEST, RESULTS = "run.json", "results.json"
+CODE = "code"  # in a run's identity, the `code_digests` of its task
 _MANIFEST_FORMAT = 1
 _LOCK, _STAGING = ".mogp.lock", ".mogp.staging"
 _ALWAYS_WRITTEN = (RESULTS, "report.html", "curves.csv")
@@ -35,9 +36,18 @@ class _Manifest(Record):
 class RunFolder:
     """Made by `open_run`."""
 
-    def __init__(self, path: Path, manifest: _Manifest, force: bool) -> None:
+    def __init__(self, path: Path, manifest: _Manifest, force: bool, code_is_new: bool) -> None:
         self.path, self._manifest, self._force = path, manifest, force
         self.resumed = bool(manifest.jobs)
+        self._code_is_new = code_is_new
+
+    @property
+    def resuming_note(self) -> str:
+        """What to tell the user of a run that is `resumed`."""
+        note = f"Reusing the finished jobs in {self.path}."
+        if self._code_is_new:
+            note += " They have no record of your code: if you have changed it since, use --force."
+        return note
 
     def claim(self, names: Iterable[str]) -> None:
         """Announce the files that jobs will write."""
@@ -99,9 +109,12 @@ def open_run(path: Path, run: Mapping[str, Any], *, force: bool = False) -> Iter
             _clear_debris(path, stored or fresh)
             if stored and force:
                 _delete(path, [*stored.reports, *stored.jobs])
-            if force or not stored:
-                write_atomically(path / MANIFEST, fresh.model_dump_json(indent=1))
-        yield RunFolder(path, fresh if force else stored or fresh, force)
+            kept = fresh if force or not stored else stored
+            manifest = kept.model_copy(update={"run": fresh.run})
+            if force or manifest != stored:
+                write_atomically(path / MANIFEST, manifest.model_dump_json(indent=1))
+        code_is_new = CODE not in kept.run and bool(fresh.run.get(CODE))
+        yield RunFolder(path, manifest, force, code_is_new)
     finally:
         lock.release()
 
@@ -131,14 +144,26 @@ def _stored_manifest(path: Path, wanted: _Manifest, force: bool) -> _Manifest | 
         if force:
             return None
         raise InputError(f"{error}. {_TRY}") from error
-    if stored.run != wanted.run and not force:
-        changes = [
-            f"{name} was {stored.run.get(name)} and is now {wanted.run.get(name)}"
-            for name in wanted.run | stored.run
-            if stored.run.get(name) != wanted.run.get(name)
-        ]
-        raise InputError(f"{path} holds a different run ({'; '.join(changes[:2])}). {_TRY}")
+    if not force:
+        _require_same_run(path, stored.run, wanted.run)
     return stored
+
+
+def _require_same_run(path: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    if names := [name for name in _differing(stored, wanted) if name != CODE]:
+        changes = [f"{name} was {stored.get(name)} and is now {wanted.get(name)}" for name in names]
+        raise InputError(f"{path} holds a different run ({'; '.join(changes[:2])}). {_TRY}")
+    # Folders of the first release have no digests, and take those of the run that resumes them.
+    then, now = stored.get(CODE), wanted.get(CODE, {})
+    if isinstance(then, dict) and (edited := _differing(then, now)):
+        raise InputError(
+            f"{path} holds a different run: your code has changed since ({', '.join(edited[:5])}), "
+            f"so its finished jobs no longer apply. {_TRY}"
+        )
+
+
+def _differing(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
+    return [name for name in {**second, **first} if first.get(name) != second.get(name)]
 
 
 def _require_absent(path: Path, names: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Where jobs run: on this machine's cores, or on a Dask cluster."""
 
 import os
+import pickle
 import re
 import signal
 import threading
@@ -9,7 +10,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pickle import PicklingError
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
@@ -47,6 +47,8 @@ def _processes(count: int, expected: int) -> Iterator[Workers]:
     """This process is one of the `count`: it has imported and loaded everything already.
 
     The others come from loky, which needs no `__main__` guard and can send a notebook's classes.
+    `joblib.Parallel` would leave this process idle and start one more, at a further 200 MB and
+    over 2 CPU seconds of imports.
     """
     helpers: list[ProcessPoolExecutor] = []
 
@@ -119,7 +121,7 @@ def _take(waiting: deque[Job]) -> Job | None:
 def _perform_in(helper: ProcessPoolExecutor, job: Job) -> Files:
     try:
         return helper.submit(perform, job).result()
-    except PicklingError as error:
+    except pickle.PicklingError as error:
         raise InputError("the task cannot be sent to other processes: use --jobs 1") from error
     except BrokenExecutor as error:
         raise ChildProcessError(
@@ -130,11 +132,20 @@ def _perform_in(helper: ProcessPoolExecutor, job: Job) -> Files:
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
     """Jobs carry their task and return their files, so no file system need be shared."""
-    distributed = import_extra("distributed", "dask")
+    distributed, cloudpickle = (
+        import_extra(name, "dask") for name in ("distributed", "cloudpickle")
+    )
+
+    def submit(job: Job) -> Any:
+        # The scheduler unpickles what it is sent, and would import the user's module for that.
+        try:
+            return client.submit(_perform_pickled, cloudpickle.dumps(job), pure=False)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(f"the task cannot be sent to a cluster ({error})") from error
 
     def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
         try:
-            sent = {client.submit(perform, job, pure=False): job for job in jobs}
+            sent = {submit(job): job for job in jobs}
             for future in distributed.as_completed(sent, loop=client.loop):
                 finish(sent.pop(future), future.result())
                 future.release()
@@ -150,6 +161,17 @@ def _cluster(address: str) -> Iterator[Workers]:
     with client:
         _check_cluster(client, address)
         yield run
+
+
+def _perform_pickled(pickled: bytes) -> Files:
+    try:
+        job = pickle.loads(pickled)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"a Dask worker cannot import {error.name}: install it there, or put its folder on the "
+            f"worker's PYTHONPATH. {_RESUME}"
+        ) from error
+    return perform(job)
 
 
 def _check_cluster(client: Any, address: str) -> None:

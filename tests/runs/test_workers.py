@@ -1,5 +1,6 @@
 """Real processes: a script with no main guard, signals, and a Dask cluster on loopback."""
 
+import importlib
 import json
 import os
 import signal
@@ -18,6 +19,12 @@ from mogp.runs.jobs import Job
 from mogp.runs.workers import open_workers
 
 RUN = {"learner": "paper", "episodes": 150, "eval_episodes": 20, "seeds": 6, "progress": False}
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+WORK = """
+class OwnError(Exception): pass
+def work(): return 42
+def fail(): raise OwnError
+"""
 
 # An objective that is defined in `__main__`, as in a notebook. While the file `hold` exists, it
 # stalls once two jobs are stored, which lets a test interrupt the run at a known point.
@@ -111,28 +118,56 @@ def test_every_process_has_one_blas_thread(tmp_path, monkeypatch):
     assert list(seen.values()) == [{1}, {1}]
 
 
+def start_scheduler(stack, home):
+    where = home / "scheduler.json"
+    options = ("--port", "0", "--scheduler-file", str(where))
+    stack.enter_context(started("-m", "dask", "scheduler", *LOOPBACK, *options, cwd=home))
+    wait_until(lambda: where.exists() and where.read_text().endswith("}"))
+    return json.loads(where.read_text())["address"]
+
+
+def start_worker(stack, address, home):
+    options = ("--no-nanny", "--nthreads", "1", "--local-directory", str(home))
+    worker = started("-m", "dask", "worker", address, *LOOPBACK, *options, cwd=home)
+    process = stack.enter_context(worker)
+    wait_until(lambda: "Registered to" in (home / "log").read_text())
+    return process
+
+
+def test_only_workers_need_the_users_module(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    for folder, names in {"client": ("shared", "private"), "worker": ("shared",)}.items():
+        (tmp_path / folder).mkdir()
+        for name in names:
+            (tmp_path / folder / f"{name}_work.py").write_text(WORK)
+    monkeypatch.syspath_prepend(tmp_path / "client")
+    shared, private = map(importlib.import_module, ("shared_work", "private_work"))
+    found = []
+    with ExitStack() as stack:
+        address = start_scheduler(stack, tmp_path)
+        start_worker(stack, address, tmp_path / "worker")
+        workers = stack.enter_context(open_workers(None, address))
+        workers([Job(shared.work, 1, "a")], lambda job, files: found.append(files))
+        with pytest.raises(shared.OwnError):
+            workers([Job(shared.fail, 1, "a")], print)
+        with pytest.raises(mogp.InputError, match="worker cannot import private_work"):
+            workers([Job(private.work, 1, "a")], print)
+    assert found == [42]
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path, run):
     pytest.importorskip("distributed")
     local = run(jobs=1)
-    loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     with ExitStack() as stack:
         thread = stack.enter_context(ThreadPoolExecutor(1))
-        where = tmp_path / "scheduler.json"
-        options = ("--port", "0", "--scheduler-file", str(where))
-        stack.enter_context(started("-m", "dask", "scheduler", *loopback, *options, cwd=tmp_path))
-        text = wait_until(lambda: where.exists() and where.read_text().endswith("}") and where)
-        address = json.loads(text.read_text())["address"]
-        workers = []
+        address, workers = start_scheduler(stack, tmp_path), []
         for name in ("doomed", "survivor"):  # each in its own folder, where there is no `out`
             (home := tmp_path / name).mkdir()
-            options = ("--no-nanny", "--nthreads", "1", "--local-directory", str(home))
-            worker = started("-m", "dask", "worker", address, *loopback, *options, cwd=home)
             if name == "doomed":  # it stalls in its first job
                 for path in ("hold", "out/jobs/s1", "out/jobs/s2"):
                     (home / path).parent.mkdir(parents=True, exist_ok=True)
                     (home / path).touch()
-            workers.append(stack.enter_context(worker))
-            wait_until(lambda home=home: "Registered to" in (home / "log").read_text())
+            workers.append(start_worker(stack, address, home))
         remote = thread.submit(run, scheduler=address)
         wait_until(lambda: stalled(tmp_path / "doomed", 1) or remote.done())
         assert not remote.done(), remote.result()

@@ -1,0 +1,239 @@
+"""Digests of the user's code behind a task, so that a run does not carry on after an edit.
+
+From the task's classes and functions, we follow each name that their source uses to the statements
+that define it, in any of the user's files. So comments, layout and the rest of a script may change.
+"""
+
+import ast
+import hashlib
+import inspect
+import linecache
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, WrapperSpec, load_env_creator
+
+from mogp.runs import syntax
+
+_LIBRARIES = {"mogp", "gymnasium", "numpy", "torch", *sys.stdlib_module_names}
+_INSTALLED = {"site-packages", "dist-packages"}
+_SCALARS = (str, bytes, int, float, type(None))
+
+
+def code_digests(*roots: object) -> dict[str, str]:
+    """A digest for each definition that these objects rest on, by name. Empty if none is a user's.
+
+    Files of data, the command line and environment variables are not looked at.
+    """
+    reader = _Reader()
+    for root in roots:
+        reader.follow(root)
+    for name, value in reader.values:
+        if name not in reader.changed:  # a counter or a cache is no setting
+            reader.texts[name].add(value)
+    return {
+        name: hashlib.sha256(repr(sorted(texts)).encode()).hexdigest()[:12]
+        for name, texts in sorted(reader.texts.items())
+    }
+
+
+class _File(NamedTuple):
+    """A module or a notebook's cell, and the live names that it ran with, if we have them."""
+
+    tree: ast.Module
+    package: str
+    namespace: Mapping[str, Any]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.texts: dict[str, set[str]] = defaultdict(set)
+        self.values: set[tuple[str, str]] = set()  # of names that no statement defines
+        self.changed: set[str] = set()  # names that the code changes as it runs
+        self._seen: dict[int, object] = {}  # holding each object keeps its id its own
+        self._imported: set[tuple[str, str | None]] = set()
+        self._trees: dict[str, ast.Module] = {}
+
+    def follow(self, value: Any) -> None:
+        """Read the code of a live object, and of all that it holds."""
+        if isinstance(value, _SCALARS) or not self._is_new(value):
+            return
+        if isinstance(value, ModuleType):
+            self._import(value.__name__, None)
+        elif isinstance(value, type):
+            self._class(value)
+        elif isinstance(value, FunctionType):
+            self._function(value)
+        elif isinstance(value, partial):
+            self.follow(value.func)
+            self._bind("arguments", (value.args, value.keywords))
+        elif isinstance(value, EnvSpec | WrapperSpec):
+            creator = value.entry_point
+            self.follow(load_env_creator(creator) if isinstance(creator, str) else creator)
+            self.follow(getattr(value, "additional_wrappers", None))
+            self._bind("arguments", value.kwargs)
+        else:
+            for part in _parts(value):
+                self.follow(part)
+
+    def _is_new(self, value: object) -> bool:
+        is_new = id(value) not in self._seen
+        self._seen[id(value)] = value
+        return is_new
+
+    def _bind(self, name: str, value: object) -> None:
+        if (literal := _literal(value)) is not None:
+            self.values.add((name, literal))
+        self.follow(value)
+
+    def _class(self, kind: type) -> None:
+        if _is_library(kind.__module__):
+            return
+        namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+        file = self._file(path := namespace.get("__file__") or "", namespace)
+        found = syntax.classes(file.tree, kind.__name__)
+        for node in found:
+            self._read(kind.__name__, node, file)
+        self.follow(kind.__bases__)
+        for name, member in list(vars(kind).items()):
+            if found:  # but its methods may also close over a function's variables
+                if inspect.isfunction(member) and member.__code__.co_filename == path:
+                    self.follow(member)
+            elif callable(member) or not name.startswith("__"):
+                self._bind(name, member)  # a notebook keeps the source of methods only
+
+    def _function(self, function: FunctionType) -> None:
+        code = function.__code__
+        label = code.co_qualname.rpartition("<locals>.")[2].partition(".")[0]
+        from_library = _is_library(function.__globals__.get("__name__"))
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # the cell is empty
+                if from_library:  # it may be a decorator around the user's function
+                    self.follow(cell.cell_contents)
+                else:
+                    self._bind(name, cell.cell_contents)
+        if from_library:
+            return
+        if function.__defaults__:  # as in `lambda size=size: Maze(size)`
+            self._bind(label, function.__defaults__)
+        file = self._file(code.co_filename, function.__globals__)
+        if found := syntax.functions(file.tree, code.co_name, code.co_firstlineno):
+            for node in found:
+                self._read(label, node, file, skip=code.co_freevars)
+        else:  # typed at a prompt, so there is no source
+            self._compiled(label, code, file)
+
+    def _compiled(self, label: str, code: CodeType, file: _File) -> None:
+        self.texts[label].add(repr((code.co_code, code.co_names, _literal(code.co_consts))))
+        for name in code.co_names:
+            self._name(name, file)
+        for inner in filter(inspect.iscode, code.co_consts):
+            self._compiled(label, inner, file)
+
+    def _read(self, label: str, node: ast.AST, file: _File, skip: tuple[str, ...] = ()) -> None:
+        if not self._is_new(node):
+            return
+        self.texts[label].add(syntax.describe(node))
+        self.changed |= syntax.changed_names(node)
+        for name in syntax.free_names(node).difference(skip):
+            self._name(name, file)
+        for each in syntax.imports(node):
+            self._follow_import(each, file)
+
+    def _name(self, name: str, file: _File) -> None:
+        """Read what defines a global name."""
+        statements = syntax.definitions(file.tree, name)
+        for statement in statements:
+            self._read(name, statement, file)
+        imports = [each for each in syntax.top_imports(file.tree) if each.alias in (name, "*")]
+        for each in imports:
+            if each.alias == name:
+                self.texts[name].add(f"{each.module} {each.name}")
+            self._follow_import(each._replace(name=name) if each.alias == "*" else each, file)
+        # In a notebook, any other cell may have had the last word.
+        is_settled = (statements or imports) and "__file__" in file.namespace
+        if name in file.namespace and not (is_settled or name.startswith("__")):
+            self._bind(name, file.namespace[name])
+
+    def _follow_import(self, each: syntax.Import, file: _File) -> None:
+        with suppress(ImportError):
+            self._import(resolve_name(each.module, file.package), each.name)
+
+    def _import(self, module: str, name: str | None) -> None:
+        """Read one name of a module of the user's own, or else all of it."""
+        if (module, name) in self._imported or (file := self._module(module)) is None:
+            return
+        self._imported.add((module, name))
+        for each in syntax.top_names(file.tree) if name is None else [name]:
+            self._name(each, file)
+        if name is not None and file.package == module:
+            self._import(f"{module}.{name}", None)
+
+    def _module(self, name: str) -> _File | None:
+        package = name.partition(".")[0]
+        if _is_library(package) or (package != name and self._module(package) is None):
+            return None
+        try:
+            spec = find_spec(name)
+        except (ImportError, ValueError):
+            return None
+        if spec is None:
+            return None
+        places = [spec.origin or "", *(spec.submodule_search_locations or ())]
+        if any(_INSTALLED.intersection(Path(place).parts) for place in places):
+            return None
+        return self._file(spec.origin or "", {"__package__": spec.parent})
+
+    def _file(self, path: str, namespace: Mapping[str, Any]) -> _File:
+        if path not in self._trees:
+            linecache.checkcache(path)
+            try:
+                self._trees[path] = ast.parse("".join(linecache.getlines(path)))
+            except (SyntaxError, ValueError):  # compiled, or in the middle of an edit
+                self._trees[path] = ast.parse("")
+        return _File(self._trees[path], namespace.get("__package__") or "", namespace)
+
+
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def _parts(value: Any) -> Iterator[object]:
+    """What an object holds that may be, or may lead to, the user's code."""
+    if isinstance(value, dict):
+        yield from list(value.values())
+    elif isinstance(value, list | tuple):
+        yield from value
+    elif inspect.ismethod(value):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, property):
+        yield value.fget
+    else:
+        yield type(value)
+        yield inspect.getattr_static(value, "__wrapped__", None)
+        if type(value).__module__.startswith(("mogp.", "gymnasium.")) or (
+            callable(value) and not _is_library(type(value).__module__)
+        ):
+            yield from list(getattr(value, "__dict__", {}).values())
+
+
+def _literal(value: object, depth: int = 8) -> str | None:
+    """Plain data as text. Other objects would print differently in each process."""
+    if isinstance(value, _SCALARS):
+        return repr(value)
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, dict):
+        value = list(value.items())
+    if not depth or not isinstance(value, list | tuple | set | frozenset):
+        return None
+    entries = [str(_literal(entry, depth - 1)) for entry in value]
+    return f"[{','.join(entries if isinstance(value, list | tuple) else sorted(entries))}]"
