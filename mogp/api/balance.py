@@ -1,17 +1,21 @@
 """Find a reward balance, and choose again from a stored run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 from mogp import report
-from mogp.api.balance_plans import domain_warnings, make_plan, reference_point
-from mogp.api.balance_running import carry_out, command_line
+from mogp.api.running import Execution, carry_out, fit_to_logs
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
+from mogp.core.commands import command_line
 from mogp.core.weights import Weights, weight_grid
-from mogp.decision.criteria import make_criteria
+from mogp.decision import wording
+from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
 from mogp.learners.registry import LearnerChoice
+from mogp.sources.sweep.metrics import reference_point
+from mogp.sources.sweep.plan import Budget, Plan, baseline_names
 from mogp.sources.sweep.results import BalanceResult
 from mogp.sources.sweep.stored import load_run, save_run
 
@@ -20,10 +24,13 @@ class Balance(BalanceResult):
     """The curves and the choice, with the fields of `results.json`. A notebook draws it."""
 
     def __repr__(self) -> str:
-        return f"<Balance of {self.task.name}: {self.choice.weights}, {self.choice.status}>"
+        choice = self.choice
+        return f"<Balance of {self.task.name}: {choice.weights}, {choice.status}, {choice.verdict}>"
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.choice.message, self.choice.advice)))
+        choice, task = self.choice, self.task
+        headline = wording.headline(choice, task.objectives, task.conventions)
+        return " ".join([f"{headline}.", *wording.explanation(choice, task.conventions)])
 
     def _repr_html_(self) -> str:
         return report.notebook_html(self)
@@ -36,7 +43,7 @@ def balance(
     learner: LearnerChoice = None,
     episodes: int | None = None,
     steps: int | None = None,
-    eval_episodes: int = 300,
+    eval_episodes: int | None = None,
     seeds: int = 5,
     seed: int = 0,
     weights: Weights | None = None,
@@ -47,6 +54,7 @@ def balance(
     minimize: str | None = None,
     maximize: str | None = None,
     min_weight: float | None = None,
+    confidence: float | None = None,
     refine: bool = False,
     retrain: bool = False,
     warm_start: str | PathLike[str] | None = None,
@@ -66,41 +74,29 @@ def balance(
     """
     problem = resolve_task(task, **options)
     objectives = problem.spec.objectives
-    budgets = {"episodes": episodes, "steps": steps, "eval_episodes": eval_episodes, "seeds": seeds}
-    rules: dict[str, Any] = {"rule": rule, "require": require, "min_weight": min_weight}
-    rules |= {"minimize": minimize, "maximize": maximize}
-    training: dict[str, Any] = {"learner": learner, "compare": compare, "warm_start": warm_start}
-    training |= {"refine": refine, "retrain": retrain}
-    others = {
-        "seed": seed,
-        "weights": weights,
-        "lattice": lattice,
-        "reference": reference,
-        "gamma": gamma,
-    }
-    flags = {**options, **training, **budgets, **others, **rules}
-    plan = make_plan(
-        problem,
+    budget = Budget(episodes, steps, eval_episodes, seeds, seed)
+    asked = RuleOptions(rule=rule, require=require, min_weight=min_weight, confidence=confidence)
+    asked |= {"minimize": minimize, "maximize": maximize}
+    flags = {**options, "learner": learner, "compare": compare, "warm_start": warm_start}
+    flags |= {"refine": refine, "retrain": retrain, **budget._asdict(), "weights": weights}
+    flags |= {"lattice": lattice, "reference": reference, "gamma": gamma, **asked}
+    plan = replace(
+        Plan.of(problem, budget, learner, {"gamma": gamma, **(learner_settings or {})}),
         grid=weight_grid(weights, len(objectives), lattice),
-        criteria=make_criteria(objectives, **rules),
-        budgets={**budgets, "seed": seed},
-        learner_settings={"gamma": gamma, **(learner_settings or {})},
+        criteria=make_criteria(objectives, **asked),
+        compare=baseline_names(compare),
+        fit_to_logs=fit_to_logs,
+        # A field that has a usual balance has put its objectives on scales that suit the grid.
+        widens_grid=weights is None and lattice is None and not problem.conventions.standard,
+        refine=refine,
+        retrain=retrain,
         reference=reference_point(reference, len(objectives)),
-        evens_scales=problem.spec.source == "environment" and weights is None and lattice is None,
-        notes=domain_warnings(problem),
         command=None if learner_settings else command_line(["balance", task], flags),
-        **training,
     )
-    running = carry_out(
-        [plan],
-        plan.identity,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        force=force,
-        progress=progress,
-    )
-    with running as ((run,), folder):
+    if warm_start is not None:
+        plan = _warm_started(plan, Path(warm_start))
+    execution = Execution(out, jobs, scheduler, force, progress)
+    with carry_out([plan], plan.identity, execution) as ((run,), folder):
         if out is None:
             return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:
@@ -117,21 +113,26 @@ def choose(
     minimize: str | None = None,
     maximize: str | None = None,
     min_weight: float | None = None,
+    confidence: float | None = None,
 ) -> Balance:
     """Apply another rule to the run that `balance` stored in `folder`; with none, just read it.
 
     Nothing is trained or written, and the task is not needed.
     """
     run = load_run(Path(folder))
-    stored = run.result
-    if not require and all(given is None for given in (rule, minimize, maximize, min_weight)):
-        return Balance(**dict(stored))
-    criteria = make_criteria(
-        stored.task.objectives,
-        rule=rule,
-        require=require,
-        minimize=minimize,
-        maximize=maximize,
-        min_weight=min_weight,
-    )
+    asked = RuleOptions(rule=rule, require=require or None, minimize=minimize, maximize=maximize)
+    asked |= {"min_weight": min_weight}
+    if all(given is None for given in asked.values()):
+        if confidence is None:
+            return Balance(**dict(run.checked()))
+        asked = RuleOptions(**run.result.choice.criteria.options())  # type: ignore[typeddict-item]
+    criteria = make_criteria(run.result.task.objectives, **asked | {"confidence": confidence})
+    require_enough_tests(criteria, run.result.settings.seeds, run.result.settings.eval_episodes)
     return Balance(**dict(run.chosen_again(criteria)))
+
+
+def _warm_started(plan: Plan, logs: Path) -> Plan:
+    from mogp.api.collect import read_warm_start  # most runs need not import the offline learner
+
+    settings = plan.settings.model_copy(update={"warm_start": logs.name})
+    return replace(plan, settings=settings, warm_start=read_warm_start(logs, plan.task.spec))

@@ -1,25 +1,24 @@
 """The study of Ultes et al. (2017), in one call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from mogp import report
-from mogp.api.balance_plans import baseline_names, make_plan
-from mogp.api.balance_running import carry_out, command_line
+from mogp.api.running import Execution, carry_out, fit_to_logs
 from mogp.api.tasks import resolve_task
+from mogp.core.commands import command_line
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
-from mogp.core.weights import default_grid
-from mogp.decision.criteria import make_criteria
 from mogp.learners.registry import LearnerChoice
 from mogp.runs.folder import RESULTS
 from mogp.runs.versions import package_versions
 from mogp.sources.study.claims import DOMAINS, ERROR_RATES, judge_claims, paper_row
 from mogp.sources.study.results import DomainSize, DomainStudy, ErrorRateRun, StudyResult
-from mogp.sources.sweep.plan import Plan
+from mogp.sources.sweep.plan import Budget, Plan, baseline_names
 from mogp.sources.sweep.results import BalanceResult
 from mogp.sources.sweep.stored import save_run
 
@@ -101,11 +100,7 @@ def study(
     running = carry_out(
         [*plans.values()],
         identity,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        force=force,
-        progress=progress,
+        Execution(out, jobs, scheduler, force, progress),
     )
     with running as (runs, folder):
         result = _gather({part: run.result for part, run in zip(plans, runs, strict=True)}, command)
@@ -148,13 +143,9 @@ def _plan(
     task = resolve_task(source, **options)  # type: ignore[arg-type]
     checked = part.error_rate is None
     checks = {"compare": ("single", *added) if checked else (), "retrain": checked}
-    return make_plan(
-        task,
-        learner=learner,
-        learner_settings={},
-        budgets={**budgets, "steps": None},
-        grid=default_grid(2),
-        criteria=make_criteria(task.spec.objectives),
+    return replace(
+        Plan.of(task, Budget(**budgets), learner),
+        fit_to_logs=fit_to_logs,
         keeps_policies=False,
         prefix=f"{part.name}/",
         command=command_line(

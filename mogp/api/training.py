@@ -112,7 +112,7 @@ def evaluate(
     gamma = learner.settings.gamma if gamma is None else gamma
     with announce_compilation(), threadpool_limits(1):
         outcomes = loop.evaluate(problem, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
-    points = Sweep.of(objectives, grid, [outcomes]).points()
+    points = Sweep.of(objectives, grid, [outcomes], problem.conventions).points()
     notes = _changes_since_training(learner.spec, problem.spec)
     return Evaluation(task=TaskSummary.of(problem), gamma=gamma, points=points, notes=notes)
 

@@ -14,10 +14,10 @@ def balance(
     out: flags.Out = None,
     learner: options.Learner = None,
     episodes: Annotated[
-        int | None, Option(help="Training episodes for each seed. [default: 3000]")
+        int | None, Option(help="Training episodes for each seed. [default: by learner]")
     ] = None,
     steps: options.Steps = None,
-    eval_episodes: flags.EvalEpisodes = 300,
+    eval_episodes: flags.EvalEpisodes = None,
     seeds: flags.Seeds = 5,
     seed: options.Seed = 0,
     weights: options.Weights = None,
@@ -28,6 +28,7 @@ def balance(
     minimize: flags.Minimize = None,
     maximize: flags.Maximize = None,
     min_weight: flags.MinWeight = None,
+    confidence: flags.Confidence = None,
     refine: Annotated[
         bool, Option("--refine", help="Sweep finer weights around the choice.")
     ] = False,
@@ -51,6 +52,7 @@ def balance(
     constraints: options.Constraints = None,
     name_column: options.NameColumn = None,
     objectives: options.Objectives = None,
+    max_steps: options.MaxSteps = None,
 ) -> None:
     """Train one policy, sweep the weights and recommend a balance."""
     import mogp
@@ -69,10 +71,11 @@ def balance(
         "warm_start": warm_start,
         "gamma": gamma,
         **options.task_options(
-            setting, error_rate, no_hang_up, constraints, name_column, objectives
+            setting, error_rate, no_hang_up, constraints, name_column, objectives, max_steps
         ),
     }
-    out = out or flags.default_folder(task, run)
+    # Folders keep the names that they had when the number of test episodes was always stated.
+    out = out or flags.default_folder(task, run | {"eval_episodes": eval_episodes or 300})
     result = mogp.balance(
         task,
         out=out,
@@ -82,6 +85,7 @@ def balance(
         minimize=minimize,
         maximize=maximize,
         min_weight=min_weight,
+        confidence=confidence,
         refine=refine,
         retrain=retrain,
         reference=reference,

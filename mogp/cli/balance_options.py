@@ -11,7 +11,9 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where to store the run. [default: a folder in runs/]"),
 ]
-EvalEpisodes = Annotated[int, Option(help="Test episodes at each weight, for each seed.")]
+EvalEpisodes = Annotated[
+    int | None, Option(help="Test episodes at each weight, for each seed. [default: by learner]")
+]
 Seeds = Annotated[int, Option(help="How many policies to train, each with its own seed.")]
 Compare = Annotated[
     list[str] | None,
@@ -23,7 +25,15 @@ Rule = Annotated[
 ]
 Require = Annotated[
     list[str] | None,
-    Option(metavar="EXPR", help='A bound on a mean, as "success>=0.9". May be repeated.'),
+    Option(
+        metavar="EXPR",
+        help='A bound on a mean, a share of episodes or a tail: "success>=0.9", '
+        '"share(loss<-50)<=1%" or "worst(loss,5%)>=-3". May be repeated.',
+    ),
+]
+Confidence = Annotated[
+    float | None,
+    Option(help="How sure to be of each requirement; 0.5 judges the means alone. [default: 0.95]"),
 ]
 Minimize = Annotated[
     str | None, Option(metavar="NAME", help="Choose the lowest mean of this objective.")

@@ -15,6 +15,7 @@ def choose(
     minimize: flags.Minimize = None,
     maximize: flags.Maximize = None,
     min_weight: flags.MinWeight = None,
+    confidence: flags.Confidence = None,
     json: Annotated[
         bool, Option("--json", help="Print the results, with the new choice, as JSON.")
     ] = False,
@@ -30,6 +31,7 @@ def choose(
         minimize=minimize,
         maximize=maximize,
         min_weight=min_weight,
+        confidence=confidence,
     )
     if json:
         print(result.model_dump_json(indent=1))

@@ -79,6 +79,25 @@ def weight_text(weight: float) -> str:
     return f"{weight:z.3g}" if weight <= 0.5 else f"{1 - float(f'{1 - weight:.3g}'):.12g}"
 
 
+def log_odds(weights: Floats) -> Floats:
+    """With two objectives, the logarithm of one reward over the other; infinite at a corner."""
+    with np.errstate(divide="ignore"):
+        return np.log(weights) - np.log1p(-weights)
+
+
+def between(first: Floats, second: Floats) -> Floats:
+    """Halfway in the ratios of the rewards. A weight of 0 counts as a hundredth of the other."""
+    middle = np.sqrt(np.maximum(first, second / 100) * np.maximum(second, first / 100))
+    return rounded(middle, 3)
+
+
+def rounded(weights: Floats, digits: int) -> Floats:
+    """A vector that sums to 1, with so many significant digits in all but its largest entry."""
+    vector = np.array([float(f"{weight:.{digits}g}") for weight in weights / weights.sum()])
+    vector[vector.argmax()] += 1 - vector.sum()
+    return vector.round(_DECIMALS)
+
+
 def _lattice_size(objectives: int, steps: int) -> int:
     return math.comb(steps + objectives - 1, objectives - 1)
 

@@ -1,121 +1,148 @@
-"""From test episodes to points with 95% intervals."""
+"""Outcomes at each weight, with how they were got. Every source gives a decision this."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Floats, Ints
+from mogp.core.conventions import Conventions
 from mogp.core.episodes import Outcomes
-from mogp.core.task import Objectives
-from mogp.decision.results import Curve, Difference, Point
-
-SUCCESS, TURNS = "success", "turns"
-_NORMAL_95 = 1.959963984540054
+from mogp.core.task import Diagnosis, Objectives
+from mogp.decision import statistics, wording
+from mogp.decision.results import Curve, Interval, Point
+from mogp.decision.statistics import SEEDS, Design, estimate, interval, over_units
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Every seed's test episodes at every weight vector. Within a seed they are paired."""
+    """Each replicate's tests at each weight vector. Within a replicate they are paired."""
 
     objectives: Objectives
-    grid: Floats  # (weights, objectives)
-    totals: Floats  # (seeds, weights, episodes, objectives), raw and undiscounted
-    returns: Floats  # (seeds, weights, objectives): the mean discounted raw return
+    grid: Floats  # (weights, terms)
+    totals: Floats  # (replicates, weights, units, objectives), raw and undiscounted
+    returns: Floats  # (replicates, weights, terms): the mean discounted raw return
+    declared: Conventions = field(default_factory=Conventions)
+    design: Design = SEEDS
 
     @classmethod
-    def of(cls, objectives: Objectives, grid: Floats, seeds: Sequence[Outcomes]) -> Self:
-        """Gather what `evaluate` gave for each seed."""
-        totals = np.stack([outcomes.totals for outcomes in seeds])
-        returns = np.stack([outcomes.discounted.mean(axis=1) for outcomes in seeds])
-        return cls(objectives, grid, totals, returns)
+    def of(
+        cls,
+        objectives: Objectives,
+        grid: Floats,
+        replicates: Sequence[Outcomes],
+        declared: Conventions | None = None,
+        design: Design = SEEDS,
+    ) -> Self:
+        """Gather what `evaluate` gave for each replicate."""
+        totals = np.stack([outcomes.totals for outcomes in replicates])
+        returns = np.stack([outcomes.discounted.mean(axis=1) for outcomes in replicates])
+        return cls(objectives, grid, totals, returns, declared or Conventions(), design)
 
     @cached_property
     def values(self) -> Floats:
         """The totals in each objective's own unit: successes and turns, not 40 and -2."""
         return self.totals / self.objectives.scales
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         """(weights, objectives)"""
         return self.values.mean(axis=(0, 2))
 
-    def merged(self, other: "Sweep") -> Self:
-        """Both sweeps of the same episodes as one, in ascending order of weights."""
-        grid, order = np.unique([*self.grid, *other.grid], axis=0, return_index=True)
-        totals = np.concatenate([self.totals, other.totals], axis=1)[:, order]
-        returns = np.concatenate([self.returns, other.returns], axis=1)[:, order]
-        return replace(self, grid=grid, totals=totals, returns=returns)
+    @cached_property
+    def reach(self) -> list[Interval]:
+        """Each objective's lowest and highest value in any test."""
+        return [(each.min(), each.max()) for each in np.moveaxis(self.values, -1, 0)]
 
-    def point(self, index: int) -> Point:
-        columns = dict(
-            zip(self.objectives.names, np.moveaxis(self.values[:, index], -1, 0), strict=True)
+    @cached_property
+    def conventions(self) -> Conventions:
+        """Those declared; an objective that is always 0 or 1, and is seen at both, is a share."""
+        shares = [
+            name
+            for at, name in enumerate(self.objectives.names)
+            if name in self.declared.shares
+            or (self.reach[at] == (0, 1) and np.isin(self.values[..., at], (0, 1)).all())
+        ]
+        return self.declared.model_copy(update={"shares": tuple(shares)})
+
+    @property
+    def tests(self) -> int:
+        """How many stand behind each mean."""
+        return self.totals[:, 0, :, 0].size
+
+    def row_of(self, weights: Sequence[float] | Floats) -> int | None:
+        found = np.flatnonzero(np.abs(self.grid - weights).max(axis=1) < 1e-11)
+        return int(found[0]) if len(found) else None
+
+    def rows(self, rows: Sequence[int] | Ints) -> Self:
+        picked = {"totals": self.totals[:, rows], "returns": self.returns[:, rows]}
+        return replace(self, grid=self.grid[rows], **picked)  # type: ignore[arg-type]
+
+    def followed_by(self, other: "Sweep") -> Self:
+        """The rows of two sweeps of the same tests."""
+        return replace(
+            self,
+            grid=np.concatenate([self.grid, other.grid]),
+            totals=np.concatenate([self.totals, other.totals], axis=1),
+            returns=np.concatenate([self.returns, other.returns], axis=1),
         )
-        return Point(
-            weights=self.grid[index].tolist(),
-            # Adding 0 turns the -0.0 of a cost that never arose into 0.0.
-            mean={name: values.mean() + 0.0 for name, values in columns.items()},
-            ci95={name: _interval(name, values) for name, values in columns.items()},
-            utility=self.grid[index] @ self.returns[:, index].mean(axis=0),
-        )
+
+    def merged(self, other: "Sweep") -> Self:
+        """As `followed_by`, with each weight once, in ascending order."""
+        both = self.followed_by(other)
+        return both.rows(np.unique(both.grid, axis=0, return_index=True)[1])
+
+    def pooled(self, other: "Sweep") -> Self:
+        """The tests of two sweeps of the same policies and weights."""
+        totals = np.concatenate([self.totals, other.totals], axis=2)
+        return replace(self, totals=totals, returns=(self.returns + other.returns) / 2)
+
+    def point(self, row: int) -> Point:
+        mean, ci95 = {}, {}
+        for at, name in enumerate(self.objectives.names):
+            values, share = self.values[:, row, :, at], name in self.conventions.shares
+            mean[name] = values.mean() + 0.0  # a cost that never arose is 0.0, not -0.0
+            ci95[name] = interval(values, self.design, share=share, reach=self.reach[at])
+        utility = self.grid[row] @ self.returns[:, row].mean(axis=0)
+        return Point(weights=self.grid[row].tolist(), mean=mean, ci95=ci95, utility=utility)
 
     def points(self) -> Curve:
-        return tuple(self.point(index) for index in range(len(self.grid)))
+        return tuple(self.point(row) for row in range(len(self.grid)))
+
+
+@dataclass(frozen=True)
+class Trivial:
+    """Policies that learn nothing, on the sweep's own episodes, or on more if those are few."""
+
+    sweep: Sweep  # its first row is random actions, and the rest are the best constant ones
+    actions_change_state: bool  # if not, each step stands alone, and a constant may well be best
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A source gives what it has. A check that needs more says that it could not be made."""
+
+    sweep: Sweep  # the curve, from which a rule picks
+    fresh: Sweep | None = None  # tests that no rule has seen, at the pick's weights at least
+    ladder: Sweep | None = None  # the sweep's tests at weights that do not depend on its grid
+    stages: tuple[Sweep, ...] = ()  # after a quarter, a half and all of the training
+    trivial: Trivial | None = None
+    diagnosis: Diagnosis | None = None
+    spell: Callable[[Floats], str] = wording.weights  # how sentences write a weight vector
+
+
+# Until every source has moved to `statistics`:
+SUCCESS, TURNS = "success", "turns"
 
 
 def margin(values: Floats) -> float:
-    """Half the 95% t interval for the mean of independent values; 0 for a single value."""
-    if values.size < 2:
-        return 0.0
-    return float(stdtrit(values.size - 1, 0.975) * _standard_error(values))
+    return over_units(values).margin() if values.size > 1 else 0.0
 
 
 def seed_margin(values: Floats) -> float:
-    """Half the 95% interval for the mean of (seeds, episodes) values.
-
-    Seeds differ in both policy and users, so the spread of their means counts both sources of
-    noise. A few seeds can agree by luck, so the episodes' own margin is a floor.
-    """
-    return max(margin(values.mean(axis=1)), margin(values))
+    return estimate(values).margin()
 
 
-def paired_difference(first: Floats, second: Floats) -> Difference:
-    """Test first - second, both (seeds, episodes). The p-value agrees with the interval."""
-    gaps = first - second
-    mean, half = float(gaps.mean()), seed_margin(gaps)
-    levels = [level for level in (gaps.mean(axis=1), gaps) if level.size > 1]
-    p_value = max((_p_value(level) for level in levels), default=1.0)
-    return Difference(mean=mean + 0.0, ci95=(mean - half, mean + half), p_value=p_value)
-
-
-def _standard_error(values: Floats) -> float:
-    return float(values.std(ddof=1) / np.sqrt(values.size))
-
-
-def _p_value(gaps: Floats) -> float:
-    if (error := _standard_error(gaps)) == 0:
-        return float(gaps.mean() == 0)
-    return float(2 * stdtr(gaps.size - 1, -abs(gaps.mean()) / error))
-
-
-def _interval(name: str, values: Floats) -> tuple[float, float]:
-    mean = float(values.mean())
-    if name == SUCCESS and np.all((values == 0) | (values == 1)):
-        half = margin(values.mean(axis=1))
-        low, high = _wilson(mean, values.size)
-        return max(0.0, min(low, mean - half)), min(1.0, max(high, mean + half))
-    half = seed_margin(values)
-    low, high = mean - half + 0.0, mean + half + 0.0
-    if values.min() >= 0:  # a count's interval stops at zero
-        return max(low, 0.0), high
-    return low, min(high, 0.0) if values.max() <= 0 else high
-
-
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    """The score interval (Wilson 1927), which keeps a width at 0% and 100%."""
-    prior = _NORMAL_95**2 / count
-    half = np.sqrt(prior * share * (1 - share) + prior**2 / 4)
-    return (share + prior / 2 - half) / (1 + prior), (share + prior / 2 + half) / (1 + prior)
+paired_difference = statistics.paired_difference

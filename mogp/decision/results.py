@@ -1,12 +1,14 @@
 """Points of a curve, and what is chosen from them, as every source's results hold them."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
 
 from mogp.core.records import Record
 
 Vector: TypeAlias = tuple[float, ...]  # one entry per objective
 Interval: TypeAlias = tuple[float, float]
-Rule: TypeAlias = Literal["plateau", "knee", "constraints"]
+Relation: TypeAlias = Literal[">=", ">", "<=", "<"]
 Status: TypeAlias = Literal["chosen", "flat", "no_plateau", "no_knee", "unmet"]
 Verdict: TypeAlias = Literal["supported", "uncertain", "unsupported"]
 
@@ -23,25 +25,60 @@ class Point(Record):
 Curve: TypeAlias = tuple[Point, ...]  # in ascending order of weights
 
 
-class Requirement(Record):
-    """A bound on one objective's mean."""
+class Event(Record):
+    """What an episode's outcome may do, such as fall below -50."""
 
-    objective: str
-    relation: Literal[">=", ">", "<=", "<"]
+    relation: Relation
     bound: float
 
+
+class Requirement(Record):
+    """A bound on an objective's mean, on the share of episodes with an event, or on its tail."""
+
+    objective: str
+    relation: Relation
+    bound: float
+    event: Event | None = None
+    worst: float | None = None  # the share of episodes whose mean is bounded
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        if self.event is not None and not 0 <= self.bound <= 1:
+            raise ValueError("a share is from 0 to 1, or from 0% to 100%")
+        if self.worst is not None and not 0 < self.worst <= 1:
+            raise ValueError("the worst episodes are a share above 0, such as 5% or 0.05")
+        return self
+
+    @property
+    def is_floor(self) -> bool:
+        return ">" in self.relation
+
+    @property
+    def subject(self) -> str:
+        if self.event is not None:
+            return f"share({self.objective}{self.event.relation}{self.event.bound:.12g})"
+        if self.worst is not None:
+            return f"worst({self.objective},{100 * self.worst:.10g}%)"
+        return self.objective
+
     def __str__(self) -> str:
-        return f"{self.objective}{self.relation}{self.bound:.12g}"
+        bound = f"{self.bound:.12g}" if self.event is None else f"{100 * self.bound:.10g}%"
+        return f"{self.subject}{self.relation}{bound}"
 
 
 class Criteria(Record):
     """A rule, and the limits within which it chooses."""
 
-    rule: Rule
+    rule: str
     require: tuple[Requirement, ...] = ()
     minimize: str | None = None
     maximize: str | None = None
     min_weight: float | None = None  # of success, or else of the first objective
+    confidence: float = Field(0.95, ge=0.5, lt=1)  # with which requirements are met
+
+    def options(self) -> dict[str, Any]:
+        """The arguments that ask for these criteria."""
+        return {**dict(self), "require": [str(requirement) for requirement in self.require]}
 
 
 class Win(Record):
@@ -94,7 +131,7 @@ class Choice(Record):
     weights: Vector | None  # None only if the status is `unmet`
     # Weights times scales; for dialogue, over the turn cost, and None where that is 0.
     rewards: dict[str, float] | None
-    rule: Rule
+    rule: str
     status: Status
     message: str  # what was found, in whole sentences
     advice: str | None = None  # what to try
@@ -105,7 +142,7 @@ class Choice(Record):
     wins: tuple[Win, ...] = ()  # largest share first
     confirmation: Confirmation | None = None
     verdict: Verdict = "uncertain"
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Check, ...] = ()  # the gravest first
     range: Range | None = None
     mixture: Mixture | None = None
     remedy: str | None = None  # the one command most likely to help

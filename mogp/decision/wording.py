@@ -1,181 +1,173 @@
-"""A rule's verdict in plain words, with what to try when it is no clear answer."""
+"""Numbers, balances and verdicts in words, for the terminal, the figures and the page alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
+from mogp.core.conventions import Conventions
+from mogp.core.task import Objectives
+from mogp.core.weights import weight_text as weight
+from mogp.decision.results import Choice, Mixture, Requirement
+from mogp.decision.rewards import rewards
 
-from mogp.core.weights import weight_text
-from mogp.decision.criteria import heavy_enough, leading_column, meets
-from mogp.decision.evidence import SUCCESS, Sweep
-from mogp.decision.results import Criteria, Point, Requirement
-from mogp.decision.rules import Verdict
-
-_NOISY_GAP = 0.05  # in success: too wide to call flat, if only noise lets it pass
-_TRAIN_LONGER = "train for longer (--episodes) or with another --learner"
-UNCONFIRMED = (
-    "The choice did not hold on fresh episodes. Before you rely on it, raise --seeds or "
-    f"--eval-episodes, or {_TRAIN_LONGER}."
-)
+TRAIN_LONGER = "train for longer (--episodes) or with another --learner"
+STATUSES = {
+    "chosen": "chosen",
+    "flat": "flat",
+    "no_plateau": "no plateau",
+    "no_knee": "no knee",
+    "unmet": "requirements unmet",
+}
+_CLOSE = 1.5  # a reward within this factor of the range's low end is close to the edge
 
 
-def explain(
-    sweep: Sweep, criteria: Criteria, verdict: Verdict, *, dialogue: bool, hang_up: bool
-) -> tuple[str, str | None]:
-    """What was found, and advice if there is any."""
-    if verdict.row is None:
-        return _unmet(sweep, criteria)
-    point = sweep.point(verdict.row)
-    if len(sweep.grid) == 1:
-        return "Only one weight was swept, so there was nothing to choose.", "Give more --weights."
-    if verdict.edge is not None:
-        message, advice = _plateau(sweep, verdict, may_not_hang_up=dialogue and not hang_up)
-    elif criteria.rule == "knee":
-        message, advice = _knee(point, verdict)
-    else:
-        message, advice = _constraints(sweep, criteria, point)
-    if criteria.rule != "constraints" and (limits := _limits(criteria)):
-        message += f" Only weights with {limits} could be chosen."
-    return message, advice or _doubt(sweep, criteria, point)
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listing(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+
+
+def short(value: float, digits: int = 3) -> str:
+    """A number to a few significant digits, with no exponent for a large one."""
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:z.{digits}g}"
 
 
 def weights(vector: Iterable[float]) -> str:
     """A weight vector as the command line takes it."""
-    return ":".join(map(weight_text, vector))
+    return ":".join(map(weight, vector))
 
 
-def amount(name: str, value: float) -> str:
-    if name == SUCCESS and 0 <= value <= 1:
-        return f"{value:.1%}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def amount(name: str, value: float, conventions: Conventions) -> str:
+    return f"{value:.1%}" if name in conventions.shares else short(value, 4)
 
 
-def change(name: str, gap: float) -> str:
-    return f"{100 * gap:+.1f} points" if name == SUCCESS and abs(gap) <= 1 else f"{gap:+.3g}"
+def change(name: str, gap: float, conventions: Conventions) -> str:
+    return f"{100 * gap:+.1f} points" if name in conventions.shares else f"{gap:+.3g}"
 
 
-def means(point: Point) -> str:
-    return ", ".join(f"{name} {amount(name, value)}" for name, value in point.mean.items())
+def means(outcomes: Mapping[str, float], conventions: Conventions) -> str:
+    return ", ".join(f"{name} {amount(name, x, conventions)}" for name, x in outcomes.items())
 
 
-def _plateau(sweep: Sweep, verdict: Verdict, may_not_hang_up: bool) -> tuple[str, str | None]:
-    column = leading_column(sweep.objectives)
-    swept, success = sweep.grid[:, column], sweep.means[:, column]
-    edge, chosen = swept[verdict.edge], swept[verdict.row]
-    best = amount(SUCCESS, success.max())
-    if verdict.status == "no_plateau":
-        return (
-            f"Success never levels off: it is still rising at the highest weight, {edge:g}, where "
-            f"it is {best}. There is no plateau to choose from, so {chosen:g} is only a fallback.",
-            f"Sweep higher success weights (--weights), or {_TRAIN_LONGER}.",
+def bounded(requirement: Requirement, value: float, conventions: Conventions) -> str:
+    """The amount that a requirement bounds."""
+    if requirement.event is not None:
+        return f"{100 * value:.3g}%"
+    return amount(requirement.objective, value, conventions)
+
+
+def balance(vector: Sequence[float], objectives: Objectives, conventions: Conventions) -> str:
+    """What to set, as the object of "use"."""
+    scaled, labels = rewards(objectives, vector, conventions), conventions.labels
+    if scaled and labels and labels.keys() <= scaled.keys():
+        named = [f"a {label} of {short(scaled.pop(name))}" for name, label in labels.items()]
+        return listing(
+            [*named, *(f"a reward of {short(r)} for {name}" for name, r in scaled.items())]
         )
-    if verdict.status == "flat" and success.max() == 0:
-        return (
-            "The curve is flat: the policy never succeeds, at any weight.",
-            f"Sweep higher success weights (--weights), or {_TRAIN_LONGER}.",
-        )
-    if verdict.status == "flat" and success.max() - success[verdict.edge] > _NOISY_GAP:
-        return (
-            f"The curve is too noisy to tell from a flat one: success at the lowest weight, "
-            f"{edge:g}, is {amount(SUCCESS, success[verdict.edge].item())} and the best is {best}, "
-            f"but that gap may be chance. So {chosen:g} is only a fallback.",
-            "Raise --eval-episodes or --seeds.",
-        )
-    if verdict.status == "flat":
-        cause = "Let the system give up (leave out --no-hang-up), sweep" if may_not_hang_up else ""
-        return (
-            f"The curve is flat: success at the lowest weight, {edge:g}, is already as good as the "
-            f"best ({best}). No edge shows, so {chosen:g} is only a fallback.",
-            f"{cause or 'Sweep'} lower success weights (--weights), or keep your present balance "
-            "with --min-weight.",
-        )
-    message = (
-        f"Success reaches its plateau at a success weight of {edge:g}, with "
-        f"{amount(SUCCESS, success[verdict.edge].item())} against a best of {best}. The choice is "
-        f"{chosen:g}"
-    )
-    steps_inside = np.sum((swept > edge) & (swept <= chosen))
-    return message + (", one step inside that edge." if steps_inside == 1 else "."), None
+    pairs = zip(objectives.names, vector, strict=True)
+    terms = [f"{weight(entry)} on {name}" for name, entry in pairs if entry]
+    return f"weights of {listing(terms + ['0 on the rest'] * (len(terms) < len(vector)))}"
 
 
-def _knee(point: Point, verdict: Verdict) -> tuple[str, str | None]:
-    where = f"{weights(point.weights)} ({means(point)})"
-    if verdict.status == "flat":
-        return (
-            f"The curve is flat: no objective has to be given up for another, beyond chance. "
-            f"The weights {where} do as well as any.",
-            f"If the objectives should conflict, sweep wider (--lattice 10), or {_TRAIN_LONGER}.",
-        )
-    if verdict.status == "no_knee":
-        kind = "the cheapest of the most successful" if SUCCESS in point.mean else "the most even"
-        return (
-            f"The front has no knee: no compromise does better than a mix of its extremes. "
-            f"The weights {where} are only {kind}.",
-            "Say what you need with --require, or look between the weights with --refine.",
-        )
-    return f"The front bends most at the weights {where}: past them, gains cost more.", None
+def headline(
+    choice: Choice, objectives: Objectives, conventions: Conventions, setting: str | None = None
+) -> str:
+    """The first line of a report, with no full stop. `setting` replaces the words of `balance`."""
+    if choice.weights is None or choice.verdict == "unsupported":
+        fault = (choice.checks[0].detail if choice.checks else choice.message).removesuffix(".")
+        return f"Unsupported. {fault}"
+    words = setting or balance(choice.weights, objectives, conventions)
+    if choice.verdict == "uncertain":
+        return f"Uncertain. The best guess is {words}"
+    ranged = None if setting else _range_first(choice, objectives, conventions)
+    return f"Supported. {ranged or f'Use {words}'}"
 
 
-def _constraints(sweep: Sweep, criteria: Criteria, point: Point) -> tuple[str, str | None]:
-    goal = "does best on the rest"
-    if criteria.minimize is not None:
-        goal = f"has the lowest {criteria.minimize}"
-    elif criteria.maximize is not None:
-        goal = f"has the highest {criteria.maximize}"
-    among = f"the weights with {limits}" if (limits := _limits(criteria)) else "all weights"
-    message = f"Of {among}, {weights(point.weights)} {goal} ({means(point)})."
-    scales = dict(zip(sweep.objectives.names, sweep.objectives.scales, strict=True))
-    if criteria.minimize is not None and scales[criteria.minimize] > 0:
-        return message, (
-            f"The policy counts {criteria.minimize} as a reward, so its lowest value is its worst. "
-            "For the smallest penalty, use --maximize."
-        )
-    return message, None
+def explanation(choice: Choice, conventions: Conventions) -> list[str]:
+    """The paragraphs under the headline: why, how sure, and what to try. The remedy follows them.
+
+    An unsupported choice is given nothing that sounds like support.
+    """
+    failed = [check.detail for check in choice.checks if check.passed is False]
+    unmade = [check.name for check in choice.checks if check.passed is None]
+    unsupported = choice.verdict == "unsupported"
+    message = choice.message if choice.weights is None or not unsupported else ""
+    if unsupported and failed:
+        message = message.removeprefix(failed.pop(0)).strip()  # the headline has it
+    said = f"{message} {choice.advice}"
+    confirmation = choice.confirmation
+    paragraphs = [
+        message,
+        " ".join(detail for detail in failed if detail not in said),
+        f"These checks could not be made: {listing(unmade)}." if unmade else None,
+        None if unsupported else _stability(choice, conventions),
+        confirmation.message if confirmation and confirmation.holds and not unsupported else None,
+        choice.mixture and _mixture(choice.mixture, choice.weights is None, conventions),
+        choice.advice,
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _unmet(sweep: Sweep, criteria: Criteria) -> tuple[str, str]:
-    candidates = np.flatnonzero(heavy_enough(criteria, sweep.objectives, sweep.grid))
-    message = f"No weight has {_limits(criteria)}."
-    advice = f"Relax the requirement, sweep other --weights, or {_TRAIN_LONGER}."
-    for requirement in criteria.require:
-        name = requirement.objective
-        values = sweep.means[candidates, sweep.objectives.names.index(name)]
-        row = values.argmax() if ">" in requirement.relation else values.argmin()
-        message += (
-            f" The best {name} is {amount(name, values[row])}, "
-            f"at {weights(sweep.grid[candidates[row]])}."
-        )
-        if name == SUCCESS and values.max() <= 1 < requirement.bound:
-            advice = "Success is a share: write 0.9 or 90%."
-    return message, advice
-
-
-def _limits(criteria: Criteria) -> str:
-    limits = [str(requirement) for requirement in criteria.require]
-    if criteria.min_weight is not None:
-        limits.append(f"a weight of at least {criteria.min_weight:g}")
-    return " and ".join(limits)
-
-
-def _doubt(sweep: Sweep, criteria: Criteria, point: Point) -> str | None:
-    """A warning if a requirement is met by the mean but not by its whole interval."""
-
-    def is_safe(requirement: Requirement) -> bool:
-        ends = np.array([point.ci95[name] for name in sweep.objectives.names]).T
-        return bool(meets(requirement, sweep.objectives, ends).all())
-
-    close = [str(requirement) for requirement in criteria.require if not is_safe(requirement)]
-    if not close:
-        return None
+def mixture_code(mixture: Mixture) -> str:
+    """How to run a mixture."""
+    vectors = [list(part.weights) for part in mixture.parts]
+    shares = [part.share for part in mixture.parts]
     return (
-        f"The 95% interval does not clear {' and '.join(close)}. To be sure, raise --seeds or "
-        "--eval-episodes, or ask for a little more."
+        f"weights = random.choices({vectors}, {shares})[0]  # once, as an episode starts\n"
+        "action = policy.action(observation, weights)  # at each of its steps"
     )
 
 
-def below_break_even(weight: float, break_even: float) -> str | None:
-    if weight >= break_even:
+def _range_first(choice: Choice, objectives: Objectives, conventions: Conventions) -> str | None:
+    if choice.weights is None or choice.range is None or choice.range.low == choice.range.high:
         return None
+    usual = conventions.standard_weights(len(objectives)).tolist()
+    vectors = (choice.range.low, choice.range.high, choice.weights, usual)
+    scaled = [rewards(objectives, vector, conventions) or {} for vector in vectors]
+    name = next((name for name in objectives.names if name != conventions.step_cost), "")
+    if not (conventions.step_cost and name in conventions.labels and all(scaled)):
+        low, high = (weight(vector[0]) for vector in vectors[:2])
+        return (
+            f"Any weight on {objectives.names[0]} from {low} to {high} works; "
+            f"use {balance(choice.weights, objectives, conventions)}"
+        )
+    *ends, chosen, standard = (each[name] for each in scaled)
+    least, most = sorted(ends)
+    remark = "works too" if least <= standard <= most else "is outside that range"
+    if least <= standard < _CLOSE * least:
+        remark = "is close to the edge"
     return (
-        f"This is below the break-even weight, {break_even:.2f}, so a policy that is trained for "
-        "it alone may learn to hang up at once. Check with --retrain, or set --min-weight."
+        f"Any {conventions.labels[name]} from {short(least, 2)} to {short(most, 2)} works; use "
+        f"{short(chosen)}, with a {conventions.labels[conventions.step_cost]} of -1"
+        + ("" if chosen == standard else f". The usual {short(standard)} {remark}")
     )
+
+
+def _mixture(mixture: Mixture, alone: bool, conventions: Conventions) -> str:
+    parts = listing(
+        [f"{weights(part.weights)} for {100 * part.share:.3g}%" for part in mixture.parts]
+    )
+    return (
+        f"A mixture meets the requirements{'' if alone else ' more cheaply'}: drawing the weights "
+        f"anew for each {conventions.episode}, {parts} of them, gives "
+        f"{means(mixture.mean, conventions)}."
+    )
+
+
+def _stability(choice: Choice, conventions: Conventions) -> str | None:
+    if not choice.wins or choice.weights is None:
+        return None
+    shares = [
+        f"{_brief(win.weights) if win.weights else 'nothing'} in {win.share:.0%}"
+        for win in choice.wins[:3]
+        if win is choice.wins[0] or win.share >= 0.01
+    ]
+    return f"The {choice.rule} rule picks {listing(shares)} of bootstrap resamples."
+
+
+def _brief(vector: Sequence[float]) -> str:
+    return weight(vector[0]) if len(vector) == 2 else weights(vector)

@@ -5,23 +5,27 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mogp.core.conventions import Conventions
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
 from mogp.core.weights import simplex_lattice
-from mogp.decision.choice import choose_weights, rewards
+from mogp.decision.choice import decide
 from mogp.decision.criteria import make_criteria
+from mogp.decision.evidence import Evidence
 from mogp.decision.results import Criteria
-from mogp.decision.rules import make_judge
+from mogp.decision.rewards import rewards
+from mogp.decision.rules import make_rule
 from mogp.sources.sweep.refinement import finer_grid
 
 DIALOGUE = Objectives(names=("success", "turns"), scales=(40, -2))
+PER_TURN = Conventions(step_cost="turns")
 RISING = [0, 0.1, 0.5, 0.85, 0.95, 0.95, 0.95, 0.95, 0.95]
 TURNS = [1, 2, 4, 6, 7, 7.5, 8, 9, 12]
 
 
-def choose(sweep, fresh=None, hang_up=True, **options):
+def choose(sweep, fresh=None, **options):
     criteria = make_criteria(sweep.objectives, **options)
-    return choose_weights(sweep, criteria, fresh=fresh, hang_up=hang_up)
+    return decide(Evidence(sweep, fresh), criteria)
 
 
 def test_plateau_is_one_step_inside_the_edge(dialogue_sweep):
@@ -61,7 +65,7 @@ def test_plateau_finds_success_in_either_column(dialogue_sweep):
 def test_plateau_on_noisy_curves(dialogue_sweep):
     random, criteria = np.random.default_rng(0), make_criteria(DIALOGUE)
     sweeps = [dialogue_sweep(RISING, random=random, seed_spread=0.02) for _ in range(60)]
-    rows = [make_judge(sweep, criteria)(sweep.means).row for sweep in sweeps]
+    rows = [make_rule(Evidence(sweep), criteria).pick.row for sweep in sweeps]
     assert rows.count(5) >= 54
     assert min(rows) == 5
 
@@ -83,7 +87,7 @@ def test_curves_without_a_plateau_say_so(dialogue_sweep, success, status, weight
 
 
 def test_a_flat_curve_without_hang_up_points_to_it(dialogue_sweep):
-    choice = choose(dialogue_sweep([0.9] * 9), hang_up=False, min_weight=0.5)
+    choice = choose(dialogue_sweep([0.9] * 9, hang_up=False), min_weight=0.5)
     assert (choice.weights, choice.break_even) == ((0.5, 0.5), None)
     assert "--no-hang-up" in choice.advice
 
@@ -124,7 +128,7 @@ def test_the_knee_of_a_circle_is_its_diagonal_at_any_scale(exact_sweep, stretch)
 def test_the_knee_of_a_sphere(exact_sweep, objectives, steps):
     grid = simplex_lattice(objectives, steps)
     sweep = exact_sweep(grid, grid / np.linalg.norm(grid, axis=1, keepdims=True))
-    row = make_judge(sweep, make_criteria(sweep.objectives))(sweep.means).row
+    row = make_rule(Evidence(sweep), make_criteria(sweep.objectives)).pick.row
     assert grid[row] == pytest.approx(1 / objectives)
 
 
@@ -145,7 +149,7 @@ def test_the_knee_on_noisy_curves(dialogue_sweep):
     for (success, turns), status in ((bent, "chosen"), (([0.8] * 9, [7] * 9), "flat")):
         for _ in range(20):
             sweep = dialogue_sweep(success, turns, random=random)
-            verdict = make_judge(sweep, criteria)(sweep.means)
+            verdict = make_rule(Evidence(sweep), criteria).pick
             assert verdict.status == status
             assert status == "flat" or verdict.row == 2
 
@@ -158,11 +162,14 @@ def test_seeds_that_differ_do_not_hide_a_knee(exact_sweep):
 
 def test_refinement_halves_the_steps_around_the_edge(dialogue_sweep, exact_sweep):
     criteria = make_criteria(DIALOGUE)
-    assert finer_grid(dialogue_sweep(RISING), criteria).tolist() == [[0.45, 0.55], [0.55, 0.45]]
-    assert len(finer_grid(dialogue_sweep([0.9] * 9), criteria)) == 0
+    assert finer_grid(make_rule(Evidence(dialogue_sweep(RISING)), criteria)).tolist() == [
+        [0.45, 0.55],
+        [0.55, 0.45],
+    ]
+    assert len(finer_grid(make_rule(Evidence(dialogue_sweep([0.9] * 9)), criteria))) == 0
     grid = simplex_lattice(3, 6)
     sphere = exact_sweep(grid, grid / np.linalg.norm(grid, axis=1, keepdims=True))
-    finer = finer_grid(sphere, make_criteria(sphere.objectives))
+    finer = finer_grid(make_rule(Evidence(sphere), make_criteria(sphere.objectives)))
     assert np.sort(finer * 12) == pytest.approx(np.tile([3, 4, 5], (6, 1)))
 
 
@@ -189,7 +196,7 @@ def test_fronts_without_a_knee_say_so(exact_sweep, dialogue_sweep):
     ],
 )
 def test_constraints(dialogue_sweep, options, weight):
-    assert choose(dialogue_sweep(RISING, TURNS), **options).weights[0] == weight
+    assert choose(dialogue_sweep(RISING, TURNS), confidence=0.5, **options).weights[0] == weight
 
 
 def test_an_unmet_constraint_recommends_nothing(dialogue_sweep):
@@ -202,18 +209,18 @@ def test_an_unmet_constraint_recommends_nothing(dialogue_sweep):
 
 def test_doubtful_requests_get_advice(dialogue_sweep):
     sweep = dialogue_sweep(RISING, TURNS)
-    assert "does not clear" in choose(sweep, require="success>=0.85").advice
+    assert "To be sure" in choose(sweep, require="success>=0.95").advice
     assert "below the break-even" in choose(dialogue_sweep([0, 0.5, 0.5], [1, 9, 9])).advice
     assert "--maximize" in choose(sweep, minimize="success").advice
 
 
 def test_rewards_are_those_of_the_papers_table():
     def success_reward(weight):
-        return rewards(DIALOGUE, np.array([weight, 1 - weight]), True)["success"]
+        return rewards(DIALOGUE, np.array([weight, 1 - weight]), PER_TURN)["success"]
 
     assert [round(success_reward(w), 1) for w in (0.4, 0.5, 0.6, 0.7)] == [13.3, 20, 30, 46.7]
-    assert rewards(DIALOGUE, np.array([1.0, 0.0]), True) is None
-    assert rewards(DIALOGUE, np.array([0.5, 0.5]), False) == {"success": 20, "turns": -1}
+    assert rewards(DIALOGUE, np.array([1.0, 0.0]), PER_TURN) is None
+    assert rewards(DIALOGUE, np.array([0.5, 0.5]), Conventions()) == {"success": 20, "turns": -1}
 
 
 @pytest.mark.parametrize(
@@ -258,7 +265,7 @@ def test_mutated_requirements_are_read_or_refused():
 
 def test_a_gap_that_only_noise_excuses_is_not_called_flat(dialogue_sweep):
     sweep = dialogue_sweep([0.7, 0.9, 0.9], seeds=1, episodes=10)
-    choice = choose_weights(sweep, Criteria(rule="plateau"))
+    choice = decide(Evidence(sweep), Criteria(rule="plateau"))
     assert (choice.status, choice.advice) == ("flat", "Raise --eval-episodes or --seeds.")
     assert "too noisy" in choice.message
 
@@ -267,5 +274,7 @@ def test_a_knee_among_three_neither_gives_up_nor_makes_turns_free(exact_sweep):
     grid = [(0.1, 0, 0.9), (0.1, 0.2, 0.7), (0.1, 0.8, 0.1), (0.4, 0.2, 0.4), (0.8, 0.1, 0.1)]
     means = np.array([(0.99, 7, 0), (0.9, 4, 0), (0, 1, 0), (0.98, 7, 0.1), (0.99, 9, 1)])
     objectives = Objectives(names=("success", "turns", "repeats"), scales=(40, -2, -2))
-    sweep = replace(exact_sweep(grid, means * objectives.scales), objectives=objectives)
-    assert choose_weights(sweep, Criteria(rule="knee")).weights == (0.4, 0.2, 0.4)
+    sweep = replace(
+        exact_sweep(grid, means * objectives.scales), objectives=objectives, declared=PER_TURN
+    )
+    assert decide(Evidence(sweep), Criteria(rule="knee")).weights == (0.4, 0.2, 0.4)

@@ -4,7 +4,8 @@ from scipy import stats
 
 from mogp.core.episodes import Outcomes
 from mogp.core.task import Objectives
-from mogp.decision.evidence import Sweep, paired_difference
+from mogp.decision.evidence import Sweep
+from mogp.decision.statistics import paired_difference
 from mogp.sources.sweep.metrics import curve_metrics, default_reference
 
 
@@ -31,7 +32,7 @@ def test_certain_outcomes_keep_honest_bounds(dialogue_sweep):
     never, always = dialogue_sweep([0, 1]).points()
     assert never.ci95["success"] == pytest.approx((0, 0.00255), abs=1e-5)
     assert always.ci95["success"] == pytest.approx((0.99745, 1), abs=1e-5)
-    assert never.ci95["turns"] == (1, 1)
+    assert never.ci95["turns"] == pytest.approx((1, 1 + 7 * 0.002456))
 
 
 @pytest.mark.parametrize(("seeds", "spread"), [(1, 0), (5, 0), (5, 0.08)])

@@ -1,16 +1,32 @@
 """Measures of a whole curve, on discounted raw rewards."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import moocore
 import numpy as np
 
 from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
 from mogp.decision.evidence import Sweep
 from mogp.sources.sweep.results import Metrics
 
 _MAX_HYPERVOLUME_OBJECTIVES = 8  # its cost is exponential in their number
 _ROUNDING = 1e-5  # rewards are float32, and fronts are not
+
+
+def reference_point(given: str | Sequence[float] | None, objectives: int) -> Floats | None:
+    if given is None:
+        return None
+    fault = InputError(f"the reference point needs {objectives} numbers, as 0,-50, not {given!r}")
+    try:
+        point = np.array(
+            given.replace(":", ",").split(",") if isinstance(given, str) else given, float
+        )
+    except (TypeError, ValueError):
+        raise fault from None
+    if point.shape != (objectives,) or not np.isfinite(point).all():
+        raise fault
+    return point
 
 
 def default_reference(sweeps: Iterable[Sweep]) -> Floats:

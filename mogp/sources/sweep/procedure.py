@@ -1,167 +1,133 @@
-"""One run from start to end: sweep, refine, choose, compare and retrain."""
+"""One run from start to end: sweep, look closer, decide, compare and retrain."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from mogp.core.arrays import Floats
-from mogp.core.errors import InputError
-from mogp.core.files import unpack_arrays
-from mogp.core.task import TaskSummary
-from mogp.decision.choice import choose_weights
-from mogp.decision.evidence import Sweep
+from mogp.core.task import TaskSummary, capped_notes
+from mogp.decision.checks import OF_A_SIMULATOR
+from mogp.decision.choice import decide
+from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.results import Choice, Criteria, Vector
-from mogp.decision.rules import make_judge
-from mogp.learners.storage import POLICY_FORMAT
-from mogp.runs.jobs import Job, Procedure
+from mogp.decision.rules import make_rule
+from mogp.decision.rules.base import Pick
+from mogp.runs.jobs import Procedure
 from mogp.runs.versions import package_versions
+from mogp.sources.sweep.gathering import Gathering
 from mogp.sources.sweep.metrics import curve_metrics, default_reference
 from mogp.sources.sweep.plan import Plan
-from mogp.sources.sweep.refinement import ROUNDS, evened_grid, finer_grid
-from mogp.sources.sweep.results import Approach, BalanceResult, Metrics, RunSettings, Sample
+from mogp.sources.sweep.remedies import remedies
+from mogp.sources.sweep.results import Approach, BalanceResult, Metrics, Stage
 from mogp.sources.sweep.retraining import retrain
-from mogp.sources.sweep.trials import Findings
-
-_TEST, _FRESH = 0, 1  # the two tests of a sweep's job
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The multi-objective policies' episodes: those to choose by, and those to confirm on."""
-
-    sweep: Sweep
-    fresh: Sweep
-    samples: tuple[Sample, ...] = ()
-
-    def merged(self, other: "Evidence") -> "Evidence":
-        samples = sorted(self.samples + other.samples, key=lambda sample: sample.weights)
-        return Evidence(
-            self.sweep.merged(other.sweep), self.fresh.merged(other.fresh), tuple(samples)
-        )
-
-    def choose(self, task: TaskSummary, criteria: Criteria) -> Choice:
-        hang_up = bool(task.details.get("hang_up"))
-        return choose_weights(
-            self.sweep, criteria, fresh=self.fresh, dialogue=task.is_dialogue, hang_up=hang_up
-        )
+from mogp.sources.sweep.trials import Tests
 
 
 @dataclass(frozen=True)
 class Run:
     result: BalanceResult
     evidence: Evidence
+    better_learner: str | None = None  # one that suits the task, if this run's does not
 
     def chosen_again(self, criteria: Criteria) -> BalanceResult:
         """The result under other criteria, less whatever held only for the old ones."""
         old = self.result
-        choice = self.evidence.choose(old.task, criteria)
-        if choice == old.choice:
+        if criteria == old.choice.criteria and old.choice.checks:
             return old
+        choice = self._decide(criteria)
         approaches = {
             name: approach.model_copy(update={"chosen_weights": None})
             for name, approach in old.approaches.items()
         }
+        stages = tuple(
+            stage.model_copy(update={"chosen_weights": _chosen_weights(sweep, criteria)})
+            for stage, sweep in zip(old.stages, self.evidence.stages, strict=False)
+        )
         retraining = old.retraining if choice.weights == old.choice.weights else None
         changes = {"choice": choice, "approaches": approaches, "retraining": retraining}
-        return old.model_copy(update={**changes, "command": None})
+        return old.model_copy(update={**changes, "stages": stages, "command": None})
+
+    def checked(self) -> BalanceResult:
+        """The result as stored. One from before there were checks gains those that can be made."""
+        old, sweep = self.result.choice, self.evidence.sweep
+        if old.checks:
+            return self.result
+        row, edge = (weights and sweep.row_of(weights) for weights in (old.weights, old.edge))
+        new = self._decide(old.criteria, Pick(row, old.status, edge))  # type: ignore[arg-type]
+        added = {name: getattr(new, name) for name in ("verdict", "checks", "range", "remedy")}
+        return self.result.model_copy(update={"choice": old.model_copy(update=added)})
+
+    def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
+        old, sweep = self.result, self.evidence.sweep
+        cures = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
+        return decide(self.evidence, criteria, OF_A_SIMULATOR, cures, pick=pick)
 
 
 def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
-    sweep_jobs = plan.sweep_jobs()
-    parts = {plan.learner: [sweep_jobs]} | {name: plan.baseline_jobs(name) for name in plan.compare}
-    yield [job for each in parts.values() for jobs in each for job in jobs]
+    gathering, blank = Gathering(plan, folder), plan.new_learner()
+    parts = {plan.learner: [gathering.sweep_jobs]}
+    parts |= {name: plan.baseline_jobs(name) for name in plan.compare}
+    yield [plan.trivial_job(), *(job for each in parts.values() for jobs in each for job in jobs)]
 
-    found = {name: [_read(folder, jobs) for jobs in each] for name, each in parts.items()}
-    sweeps = {name: _sweep(plan, plan.grid, each, _TEST) for name, each in found.items()}
-    evidence = _evidence(plan, plan.grid, found[plan.learner][0])
-    policies = [job.policy for job in sweep_jobs if job.policy]
-    evidence = yield from _extend(plan, folder, evidence, sweep_jobs)
-
-    task = TaskSummary.of(plan.task)
-    choice, retraining = evidence.choose(task, plan.criteria), None
+    found = {name: [gathering.read(jobs) for jobs in each] for name, each in parts.items()}
+    sweeps = {name: gathering.join(plan.grid, each) for name, each in found.items()}
+    evidence = yield from gathering.evidence()
+    better = getattr(blank, "better_learner", None)
+    cures = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
+    choice, retraining = decide(evidence, plan.criteria, OF_A_SIMULATOR, cures), None
+    policies = [job.policy for job in gathering.sweep_jobs if job.policy]
     if plan.retrain and choice.weights is not None:
-        retraining, retrained = yield from retrain(plan, folder, np.array(choice.weights))
+        retraining, retrained = yield from retrain(gathering, np.array(choice.weights))
         policies += retrained
 
     curves = {name: sweep.points() for name, sweep in sweeps.items() if name != plan.learner}
     curve, approaches = evidence.sweep.points(), _approaches(plan, sweeps, found)
-    swept = set(map(tuple, plan.grid.tolist()))
+    swept, (seeds,) = set(map(tuple, plan.grid.tolist())), found[plan.learner]
+    diagnosis, conventions = gathering.diagnosis, evidence.sweep.conventions
     result = BalanceResult(
         learner=plan.learner,
-        objectives=task.objectives.names,
+        objectives=plan.task.spec.objectives.names,
         curves={plan.learner: curve, **curves},
         choice=choice,
-        task=task,
+        task=TaskSummary.of(plan.task).model_copy(update={"conventions": conventions}),
         approaches=approaches,
         refined=tuple(point.weights for point in curve if point.weights not in swept),
+        stages=_stages(evidence, seeds, plan.criteria),
         retraining=retraining,
-        samples=evidence.samples,
-        notes=plan.notes + _cautions(plan.settings, approaches[plan.learner].metrics),
+        samples=tuple(gathering.samples),
+        notes=(
+            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + blank.notes),
+            *_cautions(plan, seeds, approaches[plan.learner].metrics),
+        ),
         policies=tuple(policies),
         settings=plan.settings,
         versions=package_versions(),
         command=plan.command,
     )
-    return Run(result, evidence)
+    return Run(result, evidence, better)
 
 
-def _read(folder: Path, jobs: Sequence[Job]) -> list[Findings]:
-    return [Findings.read(folder / job.findings) for job in jobs]
-
-
-def _sweep(plan: Plan, grid: Floats, parts: Sequence[Sequence[Findings]], test: int) -> Sweep:
-    """Join the findings for each part of the grid and each seed."""
-    totals = np.concatenate([[seed.totals[test] for seed in part] for part in parts], axis=1)
-    returns = np.concatenate([[seed.returns[test] for seed in part] for part in parts], axis=1)
-    return Sweep(plan.task.spec.objectives, grid, totals, returns)
-
-
-def _evidence(plan: Plan, grid: Floats, seeds: Sequence[Findings]) -> Evidence:
-    pairs = zip(grid.tolist(), seeds[0].samples, strict=False)  # other tasks have no samples
-    samples = tuple(Sample(weights=weights, lines=tuple(lines)) for weights, lines in pairs)
-    return Evidence(
-        _sweep(plan, grid, [seeds], _TEST), _sweep(plan, grid, [seeds], _FRESH), samples
+def _stages(evidence: Evidence, seeds: list[Tests], criteria: Criteria) -> tuple[Stage, ...]:
+    if not evidence.stages:
+        return ()
+    spent = np.mean([[*seed.stages, (seed.episodes, seed.steps)] for seed in seeds], axis=0)
+    return tuple(
+        Stage(
+            episodes=round(episodes),
+            steps=round(steps),
+            points=sweep.points(),
+            chosen_weights=_chosen_weights(sweep, criteria),
+        )
+        for sweep, (episodes, steps) in zip(evidence.stages, spent, strict=True)
     )
 
 
-def _extend(
-    plan: Plan, folder: Path, evidence: Evidence, sweep_jobs: Sequence[Job]
-) -> Procedure[Evidence]:
-    """Test the stored policies at more weights."""
-
-    def test(grid: Floats) -> Procedure[Evidence]:
-        stored = [_swept_policy(folder, job) for job in sweep_jobs]
-        yield (jobs := plan.refinement_jobs(grid, stored))
-        return _evidence(plan, grid, _read(folder, jobs))
-
-    if plan.evens_scales:
-        corners = yield from test(np.eye(plan.grid.shape[1]))
-        if len(grid := evened_grid(corners.sweep, plan.grid)):
-            evidence = evidence.merged((yield from test(grid)))
-    for _ in range(ROUNDS if plan.refine else 0):
-        if len(grid := finer_grid(evidence.sweep, plan.criteria)):
-            evidence = evidence.merged((yield from test(grid)))
-    return evidence
-
-
-def _swept_policy(folder: Path, job: Job) -> bytes:
-    assert job.policy is not None
-    header, _ = unpack_arrays(path := folder / job.policy, "policy", POLICY_FORMAT)
-    if header.get("steps") != Findings.read(folder / job.findings).steps:
-        raise InputError(f"{path} has changed since the sweep: move it away, and run this again")
-    return path.read_bytes()
-
-
 def _approaches(
-    plan: Plan, sweeps: dict[str, Sweep], found: dict[str, list[list[Findings]]]
+    plan: Plan, sweeps: dict[str, Sweep], found: dict[str, list[list[Tests]]]
 ) -> dict[str, Approach]:
     """Refined weights are left out, so that every curve is measured on the same grid."""
     reference = default_reference(sweeps.values()) if plan.reference is None else plan.reference
-    known_front = getattr(plan.task, "known_front", None)
-    front = None if known_front is None else known_front(plan.gamma)
-    approaches = {}
+    front, approaches = plan.task.known_front(plan.gamma), {}
     for name, sweep in sweeps.items():
         jobs = [seed for part in found[name] for seed in part]
         compared = name not in (plan.learner, "handcrafted")
@@ -177,7 +143,7 @@ def _approaches(
 
 
 def _chosen_weights(sweep: Sweep, criteria: Criteria) -> Vector | None:
-    row = make_judge(sweep, criteria)(sweep.means).row
+    row = make_rule(Evidence(sweep), criteria).pick.row
     return None if row is None else tuple(sweep.grid[row].tolist())
 
 
@@ -186,7 +152,7 @@ def _mean_gap(first: Sweep, second: Sweep) -> dict[str, float]:
     return dict(zip(first.objectives.names, gaps.tolist(), strict=True))
 
 
-def _note(plan: Plan, name: str, findings: Findings) -> str:
+def _note(plan: Plan, name: str, tests: Tests) -> str:
     if name == plan.learner:
         logs = plan.settings.warm_start
         start = f", starting from the logs {logs}" if logs else ""
@@ -195,14 +161,15 @@ def _note(plan: Plan, name: str, findings: Findings) -> str:
         return f"A {plan.learner} policy trained from nothing for each weight alone."
     if name == "handcrafted":
         return "Fixed rules that need no training and ignore the weights."
-    return f"The hybrid learner, from logs alone. Their source: {findings.note}"
+    return f"The hybrid learner, from logs alone. Their source: {tests.note}"
 
 
-def _cautions(settings: RunSettings, metrics: Metrics) -> tuple[str, ...]:
+def _cautions(plan: Plan, seeds: list[Tests], metrics: Metrics) -> list[str]:
     """What a reader should know before they trust a run."""
     notes = []
-    if settings.seeds == 1:
+    if plan.settings.seeds == 1:
         notes.append("With one seed, the intervals leave out how much training runs differ.")
+    notes += capped_notes(sum(seed.capped for seed in seeds))
     if metrics.negative_losses:
         notes.append(
             f"The utility loss is negative at {metrics.negative_losses} of the weights: the policy "
@@ -210,4 +177,4 @@ def _cautions(settings: RunSettings, metrics: Metrics) -> tuple[str, ...]:
             "gamma, or a wrapper changes the rewards, or the "
             "environment is random and the test episodes were lucky."
         )
-    return tuple(notes)
+    return notes

@@ -1,29 +1,50 @@
-"""Where to sweep next, to find a trade-off or to place the choice more finely."""
+"""Where to sweep next: to find a trade-off, to meet requirements, or to place the choice."""
 
 import numpy as np
 
 from mogp.core.arrays import Floats
+from mogp.core.weights import between, default_grid, rounded
 from mogp.decision.evidence import Sweep
-from mogp.decision.results import Criteria
-from mogp.decision.rules import chance_range, make_judge
+from mogp.decision.rules.base import Rule, spans
+from mogp.decision.rules.constraints import Constraints
+from mogp.decision.rules.knee import chance_range
 
-ROUNDS = 2  # each halves the step, so 0.1 becomes 0.025
+REFINING_ROUNDS = 2  # each halves the step, so 0.1 becomes 0.025
+SEARCH_ROUNDS = 5
+LADDER_ROUNDS = 4
 _LOPSIDED = 30  # a ratio of ranges that the default grid, which ends at 9 to 1, plainly misses
+_OUTLYING = 0.05  # a weight below this is well beyond the default grid
 
 
-def finer_grid(sweep: Sweep, criteria: Criteria) -> Floats:
+def finer_grid(rule: Rule) -> Floats:
     """New weights halfway from the plateau's edge, or else the choice, to each neighbour."""
-    grid, verdict = sweep.grid, make_judge(sweep, criteria)(sweep.means)
-    centre = verdict.row if verdict.edge is None else verdict.edge
-    if centre is None or verdict.status == "flat":
+    grid, pick = rule.sweep.grid, rule.pick
+    centre = pick.row if pick.edge is None else pick.edge
+    if centre is None or pick.status == "flat":
         return grid[:0]
-    objectives = grid.shape[1]
-    if objectives == 2:  # one on each side, however unevenly the grid is spaced
-        neighbours = grid[max(centre - 1, 0) : centre + 2]
-    else:  # a point inside a lattice has d (d - 1) neighbours
-        distances = np.linalg.norm(grid - grid[centre], axis=1).round(9)
-        neighbours = grid[distances.argsort(kind="stable")[: 1 + objectives * (objectives - 1)]]
-    return _new_points((neighbours + grid[centre]) / 2, grid)
+    return new_points((_neighbours(grid, centre) + grid[centre]) / 2, grid)
+
+
+def search_grid(rule: Rule, first: bool) -> Floats:
+    """New weights that may meet the requirements: the corners, and then the gaps."""
+    grid, pick, means = rule.sweep.grid, rule.pick, rule.means[rule.curve]
+    if not rule.criteria.require:
+        return grid[:0]
+    met = rule.met(rule.means, surely=False)[rule.curve]
+    by_luck = pick.row is not None and isinstance(rule, Constraints) and rule.ignores_goal(pick.row)
+    if pick.row is not None and not by_luck:
+        doubtful = first and not rule.met(rule.means, surely=True)[pick.row].all()
+        return new_points(np.eye(grid.shape[1]), grid) if doubtful else grid[:0]
+    if grid.shape[1] == 2:
+        gaps = np.flatnonzero((met[:-1] != met[1:]).any(axis=1) | first)
+        points = [between(grid[at], grid[at + 1]) for at in gaps]
+    else:
+        amounts = means[:, len(rule.objectives) :]
+        misses = ~met * abs(amounts - [each.bound for each in rule.criteria.require])
+        nearest = int((misses / spans(amounts)).sum(axis=1).argmin())
+        centre = nearest if pick.row is None else pick.row
+        points = list((_neighbours(grid, centre) + grid[centre]) / 2)
+    return new_points(np.array([*points, *np.eye(grid.shape[1])]), grid)
 
 
 def evened_grid(corners: Sweep, grid: Floats) -> Floats:
@@ -37,12 +58,32 @@ def evened_grid(corners: Sweep, grid: Floats) -> Floats:
     if moves.sum() < 2 or ranges[moves].max() < _LOPSIDED * ranges[moves].min():
         return grid[:0]
     evened = grid / np.where(moves, ranges, ranges[moves].max())
-    evened = np.vectorize(lambda weight: float(f"{weight:.2g}"))(evened / evened.sum(1)[:, None])
-    largest = np.arange(len(evened)), evened.argmax(axis=1)
-    evened[largest] += 1 - evened.sum(axis=1)
-    return _new_points(evened, grid)
+    return new_points(np.array([rounded(weights, 2) for weights in evened]), grid)
 
 
-def _new_points(points: Floats, grid: Floats) -> Floats:
+def compromises(grid: Floats) -> Floats:
+    """Where many objectives leave the default grid only corners: the centre, and halfway to it."""
+    if (grid.max(axis=1) < 1).any():
+        return grid[:0]
+    centre = np.full(grid.shape[1], 1 / grid.shape[1])
+    return new_points(np.array([centre, *(grid + centre) / 2]), grid)
+
+
+def first_rungs(grid: Floats) -> Floats:
+    """Every ladder starts from the default grid, so that its ends do not depend on the user's."""
+    lesser = grid.min(axis=1)
+    return np.unique([*default_grid(2), *grid[(lesser > 0) & (lesser < _OUTLYING)]], axis=0)
+
+
+def new_points(points: Floats, grid: Floats) -> Floats:
     points = np.unique(points.round(12), axis=0)
     return points[[np.abs(grid - point).max(axis=1).min() > 1e-9 for point in points]]
+
+
+def _neighbours(grid: Floats, centre: int) -> Floats:
+    objectives = grid.shape[1]
+    if objectives == 2:  # one on each side, however unevenly the grid is spaced
+        return grid[max(centre - 1, 0) : centre + 2]
+    # A point inside a lattice has d (d - 1) neighbours.
+    distances = np.linalg.norm(grid - grid[centre], axis=1).round(9)
+    return grid[distances.argsort(kind="stable")[: 1 + objectives * (objectives - 1)]]

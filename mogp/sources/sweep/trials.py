@@ -5,44 +5,75 @@ Workers import this module, so it leaves out the statistics and the reports.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.episodes import Outcomes
+from mogp.core.episodes import Episodes, Outcomes
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase
 from mogp.core.task import Task
-from mogp.dialogue.task import DialogueTask
 from mogp.learners.base import Learner
 from mogp.learners.loop import evaluate, train
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.jobs import JOB_FORMAT, Files
+from mogp.sources.sweep.trivial import try_trivial_policies
 
 RETRAINING_BATCHES = 10
-_PILOT_EPISODES = 30
+_STAGES = (4, 2)  # the policy is also tested after a quarter and a half of its budget
+_OVERSHOOT = 1.4  # a batch that ends this many times later than a stage cannot stand for it
 
 
-class Findings(NamedTuple):
-    """A job's tests, each of one or more weight vectors, and the training behind them."""
+class Tests(NamedTuple):
+    """What a job found: its tests, each of one or more weight vectors, and their training."""
 
     totals: Floats  # (tests, weights, episodes, objectives)
     returns: Floats  # (tests, weights, objectives)
-    episodes: int
-    steps: int
-    samples: list[list[str]]  # the lines of one dialogue for each weight vector, or none
-    note: str  # on where the training came from, if that needs saying
+    episodes: int = 0
+    steps: int = 0
+    samples: Sequence[list[str]] = ()  # the lines of one episode for each weight vector, or none
+    note: str = ""  # on where the training came from, if that needs saying
+    capped: int = 0  # the test episodes that mogp's own limit on steps cut short
+    stages: Sequence[tuple[int, int]] = ()  # the episodes and steps behind each of the next two
+    stage_totals: Floats | None = None  # as `totals`, on its first episodes
+    stage_returns: Floats | None = None
+    actions_change_state: bool = True
 
     @classmethod
-    def read(cls, path: Path) -> "Findings":
+    def of(cls, tests: Sequence[Outcomes], **rest: Any) -> "Tests":
+        totals = np.stack([test.totals for test in tests])
+        returns = np.stack([test.discounted.mean(axis=1) for test in tests])
+        capped = sum(test.capped for test in tests)
+        return cls(totals, returns, capped=capped, **rest)
+
+    @classmethod
+    def read(cls, path: Path) -> "Tests":
         header, arrays = unpack_arrays(path, "job", JOB_FORMAT)
-        return cls(arrays["totals"], arrays["returns"], **header)
+        return cls(**{**header, **arrays})
+
+    def pack(self) -> bytes:
+        fields = self._asdict()
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        header = {name: value for name, value in fields.items() if name not in arrays}
+        return pack_arrays("job", JOB_FORMAT, header, arrays)
+
+
+class Baseline(Protocol):
+    """A policy from another source, trained on as much as the sweep."""
+
+    @property
+    def actor(self) -> Actor: ...
+    @property
+    def episodes(self) -> int: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def note(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -56,8 +87,9 @@ class Trial:
     episodes: int | None  # the multi-objective policy's budget; one of these two is None
     steps: int | None
     eval_episodes: int
+    kernel: Any = None  # the user's own, which their stored policies need
     keeps_policies: bool = True
-    shows_dialogues: bool = False
+    shows_samples: bool = False
 
     def share(self, numerator: int, denominator: int) -> "Trial":
         """The same trial with a share of its training budget, rounded up."""
@@ -77,18 +109,15 @@ class Trial:
         """In the paper, retraining has 4,000 dialogues in all against the sweep's 3,000."""
         return self.share(4, 3 * RETRAINING_BATCHES)
 
-    def train(
-        self, learner: Learner, weights: Floats | None = None, explore: Actor | None = None
-    ) -> None:
-        train(
-            self.task,
-            learner,
-            seed=self.seed,
-            episodes=self.episodes,
-            steps=self.steps,
-            weights=weights,
-            explore=explore,
+    def spent(self, learner: Learner) -> float:
+        """The share of the budget that a learner has used."""
+        return (
+            learner.episodes / self.episodes if self.episodes else learner.steps / (self.steps or 1)
         )
+
+    def train(self, learner: Learner, weights: Floats | None = None, **hooks: Any) -> None:
+        budget: dict[str, Any] = {"episodes": self.episodes, "steps": self.steps}
+        train(self.task, learner, seed=self.seed, weights=weights, **budget, **hooks)
 
     def test(self, actor: Actor, grid: Floats, phase: Phase = Phase.TEST) -> Outcomes:
         episodes, gamma = self.eval_episodes, self.gamma
@@ -99,45 +128,58 @@ class Trial:
 
 def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> Files:
     """Train one policy over random weights, and test it at each weight vector."""
-    learner = trial.new_learner()
-    trial.train(learner, explore=warm_start.teach(learner, trial.seed) if warm_start else None)
+    learner, earlier = _train_in_stages(trial, warm_start)
     policy = pack_learner(learner) if trial.keeps_policies else None
-    return Files(_sweep_findings(trial, learner, grid), policy)
+    brief = replace(
+        trial, eval_episodes=min(trial.eval_episodes, max(trial.eval_episodes // 4, 10))
+    )
+    stages = Tests.of([brief.test(each.act, grid) for each in earlier])
+    tests = _swept(trial, learner, grid)._replace(
+        stages=[(each.episodes, each.steps) for each in earlier],
+        stage_totals=stages.totals,
+        stage_returns=stages.returns,
+    )
+    return Files(tests.pack(), policy)
 
 
-def sweep_again(trial: Trial, grid: Floats, policy: bytes, kernel: Any) -> Files:
-    """Test a stored policy at more weights."""
-    return Files(_sweep_findings(trial, unpack_learner(policy, kernel), grid))
+def sweep_again(trial: Trial, grid: Floats, policy: bytes) -> Files:
+    """Test a stored policy at more weights of the curve."""
+    return Files(_swept(trial, unpack_learner(policy, trial.kernel), grid).pack())
+
+
+def climb(trial: Trial, grid: Floats, policy: bytes) -> Files:
+    """Test a stored policy at rungs of the ladder, which are never chosen and so not confirmed."""
+    return Files(Tests.of([trial.test(unpack_learner(policy, trial.kernel).act, grid)]).pack())
 
 
 def single(trial: Trial, weights: Floats) -> Files:
     """Train and test a policy for one weight vector."""
     learner = trial.new_learner()
     trial.single_share.train(learner, weights)
-    return Files(_pack([trial.test(learner.act, weights[None])], learner.episodes, learner.steps))
+    tests = [trial.test(learner.act, weights[None])]
+    return Files(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack())
 
 
 def handcrafted(trial: Trial, grid: Floats) -> Files:
     """It ignores the weights, so one test serves them all."""
-    assert isinstance(trial.task, DialogueTask)
-    once = trial.test(trial.task.handcrafted, grid[:1])
-    repeated = Outcomes(once.totals.repeat(len(grid), 0), once.discounted.repeat(len(grid), 0))
-    return Files(_pack([repeated], 0, 0))
+    assert trial.task.handcrafted is not None
+    once = Tests.of([trial.test(trial.task.handcrafted, grid[:1])])
+    return Files(Tests(once.totals.repeat(len(grid), 1), once.returns.repeat(len(grid), 1)).pack())
 
 
-def hybrid(trial: Trial, grid: Floats) -> Files:
-    """Log as much experience as the sweep trains on, learn from the log alone, and test."""
-    from mogp.sources.logs.hybrid.baseline import MIN_EPISODES, fit_actor
-    from mogp.sources.logs.logging_policies import collect_episodes
+def from_logs(trial: Trial, grid: Floats, fit: Callable[..., Baseline]) -> Files:
+    """Learn from as much logged experience as the sweep trains on, and test."""
+    budget = {"episodes": trial.episodes, "steps": trial.steps}
+    fitted = fit(trial.task, seed=trial.seed, gamma=trial.gamma, **budget)
+    training = {"episodes": fitted.episodes, "steps": fitted.steps, "note": fitted.note}
+    return Files(Tests.of([trial.test(fitted.actor, grid)], **training).pack())
 
-    collect = partial(collect_episodes, trial.task, seed=trial.seed, gamma=trial.gamma)
-    count = trial.episodes or 0
-    if trial.steps is not None:  # logs come in whole episodes, so a pilot says how many
-        pilot = collect(episodes=_PILOT_EPISODES)
-        count = round(trial.steps / pilot.episodes.lengths.mean())
-    log = collect(episodes=max(count, MIN_EPISODES))
-    tests = [trial.test(fit_actor(log, seed=trial.seed, gamma=trial.gamma), grid)]
-    return Files(_pack(tests, len(log.episodes), len(log.episodes.actions), note=log.policies))
+
+def trivial(trials: Sequence[Trial], grid: Floats) -> Files:
+    """Each test is one seed's, and its rows are random actions and the best constant ones."""
+    first, seeds = trials[0], [trial.seed for trial in trials]
+    tests, matters = try_trivial_policies(first.task, grid, seeds, first.eval_episodes, first.gamma)
+    return Files(Tests.of(tests, actions_change_state=matters).pack())
 
 
 def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
@@ -148,37 +190,41 @@ def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
         batch.train(learner, weights)
         tests.append(trial.test(learner.act, weights[None]))
     policy = pack_learner(learner, weights, factor) if trial.keeps_policies else None
-    return Files(_pack(tests, learner.episodes, learner.steps), policy)
+    return Files(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy)
 
 
-def rehearse(trial: Trial, grid: Floats, with_hybrid: bool) -> None:
+def rehearse(trial: Trial, grid: Floats, fit: Callable[..., Baseline] | None) -> None:
     """Run a tiny sweep. That compiles what workers will need, and finds a broken task early."""
-    tiny = replace(trial, episodes=2, steps=None, eval_episodes=2, keeps_policies=False)
-    sweep(tiny, grid[:2], None)
-    if with_hybrid:
-        hybrid(tiny, grid[:2])
+    tiny = replace(trial, episodes=2, steps=None, eval_episodes=2)
+    tiny.train(learner := tiny.new_learner())
+    _swept(tiny, unpack_learner(pack_learner(learner), trial.kernel), grid[:2])
+    if fit is not None:
+        from_logs(tiny, grid[:2], fit)
 
 
-def _sweep_findings(trial: Trial, learner: Learner, grid: Floats) -> bytes:
+def _train_in_stages(trial: Trial, warm_start: WarmStart | None) -> tuple[Learner, list[Learner]]:
+    """The trained learner, and copies of it from earlier. Copying leaves the training as it is."""
+
+    def start() -> tuple[Learner, Actor | None]:
+        learner = trial.new_learner()
+        return learner, warm_start.teach(learner, trial.seed) if warm_start else None
+
+    def keep_copies(_: Episodes) -> None:
+        for stage in _STAGES:
+            if stage not in copies and 1 <= stage * trial.spent(learner) <= _OVERSHOOT:
+                copies[stage] = unpack_learner(pack_learner(learner), trial.kernel)
+
+    copies: dict[int, Learner] = {}
+    learner, explore = start()
+    trial.train(learner, explore=explore, on_batch=keep_copies)
+    for stage in set(_STAGES) - copies.keys():  # the batches were too long to stop there
+        copies[stage], explore = start()
+        trial.share(1, stage).train(copies[stage], explore=explore)
+    return learner, [copies[stage] for stage in _STAGES]
+
+
+def _swept(trial: Trial, learner: Learner, grid: Floats) -> Tests:
     # Testing every weight afresh lets any later rule confirm its choice from the files alone.
     tests = [trial.test(learner.act, grid, phase) for phase in (Phase.TEST, Phase.CONFIRM)]
-    samples = []
-    if trial.shows_dialogues and isinstance(trial.task, DialogueTask):
-        transcripts = trial.task.transcripts(learner.act, grid, seed=trial.seed)
-        samples = [str(transcript).split("\n") for transcript in transcripts]
-    return _pack(tests, learner.episodes, learner.steps, samples)
-
-
-def _pack(
-    tests: Sequence[Outcomes],
-    episodes: int,
-    steps: int,
-    samples: Sequence[list[str]] = (),
-    note: str = "",
-) -> bytes:
-    arrays = {
-        "totals": np.stack([test.totals for test in tests]),
-        "returns": np.stack([test.discounted.mean(axis=1) for test in tests]),
-    }
-    header = {"episodes": episodes, "steps": steps, "samples": samples, "note": note}
-    return pack_arrays("job", JOB_FORMAT, header, arrays)
+    samples = trial.task.samples(learner.act, grid, trial.seed) if trial.shows_samples else []
+    return Tests.of(tests, episodes=learner.episodes, steps=learner.steps, samples=samples)

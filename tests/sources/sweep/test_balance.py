@@ -17,7 +17,6 @@ from mogp.core.episodes import Episodes
 from mogp.learners.paper import PaperLearner
 from mogp.runs import folder as folder_module
 from mogp.sources.sweep import trials
-from mogp.sources.sweep.trials import Findings
 
 SMALL = {"learner": "paper", "episodes": 300, "eval_episodes": 30, "seeds": 2}
 SMALL |= {"jobs": 1, "progress": False}
@@ -59,7 +58,7 @@ def no_figures(monkeypatch):
 def test_the_folder_keeps_the_contract(run):
     out, result = run
     stored = json.loads((out / "results.json").read_text())
-    assert [stored[key] for key in ("format", "learner")] == [1, "paper"]
+    assert [stored[key] for key in ("format", "learner")] == [2, "paper"]
     assert stored["objectives"] == ["success", "turns"]
     assert list(stored["curves"]) == ["paper", "single", "handcrafted"]
     for point in stored["curves"]["paper"]:
@@ -173,7 +172,7 @@ def test_only_missing_or_damaged_jobs_run_again(run, tmp_path, monkeypatch, no_f
     damaged = out / "jobs" / "sweep-seed-0.npz"
     damaged.write_bytes(damaged.read_bytes()[:500])
     (out / "policies" / "seed-1.npz").unlink()
-    for work in ("single", "handcrafted", "retrain", "sweep_again"):
+    for work in ("single", "handcrafted", "retrain", "sweep_again", "climb", "trivial"):
         monkeypatch.setattr(trials, work, lambda *_, **__: pytest.fail("a stored job ran again"))
     assert mogp.balance("CamRestaurants", out=out, **SMALL, **EVERYTHING) == run[1]
     assert (out / "policies" / "seed-1.npz").exists()
@@ -289,7 +288,7 @@ def test_choose_needs_only_the_files_and_changes_none(run):
 
 def test_the_first_formats_still_open():
     assert mogp.choose(FIXTURE, maximize="turns").choice.confirmation.episodes == 10
-    assert Findings.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
+    assert trials.Tests.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
 
 
 def test_the_first_manifest_still_opens(tmp_path):
@@ -299,7 +298,7 @@ def test_the_first_manifest_still_opens(tmp_path):
 
 
 def test_damaged_results_are_read_or_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("mogp.decision.choice.RESAMPLES", 2)
+    monkeypatch.setattr("mogp.decision.case.RESAMPLES", 2)
     out, chance, refused = shutil.copytree(FIXTURE, tmp_path / "run"), random.Random(0), 0
     original = (out / "results.json").read_text()
     for _ in range(200):

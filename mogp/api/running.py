@@ -1,48 +1,74 @@
-"""What `balance` and `study` share: carrying out plans in a folder, and naming the command."""
+"""What `balance` and `study` share: carrying out plans in a folder."""
 
-import shlex
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.progress import Progress, TimeElapsedColumn
 
 from mogp.core.compiled import announce_compilation
+from mogp.core.task import Task
 from mogp.report.terminal import make_console, print_text
 from mogp.runs.folder import RunFolder, open_run
-from mogp.runs.jobs import OnProgress, run_together
+from mogp.runs.jobs import OnProgress, Procedure, run_together
 from mogp.runs.workers import open_workers
 from mogp.sources.sweep.plan import Plan
 from mogp.sources.sweep.procedure import Run, balance_procedure
-from mogp.sources.sweep.trials import rehearse
+from mogp.sources.sweep.trials import Baseline, rehearse
 
 _STALE = "If you have changed your own environment's or objective's code since, use --force."
+
+
+class Execution(NamedTuple):
+    """Where and how to do the work. None of it changes a number."""
+
+    out: str | PathLike[str] | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    force: bool = False
+    progress: bool = True
+
+
+def fit_to_logs(task: Task, **budget: Any) -> Baseline:
+    """The hybrid baseline, for a sweep, which may not import another source."""
+    from types import SimpleNamespace
+
+    from mogp.sources.logs.hybrid.baseline import MIN_EPISODES, fit_actor
+    from mogp.sources.logs.logging_policies import collect_episodes
+
+    count, common = budget["episodes"], {"seed": budget["seed"], "gamma": budget["gamma"]}
+    if budget["steps"] is not None:
+        pilot = collect_episodes(task, episodes=30, **common)
+        count = round(budget["steps"] / pilot.episodes.lengths.mean())
+    log = collect_episodes(task, episodes=max(count, MIN_EPISODES), **common)
+    size = {"episodes": len(log.episodes), "steps": len(log.episodes.actions)}
+    return SimpleNamespace(actor=fit_actor(log, **common), note=log.policies, **size)
 
 
 @contextmanager
 def carry_out(
     plans: Sequence[Plan],
     identity: Mapping[str, Any],
-    *,
-    out: str | PathLike[str] | None,
-    jobs: int | None,
-    scheduler: str | None,
-    force: bool,
-    progress: bool,
+    execution: Execution,
+    procedure: Callable[[Plan, Path], Procedure[Run]] = balance_procedure,
 ) -> Iterator[tuple[list[Run], RunFolder]]:
     """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
-    seeds = sum(plan.settings.seeds for plan in plans)
+    out, jobs, scheduler, force, progress = execution
+    for plan in plans:
+        plan.check()
+    first, seeds = plans[0], sum(plan.settings.seeds for plan in plans)
     with ExitStack() as stack:
         with announce_compilation(), open_workers(jobs, scheduler, seeds) as workers:
-            rehearse(plans[0].trials[0], plans[0].grid, "hybrid" in plans[0].compare)
+            fit = first.fit_to_logs if "hybrid" in first.compare else None
+            rehearse(first.trials[0], first.grid, fit)
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
             folder = stack.enter_context(open_run(Path(path), identity, force=force))
             if progress and folder.resumed:
                 print_text(f"Reusing the finished jobs in {out}. {_STALE}", stderr=True)
-            procedures = [balance_procedure(plan, folder.path) for plan in plans]
+            procedures = [procedure(plan, folder.path) for plan in plans]
             try:
                 with _progress_bar(progress) as on_progress:
                     runs = run_together(procedures, folder, workers, on_progress)
@@ -69,33 +95,3 @@ def _progress_bar(shown: bool) -> Iterator[OnProgress]:
             bar.update(line.id, advance=done, total=total, visible=True)
 
         yield on_progress
-
-
-def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
-    """The command that repeats a call; None if an argument has no form on a command line."""
-    flags = dict(options)
-    flags["no_hang_up"] = flags.pop("hang_up", True) is False
-    if any(flags.get(name) for name in ("features", "max_steps")):
-        return None
-    parts = [_as_text(word) for word in words]
-    for name, value in flags.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            parts.append(flag)
-        elif value is not None and value is not False and (text := _as_text(value)) != "":
-            parts += [flag, text]
-    texts = [part for part in parts if part is not None]
-    return shlex.join(["mogp", *texts]) if len(texts) == len(parts) else None
-
-
-def _as_text(value: Any, separators: str = ",:") -> str | None:
-    if isinstance(value, str | PathLike):
-        return fspath(value)
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, int | float):
-        return str(value)
-    if isinstance(value, list | tuple) and separators:
-        texts = [_as_text(entry, separators[1:]) for entry in value]
-        return None if None in texts else separators[0].join(filter(None, texts))
-    return None

@@ -1,0 +1,53 @@
+"""The command line that repeats a library call, and variations on it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from typing import Any
+
+_PYTHON_ONLY = ("features", "learner_settings")
+
+
+def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
+    """None if an argument has no form on a command line. Options of None or False are left out."""
+    flags = dict(options)
+    flags["no_hang_up"] = flags.pop("hang_up", True) is False
+    if any([flags.pop(name, None) for name in _PYTHON_ONLY]):  # noqa: C419 (pop them all)
+        return None
+    parts = [_as_text(word) for word in words]
+    for name, value in flags.items():
+        if value is True:
+            parts.append(_flag(name))
+        elif value is not None and value is not False and (text := _as_text(value)) != "":
+            parts += [_flag(name), text]
+    texts = [part for part in parts if part is not None]
+    return shlex.join(["mogp", *texts]) if len(texts) == len(parts) else None
+
+
+def amended(command: str | None, **options: Any) -> str | None:
+    """A command of `command_line`'s with other options; one that is None is taken out."""
+    if command is None:
+        return None
+    words = shlex.split(command)[1:]
+    for name, value in options.items():
+        if _flag(name) in words:
+            at = words.index(_flag(name))
+            del words[at : at + (1 if isinstance(value, bool) else 2)]
+    return command_line(words, options)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _as_text(value: Any, separators: str = ",:") -> str | None:
+    if isinstance(value, str | PathLike):
+        return fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, list | tuple) and separators:
+        texts = [_as_text(entry, separators[1:]) for entry in value]
+        return None if None in texts else separators[0].join(filter(None, texts))
+    return None

@@ -1,0 +1,20 @@
+"""The questions behind a verdict. Each gives a finding, or None where it does not arise."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from mogp.decision.case import Case
+from mogp.decision.checks.pick import clear, confirmed, requirements, stable
+from mogp.decision.checks.task import episodes_differ, sound
+from mogp.decision.checks.training import answers_its_weight, learned, seeds_agree, settled
+from mogp.decision.findings import Finding
+
+Question: TypeAlias = Callable[[Case], Finding | None]
+
+# Causes come before their effects, since the first failure gives the advice.
+OF_ANY_CHOICE: tuple[Question, ...] = (clear, requirements, stable, confirmed)
+OF_A_SIMULATOR: tuple[Question, ...] = (
+    *(sound, episodes_differ),
+    *(learned, settled, seeds_agree, answers_its_weight),
+    *OF_ANY_CHOICE,
+)

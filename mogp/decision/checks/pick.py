@@ -1,0 +1,82 @@
+"""Whether the rule's pick is clear, meets the requirements, and survives other samples."""
+
+from dataclasses import replace
+
+from mogp.decision import wording
+from mogp.decision.case import Case
+from mogp.decision.findings import Cure, Finding
+from mogp.decision.requirements import cautious, meets, scores
+from mogp.decision.rules.base import leading_column
+
+_STABLE = 0.7  # the share of resamples in which the pick must be as good as the resample's own
+
+
+def clear(case: Case) -> Finding:
+    name, found = "clear choice", case.rule.explain(case.pick)
+    if found.doubt is not None:
+        return Finding(name, False, found.doubt, found.cure, found.advice, case.pick.row is None)
+    even = case.break_even
+    if even is not None and case.weights[leading_column(case.sweep.objectives)] < even:
+        below = (
+            f"The choice is below the break-even weight, {even:.2f}, so a policy that is trained "
+            "for it alone may learn to give up at once."
+        )
+        return Finding(
+            name, False, below, None, f"{below} Check with --retrain, or set --min-weight."
+        )
+    return Finding(name, True, f"The {case.rule.criteria.rule} rule found what it looks for.")
+
+
+def requirements(case: Case) -> Finding | None:
+    """The sweep picked the weights, so its tests alone would flatter them: all must agree."""
+    name, criteria, conventions = "requirements", case.rule.criteria, case.sweep.conventions
+    if not criteria.require or case.pick.row is None:
+        return None
+    tests = replace(case.all_tests, declared=conventions)
+    if tests.design.observed and tests.totals.shape[2] > case.sweep.totals.shape[2]:
+        # The other weights show how far an outcome can stray where this one's never did.
+        assert case.evidence.fresh is not None
+        tests = tests.followed_by(case.sweep.pooled(case.evidence.fresh))
+    sure, level = case.rule.met(case.rule.means, surely=True)[case.row], criteria.confidence
+    for requirement, was_sure in zip(criteria.require, sure, strict=True):
+        scored = scores(requirement, tests)[:, :1]
+        mean, (worst,) = scored.mean(), cautious(requirement, tests, scored, level)
+        seen = f"{requirement.subject} is {wording.bounded(requirement, mean, conventions)}"
+        if not meets(requirement, mean):
+            missed = (
+                f"Over {wording.count(tests.tests, case.noun)}, {seen}, which misses {requirement}."
+            )
+            return Finding(name, False, missed, Cure.TESTS, fatal=True)
+        if not (meets(requirement, worst) and (was_sure or not case.sweep.design.observed)):
+            close = (
+                f"Only the mean meets {requirement}: {seen}, too close for {level:.0%} confidence."
+            )
+            advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."
+            return Finding(name, False, close, Cure.TESTS, advice)
+    how = "by its mean" if level == 0.5 else f"with {100 * level:g}% confidence"
+    return Finding(name, True, f"Each requirement is met {how}.")
+
+
+def stable(case: Case) -> Finding | None:
+    if case.pick.row is None:
+        return None
+    wins, held = case.resampled
+    if not wins:
+        return Finding("stable", None, f"One {case.noun} cannot be resampled.", Cure.TESTS)
+    detail = f"The choice is as good as the rule's own pick in {held:.0%} of resamples."
+    return Finding("stable", bool(held >= _STABLE), detail, Cure.TESTS)
+
+
+def confirmed(case: Case) -> Finding | None:
+    name, confirmation = "holds afresh", case.confirmation
+    if case.pick.row is None:
+        return None
+    if confirmation is None:
+        return Finding(name, None, f"No fresh {case.noun}s were there to test the choice on.")
+    tests = wording.count(confirmation.episodes, f"fresh {case.noun}")
+    detail = f"On {tests}, {confirmation.message.rpartition('): ')[2]}"
+    advice = (
+        f"The choice did not hold on fresh {case.noun}s. Before you rely on it, raise --seeds or "
+        f"--eval-episodes, or {wording.TRAIN_LONGER}."
+    )
+    return Finding(name, confirmation.holds, detail, Cure.TESTS, advice)

@@ -1,0 +1,31 @@
+"""Whether the tests mean what they seem to."""
+
+import numpy as np
+
+from mogp.decision.case import Case
+from mogp.decision.findings import Cure, Finding
+
+
+def sound(case: Case) -> Finding | None:
+    """Only a task whose own probe found something gets this check."""
+    diagnosis = case.evidence.diagnosis
+    if diagnosis is None or not (found := diagnosis.faults + diagnosis.doubts):
+        return None
+    return Finding("task", False, found[0], Cure.TASK, fatal=bool(diagnosis.faults))
+
+
+def episodes_differ(case: Case) -> Finding:
+    name, diagnosis, noun = "episodes differ", case.evidence.diagnosis, case.noun
+    if np.ptp(case.sweep.totals, axis=2).any():
+        return Finding(name, True, f"The outcomes vary from one test {noun} to the next.")
+    if diagnosis is None:
+        unknown = f"No outcome varies between {noun}s, and the run does not record whether any can."
+        return Finding(name, None, unknown, Cure.RERUN)
+    if diagnosis.randomness == "none":
+        return Finding(name, True, f"The task is deterministic, so one {noun} stands for all.")
+    if diagnosis.randomness == "seen":
+        return Finding(name, True, f"The {noun}s differ, though their outcomes here do not.")
+    same = (
+        f"The task may be random, yet no two test {noun}s differ, so rare events would be missed."
+    )
+    return Finding(name, False, same, Cure.TESTS)

@@ -1,0 +1,148 @@
+"""Whether the policies learned, and learned enough.
+
+These ask about the very policies that were trained, so the test episodes are the sample. A gap
+counts only if it is both beyond chance and a material share of what is at stake.
+"""
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.decision.case import Case
+from mogp.decision.evidence import Sweep
+from mogp.decision.findings import Cure, Finding
+from mogp.decision.rules.base import MATERIAL
+from mogp.decision.statistics import Estimate, over_units
+
+_STRICT = 0.01  # the chance of seeing learning, or a collapse, where there is none
+_LEAST_GAIN = 0.02  # of the stakes: less than this over a constant action is no learning
+_COLLAPSE = 0.25  # of the stakes: a seed this far behind the best has found another policy
+
+
+def learned(case: Case) -> Finding:
+    name, trivial, sweep = "learned", case.evidence.trivial, case.sweep
+    if trivial is None:
+        return Finding(name, None, "The run has no trivial policies to compare with.", Cure.RERUN)
+    others, tries = trivial.sweep, len(sweep.grid)
+    best = 1 + (sweep.grid @ others.totals[:, 1:].mean(axis=(0, 2)).T).argmax(axis=1)
+    stakes, cure = sweep.grid @ case.stakes, Cure.TRAINING if _improving(case) else Cure.LEARNER
+    over_random = [_gain(sweep, row, others, 0) for row in range(tries)]
+    over_constant = [_gain(sweep, row, others, best[row]) for row in range(tries)]
+
+    def behind(gains: list[Estimate], other: int) -> bool:
+        lost = gains[case.row]._replace(mean=-gains[case.row].mean)
+        least = MATERIAL * stakes[case.row]
+        return lost.exceeds(least) and _discounted(case, others, other) > 0
+
+    if not any(gain.exceeds(tries=tries, alpha=_STRICT) for gain in over_random):
+        detail = "The policy does no better than random actions at any weight, beyond chance."
+        if not any(
+            _gain(sweep, row, others, 0, best[row]).exceeds(tries=tries) for row in range(tries)
+        ):
+            cure = cure if trivial.actions_change_state else Cure.TASK
+        return Finding(name, False, detail, cure, fatal=True)
+    if behind(over_random, 0):
+        detail = "At the weights that the rule picks, the policy does worse than random actions."
+        return Finding(name, False, detail, cure, fatal=case.pick.row is not None)
+    pairs = zip(over_constant, _LEAST_GAIN * stakes, strict=True)
+    beats = any(gain.exceeds(least, tries=tries, alpha=_STRICT) for gain, least in pairs)
+    if not beats and trivial.actions_change_state:
+        # Matching a different constant action at each weight is some learning, and may be all.
+        matched = all(
+            g.mean >= -_LEAST_GAIN * s for g, s in zip(over_constant, stakes, strict=True)
+        )
+        detail = "The policy does no better than repeating one action, at any weight."
+        return Finding(name, False, detail, cure, fatal=not (matched and len(set(best)) > 1))
+    if behind(over_constant, best[case.row]):
+        detail = "At the weights that the rule picks, repeating one action does clearly better."
+        return Finding(name, False, detail, cure)
+    how = "and the best constant action" if beats else "and matches the best constant action"
+    return Finding(name, True, f"The policy beats random actions {how}, beyond chance.")
+
+
+def settled(case: Case) -> Finding:
+    name = "settled"
+    if not case.evidence.stages:
+        return Finding(name, None, "The run has no tests from earlier in training.", Cure.RERUN)
+    front, chosen = _progress(case)
+    for gain, where in ((chosen, "near the choice"), (front, "over the whole front")):
+        if gain._replace(mean=abs(gain.mean)).exceeds(MATERIAL):
+            detail = (
+                f"In the second half of training, utility {where} "
+                f"{'rose' if gain.mean > 0 else 'fell'} by {abs(gain.mean):.0%} of what is at "
+                "stake."
+            )
+            return Finding(name, False, detail, Cure.TRAINING if gain.mean > 0 else Cure.LEARNER)
+    detail = (
+        f"In the second half of training, utility moved by {front.mean:+z.0%} of what is at stake, "
+        "which is little or within chance."
+    )
+    return Finding(name, True, detail)
+
+
+def seeds_agree(case: Case) -> Finding | None:
+    name, trivial = "seeds agree", case.evidence.trivial
+    if case.pick.row is None:
+        return None
+    utilities = case.all_tests.totals[:, 0] @ case.weights
+    if len(utilities) == 1:
+        return Finding(name, None, "One seed cannot show how much trainings differ.", Cure.SEEDS)
+    seeds = [over_units(each, case.sweep.design) for each in utilities]
+    best, stakes = max(seeds), float(case.weights @ case.stakes)
+    least = _COLLAPSE * stakes
+    if trivial is not None:  # losing half of all that was learned is a collapse too
+        floor = (trivial.sweep.totals.mean(axis=(0, 2)) @ case.weights).max()
+        least = np.clip((best.mean - floor) / 2, 2 * MATERIAL * stakes, least)
+    fallen = sum(best.minus(seed).exceeds(least, tries=len(seeds), alpha=_STRICT) for seed in seeds)
+    detail = f"{fallen or 'None'} of the {len(seeds)} seeds collapsed at the choice."
+    return Finding(name, not fallen, detail, Cure.TRAINING)
+
+
+def answers_its_weight(case: Case) -> Finding | None:
+    """The sweep finds the strongest rival, and fresh episodes judge it."""
+    name, fresh = "answers its weight", case.evidence.fresh
+    if case.pick.row is None or fresh is None:
+        return None
+    rival = int((case.sweep.returns.mean(axis=0) @ case.weights).argmax())
+    gain = over_units((fresh.totals[:, rival] - fresh.totals[:, case.row]) @ case.weights)
+    stakes = float(case.weights @ case.stakes)
+    # The policy was trained for discounted rewards, so the rival must be better at those too.
+    discounted = case.weights @ np.ptp(fresh.returns.mean(axis=0), axis=0)
+    if gain.exceeds(MATERIAL * stakes) and _discounted(case, fresh, rival) > MATERIAL * discounted:
+        detail = (
+            f"Asked for {case.evidence.spell(fresh.grid[rival])}, the policy does better by the "
+            f"chosen weights than when asked for those, by {gain.mean / stakes:.0%} of what is at "
+            "stake."
+        )
+        return Finding(name, False, detail, Cure.TRAINING)
+    return Finding(name, True, "No other weight's policy is clearly better at the chosen weights.")
+
+
+def _gain(
+    sweep: Sweep, row: int, others: Sweep, other: int, instead: int | None = None
+) -> Estimate:
+    """The utility of a row, or `instead` of another trivial policy, over a trivial policy's."""
+    ours = sweep.totals[:, row] if instead is None else others.totals[:, instead]
+    first, second = ours @ sweep.grid[row], others.totals[:, other] @ sweep.grid[row]
+    if first.shape == second.shape:
+        return over_units(first - second)
+    return over_units(first, sweep.design).minus(over_units(second))
+
+
+def _discounted(case: Case, others: Sweep, other: int) -> float:
+    """How much more discounted utility another policy has at the chosen weights."""
+    gap = others.returns[:, other].mean(axis=0) - case.sweep.returns[:, case.row].mean(axis=0)
+    return float(gap @ case.weights)
+
+
+def _progress(case: Case) -> tuple[Estimate, Estimate]:
+    """The gain in the second half of training: over the front, and nearest the pick."""
+    *_, half, whole = case.evidence.stages
+    shares: Floats = whole.grid / (whole.grid @ case.stakes)[:, None]
+    gains = np.einsum("sweo,wo->swe", whole.totals - half.totals, shares)
+    nearest = np.linalg.norm(whole.grid - case.weights, axis=1).argmin()
+    design = case.sweep.design
+    return over_units(gains.mean(axis=1), design), over_units(gains[:, nearest], design)
+
+
+def _improving(case: Case) -> bool:
+    return bool(case.evidence.stages) and _progress(case)[0].exceeds(MATERIAL)

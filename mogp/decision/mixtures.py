@@ -1,0 +1,90 @@
+"""Drawing one of a few weights for each episode, which reaches the line between their points."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linprog
+
+from mogp.core.arrays import Floats
+from mogp.decision.evidence import Sweep
+from mogp.decision.requirements import cautious, meets, scores
+from mogp.decision.results import Mixture, Part
+from mogp.decision.rules.base import MATERIAL, Pick, Rule
+from mogp.decision.rules.constraints import Constraints
+from mogp.decision.statistics import estimate
+
+# The shares are fitted to the sweep, so they keep more room from each bound than one weight does.
+_HEADROOM, _LEAST_CONFIDENCE = 1.5, 0.8
+
+
+def find_mixture(rule: Rule, pick: Pick) -> Mixture | None:
+    """One that meets the requirements clearly more cheaply than the pick, on fresh tests too."""
+    sweep, fresh = rule.sweep, rule.evidence.fresh
+    if not (isinstance(rule, Constraints) and rule.criteria.require):
+        return None
+    if (
+        fresh is None and not sweep.design.observed
+    ):  # cross-fitted scores are all the tests there are
+        fresh = sweep
+    if fresh is None or not np.array_equal(fresh.grid, sweep.grid):
+        return None
+    tail_from = pick.row or 0
+    shares = _cheapest_shares(rule, tail_from)
+    if shares is None or np.count_nonzero(shares) < 2:
+        return None
+    merits = rule.merits(fresh.values)
+    if pick.row is not None:
+        gain = estimate(_blend(merits, shares)[:, 0] - merits[:, pick.row], fresh.design)
+        if not gain.exceeds(MATERIAL):
+            return None
+    both = sweep if fresh is sweep else sweep.pooled(fresh)
+    for requirement in rule.criteria.require:
+        afresh = _blend(scores(requirement, fresh, tail_from), shares).mean()
+        overall = _blend(scores(requirement, both, tail_from), shares)
+        worst = cautious(requirement, both, overall, rule.criteria.confidence)
+        if not (meets(requirement, afresh) and meets(requirement, worst).all()):
+            return None
+    return _mixture(fresh, shares)
+
+
+def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
+    """A linear programme. Margins add up to no less than a mixture's own, so it errs safely."""
+    sweep, confidence = rule.sweep, max(rule.criteria.confidence, _LEAST_CONFIDENCE)
+    excesses = []
+    for requirement in rule.criteria.require:
+        scored = scores(requirement, sweep, tail_from)
+        means = scored.mean(axis=(0, 2))
+        worst = means + _HEADROOM * (cautious(requirement, sweep, scored, confidence) - means)
+        excess = (requirement.bound - worst) * (1 if requirement.is_floor else -1)
+        excesses.append(excess / (np.abs(excess).max() or 1))
+    solved = linprog(
+        -rule.merits(sweep.means),
+        A_ub=excesses,
+        b_ub=np.full(len(excesses), -1e-3),  # room for rounding the shares
+        A_eq=np.ones((1, len(sweep.grid))),
+        b_eq=[1],
+        bounds=[(0, int(heavy)) for heavy in rule.heavy[rule.curve]],
+    )
+    if not solved.success:
+        return None
+    shares = solved.x.round(3)
+    shares[shares.argmax()] += 1 - shares.sum()
+    return shares.round(3)
+
+
+def _blend(values: Floats, shares: Floats) -> Floats:
+    """Each test's expectation over the draw, as a single row."""
+    return np.einsum("sw...,w->s...", values, shares)[:, None]
+
+
+def _mixture(fresh: Sweep, shares: Floats) -> Mixture:
+    blended = replace(
+        fresh,
+        grid=fresh.grid[:1],
+        totals=_blend(fresh.totals, shares),
+        returns=_blend(fresh.returns, shares),
+        declared=fresh.conventions,
+    ).point(0)
+    rows = sorted(np.flatnonzero(shares), key=lambda row: -shares[row])
+    parts = tuple(Part(weights=fresh.grid[row].tolist(), share=shares[row]) for row in rows)
+    return Mixture(parts=parts, mean=blended.mean, ci95=blended.ci95)

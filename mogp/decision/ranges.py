@@ -1,0 +1,55 @@
+"""With two objectives, the weights that are as good as the pick, and where to look for its ends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.core.weights import between, log_odds
+from mogp.decision.results import Range
+from mogp.decision.rules.base import LENIENCE, Pick, Rule
+
+_RESOLUTION = 0.11  # in log odds: an end is placed to about a tenth of its reward
+
+
+class _Stretch(NamedTuple):
+    grid: Floats  # in ascending order
+    first: int
+    last: int
+
+
+def good_range(rule: Rule, pick: Pick) -> Range | None:
+    if (stretch := _stretch(rule, pick)) is None:
+        return None
+    low, high = stretch.grid[[stretch.first, stretch.last]].tolist()
+    return Range(low=low, high=high)
+
+
+def next_rungs(rule: Rule) -> Floats:
+    """Weights halfway from each end of the range to the next one tested, while those are far."""
+    if (stretch := _stretch(rule, rule.pick)) is None:
+        return rule.sweep.grid[:0]
+    grid, first, last = stretch
+    odds = log_odds(grid[:, 0])
+    gaps = [at for at in (first - 1, last) if 0 <= at < len(grid) - 1]
+    wide = [at for at in gaps if _RESOLUTION < odds[at + 1] - odds[at] < np.inf]
+    return np.reshape([between(grid[at], grid[at + 1]) for at in wide], (-1, 2))
+
+
+def _stretch(rule: Rule, pick: Pick) -> _Stretch | None:
+    """The unbroken run of good weights around the pick. Noise alone does not break one."""
+    if pick.row is None or rule.sweep.grid.shape[1] != 2 or len(rule.objectives) != 2:
+        return None
+    shortfalls = np.where(rule.allowed(rule.means), rule.shortfalls(rule.means, pick), np.inf)
+    if shortfalls[pick.row] > LENIENCE:
+        return None
+    shortfalls[pick.row] = 0
+    rows = [pick.row, *rule.comparable(pick)]
+    grid, unique, places = np.unique(
+        rule.tested.grid[rows], axis=0, return_index=True, return_inverse=True
+    )
+    gaps, at = shortfalls[rows][unique], places.ravel()[0]
+    breaks = np.flatnonzero(gaps > LENIENCE)
+    start, stop = max(breaks[breaks < at], default=0), min(breaks[breaks > at], default=len(gaps))
+    good = start + np.flatnonzero(gaps[start:stop] <= 1)
+    return _Stretch(grid, int(good[0]), int(good[-1]))

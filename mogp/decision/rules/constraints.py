@@ -1,0 +1,75 @@
+"""The best value of the goal; without one, of the objectives that have no requirement."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.task import Objectives
+from mogp.decision.evidence import Sweep
+from mogp.decision.results import Criteria
+from mogp.decision.rules.base import MATERIAL, TIE, Explanation, Pick, Rule, spans, unit_range
+
+
+class Constraints(Rule):
+    @classmethod
+    def objection(cls, objectives: Objectives, criteria: Criteria) -> str | None:
+        if criteria.require or criteria.minimize is not None or criteria.maximize is not None:
+            return None
+        return "the constraints rule needs --require, --minimize or --maximize"
+
+    @cached_property
+    def goal(self) -> Floats:
+        """For each objective, 1 to raise it, -1 to lower it, or 0."""
+        names, criteria = np.array(self.objectives.names), self.criteria
+        goal = (names == criteria.maximize) * 1.0 - (names == criteria.minimize)
+        if goal.any():
+            return goal
+        free = ~np.isin(names, [requirement.objective for requirement in criteria.require])
+        return self.signs * free if free.any() else self.signs
+
+    def merits(self, values: Floats) -> Floats:
+        """The goal, as a share of its range over the curve. Objectives are the last axis."""
+        scale = self.goal / spans(self.sweep.means) / np.abs(self.goal).sum()
+        return values[..., : len(self.objectives)] @ scale
+
+    def ignores_goal(self, rows: Ints | int) -> Bools:
+        """Whether the policy was not even asked for the goal, and so meets it only by luck."""
+        weights = self.sweep.grid[rows]
+        if weights.shape[-1] != len(self.goal):  # the weights are not those of the outcomes
+            return np.zeros(np.shape(rows), bool)
+        return (weights[..., self.goal != 0] == 0).all(axis=-1)
+
+    def choose(self, means: Floats, rows: Ints) -> Pick:
+        means = means[:, : len(self.objectives)]
+        merits = unit_range(means[rows] * self.goal).sum(axis=1)
+        rows = rows[merits >= merits.max() - TIE]
+        if not (ignored := self.ignores_goal(rows)).all():
+            rows = rows[~ignored]
+        otherwise = unit_range(means[rows] * self.signs).sum(axis=1)
+        return Pick(self.most_central(rows, otherwise), "chosen")
+
+    def shortfalls(self, means: Floats, pick: Pick) -> Floats:
+        merits = self.merits(means)
+        return (merits[pick.row] - merits) / MATERIAL
+
+    def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
+        if self.criteria.require:  # they are rechecked under every rule
+            return True, "it meets every requirement"
+        return super().recheck(pick, fresh, row)
+
+    def describe(self, pick: Pick) -> Explanation:
+        assert pick.row is not None
+        lowest, highest = self.criteria.minimize, self.criteria.maximize
+        goal = "does best on the rest"
+        if lowest is not None or highest is not None:
+            goal = f"has the lowest {lowest}" if highest is None else f"has the highest {highest}"
+        among = f"the weights with {self.limits}" if self.limits else "all weights tried"
+        weights = self.evidence.spell(self.sweep.grid[pick.row])
+        message = f"Of {among}, {weights} {goal} ({self.outcomes(pick.row)})."
+        if lowest is not None and self.signs[self.objectives.names.index(lowest)] > 0:
+            doubt = f"The policy counts {lowest} as a reward, so its lowest value is its worst."
+            return Explanation(
+                message, doubt, f"{doubt} For the smallest penalty, give --maximize."
+            )
+        return Explanation(message)

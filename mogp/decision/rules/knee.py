@@ -1,0 +1,134 @@
+"""The point furthest beyond the plane through the front's extremes."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import moocore
+import numpy as np
+
+from mogp.core.arrays import Floats, Ints
+from mogp.decision import wording
+from mogp.decision.findings import Cure
+from mogp.decision.results import Status
+from mogp.decision.rules.base import (
+    MATERIAL,
+    SUCCESS,
+    TIE,
+    Explanation,
+    Pick,
+    Rule,
+    leading_column,
+    spans,
+    success_unit,
+)
+from mogp.decision.rules.plateau import TOLERANCE
+from mogp.decision.statistics import over_units
+
+_BEND = 0.05  # how far, in shares of each objective's range, a knee must stand off a flat front
+_ALIKE = 0.1  # extremes whose difference is this small, relatively, count as one
+
+
+class _Front(NamedTuple):
+    rows: Ints  # those that no other dominates
+    shares: Floats  # every row's gains in the objectives that move, scaled to 0..1 over the front
+
+
+class Knee(Rule):
+    def choose(self, means: Floats, rows: Ints) -> Pick:
+        rows, shares = self._front(means, rows)
+        if shares.shape[1] < 2 or not shares[rows].any():
+            return Pick(self.most_central(rows, shares[rows].sum(axis=1)), "flat")
+        heights = shares[rows] @ _plane(shares[rows])
+        status: Status = "chosen" if heights.max() >= 1 + _BEND else "no_knee"
+        if not self._keeps_success(status):
+            merits = heights if status == "chosen" else shares[rows].min(axis=1)
+            return Pick(self.most_central(rows, merits), status)
+        top = self._lost_success(means, rows)[rows] <= 1
+        return Pick(self.most_central(rows[top], heights[top]), status)
+
+    def shortfalls(self, means: Floats, pick: Pick) -> Floats:
+        if pick.status != "chosen":
+            return super().shortfalls(means, pick)
+        rows, shares = self._front(means, np.flatnonzero(self.allowed(means)[self.curve]))
+        heights = shares @ _plane(shares[rows])
+        lower = (heights[pick.row] - heights) / MATERIAL
+        if self._keeps_success(pick.status):
+            return np.maximum(lower, self._lost_success(means, rows))
+        return lower
+
+    def describe(self, pick: Pick) -> Explanation:
+        return self.within_limits(self._describe(pick))
+
+    def _describe(self, pick: Pick) -> Explanation:
+        assert pick.row is not None
+        where = f"{self.evidence.spell(self.sweep.grid[pick.row])} ({self.outcomes(pick.row)})"
+        if pick.status == "chosen":
+            return Explanation(
+                f"The front bends most at the weights {where}: past them, gains cost more."
+            )
+        if pick.status == "flat":
+            flat = "The curve is flat: no objective has to be given up for another, beyond chance."
+            advice = "If the objectives should conflict, sweep wider (--lattice 10), or "
+            advice += f"{wording.TRAIN_LONGER}."
+            found = f"{flat} The weights {where} do as well as any."
+            return Explanation(found, flat, advice, Cure.TRAINING)
+        doubt = "The front has no knee: no compromise that was tried beats a mix of its extremes."
+        if (self.sweep.grid.max(axis=1) == 1).all():
+            doubt = "Each weight that was swept favours one objective, so no compromise was tried."
+        kind = (
+            "cheapest of the most successful" if SUCCESS in self.objectives.names else "most even"
+        )
+        advice = "Say what you need with --require, or look between the weights with --refine."
+        return Explanation(
+            f"{doubt} The weights {where} are only the {kind}.", doubt, advice, Cure.WIDER
+        )
+
+    def _front(self, means: Floats, rows: Ints) -> _Front:
+        if (cost := self.sweep.conventions.step_cost) in self.objectives.names:
+            # Where steps are free, policies dither, and no rewards have a step cost of -1.
+            costly = rows[self.sweep.grid[rows, self.objectives.names.index(cost)] > 0]
+            rows = costly if len(costly) else rows
+        gains = means[:, : len(self.objectives)] * self.signs
+        gains = gains[:, np.ptp(gains[rows], axis=0) > self._noise + TIE]
+        if gains.shape[1] > 1:
+            rows = rows[moocore.is_nondominated(gains[rows], maximise=True, keep_weakly=True)]
+        return _Front(rows, (gains - gains[rows].min(axis=0)) / spans(gains[rows]))
+
+    def _keeps_success(self, status: Status) -> bool:
+        """Halfway between giving up and succeeding is nobody's wish."""
+        names = self.objectives.names
+        return SUCCESS in names and (status != "chosen" or len(names) > 2)
+
+    def _lost_success(self, means: Floats, rows: Ints) -> Floats:
+        success = means[:, leading_column(self.objectives)]
+        return (success[rows].max() - success) / self._tolerance
+
+    @cached_property
+    def _tolerance(self) -> float:
+        return TOLERANCE * success_unit(self.sweep) * (1 + TIE)
+
+    @cached_property
+    def _noise(self) -> Floats:
+        return np.array([chance_range(each) for each in np.moveaxis(self.sweep.values, -1, 0)])
+
+
+def chance_range(values: Floats) -> float:
+    """How far apart luck with the episodes can put one objective's lowest and highest mean."""
+    means = values.mean(axis=(0, 2))
+    gaps = values[:, means.argmax()] - values[:, means.argmin()]
+    if gaps.size < 2:
+        return 0.0
+    # Twice the margin, since the extremes of many noisy means lie further apart than any two.
+    return 2 * over_units(gaps - gaps.mean(axis=1, keepdims=True)).margin()
+
+
+def _plane(shares: Floats) -> Floats:
+    """Weights under which each objective's best point scores 1, with objectives scaled to 0..1.
+
+    A plain sum would favour a point that is best in several objectives at once, as hanging up is
+    in turns and repeats. It is the fallback where the extremes span no plane that faces forwards.
+    """
+    ties = TIE * shares.sum(axis=1, keepdims=True)
+    extremes, plain = shares[(shares + ties).argmax(axis=0)], np.ones(shares.shape[1])
+    normal = np.linalg.lstsq(extremes, plain, rcond=_ALIKE)[0]
+    return normal if normal.min() > 0 else plain

@@ -1,0 +1,149 @@
+"""A margin inside the lowest weight whose success is as good as the best (Ultes et al. 2017)."""
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.task import Objectives
+from mogp.core.weights import log_odds
+from mogp.decision import wording
+from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.findings import Cure
+from mogp.decision.results import Criteria, Status
+from mogp.decision.rules.base import (
+    LENIENCE,
+    SUCCESS,
+    TIE,
+    Explanation,
+    Pick,
+    Rule,
+    leading_column,
+    success_unit,
+)
+from mogp.decision.statistics import over_units
+
+TOLERANCE = 0.02  # of one whole success
+# The choice's reward over the edge's; see docs/measurements/trust.md. On the paper's grid, and
+# with an edge on that grid, this is the paper's rule: the next weight.
+MARGIN = 1.5
+_NOISY_GAP = 0.05  # of one whole success: too wide to call flat, if only noise lets it pass
+
+
+class Plateau(Rule):
+    def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
+        super().__init__(evidence, criteria)
+        self._column, self._unit = leading_column(self.objectives), success_unit(self.sweep)
+        self._weights = self.tested.grid[:, self._column]
+        self._odds = log_odds(self._weights)
+        order = self._weights.argsort(kind="stable")
+        self._swept = order[order < len(self.curve)]
+        # The ladder places the edge, so that it does not move with the grid.
+        self._ladder = order[order >= len(self.curve)] if evidence.ladder else self._swept
+        self._tolerances: dict[int, Floats] = {}
+
+    @classmethod
+    def objection(cls, objectives: Objectives, criteria: Criteria) -> str | None:
+        if len(objectives) == 2 and SUCCESS in objectives.names:
+            return super().objection(objectives, criteria)
+        return (
+            f"the plateau rule needs two objectives, one named {SUCCESS}, but this task has "
+            f"{', '.join(objectives.names)}: use the knee rule or --require"
+        )
+
+    def choose(self, means: Floats, rows: Ints) -> Pick:
+        edge = self._swept[np.argmax(self._below_best(means, self._swept)[self._swept] <= 1)]
+        shortfalls = self._below_best(means, self._ladder)
+        rows = rows[self._weights[rows].argsort()]
+        inside = rows[self._has_margin(rows, self._edge(shortfalls))]
+        if self.evidence.ladder and (shortfalls[inside] <= 1).any():
+            inside = inside[shortfalls[inside] <= 1]
+        ends: dict[int, Status] = {self._swept[-1]: "no_plateau", self._swept[0]: "flat"}
+        return Pick(int(next(iter(inside), rows[-1])), ends.get(edge, "chosen"), int(edge))
+
+    def shortfalls(self, means: Floats, pick: Pick) -> Floats:
+        return self._below_best(means, self._ladder)
+
+    def comparable(self, pick: Pick) -> Ints:
+        return self._ladder
+
+    def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
+        success = fresh.means[:, self._column]
+        if not success.any():
+            return False, "it never succeeds"
+        if (gap := success.max() - success[row]) == 0:
+            return True, "no weight has more success"
+        below = wording.change(SUCCESS, gap, self.sweep.conventions).lstrip("+")
+        holds = gap <= LENIENCE * TOLERANCE * self._unit * (1 + TIE)
+        return holds, f"its success is {below} below the best of any weight"
+
+    def describe(self, pick: Pick) -> Explanation:
+        return self.within_limits(self._describe(pick))
+
+    def _describe(self, pick: Pick) -> Explanation:
+        success = self.means[:, self._column]
+        edge = self._edge(self._below_best(self.means, self._ladder))
+        top = success[self._ladder].max()
+        at, chosen = (wording.weight(self._weights[row].item()) for row in (edge, pick.row))
+        there, best = (
+            wording.amount(SUCCESS, x, self.sweep.conventions) for x in (success[edge], top)
+        )
+        higher = f"Sweep higher success weights (--weights), or {wording.TRAIN_LONGER}."
+        if not success.any():
+            never = "The curve is flat: the policy never succeeds, at any weight."
+            return Explanation(never, never, higher, Cure.TRAINING)
+        if edge == self._ladder[0] and top - success[edge] > _NOISY_GAP * self._unit:
+            noisy = (
+                f"The curve is too noisy to tell from a flat one: success at the lowest weight, "
+                f"{at}, is {there} and the best is {best}, but that gap may be chance."
+            )
+            return Explanation(f"{noisy} So {chosen} is only a fallback.", noisy, cure=Cure.TESTS)
+        if edge == self._ladder[0]:
+            flat = (
+                f"The curve is flat: success at the lowest weight, {at}, is already as good as "
+                f"the best ({best})."
+            )
+            cure = self.sweep.conventions.if_flat
+            advice = f"{f'{cure}, sweep' if cure else 'Sweep'} lower success weights (--weights), "
+            advice += "or keep your present balance with --min-weight."
+            fallback = f"{flat} No edge shows, so {chosen} is only a fallback."
+            return Explanation(fallback, flat, advice, Cure.LOWER)
+        if edge == self._ladder[-1]:
+            rising = (
+                f"Success never levels off: it is still rising at the highest weight, {at}, where "
+                f"it is {best}."
+            )
+            fallback = (
+                f"{rising} There is no plateau to choose from, so {chosen} is only a fallback."
+            )
+            return Explanation(fallback, rising, higher, Cure.HIGHER)
+        found = (
+            f"Success reaches its plateau at a success weight of {at}, with {there} against a best "
+            f"of {best}. The choice is {chosen}"
+        )
+        if self._has_margin(np.array(pick.row), edge):
+            return Explanation(f"{found}, which leaves a margin inside that edge.")
+        close = f"No weight that could be chosen lies a safe margin above the plateau's edge, {at}."
+        return Explanation(f"{found}.", close, higher, Cure.HIGHER)
+
+    def _edge(self, shortfalls: Floats) -> int:
+        """The lowest rung that is as good as the best, with no real dip between the two."""
+        rungs = shortfalls[self._ladder]
+        dips = np.flatnonzero(rungs[: rungs.argmin()] > LENIENCE)
+        start = max(dips, default=0) if self.evidence.ladder else 0
+        return int(self._ladder[start + np.argmax(rungs[start:] <= 1)])
+
+    def _has_margin(self, rows: Ints, edge: int) -> Bools:
+        beyond = self._weights[rows] > self._weights[edge]
+        return beyond & (self._odds[rows] >= self._odds[edge] + np.log(MARGIN) - TIE)
+
+    def _below_best(self, means: Floats, among: Ints) -> Floats:
+        """Every row's gap to the most successful of some, in tolerances."""
+        success = means[:, self._column]
+        best = int(among[success[among].argmax()])
+        if best not in self._tolerances:
+            # Seeds are pooled on purpose. A margin that grew with their disagreement would put
+            # a weight on the plateau because some seeds fail there.
+            values = self.tested.values[..., self._column]
+            gaps = [over_units(values[:, best] - each) for each in values.swapaxes(0, 1)]
+            margins = [gap.margin() if self.sweep.tests > 1 else 0 for gap in gaps]
+            self._tolerances[best] = np.maximum(margins, TOLERANCE * self._unit) * (1 + TIE)
+        return (success[best] - success) / self._tolerances[best]
