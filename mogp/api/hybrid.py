@@ -18,8 +18,9 @@ from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weights, weight_grid
 from mogp.decision.results import Curve
-from mogp.report.hybrid import hybrid_notebook_html, write_hybrid
+from mogp.report.hybrid import hybrid_report
 from mogp.report.terminal import print_text
+from mogp.report.writer import notebook_html, write_report
 from mogp.runs.folder import RESULTS, open_run
 from mogp.runs.versions import mogp_version
 from mogp.sources.logs.hybrid import flights
@@ -62,7 +63,7 @@ class HybridRun(HybridResult):
         return self._policy
 
     def _repr_html_(self) -> str:
-        return hybrid_notebook_html(self)
+        return notebook_html(hybrid_report(self))
 
 
 def hybrid(
@@ -102,7 +103,7 @@ def hybrid(
         if folder is not None:
             with folder.publishing() as staging:
                 policy.save(staging / "policy.npz")
-                write_hybrid(result, staging)
+                write_report(hybrid_report(result), staging)
                 write_atomically(staging / RESULTS, result.model_dump_json(indent=1))
     return result
 

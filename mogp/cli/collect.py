@@ -24,7 +24,7 @@ def collect(
 ) -> None:
     """Log episodes from a mix of imperfect policies."""
     import mogp
-    from mogp.report.hybrid_tables import collection_table
+    from mogp.report.hybrid.tables import collection_table
     from mogp.report.terminal import print_table
 
     log = mogp.collect(

@@ -39,8 +39,9 @@ def hybrid(
 ) -> None:
     """Learn a policy, and a balance, from logs alone."""
     import mogp
-    from mogp.report.hybrid import print_hybrid
+    from mogp.report.hybrid import hybrid_report
     from mogp.report.terminal import print_text
+    from mogp.report.writer import print_report
 
     run = (weights, reward, score, folds, calls, trace_decay, gamma, seed)
     out = out or default_folder(corpus, {"hybrid": run})
@@ -57,7 +58,7 @@ def hybrid(
         seed=seed,
         force=force,
     )
-    print_hybrid(result)
+    print_report(hybrid_report(result))
     print_text(f"Wrote {out / 'report.html'}, beside the tables and policy.npz.", stderr=True)
 
 

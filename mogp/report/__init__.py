@@ -1,14 +1,28 @@
-"""Tables, figures and pages. This layer reads results and computes none."""
+"""Reports: a source builds a `document.Report`, and `writer` shows it. Nothing is computed here."""
 
-from mogp.report.balance import print_balance, print_points, write_balance
-from mogp.report.notebook import notebook_html
-from mogp.report.study import print_study, write_study
+from pathlib import Path
 
-__all__ = [
-    "notebook_html",
-    "print_balance",
-    "print_points",
-    "print_study",
-    "write_balance",
-    "write_study",
-]
+from mogp.report import writer
+from mogp.report.balance import balance_report
+from mogp.report.study import study_report, write_study
+from mogp.sources.study.results import StudyResult
+from mogp.sources.sweep.results import BalanceResult
+
+__all__ = ["notebook_html", "print_balance", "print_study", "write_balance", "write_study"]
+
+
+def write_balance(result: BalanceResult, folder: Path) -> None:
+    writer.write_report(balance_report(result), folder)
+
+
+def print_balance(result: BalanceResult) -> None:
+    writer.print_report(balance_report(result))
+
+
+def print_study(result: StudyResult) -> None:
+    writer.print_report(study_report(result))
+
+
+def notebook_html(result: BalanceResult | StudyResult) -> str:
+    report = study_report(result) if isinstance(result, StudyResult) else balance_report(result)
+    return writer.notebook_html(report)

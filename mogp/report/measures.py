@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mogp.core.task import TaskSummary
-from mogp.core.weights import weight_text
-from mogp.decision.results import Difference, Point
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.core.task import Objectives
+from mogp.decision import wording
+from mogp.decision.results import Curve, Difference, Point
 from mogp.report.table import Number
 from mogp.report.text import one_line
-from mogp.sources.sweep.results import BalanceResult
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,18 @@ class Measure:
         """Short enough for an axis."""
         return one_line(self.name, 24) + (" (%)" if self.percent else "")
 
+    @property
+    def directed_label(self) -> str:
+        return self.label if self.higher_is_better else f"{self.label} (lower is better)"
+
+    def means(self, points: Sequence[Point]) -> Floats:
+        """In the unit of the axis, as are `ends`."""
+        return np.array([point.mean[self.name] for point in points]) * self.factor
+
+    def ends(self, points: Sequence[Point]) -> Floats:
+        """The intervals' lower ends, and their upper ends."""
+        return np.transpose([point.ci95[self.name] for point in points]) * self.factor
+
     def digits(self, value: float, sign: str = "") -> str:
         return f"{value * self.factor:{sign}z,.{self.decimals}f}"
 
@@ -43,28 +57,29 @@ class Measure:
     def interval(self, point: Point) -> str:
         return " to ".join(map(self.digits, point.ci95[self.name]))
 
-    def margin(self, point: Point) -> float:
-        """The longer side of the interval."""
-        return max(abs(end - point.mean[self.name]) for end in point.ci95[self.name])
+    def interval_cell(self, point: Point) -> Number:
+        """A file gets the longer side of the interval."""
+        margin = max(abs(end - point.mean[self.name]) for end in point.ci95[self.name])
+        return Number(margin, self.interval(point))
 
     def gap(self, value: float, sign: str = "") -> Number:
         return Number(value, self.digits(value, sign) + (" points" if self.percent else ""))
 
-    def gap_interval(self, difference: Difference) -> str:
-        return " to ".join(self.digits(end, "+") for end in difference.ci95)
+    def difference(self, gap: Difference) -> list[Number]:
+        """Cells for its mean, its interval and its p-value."""
+        interval = " to ".join(self.digits(end, "+") for end in gap.ci95)
+        margin = gap.ci95[1] - gap.mean
+        return [self.gap(gap.mean, "+"), Number(margin, interval), p_value_cell(gap.p_value)]
 
 
-def task_measures(task: TaskSummary, points: Sequence[Point]) -> list[Measure]:
-    measures = []
-    for name, scale in zip(task.objectives.names, task.objectives.scales, strict=True):
-        percent = task.is_dialogue and name == "success"
-        decimals = 1 if percent else decimals_for(point.mean[name] for point in points)
-        measures.append(Measure(name, decimals, percent, scale > 0))
-    return measures
-
-
-def run_measures(result: BalanceResult) -> list[Measure]:
-    return task_measures(result.task, [p for curve in result.curves.values() for p in curve])
+def measures_of(outcomes: Objectives, shares: Sequence[str], points: Curve) -> list[Measure]:
+    """One for each outcome, precise enough for these points."""
+    return [
+        Measure(name, 1, True, scale > 0)
+        if name in shares
+        else Measure(name, decimals_for(point.mean[name] for point in points), False, scale > 0)
+        for name, scale in zip(outcomes.names, outcomes.scales, strict=True)
+    ]
 
 
 def decimals_for(values: Iterable[float]) -> int:
@@ -82,15 +97,14 @@ def number(value: float | None, decimals: int | None = None) -> Number | None:
     return Number(value, f"{value:z,.{decimals}f}")
 
 
-def short(value: float) -> str:
-    """Three significant digits at most, and no exponent for large values: 0.125, 46.7, 1,980."""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
-
-
 def weights_text(weights: Sequence[float]) -> str:
     """Weights as `--weights` takes them: the first of two, or else the whole vector."""
-    return ":".join(map(weight_text, weights[:1] if len(weights) == 2 else weights))
+    return wording.weights(weights[:1] if len(weights) == 2 else weights)
 
 
-def p_value_text(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+def weights_cell(weights: Sequence[float] | None) -> Number | None:
+    return Number(weights[0], weights_text(weights)) if weights else None
+
+
+def p_value_cell(p_value: float) -> Number:
+    return Number(p_value, "<0.001" if p_value < 0.001 else f"{p_value:.3f}")

@@ -1,12 +1,16 @@
 """A small table that reads the same in a terminal, a page, a CSV file and Markdown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
+from rich.cells import cell_len
+
 from mogp.core.tables import csv_text
 from mogp.report.text import one_line
+
+GAP = 2  # characters between columns
 
 
 class Number(NamedTuple):
@@ -14,6 +18,7 @@ class Number(NamedTuple):
 
     value: float
     text: str
+    remark: str = ""  # such as its interval
 
 
 Cell: TypeAlias = str | int | float | Number | None
@@ -21,7 +26,7 @@ Cell: TypeAlias = str | int | float | Number | None
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells under a header. `terminal.print_table` and `parts.html` show it too."""
+    """Rows of cells under a header."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -30,6 +35,7 @@ class Table:
     keys: int = 1  # leading columns that say which row this is
     marked: int | None = None  # the row that stands out
     mark: str = "chosen"  # why it does
+    first_point: int | None = None  # in an explorer, the rows are the points from this one on
 
     @property
     def headings(self) -> list[str]:
@@ -40,10 +46,41 @@ class Table:
         return [[_text(cell) for cell in row] for row in self.rows]
 
     @property
+    def values(self) -> list[list[str | float]]:
+        return [[_value(cell) for cell in row] for row in self.rows]
+
+    @property
     def numeric(self) -> list[bool]:
         """Which columns hold no words, and so align to the right."""
         columns = range(len(self.header))
         return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
+
+    @property
+    def widths(self) -> list[int]:
+        """In characters. Headings wrap between words, so only their longest word counts."""
+        return [
+            max(map(cell_len, (*heading.split(), *cells, " ")))
+            for heading, *cells in zip(self.headings, *self.texts, strict=True)
+        ]
+
+    def columns(self, kept: Sequence[int]) -> "Table":
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return replace(self, header=[self.header[at] for at in kept], rows=rows)
+
+    def split(self, room: int) -> Iterator["Table"]:
+        """Parts that fit in so many characters, each led by the key columns."""
+        # Words can wrap, so a column of them need not have its full width.
+        needs = [
+            width if numeric else min(width, room // 4)
+            for width, numeric in zip(self.widths, self.numeric, strict=True)
+        ]
+        part = list(range(self.keys))
+        for at in range(self.keys, len(needs)):
+            if len(part) > self.keys and sum(needs[c] + GAP for c in part) + needs[at] > room:
+                yield self.columns(part)
+                part = list(range(self.keys))
+            part.append(at)
+        yield self.columns(part)
 
     def with_column(self, heading: str, cell: Cell) -> "Table":
         """The table with one more column, which is the same in every row."""
@@ -51,8 +88,7 @@ class Table:
         return replace(self, header=[*self.header, heading], rows=rows)
 
     def csv(self) -> str:
-        rows = [[_value(cell) for cell in row] for row in self.rows]
-        return csv_text(self.header, rows)
+        return csv_text(self.header, self.values)
 
     def markdown(self) -> str:
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
@@ -73,7 +109,7 @@ def _text(cell: Cell) -> str:
         case None:
             return ""
         case Number():
-            return cell.text
+            return f"{cell.text} {cell.remark}" if cell.remark else cell.text
         case int():
             return f"{cell:,}"
         case float():

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mogp.report.wording import hang_up_label
+from mogp.dialogue.conventions import SUCCESS
 from mogp.sources.study.results import DomainStudy, StudyResult
 from mogp.sources.sweep.results import BalanceResult
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
+STANDARD_REWARD = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Variant:
         return "" if self.hang_up else "-no-hang-up"
 
 
+def hang_up_label(hang_up: bool) -> str:
+    return "with hang-up" if hang_up else "without hang-up"
+
+
 def variants(study: StudyResult) -> list[Variant]:
     """Those that were run, with hang-up first."""
     both = (
@@ -38,4 +43,4 @@ def variants(study: StudyResult) -> list[Variant]:
 
 def success_reward(result: BalanceResult) -> float | None:
     """The chosen reward for success, at a turn penalty of -1."""
-    return (result.choice.rewards or {}).get("success")
+    return (result.choice.rewards or {}).get(SUCCESS)

@@ -1,19 +1,20 @@
 """The tables of a study: ours, and the paper's beside them."""
 
-from dataclasses import replace
-from itertools import compress
-
-from mogp.report import wording
-from mogp.report.balance_tables import curves_table
-from mogp.report.measures import Measure, number, p_value_text, short, weights_text
-from mogp.report.study_runs import ORIGINS, Variant, success_reward, variants
+from mogp.decision.wording import STATUSES, short
+from mogp.report.balance.sections import testing, tradeoff_of
+from mogp.report.measures import Measure, number, p_value_cell, weights_cell
+from mogp.report.sections.tables import curves_export
+from mogp.report.study.runs import ORIGINS, Variant, hang_up_label, success_reward, variants
 from mogp.report.table import Cell, Number, Table
 from mogp.sources.study.results import StudyResult
 from mogp.sources.sweep.results import BalanceResult
 
 SUCCESS = Measure("success", decimals=1, percent=True, higher_is_better=True)
 TURNS = Measure("turns", decimals=1, percent=False, higher_is_better=False)
-_CHOICE_HEADER = ("success weight", "success reward", "success", "turns", "break-even", "finding")
+_CHOICE_HEADER = (
+    *("success weight", "success reward", "success", "turns"),
+    *("break-even", "finding", "verdict"),
+)
 _TABLE_1_HEADER = (
     *("domain", "success reward"),
     *("standard success", "chosen success", "standard turns", "chosen turns"),
@@ -31,7 +32,7 @@ def study_tables(study: StudyResult) -> dict[str, Table]:
     if study.error_rates:
         tables["error-rates"] = _error_rates_table(study)
     rows = [
-        [claim.name, wording.hang_up_label(claim.hang_up), claim.verdict, claim.evidence]
+        [claim.name, hang_up_label(claim.hang_up), claim.verdict, claim.evidence]
         for claim in study.claims
     ]
     title = f"The paper's claims ({ORIGINS[study.source]})"
@@ -61,16 +62,15 @@ def _choice_cells(result: BalanceResult) -> list[Cell]:
     choice, point = result.choice, result.choice.point
     cells: list[Cell] = [None] * 4
     if point:
-        weight = Number(point.weights[0], weights_text(point.weights))
+        weight = weights_cell(point.weights)
         cells = [weight, _reward_cell(result), SUCCESS.mean(point), TURNS.mean(point)]
-    return [*cells, number(choice.break_even, 2), wording.FINDINGS[choice.status]]
+    return [*cells, number(choice.break_even, 2), STATUSES[choice.status], choice.verdict]
 
 
 def _filled(table: Table) -> Table:
     """The table without its empty columns: only hang-up has a break-even weight."""
-    kept = [any(cell is not None for cell in column) for column in zip(*table.rows, strict=True)]
-    rows = [list(compress(row, kept)) for row in table.rows]
-    return replace(table, header=list(compress(table.header, kept)), rows=rows)
+    columns = range(len(table.header))
+    return table.columns([at for at in columns if any(row[at] is not None for row in table.rows)])
 
 
 def _choices_table(study: StudyResult, variant: Variant) -> Table:
@@ -85,18 +85,18 @@ def _table_1(study: StudyResult, variant: Variant) -> Table:
         if retraining := run.retraining:
             ends = retraining.standard.points[-1], retraining.chosen.points[-1]
             cells = [measure.mean(point) for measure in (SUCCESS, TURNS) for point in ends]
-            gain = retraining.differences["success"]
+            gain = retraining.differences[SUCCESS.name]
             rows.append(
                 [
                     *(domain.name, _reward_cell(run), *cells),
                     Number(gain.mean, SUCCESS.digits(gain.mean, "+")),
-                    Number(gain.p_value, p_value_text(gain.p_value)),
+                    p_value_cell(gain.p_value),
                 ]
             )
     title = f"Table 1: retrained at each balance, {variant.label} ({ORIGINS[study.source]})"
     note = (
         "Single-objective policies; the standard success reward is 20. The gain is in points of "
-        f"success, with a paired two-sided test. {wording.testing(study.settings, 'dialogue')}."
+        f"success, with a paired two-sided test. {testing(study.settings, 'dialogue')}."
     )
     return Table([*_TABLE_1_HEADER, "gain", "p"], rows, title, note)
 
@@ -125,7 +125,7 @@ def _error_rates_table(study: StudyResult) -> Table:
         for run in study.error_rates
     ]
     task = study.error_rates[0].result.task
-    title = f"{task.name} at each error rate ({wording.SOURCES[task.source]})"
+    title = f"{task.name} at each error rate ({ORIGINS[study.source]})"
     return _filled(Table(["error rate", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
 
 
@@ -133,9 +133,8 @@ def all_curves_table(study: StudyResult) -> Table:
     """Every run's `curves.csv` in one."""
     parts = [(each.label, run) for each in variants(study) for _, run in each.runs]
     parts += [("error rates", run.result) for run in study.error_rates]
-    rows = [
-        [part, run.task.details.get("error_rate"), *row]
-        for part, run in parts
-        for row in curves_table(run).rows
-    ]
-    return Table(["part", "error_rate", *curves_table(parts[0][1]).header], rows)
+    rows: list[list[Cell]] = []
+    for part, run in parts:
+        table = curves_export(tradeoff_of(run), run.task.source, list(run.curves))
+        rows += [[part, run.task.details.get("error_rate"), *row] for row in table.rows]
+    return Table(["part", "error_rate", *table.header], rows)

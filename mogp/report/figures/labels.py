@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mogp.report.chart import Frame
+from mogp.report.figures.chart import locate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,18 +17,25 @@ _SIDES = np.array([(-1, -1), (1, 1), (1, -1), (-1, 1), (0, -1), (1, 0), (-1, 0),
 
 
 def label_points(
-    frame: Frame,
     axes: "Axes",
     labels: Sequence[tuple[float, float, str]],
     *,
     avoid: Sequence[tuple[float, float]] = (),
+    spacing: float = 14,
 ) -> None:
-    """Write each (x, y, text) on its first free side, if any. Earlier labels choose first."""
-    spots = frame.locate(axes, *np.transpose([*((x, y) for x, y, _ in labels), *avoid]))
-    corners = frame.locate(axes, axes.get_xlim(), axes.get_ylim())
+    """Write each (x, y, text) on its first free side, if any, once the figure is laid out.
+
+    Earlier labels choose first, and a point within `spacing` of a labelled one gets none.
+    """
+    spots = locate(axes, *np.transpose([*((x, y) for x, y, _ in labels), *avoid]))
+    corners = locate(axes, axes.get_xlim(), axes.get_ylim())
     low, high = corners.min(axis=0) - (0, _SIZE), corners.max(axis=0) + np.array([_SIZE, 0])
     centres, halves = spots, np.full(spots.shape, _MARKER)  # of the boxes that are taken
+    named: list[np.ndarray] = []
     for (x, y, text), spot in zip(labels, spots, strict=False):
+        if any(np.hypot(*(spot - other)) <= spacing for other in named):
+            continue
+        named.append(spot)
         lines = text.split("\n")
         half = np.array([_LETTER * max(map(len, lines)), 1.2 * _SIZE * len(lines)]) / 2
         shifts = _SIDES * (half + _CLEARANCE / np.linalg.norm(_SIDES, axis=1, keepdims=True))

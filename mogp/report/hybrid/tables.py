@@ -2,18 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 
-from mogp.core.task import TaskSummary
 from mogp.decision.results import Difference
-from mogp.report.balance_tables import points_table
-from mogp.report.measures import decimals_for, number, p_value_text
+from mogp.report.measures import decimals_for, number, p_value_cell
 from mogp.report.table import Cell, Number, Table
 from mogp.sources.logs.hybrid.flights import NAME as FLIGHTS
 from mogp.sources.logs.hybrid.models import Rule
-from mogp.sources.logs.hybrid.problem import TRUE_USER
 from mogp.sources.logs.hybrid.results import HybridResult, ScoreRow
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
+TERMS = {
+    "SL": "Pure SL (supervised learning) imitates the logged systems. Pure RL (reinforcement "
+    "learning) takes the action that promises the most reward. The hybrid weighs the two.",
+    "UO": "The hybrid must guess what a state that the logs never reach is worth: either a fixed "
+    "amount, U, or an offset, UO, added to the value of ending the call. The higher it is, the "
+    "more the policy departs from the logs.",
+    "slot_score": "The slot score gives 100 for filling the slots and 100 for confirming them, "
+    "less 1 for each action.",
+    "no_confirmation": "The no-conf score gives nothing for confirming.",
+    "task_score": "The task score gives 100 if something was offered and no request is left "
+    "unanswered, less 1 for each action.",
+}
 # Total and no-conf scores in Tables 3 and 4 of Henderson, Lemon and Georgila (2008).
 _PAPER = {
     "hybrid": (140.3, 70.3),
@@ -41,22 +50,13 @@ def hybrid_tables(result: HybridResult) -> dict[str, Table]:
         note = "Every call is cut after the reply to its first offer."
         title = "Scores at the first offer"
         tables["table4"] = _scores_table(result, result.until_offer, title, note)
-    tables |= {"tests": _tests_table(result), "trials": _trials_table(result)}
+    tables["tests"] = _tests_table(result)
+    if result.cross_validations:
+        tables["trials"] = _trials_table(result)
     if len(result.scores_by_user) > 1:
         tables["users"] = _users_table(result)
     if mirrors_paper(result):
         tables["paper"] = _paper_table(result)
-    if result.choice:
-        tables["curves"] = points_table(
-            as_task(result),
-            result.curves["hybrid"],
-            chosen=result.choice.weights,
-            title="The hybrid policy at each weight (model-based)",
-            note=f"Simulated calls with the {judge} user. No real user met these policies.",
-        )
-    if TRUE_USER in result.curves:
-        title = "The same policies with the true user"
-        tables["curves-true"] = points_table(as_task(result), result.curves[TRUE_USER], title=title)
     return tables
 
 
@@ -64,18 +64,6 @@ def collection_table(means: Mapping[str, Mapping[str, float]], title: str, note:
     """How each logging policy did."""
     rows: list[list[Cell]] = [[name, *map(number, row.values())] for name, row in means.items()]
     return Table(["policy", *next(iter(means.values()))], rows, title, note)
-
-
-def as_task(result: HybridResult) -> TaskSummary:
-    """The corpus, in the form that the tables and figures of a sweep take."""
-    dialogue = result.reward is not None or result.synthetic
-    return TaskSummary(
-        name=result.corpus,
-        source="file" if dialogue else "environment",
-        env_id=None,
-        objectives=result.objectives,
-        details={},
-    )
 
 
 def heading(measure: str) -> str:
@@ -98,13 +86,17 @@ def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, no
             NAMES[row.name] if row.learned else row.name,
             row.calls,
             number(row.means[result.score], decimals(result)),
-            number((row.ci95[1] - row.ci95[0]) / 2, decimals(result)),
+            Number(
+                (row.ci95[1] - row.ci95[0]) / 2,
+                " to ".join(f"{end:z,.{decimals(result)}f}" for end in row.ci95),
+            ),
             *(number(row.means[measure], places[measure]) for measure in others),
         ]
         for row in rows
     ]
-    header = ["system", "calls", heading(result.score), "95% margin", *map(heading, others)]
-    return Table(header, cells, title, note)
+    header = ["system", "calls", heading(result.score), "95% interval", *map(heading, others)]
+    terms = (TERMS[measure] for measure in rows[0].means if measure in TERMS)
+    return Table(header, cells, title, " ".join([note, *terms]))
 
 
 def _difference(difference: Difference, places: int) -> list[Cell]:
@@ -112,7 +104,7 @@ def _difference(difference: Difference, places: int) -> list[Cell]:
     return [
         Number(difference.mean, f"{difference.mean:+z.{places}f}"),
         Number(difference.ci95[1] - difference.mean, f"{low} to {high}"),
-        Number(difference.p_value, p_value_text(difference.p_value)),
+        p_value_cell(difference.p_value),
     ]
 
 
@@ -122,7 +114,7 @@ def _tests_table(result: HybridResult) -> Table:
             NAMES.get(test.other, test.other),
             test.user,
             *_difference(test.difference, decimals(result)),
-            Number(test.p_value_over_calls, p_value_text(test.p_value_over_calls)),
+            p_value_cell(test.p_value_over_calls),
         ]
         for test in result.comparisons
     ]
@@ -161,6 +153,7 @@ def _users_table(result: HybridResult) -> Table:
     rows: list[list[Cell]] = [
         [label, *(number(scores[name], decimals(result)) for scores in users.values())]
         for name, label in NAMES.items()
+        if name in result.scores
     ]
     note = "Where the columns disagree, the policy has left the states that the logs cover."
     title = f"The {heading(result.score)} with each simulated user"

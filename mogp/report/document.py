@@ -1,0 +1,113 @@
+"""What a report is made of. A source builds one, and `writer` shows it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from mogp.decision.results import Check, Verdict
+from mogp.report.figures.chart import Chart
+from mogp.report.table import Table
+
+Medium: TypeAlias = Literal["terminal", "page"]
+
+
+class Caution(NamedTuple):
+    text: str
+
+
+class Code(NamedTuple):
+    """Text to copy, such as a command."""
+
+    label: str
+    text: str
+
+
+class Checks(NamedTuple):
+    checks: Sequence[Check]
+
+
+class Facts(NamedTuple):
+    """Names and values, such as settings. A value of None is left out."""
+
+    values: Mapping[str, object]
+
+
+class Tiles(NamedTuple):
+    """Headline figures, each a name, a value and any remarks."""
+
+    tiles: Sequence[Sequence[str]]
+
+
+class Transcript(NamedTuple):
+    """One episode. A line may start with its speaker, as in `User: hello()`."""
+
+    lines: Sequence[str]
+
+
+class Excerpt(NamedTuple):
+    """One panel of a chart."""
+
+    chart: Chart
+    panel: int
+
+
+class AtSelection(NamedTuple):
+    """Within an explorer: a block for each point, of which a page shows the selected one's."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks under a title, which may be empty. Sections nest."""
+
+    title: str
+    blocks: Sequence["Block"]
+    layout: Literal["plain", "columns", "card", "folded", "menu"] = "plain"  # on a page
+    only: Medium | None = None
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Blocks whose figures and tables follow one selected point. Points go by their numbers."""
+
+    blocks: Sequence["Block"]
+    readout: AtSelection
+    label: str  # of the slider
+    stops: int  # the slider runs over this many of the first points
+    chosen: int | None
+    bounds: Mapping[str, Sequence[float]]  # for each measure that can filter, every point's value
+
+
+Printable: TypeAlias = str | Caution | Code | Checks | Facts | Table  # a string is a paragraph
+Visual: TypeAlias = Chart | Excerpt | Tiles | Transcript | AtSelection  # not for a terminal
+Block: TypeAlias = Printable | Visual | Section | Explorer | None
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    origin: str  # where the evidence came from
+    headline: str  # the first line, wherever the report is shown
+    verdict: Verdict | None  # colours the headline
+    lead: Sequence[Block]  # the reasons for the headline
+    sections: Sequence[Block]
+    preview: Sequence[Table | Chart] = ()  # what a notebook shows under the lead
+    exports: Mapping[str, Table] = field(default_factory=dict)  # each is written as NAME.csv
+
+
+def on_page(*blocks: Block) -> Section:
+    return Section("", blocks, only="page")
+
+
+def in_terminal(*blocks: Block) -> Section:
+    return Section("", blocks, only="terminal")
+
+
+def charts_in(blocks: Sequence[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        match block:
+            case (Chart() as chart) | Excerpt(chart=chart):
+                yield chart
+            case Section() | Explorer() | AtSelection():
+                yield from charts_in(block.blocks)

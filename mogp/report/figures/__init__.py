@@ -1,0 +1,1 @@
+"""Figures: their look, their layout, and the panels that every source shares."""

@@ -1,0 +1,161 @@
+"""A figure as a grid of panels under one title and legend."""
+
+import math
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mogp.report.figures.style import MUTED, Pen, Picture, drawing
+from mogp.report.text import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+
+POINTS_PER_INCH = 72  # matplotlib's SVG is measured in points
+_LINE = 0.2  # inches, of a title, legend or caption
+_TITLE_LETTERS, _KEY_LETTERS, _CAPTION_LETTERS = 9.5, 14, 16  # that surely fit in an inch
+
+
+class Marks(NamedTuple):
+    """Where an explorer's points are drawn, from point number `first` on."""
+
+    axes: "Axes"
+    xs: ArrayLike
+    ys: ArrayLike
+    first: int = 0
+
+
+class Panel(NamedTuple):
+    """What a painter says of its drawing."""
+
+    description: str  # for those who cannot see it
+    marks: Sequence[Marks] = ()
+    joined: bool = False  # whether one point's marks lie on a line
+    finish: Callable[[], None] | None = None  # what must wait until the axes have their size
+
+
+Painter: TypeAlias = Callable[["SubFigure"], Panel]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure that is drawn only where it is shown, with one painter for each panel."""
+
+    name: str  # of its files
+    title: str
+    painters: Sequence[Painter]
+    caption: str = ""
+    keys: Sequence[tuple[str, Pen]] = ()
+    origin: str = ""  # leads the caption in the files, which must stand alone
+    panel: tuple[float, float] = (4.0, 3.0)  # inches
+    columns: int = 3
+
+
+class Window(NamedTuple):
+    """A panel as a page finds it, in points from the figure's top left corner."""
+
+    box: list[float]  # left, top, width and height
+    description: str
+    spots: dict[int, list[list[float]]]  # by the number of the point
+    joined: bool
+
+
+class Drawing(NamedTuple):
+    picture: Picture
+    size: list[float]  # in points
+    windows: Sequence[Window]
+
+
+def draw(chart: Chart) -> Drawing:
+    columns = min(chart.columns, len(chart.painters))
+    rows, width = math.ceil(len(chart.painters) / columns), columns * chart.panel[0]
+    title = textwrap.wrap(one_line(chart.title), int(width * _TITLE_LETTERS))
+    caption = one_line(f"{chart.origin} {chart.caption}".strip())
+    footer = textwrap.wrap(caption, int(width * _CAPTION_LETTERS))
+    key_width = max((len(label) + 8 for label, _ in chart.keys), default=1)
+    key_columns = max(1, int(width * _KEY_LETTERS / key_width))
+    lines = 1 + len(title) + math.ceil(len(chart.keys) / key_columns) + len(footer)
+    with drawing(width, rows * chart.panel[1] + lines * _LINE, layout="constrained") as figure:
+        figure.suptitle("\n".join(title), x=0.01, ha="left", size=12, weight="bold")
+        figure.supxlabel("\n".join(footer), x=0.01, ha="left", size=8, color=MUTED)
+        body = figure.add_subfigure(figure.add_gridspec()[0])
+        _add_legend(body, chart.keys, key_columns)
+        grid = body.add_gridspec(rows, columns)
+        cells = [body.add_subfigure(grid[at]) for at in range(len(chart.painters))]
+        panels = [paint(cell) for paint, cell in zip(chart.painters, cells, strict=True)]
+        _lay_out(figure)
+        for panel in panels:
+            if panel.finish:
+                panel.finish()
+        windows = list(map(_window, cells, panels))
+        size = (figure.get_size_inches() * POINTS_PER_INCH).round(2).tolist()
+        return Drawing(Picture.of(figure), size, windows)
+
+
+def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) -> list["Axes"]:
+    """Labelled axes, one below another, that share their x axis."""
+    column = list(cell.subplots(len(y_labels), sharex=True, squeeze=False)[:, 0])
+    for axes, y_label in zip(column, y_labels, strict=True):
+        axes.set_ylabel(y_label)
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        axes.yaxis.set_major_formatter(_tick_text)
+    column[0].set_title(one_line(title, 36))
+    column[-1].set_xlabel(x_label)
+    cell.align_ylabels()
+    return column
+
+
+def locate(axes: "Axes", xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
+    """Where data lies once the figure is laid out, in points from the top left."""
+    return _in_points(axes, axes.transData.transform(np.column_stack([xs, ys])))
+
+
+def _in_points(part: "Axes | SubFigure", pixels: np.ndarray) -> np.ndarray:
+    figure = part.get_figure(root=True)
+    assert figure is not None
+    return (pixels * (1, -1) + (0, figure.bbox.height)) * POINTS_PER_INCH / figure.dpi
+
+
+def _lay_out(figure: "Figure") -> None:
+    """Once only: left on, the engine would run again for each format."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    for axes in figure.axes:
+        axes.apply_aspect()
+
+
+def _window(cell: "SubFigure", panel: Panel) -> Window:
+    corners = _in_points(cell, cell.bbox.get_points())
+    spots: dict[int, list[list[float]]] = {}
+    for axes, xs, ys, first in panel.marks:
+        for number, spot in enumerate(locate(axes, xs, ys).round(1).tolist(), first):
+            spots.setdefault(number, []).append(spot)
+    box = np.concatenate([corners.min(axis=0), np.ptp(corners, axis=0)]).round(2).tolist()
+    return Window(box, panel.description, spots, panel.joined)
+
+
+def _tick_text(value: float, _position: float) -> str:
+    """matplotlib's own multiplier would sit on the title."""
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= unit:
+            return f"{value / unit:.6g}{suffix}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _add_legend(body: "SubFigure", keys: Sequence[tuple[str, Pen]], columns: int) -> None:
+    from matplotlib.lines import Line2D
+
+    if keys:
+        body.legend(
+            [Line2D([], [], **pen.line) for _, pen in keys],
+            [f" {one_line(label)}" for label, _ in keys],  # a leading underscore would hide one
+            ncols=columns,
+            loc="outside upper left",
+            handletextpad=0.3,
+        )

@@ -1,0 +1,126 @@
+"""The report of a run of the hybrid learner."""
+
+from mogp.core.conventions import Conventions
+from mogp.decision import wording
+from mogp.report.document import Block, Caution, Report, Section, on_page
+from mogp.report.figures.style import PENS
+from mogp.report.hybrid.figures import TRUE_PEN, corpus_label, departures_chart
+from mogp.report.hybrid.tables import TERMS, decimals, heading, hybrid_tables, mirrors_paper
+from mogp.report.measures import p_value_cell
+from mogp.report.sections.charts import curves_chart
+from mogp.report.sections.decision import decision_blocks, repeat_section
+from mogp.report.sections.explorer import evidence_section
+from mogp.report.sections.tables import points_table
+from mogp.report.tradeoff import Series, Tradeoff
+from mogp.sources.logs.hybrid.problem import TRUE_USER
+from mogp.sources.logs.hybrid.results import HybridResult
+
+
+def hybrid_report(result: HybridResult) -> Report:
+    tables, tradeoff = hybrid_tables(result), _tradeoff(result)
+    charts = [departures_chart(result, run) for run in reversed(result.cross_validations)]
+    paper = mirrors_paper(result)
+    scores = [
+        tables["table3"],
+        tables.get("table4") if paper else on_page(tables.get("table4")),
+        tables.get("paper"),
+        on_page(tables["tests"]),
+    ]
+    influence = [TERMS["UO"], Section("", charts, "columns"), tables.get("trials")]
+    preview = [curves_chart(tradeoff)] if tradeoff else charts[:1]
+    settings = {**result.settings.model_dump(), **(result.reward or {})}
+    if tradeoff:
+        names = zip(("curves", "curves-true"), tradeoff.series, strict=False)
+        tables |= {name: points_table(tradeoff, series=at) for at, (name, _) in enumerate(names)}
+    return Report(
+        title=f"Learning from the logs of {corpus_label(result)}",
+        origin="",
+        headline=_headline(result),
+        verdict=None,
+        lead=[*_findings(result), *map(Caution, result.notes)],
+        sections=[
+            Section("Learned policies and logged systems", scores),
+            *(_balance(tradeoff) if tradeoff else ()),
+            Section("How much RL helps", influence, only="page") if charts else None,
+            Section("How far to trust the models", [_models(result), tables.get("users")]),
+            repeat_section(None, settings, {}),
+        ],
+        preview=[tables["table3"], *preview],
+        exports=tables,
+    )
+
+
+def _headline(result: HybridResult) -> str:
+    gain = result.comparisons[0].difference
+    verb = "ties with" if gain.p_value >= 0.05 else "beats" if gain.mean > 0 else "trails"
+    return f"The hybrid policy {verb} pure SL on the learned user"
+
+
+def _findings(result: HybridResult) -> list[str]:
+    findings = []
+    if "hybrid" in result.scores:
+        scores = {name: f"{score:.{decimals(result)}f}" for name, score in result.scores.items()}
+        p_value = p_value_cell(result.comparisons[0].difference.p_value).text
+        findings.append(
+            f"On the learned user, the hybrid policy's {heading(result.score)} is "
+            f"{scores['hybrid']}, against {scores['supervised']} for pure SL "
+            f"(p {p_value if '<' in p_value else '= ' + p_value}) and {scores['reinforcement']} "
+            f"for pure RL. The saved policy uses {result.policy_rule}."
+        )
+    if mirrors_paper(result):
+        average = next(row for row in result.until_offer if not row.learned).means[result.score]
+        order = [result.scores["hybrid"], result.scores["supervised"], average]
+        holds = order[0] > order[1] > order[2] > result.scores["reinforcement"]
+        findings.append(
+            "In the means, the paper's order (hybrid, pure SL, the average system, pure RL) "
+            f"{'holds' if holds else 'does not hold'}."
+        )
+    if result.logging_policies:
+        findings.append(f"All this depends on what made the logs. {result.logging_policies}")
+    terms = ["SL", result.score, *["UO"] * result.policy_rule.startswith("U")]
+    return [*findings, " ".join(TERMS[term] for term in terms if term in TERMS)]
+
+
+def _tradeoff(result: HybridResult) -> Tradeoff | None:
+    if not result.choice:
+        return None
+    series = [Series("the learned user", result.curves["hybrid"], PENS[0])]
+    if TRUE_USER in result.curves:
+        series.append(Series("the true user", result.curves[TRUE_USER], TRUE_PEN))
+    basis = f"{result.settings.calls:,} simulated calls, in {result.settings.folds} folds"
+    conventions = Conventions().model_copy(update={"origin": "model-based"})
+    name = corpus_label(result)
+    return Tradeoff(name, result.objectives, conventions, series, result.choice, basis)
+
+
+def _balance(tradeoff: Tradeoff) -> list[Block]:
+    assert tradeoff.choice
+    headline = wording.headline(tradeoff.choice, tradeoff.objectives, tradeoff.conventions)
+    caution = "This rests on a user learned from the logs, so test it on real users."
+    introduction = "The hybrid policy at each weight. No real user met these policies."
+    return [
+        evidence_section(tradeoff, introduction, "The hybrid policy at each weight (model-based)"),
+        Section("The model-based balance", [f"{headline}.", *decision_blocks(tradeoff, [caution])]),
+    ]
+
+
+def _models(result: HybridResult) -> str:
+    fit = result.fit
+    sentences = [
+        f"{result.dialogues:,} dialogues from {result.users:,} users: {result.decisions:,} "
+        f"decisions, {result.features:,} features and {result.actions:,} actions.",
+        f"Held out, S (the model of what the logged systems do) has a perplexity of "
+        f"{result.perplexity:.2f}, against {fit.unigram_perplexity:.1f} without the state. "
+        "Perplexity is the number of actions that a model is, in effect, torn between.",
+    ]
+    if fit.q_error is not None:
+        sentences.append(
+            "Q (the model of the reward to come) has a root mean square error of "
+            f"{fit.q_error:.3g}, against {fit.mean_error:.3g} for the mean."
+        )
+    if fit.user_perplexity is not None:
+        sentences.append(f"The log-linear user has a perplexity of {fit.user_perplexity:.2f}.")
+    if result.success_correlations:
+        pairs = [f"{r:.2f} for the {heading(s)}" for s, r in result.success_correlations.items()]
+        sentences.append(f"The correlation with logged success is {wording.listing(pairs)}.")
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""The sections that show evidence and a decision, whatever their source."""

@@ -1,0 +1,72 @@
+"""A decision and its reasons, and how to repeat the run that made it."""
+
+from collections.abc import Mapping, Sequence
+
+from mogp.core.weights import weight_text
+from mogp.decision import wording
+from mogp.decision.results import Mixture, Point
+from mogp.report.document import Block, Caution, Checks, Code, Facts, Section, Tiles, on_page
+from mogp.report.measures import weights_text
+from mogp.report.table import Number, Table
+from mogp.report.tradeoff import Tradeoff
+
+
+def decision_blocks(tradeoff: Tradeoff, notes: Sequence[str] = ()) -> list[Block]:
+    """What follows the headline: the figures, the reasons, the checks and what to do next."""
+    choice, cautions = tradeoff.choice, [Caution(note) for note in notes]
+    if choice is None:
+        return [*cautions]
+    # The list of checks says the rest; the explanation needs only the one in the headline.
+    unlisted = choice.model_copy(
+        update={"checks": choice.checks[: choice.verdict == "unsupported"]}
+    )
+    return [
+        on_page(point_tiles(tradeoff, choice.point)) if choice.point else None,
+        *wording.explanation(unlisted, tradeoff.conventions),
+        _mixture(tradeoff, choice.mixture) if choice.mixture else None,
+        Checks(choice.checks) if choice.checks else None,
+        *cautions,
+        Code("The command most likely to help", choice.remedy) if choice.remedy else None,
+    ]
+
+
+def point_tiles(tradeoff: Tradeoff, point: Point, against: Point | None = None) -> Tiles:
+    """A point's weights and means, and how far each mean is from another point's."""
+    names, weights = tradeoff.objectives.names, point.weights
+    tiles = []
+    if len(names) == 2:
+        meaning = tradeoff.quoted(weights) or f"{names[1]} weight {weight_text(weights[1])}"
+        tiles.append([tradeoff.weight_label, weights_text(weights), meaning])
+    for at, measure in enumerate(tradeoff.measures):
+        weighted = len(names) > 2 and not tradeoff.outcomes
+        name = f"{measure.name} (weight {weight_text(weights[at])})" if weighted else measure.name
+        tiles.append([name, measure.mean(point).text, f"95%: {measure.interval(point)}"])
+        if against:
+            gap = point.mean[measure.name] - against.mean[measure.name]
+            tiles[-1].append(f"{measure.gap(gap, '+').text} from ★")
+    return Tiles(tiles)
+
+
+def repeat_section(
+    command: str | None, settings: Mapping[str, object], versions: Mapping[str, str]
+) -> Section:
+    missing = "No command repeats this run. Call the library with these settings."
+    blocks: list[Block] = [
+        Code("The command", command) if command else missing,
+        Section("Settings", [Facts(settings)]),
+        Section("Versions", [Facts(versions)]) if versions else None,
+    ]
+    return Section("Repeat this run", blocks, only="page")
+
+
+def _mixture(tradeoff: Tradeoff, mixture: Mixture) -> Section:
+    episode, parts = tradeoff.conventions.episode, mixture.parts
+    rows = [[weights_text(part.weights), Number(part.share, f"{part.share:.1%}")] for part in parts]
+    outcomes = [
+        f"{each.name} {each.text(mixture.mean[each.name])} "
+        f"(95%: {' to '.join(map(each.digits, mixture.ci95[each.name]))})"
+        for each in tradeoff.measures
+    ]
+    note = f"Together, on fresh {episode}s: {wording.listing(outcomes)}."
+    table = Table([tradeoff.weight_label, f"share of {episode}s"], rows, "The mixture", note)
+    return Section("", [table, Code("To run the mixture", wording.mixture_code(mixture))])

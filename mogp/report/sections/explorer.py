@@ -1,0 +1,79 @@
+"""The evidence, with a selection that its figures and tables follow."""
+
+import json
+from collections.abc import Sequence
+
+from mogp.decision.results import Point
+from mogp.report.document import AtSelection, Block, Code, Explorer, Section, in_terminal, on_page
+from mogp.report.measures import weights_text
+from mogp.report.sections.charts import curves_chart, front_chart
+from mogp.report.sections.decision import point_tiles
+from mogp.report.sections.tables import baselines_table, points_table, utility_cells
+from mogp.report.tradeoff import Series, Tradeoff
+
+_MOST_BASELINE_ROWS = 25
+
+
+def evidence_section(
+    tradeoff: Tradeoff, introduction: str, table_title: str, at_weight: Sequence[Block] = ()
+) -> Section:
+    """The curves, the front and their numbers. `at_weight` has a block for each main point."""
+    front, live = front_chart(tradeoff), AtSelection(at_weight) if at_weight else None
+    abreast = front is not None and len(front.painters) == 1
+    blocks = [
+        curves_chart(tradeoff),
+        Section("", [front, live], "columns" if abreast else "plain"),
+        *number_blocks(tradeoff, table_title),
+    ]
+    return Section("What each weight gives", [on_page(introduction), explorer(tradeoff, blocks)])
+
+
+def number_blocks(tradeoff: Tradeoff, title: str) -> list[Block]:
+    """Every series in full on a page, and in brief in a terminal."""
+    others = list(enumerate(tradeoff.series))[1:]
+    baselines = baselines_table(tradeoff) if others else None
+    return [
+        in_terminal(
+            points_table(tradeoff, title, brief=True),
+            baselines if baselines and len(baselines.rows) <= _MOST_BASELINE_ROWS else None,
+        ),
+        on_page(
+            points_table(tradeoff, title),
+            *(
+                Section(f"At each weight: {each.name}", [points_table(tradeoff, "", at)], "folded")
+                for at, each in others
+            ),
+        ),
+    ]
+
+
+def explorer(tradeoff: Tradeoff, blocks: Sequence[Block]) -> Explorer:
+    """Puts a slider over the blocks, with the selected point's numbers."""
+    points = [(series, point) for series in tradeoff.series for point in series.points]
+    utilities = [cell.text for cell in utility_cells(tradeoff.points)]
+    readouts = [
+        _readout(tradeoff, series, point, utility)
+        for (series, point), utility in zip(points, utilities, strict=True)
+    ]
+    filters = tradeoff.measures if len(tradeoff.measures) > 2 else []
+    return Explorer(
+        blocks,
+        AtSelection(readouts),
+        f"Try {'other' if len(tradeoff.objectives) > 2 else 'another'} {tradeoff.weight_label}",
+        len(tradeoff.curve),
+        tradeoff.chosen_number,
+        {each.label: each.means(tradeoff.points).round(each.decimals).tolist() for each in filters},
+    )
+
+
+def _readout(tradeoff: Tradeoff, series: Series, point: Point, utility: str) -> Section:
+    chosen = series is tradeoff.series[0] and point == tradeoff.chosen
+    name = f"{series.name} at {tradeoff.weight_label} {weights_text(point.weights)}"
+    if not tradeoff.outcomes:
+        name += f"; utility {utility}"
+    code: Block = f"Here {tradeoff.conventions.step_cost} cost nothing."
+    if rewards := tradeoff.rewards(point.weights):
+        rounded = {term: float(f"{reward:z.6g}") for term, reward in rewards.items()}
+        code = Code("Rewards", json.dumps(rounded, ensure_ascii=False))
+    tiles = point_tiles(tradeoff, point, None if chosen else tradeoff.chosen)
+    return Section("", [f"★ {name} ({tradeoff.standing})" if chosen else name, tiles, code])

@@ -1,0 +1,122 @@
+"""The report of a study."""
+
+from pathlib import Path
+
+from mogp.core.files import write_atomically
+from mogp.decision import wording
+from mogp.decision.results import Verdict
+from mogp.decision.wording import capital, short
+from mogp.report.balance.sections import run_settings, sample_cards, samples_section, tradeoff_of
+from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section
+from mogp.report.sections.decision import decision_blocks, repeat_section
+from mogp.report.sections.explorer import explorer, number_blocks
+from mogp.report.study import figures
+from mogp.report.study.runs import ORIGINS, Variant, hang_up_label, success_reward, variants
+from mogp.report.study.tables import all_curves_table, study_tables
+from mogp.report.writer import write_report
+from mogp.sources.study.results import StudyResult
+
+_HANG_UP = (
+    "With hang-up, the system may end a dialogue itself. That is our addition: the paper does not "
+    "say whether its system could."
+)
+
+
+def write_study(study: StudyResult, folder: Path) -> None:
+    """Write the report, and all its tables in Markdown."""
+    tables = study_tables(study).values()
+    write_atomically(folder / "tables.md", "\n".join(table.markdown() for table in tables))
+    write_report(study_report(study), folder)
+
+
+def study_report(study: StudyResult) -> Report:
+    tables, both, origin = study_tables(study), variants(study), ORIGINS[study.source]
+    weights = [[tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both]
+    payoff = [b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))]
+    sizes = [Section(c.title, [c]) for c in map(figures.domain_size, both) if c]
+    runs = Section("", [run for variant in both for run in _runs(variant)], "menu")
+    settings = {"source": origin, "learner": study.learner, **run_settings(study.settings)}
+    sources = dict.fromkeys(tables, study.source) | {"table1-paper": "Ultes et al. (2017)"}
+    headline, verdict = _headline(both[0])
+    return Report(
+        title="Reward balancing across domains",
+        origin=f"{origin}, {study.learner} learner",
+        headline=headline,
+        verdict=verdict,
+        lead=[
+            " ".join(["This repeats the study of Ultes et al. (2017).", *_tallies(study)]),
+            _HANG_UP,
+            *map(Caution, study.notes),
+        ],
+        sections=[
+            *(
+                Section(f"What each weight gives, {variant.label}", blocks)
+                for variant, blocks in zip(both, weights, strict=True)
+            ),
+            Section("One domain at a time", [runs], only="page"),
+            Section("Does the balance pay off?", [*payoff, tables["table1-paper"]]),
+            Section("The size of the domain", [tables["domains"], *sizes]),
+            Section("The error rate", [tables["error-rates"], figures.error_rates(rates)])
+            if (rates := study.error_rates)
+            else None,
+            Section(tables["claims"].title, _claims(study)),
+            repeat_section(study.command, settings, study.versions),
+        ],
+        preview=weights[0],
+        exports={
+            "curves": all_curves_table(study),
+            **{name: table.with_column("source", sources[name]) for name, table in tables.items()},
+        },
+    )
+
+
+def _headline(variant: Variant) -> tuple[str, Verdict]:
+    """It says "use" only if every balance that it spans is supported."""
+    runs = [run for _, run in variant.runs if run.choice.status == "chosen"]
+    runs = [run for run in runs if run.choice.verdict != "unsupported"]
+    if not (rewards := [reward for run in runs if (reward := success_reward(run)) is not None]):
+        return f"{capital(variant.label)}, no balance stands out in any domain", "unsupported"
+    low, high = short(min(rewards)), short(max(rewards))
+    span = low if low == high else f"{low} to {high}, depending on the domain"
+    doubts = sum(run.choice.verdict != "supported" for run in runs)
+    parts = [f"{'the rule picks' if doubts else 'use'} a success reward of {span}"]
+    if doubts:
+        parts.append(f"that is uncertain in {wording.count(doubts, 'domain')}")
+    if others := len(variant.runs) - len(rewards):
+        parts.append(f"no balance stands out in {wording.count(others, 'domain')}")
+    headline = f"{capital(variant.label)}, at -1 a turn, {'; '.join(parts)}"
+    return headline, "supported" if len(parts) == 1 else "uncertain"
+
+
+def _tallies(study: StudyResult) -> list[str]:
+    sentences = []
+    for variant in variants(study):
+        verdicts = [claim.verdict for claim in study.claims if claim.hang_up == variant.hang_up]
+        counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts)]
+        if counts:
+            sentences.append(f"Its claims, {variant.label}: {wording.listing(counts)}.")
+    return sentences
+
+
+def _claims(study: StudyResult) -> list[Block]:
+    said: dict[str, list[Block]] = {}
+    for claim in study.claims:
+        setting = capital(hang_up_label(claim.hang_up))
+        said.setdefault(claim.name, []).append(f"{setting}: {claim.verdict}. {claim.evidence}")
+    return [Section(name, paragraphs, "columns") for name, paragraphs in said.items()]
+
+
+def _runs(variant: Variant) -> list[Section]:
+    charts, sections = (figures.figure_1(variant), figures.fronts(variant)), []
+    for at, (domain, run) in enumerate(variant.runs):
+        tradeoff = tradeoff_of(run)
+        headline = wording.headline(run.choice, tradeoff.objectives, tradeoff.conventions)
+        views = [*(Excerpt(each, at) for each in charts), AtSelection(sample_cards(run, tradeoff))]
+        blocks = [
+            f"{headline}.",
+            *decision_blocks(tradeoff, run.notes),
+            explorer(tradeoff, [Section("", views, "columns"), *number_blocks(tradeoff, "")]),
+            samples_section(run, tradeoff),
+        ]
+        sections.append(Section(f"{domain.name}, {variant.label}", blocks))
+    return sections

@@ -1,0 +1,140 @@
+"""Shows a report in a terminal, a folder or a notebook. In HTML, every value is escaped."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from mogp.core.files import write_atomically
+from mogp.report.document import (
+    Block,
+    Caution,
+    Checks,
+    Code,
+    Explorer,
+    Facts,
+    Printable,
+    Report,
+    Section,
+    charts_in,
+)
+from mogp.report.figures.chart import draw
+from mogp.report.figures.style import DARK, with_dark_mode
+from mogp.report.table import Table
+from mogp.report.terminal import print_table, print_text
+from mogp.report.text import one_line, printable
+
+_COLOURS = {"supported": "green", "uncertain": "yellow", "unsupported": "red", None: ""}
+_OUTCOMES = {True: "passed", False: "failed", None: "not checked"}
+
+
+def print_report(report: Report) -> None:
+    """Print the headline first, and again with its reasons at the end, where the eye lands."""
+    headline, style = f"{report.headline}.", f"bold {_COLOURS[report.verdict]}"
+    print_text(headline, style=style)
+    print_text(f"{one_line(report.title)} ({report.origin})" if report.origin else report.title)
+    if body := list(_printed(report.sections)):
+        _print_blocks(body)
+        print_text()
+        print_text(headline, style=style)
+    _print_blocks(list(_printed(report.lead)))
+
+
+def write_report(report: Report, folder: Path) -> None:
+    """Write `report.html`, each export as CSV, and each chart as PNG and SVG."""
+    charts = {chart.name: chart for chart in charts_in([*report.lead, *report.sections])}
+    drawings = {name: draw(chart) for name, chart in charts.items()}
+    for name, table in report.exports.items():
+        write_atomically(folder / f"{name}.csv", table.csv())
+    for name, drawing in drawings.items():
+        drawing.picture.save(folder, name)
+    write_atomically(folder / "report.html", _render("page.html", report, drawings))
+
+
+def notebook_html(report: Report) -> str:
+    """The lead and the preview, with no script and no style sheet."""
+    drawings = {chart.name: draw(chart) for chart in charts_in(report.preview)}
+    return _render("notebook.html", report, drawings, lead=list(_printed(report.lead)))
+
+
+def _printed(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks that are text, unnested. A section that has any is reduced to its title."""
+    for block in blocks:
+        match block:
+            case Section(only="terminal" | None):
+                inner = list(_printed(block.blocks))
+                if block.title and inner and not isinstance(inner[0], Table):
+                    yield Section(block.title, ())
+                yield from inner
+            case Explorer():
+                yield from _printed(block.blocks)
+            case _ if block and isinstance(block, Printable):
+                yield block
+
+
+def _print_blocks(blocks: Sequence[Block]) -> None:
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if isinstance(block, Table | Section | Checks) or isinstance(before, Table | Checks):
+            print_text()
+        match block:
+            case str():
+                print_text(block)
+            case Section():
+                print_text(block.title, style="bold")
+            case Caution():
+                print_text(f"Note: {block.text}", style="yellow")
+            case Code():
+                print_text(f"{block.label}:")
+                for line in block.text.split("\n"):
+                    print_text(f"    {line}", style="bold", wrap=False)
+            case Checks():
+                for check in block.checks:
+                    line = f"{_OUTCOMES[check.passed].capitalize()} ({check.name}): {check.detail}"
+                    print_text(line, style="yellow" if check.passed is False else "")
+            case Facts():
+                print_text("\n".join(f"{name}: {value}" for name, value in _facts(block)))
+            case Table():
+                print_table(block)
+
+
+def _facts(facts: Facts) -> list[tuple[str, str]]:
+    return [
+        (name.replace("_", " "), ("no", "yes")[value] if isinstance(value, bool) else str(value))
+        for name, value in facts.values.items()
+        if value is not None
+    ]
+
+
+def _render(template: str, report: Report, drawings: object, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mogp.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # each template is compiled for a single use
+    )
+    notebook = template == "notebook.html"
+    environment.globals.update(drawings=drawings, notebook=notebook, outcomes=_OUTCOMES, dark=DARK)
+    environment.filters.update(
+        kind=lambda block: type(block).__name__,
+        facts=_facts,
+        spoken=lambda line: re.findall(r"(?s)^(?:(\w{1,8}): )?(.*)", line)[0],
+        address=_image_address,
+        with_dark_mode=with_dark_mode,
+    )
+    return environment.get_template(template).render(values, report=report)
+
+
+def _printable(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _image_address(image: bytes, kind: str) -> Markup:
+    """As an image, a figure can neither run scripts nor restyle the page around it."""
+    return Markup(f"data:image/{kind};base64,{base64.b64encode(image).decode()}")
