@@ -32,7 +32,7 @@ def test_certain_outcomes_keep_honest_bounds(dialogue_sweep):
     never, always = dialogue_sweep([0, 1]).points()
     assert never.ci95["success"] == pytest.approx((0, 0.00255), abs=1e-5)
     assert always.ci95["success"] == pytest.approx((0.99745, 1), abs=1e-5)
-    assert never.ci95["turns"] == pytest.approx((1, 1 + 7 * 0.002456))
+    assert never.ci95["turns"] == pytest.approx((1, 1 + 7 * (1 - 0.025 ** (1 / 1500))))
 
 
 @pytest.mark.parametrize(("seeds", "spread"), [(1, 0), (5, 0), (5, 0.08)])
