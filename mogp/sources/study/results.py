@@ -3,8 +3,10 @@
 from typing import Literal, TypeAlias
 
 from mogp.core.records import Record
-from mogp.sources.sweep.results import RESULTS_FORMAT, BalanceResult, RunSettings
+from mogp.decision.results import Difference
+from mogp.sources.sweep.results import RESULTS_FORMAT, BalanceResult, LearningCurve, RunSettings
 
+Finding: TypeAlias = Literal["supported", "contradicted", "too noisy to tell"]
 ClaimVerdict: TypeAlias = Literal["holds", "holds in part", "does not hold"]
 
 
@@ -26,6 +28,17 @@ class PaperRow(Record):
     chosen_turns: float
 
 
+class Control(Record):
+    """Table 1's control: retraining at the standard ratio, scaled to the chosen success reward."""
+
+    hang_up: bool
+    curve: LearningCurve
+    differences: dict[str, Difference]  # chosen minus control, after the last batch
+    # Of the change in success from "standard" and from "control", corrected for the number of
+    # domains. None with one seed.
+    corrected_p_values: dict[str, float] | None
+
+
 class DomainStudy(Record):
     """One domain. Each run has a `single` curve and a retraining; at least one run is there."""
 
@@ -34,6 +47,10 @@ class DomainStudy(Record):
     paper: PaperRow
     with_hang_up: BalanceResult | None
     without_hang_up: BalanceResult | None
+    controls: tuple[Control, ...] = ()
+
+    def control(self, hang_up: bool) -> Control | None:
+        return next((each for each in self.controls if each.hang_up == hang_up), None)
 
 
 class ErrorRateRun(Record):
@@ -48,6 +65,9 @@ class Claim(Record):
 
     name: str
     hang_up: bool
+    finding: Finding | None = None  # None in a study of the first release
+    # For programs that predate `finding`: "holds" if it is supported, "holds in part" if it is
+    # undecided but shown in some domains, and otherwise "does not hold".
     verdict: ClaimVerdict
     evidence: str  # the test and its outcome, in a sentence or two
 
