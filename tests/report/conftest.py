@@ -6,7 +6,8 @@ import pytest
 from mogp.core.task import Objectives, TaskSummary
 from mogp.core.weights import simplex_lattice
 from mogp.decision import results as types
-from mogp.report import write_study
+from mogp.dialogue.conventions import dialogue_conventions
+from mogp.report.study import write_study
 from mogp.sources.study import results as study_types
 from mogp.sources.sweep import results as sweep_types
 
@@ -60,7 +61,9 @@ def run(task, curves, chosen, rewards=None, **rest):
             message="It levels off.",
             criteria=types.Criteria(rule="plateau"),
             point=chosen,
-            break_even=0.25 if task.is_dialogue else None,
+            break_even=0.25 if task.conventions.giving_up else None,
+            verdict="supported",
+            checks=[types.Check(name="learned", passed=True, detail="It beats random actions.")],
             wins=[types.Win(weights=chosen.weights, share=0.9), types.Win(weights=None, share=0.1)],
         ),
         task=task,
@@ -103,6 +106,7 @@ def dialogue_run(name="Cafes", *, source="synthetic", said="hello()", hang_up=Tr
         objectives=Objectives(names=("success", "turns"), scales=(40, -2)),
         details={"setting": "env3", "error_rate": 0.15, "hang_up": hang_up},
     )
+    task = task.model_copy(update={"conventions": dialogue_conventions(task)})
     curve = dialogue_curve()
     success, turns = curve[chosen].weights
     return run(
@@ -111,6 +115,15 @@ def dialogue_run(name="Cafes", *, source="synthetic", said="hello()", hang_up=Tr
         curve[chosen],
         {"success": round(20 * success / turns, 6), "turns": -1.0},
         retraining=retraining(),
+        stages=[
+            sweep_types.Stage(
+                episodes=episodes,
+                steps=7 * episodes,
+                points=dialogue_curve(scale),
+                chosen_weights=curve[pick].weights,
+            )
+            for episodes, scale, pick in ((750, 0.5, 7), (1500, 0.8, 6), (3000, 1, chosen))
+        ],
         samples=[
             sweep_types.Sample(weights=each.weights, lines=[said, f"said at {each.weights[0]}"])
             for each in curve
@@ -168,6 +181,16 @@ def study():
         versions={"mogp": "0.1.0"},
         command="mogp study",
     )
+
+
+def with_choice(result, **changes):
+    choice = types.Choice.model_validate({**dict(result.choice), **changes})
+    return result.model_copy(update={"choice": choice})
+
+
+@pytest.fixture(scope="session")
+def change_choice():
+    return with_choice
 
 
 @pytest.fixture(scope="session")

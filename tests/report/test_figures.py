@@ -11,10 +11,26 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from mogp.report import notebook_html, write_balance
-from mogp.report.balance_figures import curves_chart
-from mogp.report.chart import POINTS_PER_INCH
-from mogp.report.style import PENS, PNG_DPI, Picture, drawing
+from mogp.core.conventions import Conventions
+from mogp.core.task import Objectives
+from mogp.report.balance import balance_report
+from mogp.report.balance.sections import tradeoff_of
+from mogp.report.document import Report
+from mogp.report.figures.chart import POINTS_PER_INCH, draw
+from mogp.report.figures.style import PENS, PNG_DPI, Picture, drawing
+from mogp.report.sections.charts import curves_chart
+from mogp.report.sections.explorer import evidence_section
+from mogp.report.study import study_report
+from mogp.report.tradeoff import Series, Tradeoff
+from mogp.report.writer import notebook_html, write_report
+
+
+def curves(result):
+    return draw(curves_chart(tradeoff_of(result)))
+
+
+def write_balance(result, folder):
+    write_report(balance_report(result), folder)
 
 
 def words(svg):
@@ -28,22 +44,24 @@ def colour_at(chart, spot):
 
 
 def test_importing_the_layer_leaves_matplotlib_alone():
-    code = "import sys, mogp.report; sys.exit('matplotlib' in sys.modules)"
+    code = (
+        "import sys, mogp.report.study, mogp.report.hybrid; sys.exit('matplotlib' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_drawing_neither_reads_nor_changes_the_users_settings():
-    def draw():
+    def picture():
         with drawing(2, 1) as figure:
             figure.subplots().plot([0, 1])
             return Picture.of(figure)
 
-    plain = draw()
+    plain = picture()
     with matplotlib.rc_context(
         {"text.usetex": True, "axes.facecolor": "k", "savefig.bbox": "tight"}
     ):
         before = matplotlib.rcParams.copy()
-        assert draw() == plain
+        assert picture() == plain
         assert dict.items(matplotlib.rcParams) == dict.items(before)
 
 
@@ -52,7 +70,7 @@ def test_series_differ_without_colour():
 
 
 def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
-    chart = curves_chart(make_dialogue_run(source="file"))
+    chart = curves(make_dialogue_run(source="file"))
     shown = words(chart.picture.svg)
     for part in (
         "multi-objective, 3,000 training dialogues",
@@ -63,8 +81,8 @@ def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
     ):
         assert part in shown
     # The spots that the page points at are the drawn markers.
-    for panel in chart.panels:
-        colours = [colour_at(chart, spot) for (spot,) in panel.track]
+    for panel in chart.windows:
+        colours = [colour_at(chart, *panel.spots[point]) for point in range(9)]
         assert colours.pop(5) != ImageColor.getrgb(PENS[0].color)  # under the star
         assert set(colours) == {ImageColor.getrgb(PENS[0].color)}
 
@@ -73,16 +91,16 @@ def test_a_huge_interval_does_not_flatten_the_curve(make_dialogue_run):
     result = make_dialogue_run()
     first, *rest = result.curve
     vague = first.model_copy(update={"ci95": {**first.ci95, "turns": (0, 500)}})
-    chart = curves_chart(result.model_copy(update={"curves": {"paper": (vague, *rest)}}))
-    turns = chart.panels[1]
-    assert np.ptp(np.array(turns.track)[:, 0, 1]) > turns.box.height / 3
+    chart = curves(result.model_copy(update={"curves": {"paper": (vague, *rest)}}))
+    turns = chart.windows[1]
+    assert np.ptp([y for ((_, y),) in turns.spots.values()]) > turns.box[3] / 3
 
 
 def test_each_simplex_is_lightest_at_its_own_corner(make_environment_run):
     result = make_environment_run("abc", lattice=4)
-    chart = curves_chart(result)
-    for column, panel in enumerate(chart.panels):
-        lightness = [sum(colour_at(chart, spot)[:2]) for (spot,) in panel.track]
+    chart = curves(result)
+    for column, panel in enumerate(chart.windows):
+        lightness = [sum(colour_at(chart, spot)[:2]) for (spot,) in panel.spots.values()]
         assert result.curve[np.argmax(lightness)].weights[column] == 1
 
 
@@ -90,8 +108,8 @@ def test_parallel_coordinates_put_the_best_on_top(make_environment_run):
     result = make_environment_run("abcd")
     scales = result.task.objectives.model_copy(update={"scales": (1, 1, 1, -1)})
     task = result.task.model_copy(update={"objectives": scales})
-    (panel,) = curves_chart(result.model_copy(update={"task": task})).panels
-    topmost = np.array(panel.track)[:, :, 1].argmin(axis=0)
+    (panel,) = curves(result.model_copy(update={"task": task})).windows
+    topmost = np.array(list(panel.spots.values()))[:, :, 1].argmin(axis=0)
     assert [result.curve[row].weights[at] for at, row in enumerate(topmost)] == [1, 1, 1, 0]
 
 
@@ -119,16 +137,34 @@ def test_every_objective_is_shown_as_it_was_typed(make_environment_run, tmp_path
 def test_a_run_with_no_choice_is_still_reported(make_dialogue_run, tmp_path):
     result = make_dialogue_run()
     nothing = {"status": "unmet", "weights": None, "rewards": None, "point": None}
+    nothing |= {"verdict": "unsupported", "checks": (), "message": "No weight has success>=1."}
     choice = result.choice.model_copy(update=nothing)
     write_balance(result.model_copy(update={"choice": choice, "retraining": None}), tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "No weights meet the requirements" in page
+    assert "<h1>Unsupported. No weight has success&gt;=1</h1>" in page
     assert "★" not in page
     assert "chosen" not in words((tmp_path / "curves.svg").read_bytes())
 
 
+def test_outcomes_need_not_be_the_weights_terms(make_environment_run, tmp_path):
+    measured = make_environment_run("abc", lattice=2)
+    points = [
+        p.model_copy(update={"weights": (at / 5, 1 - at / 5)})
+        for at, p in enumerate(measured.curve)
+    ]
+    terms = Objectives(names=("speed", "effort"), scales=(1, 1))
+    series = [Series("trials", tuple(points))]
+    tradeoff = Tradeoff("Robot", terms, Conventions(), series, outcomes=measured.task.objectives)
+    sections = [evidence_section(tradeoff, "", "Trials")]
+    write_report(Report("Robot", "", "Nothing yet", None, [], sections), tmp_path)
+    assert words((tmp_path / "curves.svg").read_bytes()).count("speed weight") == 3
+    assert "a against c" in words((tmp_path / "front.svg").read_bytes())
+    assert "utility" not in (tmp_path / "report.html").read_text(encoding="utf-8").lower()
+
+
 def test_a_notebook_gets_a_table_and_a_figure(make_dialogue_run, study_result):
-    run, study = notebook_html(make_dialogue_run("<script>")), notebook_html(study_result)
+    run = notebook_html(balance_report(make_dialogue_run("<script>")))
+    study = notebook_html(study_report(study_result))
     for html in (run, study):
         assert all(part in html for part in ("<table", "data:image/png", "95.0%", "synthetic"))
         assert "<script" not in html

@@ -1,12 +1,19 @@
 """report.html in a real browser."""
 
 import io
+import json
+import re
+import shlex
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
-from mogp.report import write_balance
+from mogp.cli.main import app
+from mogp.report.balance import balance_report
+from mogp.report.writer import write_report
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = [
@@ -32,7 +39,8 @@ def visit(browser):
     faults, pages = [], []
 
     def open_page(folder, width=1100, **options):
-        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
+        page = browser.new_page(viewport={"width": width, "height": 844}, **options)
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         address = (folder / "report.html").as_uri()
         page.on("pageerror", faults.append)
         page.on("console", faults.append)
@@ -48,89 +56,224 @@ def visit(browser):
 
 
 @pytest.fixture(scope="module")
-def run_folder(make_dialogue_run, tmp_path_factory):
+def run_folder(make_dialogue_run, change_choice, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    write_balance(make_dialogue_run(MARKUP, said=f"User: {MARKUP}"), folder)
+    mixture = {
+        "parts": [{"weights": (0.2, 0.8), "share": 0.25}, {"weights": (0.6, 0.4), "share": 0.75}],
+        "mean": {"success": 0.7375, "turns": 6.4},
+        "ci95": {"success": (0.7, 0.77), "turns": (6.2, 6.6)},
+    }
+    run = change_choice(
+        make_dialogue_run(MARKUP, said=f"User: {MARKUP}"),
+        range={"low": (0.45, 0.55), "high": (0.9, 0.1)},
+        mixture=mixture,
+        remedy=f"mogp balance {shlex.quote(MARKUP)} --seeds 10",
+    )
+    write_report(balance_report(run), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wide_folder(make_environment_run, tmp_path_factory):
+    """Six objectives, each the square root of its weight times 1, 10, 100, 1000, 1 and 10."""
+    folder = tmp_path_factory.mktemp("wide")
+    write_report(balance_report(make_environment_run([f"goal_{n}" for n in "abcdef"])), folder)
     return folder
 
 
 def readout(page):
-    return page.locator(".controls b:visible").all_inner_texts()
+    return page.locator(".readout b:visible").all_inner_texts()
 
 
-def test_the_page_leads_with_the_recommendation(visit, run_folder):
+def copied(page, label):
+    page.locator(".code:visible", has_text=label).get_by_role("button", name="Copy").click()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def spots(panel):
+    return json.loads(panel.get_attribute("data-spots"))
+
+
+def click_at(panel, spot):
+    """Click a place that is given in the figure's own units."""
+    left, top, width, _ = map(float, panel.get_attribute("viewBox").split())
+    x, y = (np.subtract(spot, (left, top)) * panel.bounding_box()["width"] / width).tolist()
+    panel.evaluate("panel => panel.scrollIntoView({block: 'end', inline: 'nearest'})")
+    panel.click(position={"x": x, "y": y})
+
+
+def test_the_page_leads_with_the_verdict_and_its_grounds(visit, run_folder):
     page = visit(run_folder)
-    headings = page.locator("h2").all_inner_texts()
-    assert headings[0] == "Use a success reward of 30 and a turn penalty of -1"
-    assert "synthetic domain" in page.inner_text("header")
-    assert page.inner_text("#sweep .marked").split()[:3] == ["★", "0.6", "95.0%"]
-    assert page.locator(".samples li:last-child").all_inner_texts() == (
-        ["said at 0.1", "said at 0.6", "said at 0.9"]
+    assert page.inner_text("body").startswith("Supported. Any success reward from 16 to 180 works")
+    lead = " ".join(page.inner_text("header").split())
+    for part in ("synthetic domain", "Passed learned: It beats random", "0.2 25.0% 0.6 75.0%"):
+        assert part in lead
+    assert shlex.split(copied(page, "most likely to help"))[2:] == [MARKUP, "--seeds", "10"]
+    assert "[[0.2, 0.8], [0.6, 0.4]], [0.25, 0.75]" in copied(page, "To run the mixture")
+    assert "as good as ★: 0.45 to 0.9" in page.inner_text(".legend")
+    assert page.inner_text(".points .marked").split()[:3] == ["★", "0.6", "95.0%"]
+    stages = page.locator("section", has_text="Has it settled?").locator("tbody tr")
+    assert [row.split()[2:4] for row in stages.all_inner_texts()] == (
+        [["0.8", "47.5%"], ["0.7", "75.2%"], ["0.6", "95.0%"]]
     )
+    samples = page.locator("section", has_text="Sample dialogues").locator("li:last-child")
+    assert samples.all_inner_texts() == ["said at 0.1", "said at 0.6", "said at 0.9"]
     assert "0.1.0" in page.locator(".facts").last.inner_text()
 
 
-def test_the_slider_moves_the_figures_the_rings_and_the_dialogue(visit, run_folder):
+def test_everything_follows_the_slider(visit, run_folder):
     page = visit(run_folder)
-    rings = page.locator("[data-track] .cursor")
-    assert readout(page)[:3] == ["0.6", "95.0%", "7.90"]
+    rings = page.locator(".explorer .cursor")
+    assert readout(page) == ["0.6", "95.0%", "7.90"]
     before = [ring.bounding_box() for ring in rings.all()]
     slider = page.get_by_label("Try another success weight")
     for _ in range(3):
         slider.press("ArrowLeft")
-    assert readout(page)[:3] == ["0.3", "60.0%", "5.20"]
-    assert "success reward 8.57" in page.inner_text(".controls")
-    assert "success 60.0%" in slider.get_attribute("aria-valuetext")
-    assert "said at 0.3" in page.inner_text(".live")
+    assert readout(page) == ["0.3", "60.0%", "5.20"]
+    assert "-35.0 points from ★" in page.inner_text(".readout")
+    assert json.loads(copied(page, "Rewards")) == {"success": 8.57143, "turns": -1}
+    assert "60.0%" in slider.get_attribute("aria-valuetext")
+    assert "said at 0.3" in page.inner_text(".explorer .card:visible")
+    assert page.inner_text("tr.selected").split()[0] == "0.3"
     after = [ring.bounding_box() for ring in rings.all()]
     assert len(after) == 3
     assert all(now["x"] < then["x"] for now, then in zip(after, before, strict=True))
-
-    page.get_by_role("button").click()
+    page.get_by_role("button", name="Back to").click()
     assert readout(page)[0] == "0.6"
-    panel = page.locator("[data-track]").first
-    box = panel.bounding_box()
-    panel.click(position={"x": box["width"] * 0.2, "y": box["height"] * 0.8})
-    assert readout(page)[0] == "0.1"
+
+
+def test_a_click_on_a_baseline_shows_the_baseline(visit, run_folder):
+    page = visit(run_folder)
+    panel = page.locator("[data-spots]").first
+    click_at(panel, *spots(panel)["12"])
+    assert readout(page)[:2] == ["0.4", "81.0%"]
+    assert page.inner_text(".readout").startswith("single-objective")
+    assert page.locator(".explorer .card:visible").count() == 0  # the samples are the learner's
+    click_at(panel, *spots(panel)["3"])
+    assert readout(page)[:2] == ["0.4", "90.0%"]
+
+
+def test_a_click_between_two_axes_selects_that_line(visit, wide_folder):
+    page = visit(wide_folder)
+    panel = page.locator("[data-spots]")
+    lines = np.array(list(spots(panel).values()))
+    for point, axis in ((7, 3), (18, 2), (30, 0), (41, 0), (52, 1)):
+        between = 0.63 * lines[:, axis] + 0.37 * lines[:, axis + 1]
+        click_at(panel, between[point])
+        selected = int(page.get_attribute("tr.selected", "data-point"))
+        assert between[selected] == pytest.approx(between[point])  # lines may share a segment
+
+
+def test_bounds_filter_the_weights_and_columns_sort(visit, wide_folder):
+    page = visit(wide_folder)
+    rows = page.locator(".points tbody tr:visible")
+    assert rows.count() == 56
+    page.get_by_label("goal_b, at least").fill("8")  # a weight of at least 2/3
+    assert rows.count() == 6
+    page.get_by_label("goal_c, at most").fill("1")
+    assert "5 of 56" in page.inner_text("output")
+    page.get_by_role("slider").press("Home")
+    assert float(readout(page)[1]) >= 8
+    heading = page.get_by_role("button", name="goal_b weight")
+    heading.click()
+    heading.click()
+    assert [row.split()[2] for row in rows.all_inner_texts()] == ["1", *["0.667"] * 4]
+    rows.first.click()
+    assert json.loads(copied(page, "Rewards"))["goal_b"] == 1
+    page.get_by_role("button", name="Clear bounds").click()
+    rows.nth(55).wait_for()
 
 
 def test_users_text_stays_text(visit, run_folder):
     page = visit(run_folder)
     page.get_by_role("slider").press("Home")
     assert page.title() == f"Reward balance for {MARKUP} · mogp"
-    for place in ("h1", ".live", ".samples", "pre"):
+    for place in ("header", ".explorer .card:visible", "main > section:last-child pre"):
         assert MARKUP in page.inner_text(place)
     assert page.locator("img").count() == 0
 
 
-def test_it_reads_without_scripts_and_in_print(visit, run_folder):
+def test_it_reads_without_scripts(visit, run_folder):
     page = visit(run_folder, java_script_enabled=False)
-    assert "said at 0.6" in page.inner_text(".live")
-    page.emulate_media(media="print")
-    assert page.locator("input").is_hidden()
-    assert page.locator(".panel:visible").count() == 5
+    assert "said at 0.6" in page.inner_text("main")
+    assert page.locator("input:visible, button:visible").count() == 0
+    assert page.locator(".panel:visible").count() == 7
 
 
-def test_the_embedded_figure_is_drawn_and_described(visit, run_folder):
-    panel = visit(run_folder).get_by_role("img", name="success goes from 0.0% to 92.0%")
-    colours = Image.open(io.BytesIO(panel.screenshot())).convert("RGB").getcolors(2**24)
-    assert sum(count for count, colour in colours if colour == (0x00, 0x72, 0xB2)) > 100
+@pytest.mark.parametrize(
+    ("scheme", "paper", "pen"),
+    [("light", (255, 255, 255), (0x00, 0x72, 0xB2)), ("dark", (21, 25, 30), (0x56, 0xB4, 0xE9))],
+)
+def test_figures_are_drawn_in_the_systems_colours(visit, run_folder, scheme, paper, pen):
+    page = visit(run_folder, color_scheme=scheme)
+    panel = page.get_by_role("img", name="success goes from 0.0% to 92.0%")
+    image = Image.open(io.BytesIO(panel.screenshot())).convert("RGB")
+    counts = {colour: count for count, colour in image.getcolors(2**24)}
+    assert counts[paper] > 10_000
+    assert counts[pen] > 100
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == f"rgb{paper}"
 
 
-def test_pages_fit_a_phone(visit, run_folder, study_folder, make_environment_run, tmp_path):
-    write_balance(make_environment_run([f"objective_{at}" for at in range(6)]), tmp_path)
-    for folder in (run_folder, study_folder, tmp_path):
-        page = visit(folder, width=360)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_pages_fit_a_phone(visit, run_folder, study_folder, wide_folder):
+    for folder in (run_folder, study_folder, wide_folder):
+        page = visit(folder, width=390)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert page.locator(".panel").first.bounding_box()["width"] > 300
+
+
+def test_on_a_phone_rows_keep_their_names_and_a_tap_shows_its_numbers(visit, wide_folder):
+    page = visit(wide_folder, width=390, has_touch=True)
+    row = page.locator(".points tr[data-point='55']")
+    row.locator("td").last.tap()
+    assert page.locator(".scroll").first.evaluate("frame => frame.scrollLeft") > 300
+    assert 0 <= row.locator("th").bounding_box()["x"] < 30
+    assert readout(page)[0] == "1.00"
+    for value in page.locator(".readout b:visible").all():
+        assert 0 < value.bounding_box()["y"] < 300
 
 
 def test_a_study_shows_one_run_at_a_time(visit, study_folder):
     page = visit(study_folder)
-    assert "success reward of 20 to 30" in page.inner_text("#recommendation h2")
+    assert "success reward of 20 to 30" in page.inner_text("h1")
     assert readout(page)[0] == "0.5"
     page.get_by_label("Show").select_option("Inns, without hang-up")
     assert readout(page)[0] == "0.6"
     page.get_by_role("slider").press("End")
     assert readout(page)[:2] == ["0.9", "92.0%"]
-    assert page.locator(".live:visible span").all_inner_texts()[1:] == ["Inns", "said at 0.9"]
+    assert page.inner_text(".explorer .card:visible").split()[-4:] == ["Inns", "said", "at", "0.9"]
+
+
+def test_print_leaves_nothing_out(visit, study_folder, wide_folder):
+    a4 = 673  # pixels between the margins
+    page = visit(study_folder, width=a4)
+    page.emulate_media(media="print")
+    assert page.locator(".menu > section:visible").count() == 3
+    assert page.locator("details tr:visible").count() == 3 * 10
+    page = visit(wide_folder, width=a4)
+    page.get_by_label("goal_b, at least").fill("8")
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == a4
+    printed = page.inner_text(".explorer .table")
+    assert len(re.findall(r"\(\S+ to \S+\)", printed)) == 56 * 6
+    assert page.locator("input:visible").count() == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "balance TV --episodes 60 --eval-episodes 20 --seeds 2 --seed 3 --error-rate 0.3 "
+        "--weights 0.3,0.6 --require 'turns<=20' --maximize success --no-hang-up --jobs 1",
+        "study --domains TV --paper-only --episodes 30 --eval-episodes 10 --seeds 2 --jobs 1",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_the_pages_command_repeats_the_run(visit, tmp_path, command):
+    def run(words, out):
+        outcome = CliRunner().invoke(app, [*words, "--out", str(out)], catch_exceptions=False)
+        assert outcome.exit_code == 0, outcome.output
+        return json.loads((out / "results.json").read_text())
+
+    first = run(shlex.split(command), tmp_path / "first")
+    program, *words = shlex.split(copied(visit(tmp_path / "first"), "To repeat it"))
+    assert program == "mogp"
+    assert run(words, tmp_path / "again") == first

@@ -5,10 +5,12 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from mogp.report import print_balance, print_points, print_study
-from mogp.report.measures import decimals_for, short
+from mogp.report.balance import balance_report, print_points
+from mogp.report.measures import decimals_for
+from mogp.report.study import study_report
 from mogp.report.table import Number, Table
 from mogp.report.terminal import print_table, print_text
+from mogp.report.writer import print_report
 
 AWKWARD = ["[red]x[/red]", ":smile:", "<script>", "=1+1", "$x$", 'a"; drop', "a|b", "日本語"]
 
@@ -25,6 +27,10 @@ def screen(pipe, monkeypatch, capsys):
     for name, value in {"FORCE_COLOR": "1", "COLUMNS": "80", "TERM": "xterm"}.items():
         monkeypatch.setenv(name, value)
     return lambda: re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+
+
+def print_balance(result):
+    print_report(balance_report(result))
 
 
 def line_with(text, start):
@@ -56,14 +62,14 @@ def test_precision_follows_the_scale(largest, decimals):
     assert decimals_for([largest / 3, -largest]) == decimals
 
 
-def test_rewards_are_written_without_exponents():
-    assert [short(x) for x in (140 / 3, 1980, -1, -0.0)] == ["46.7", "1,980", "-1", "0"]
-
-
-def test_a_run_prints_its_rows_and_ends_with_the_recommendation(make_dialogue_run, screen):
+def test_a_run_prints_its_rows_between_two_copies_of_the_recommendation(make_dialogue_run, screen):
     print_balance(make_dialogue_run())
     shown = screen()
-    assert shown.startswith("Cafes (synthetic domain, setting env3, 15% error rate, with hang-up)")
+    headline = "Supported. Use a success reward of 30 and a turn penalty of -1."
+    assert shown.startswith(headline)
+    assert "Cafes (synthetic domain, setting env3, 15% error rate, with hang-up)" in " ".join(
+        shown.split()
+    )
     assert " ".join(line_with(shown, "0.6")) == (
         "0.6 95.0% 93.1 to 96.9 7.90 7.74 to 8.06 3.73 <- chosen"
     )
@@ -71,8 +77,8 @@ def test_a_run_prints_its_rows_and_ends_with_the_recommendation(make_dialogue_ru
     assert line_with(shown, "training dialogues")[2:] == ["3,000", "9,000"]
     assert "point: (-7.5, -7.5)" in " ".join(shown.split())
     assert "+2.0 to +8.0" in shown
-    ending = shown.split("\n\n")[-1]
-    assert ending.startswith("Use a success reward of 30 and a turn penalty of -1.")
+    _, _, ending = shown.split(headline)
+    assert "Passed (learned): It beats random actions." in ending
     assert "0.6 in 90%" in ending
     assert max(map(cell_len, shown.splitlines())) <= 80
 
@@ -83,7 +89,7 @@ def test_a_narrow_terminal_splits_a_wide_table_and_cuts_nothing(make_environment
     shown = screen()
     assert max(map(cell_len, shown.splitlines())) <= 80
     assert all(name in shown.split() for name in result.objectives)
-    assert shown.count(" ±") == 9 * 9 + 1  # every cell, and the note
+    assert shown.count(" to ") == 9 * 9
     assert "…" not in shown
 
 
@@ -100,7 +106,7 @@ def test_a_pipe_gets_whole_rows_and_no_colour(make_environment_run, capsys):
     result = make_environment_run([f"objective_{at}" for at in range(9)], lattice=1)
     print_points(result.task, result.curve)
     shown = capsys.readouterr().out
-    assert "".join(line_with(shown, "1:0:0")).count("±") == 9
+    assert "".join(line_with(shown, "1:0:0")).count("to") == 9
     assert "\x1b" not in shown
 
 
@@ -111,23 +117,53 @@ def test_a_long_sweep_prints_the_extremes_and_the_choice(make_environment_run, c
     assert all(row in shown for row in ("1:0:0:0:0:0", "0:0:0:0:0:1", "<- chosen"))
 
 
-@pytest.mark.parametrize(
-    ("status", "headline"),
-    [("flat", "no clear difference"), ("no_plateau", "does not level off"), ("no_knee", "knee")],
-)
-def test_a_fallback_is_not_passed_off_as_a_choice(make_dialogue_run, capsys, status, headline):
-    result = make_dialogue_run()
-    choice = result.choice.model_copy(update={"status": status, "advice": "Train for longer."})
-    print_balance(result.model_copy(update={"choice": choice}))
+def test_a_fallback_is_not_passed_off_as_a_choice(make_dialogue_run, change_choice, capsys):
+    doubt = {"status": "flat", "verdict": "uncertain", "advice": "Train for longer."}
+    print_balance(change_choice(make_dialogue_run(), **doubt))
     shown = capsys.readouterr().out
-    assert headline in shown
+    assert shown.startswith("Uncertain.")
     assert "Train for longer." in shown
     assert "<- fallback" in shown
-    assert "Use a success reward" not in shown
+    assert "Use" not in shown
+
+
+def test_an_unsupported_run_ends_with_its_remedy_unbroken(make_dialogue_run, change_choice, screen):
+    remedy = "mogp balance Cafes" + " --episodes 12000" * 6
+    checks = [
+        {"name": "learned", "passed": False, "detail": "It is no better than random."},
+        {"name": "settled", "passed": None, "detail": "No stages were kept."},
+    ]
+    run = change_choice(make_dialogue_run(), verdict="unsupported", checks=checks, remedy=remedy)
+    print_balance(run)
+    shown = screen()
+    assert shown.startswith("Unsupported. It is no better than random.")
+    assert "Not checked (settled): No stages were kept." in shown
+    assert shown.splitlines()[-1].strip() == remedy
+    assert "Use" not in shown
+    assert "<- chosen" not in shown
+
+
+@pytest.mark.parametrize(
+    ("verdict", "ending"),
+    [
+        (
+            "uncertain",
+            "picks a success reward of 20 to 30, depending on the domain; that is uncertain in 1 domain",
+        ),
+        ("unsupported", "use a success reward of 30; no balance stands out in 1 domain"),
+    ],
+)
+def test_a_study_is_no_surer_than_its_runs(study_result, change_choice, verdict, ending):
+    first, second = study_result.domains
+    run = change_choice(first.with_hang_up, verdict=verdict)
+    domains = (first.model_copy(update={"with_hang_up": run}), second)
+    report = study_report(study_result.model_copy(update={"domains": domains}))
+    assert report.headline.endswith(ending)
+    assert report.verdict == "uncertain"
 
 
 def test_a_study_prints_ours_beside_the_papers(study_result, screen):
-    print_study(study_result)
+    print_report(study_report(study_result))
     shown = screen()
     ours, papers = shown.split("Table 1 of Ultes")
     assert line_with(ours.split("Table 1")[1], "Inns") == (

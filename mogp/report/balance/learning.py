@@ -19,6 +19,8 @@ from mogp.sources.sweep.results import BalanceResult, Retraining
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
+_MOST_AXES = 6  # of parallel coordinates beside another panel
+
 
 def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
     """The front and the choice after each part of the budget."""
@@ -39,7 +41,7 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
         up, across = measures
         front = partial(lines.front_panel, upward=up, across=across, title="The front")
         painters.append(partial(front, tradeoff=staged))
-    elif len(measures) > 2:
+    elif 2 < len(measures) <= _MOST_AXES:
         painters.append(partial(many.parallel_panel, tradeoff=staged))
         panel, caption = (max(4, len(measures)), 3.4), f"{caption} {PARALLEL}"
     keys = [*(each.key for each in series[::-1]), ("the rule's pick at each stage", STAR)]
@@ -51,8 +53,7 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
         rows.append([amount, number(utility), weights_cell(stage.chosen_weights), *means])
     header = [f"training {unit}", "expected utility", "the rule's pick"]
     header += [f"{measure.name} there" for measure in measures]
-    text = "The same policy, part of the way through its training. Once it has settled, the last "
-    text += "two stages are alike."
+    text = "The same policy as it trained. If it has settled, the last two stages are alike."
     return Section("Has it settled?", [text, chart, Table(header, rows)], only="page")
 
 

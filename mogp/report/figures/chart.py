@@ -80,7 +80,7 @@ def draw(chart: Chart) -> Drawing:
     key_width = max((len(label) + 8 for label, _ in chart.keys), default=1)
     key_columns = max(1, int(width * _KEY_LETTERS / key_width))
     lines = 1 + len(title) + math.ceil(len(chart.keys) / key_columns) + len(footer)
-    with drawing(width, rows * chart.panel[1] + lines * _LINE, layout="constrained") as figure:
+    with drawing(width, rows * chart.panel[1] + lines * _LINE) as figure:
         figure.suptitle("\n".join(title), x=0.01, ha="left", size=12, weight="bold")
         figure.supxlabel("\n".join(footer), x=0.01, ha="left", size=8, color=MUTED)
         body = figure.add_subfigure(figure.add_gridspec()[0])
@@ -122,10 +122,10 @@ def _in_points(part: "Axes | SubFigure", pixels: np.ndarray) -> np.ndarray:
 
 
 def _lay_out(figure: "Figure") -> None:
-    """Once only: left on, the engine would run again for each format."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
+    """Once only: a figure that kept the engine would run it again for each format."""
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    ConstrainedLayoutEngine(w_pad=0.07, h_pad=0.06).execute(figure)
     for axes in figure.axes:
         axes.apply_aspect()
 

@@ -52,7 +52,7 @@ def repeat_section(
 ) -> Section:
     missing = "No command repeats this run. Call the library with these settings."
     blocks: list[Block] = [
-        Code("The command", command) if command else missing,
+        Code("To repeat it", command) if command else missing,
         Section("Settings", [Facts(settings)]),
         Section("Versions", [Facts(versions)]) if versions else None,
     ]

@@ -75,5 +75,5 @@ def _readout(tradeoff: Tradeoff, series: Series, point: Point, utility: str) -> 
     if rewards := tradeoff.rewards(point.weights):
         rounded = {term: float(f"{reward:z.6g}") for term, reward in rewards.items()}
         code = Code("Rewards", json.dumps(rounded, ensure_ascii=False))
-    tiles = point_tiles(tradeoff, point, None if chosen else tradeoff.chosen)
+    tiles = point_tiles(tradeoff, point, tradeoff.chosen)
     return Section("", [f"★ {name} ({tradeoff.standing})" if chosen else name, tiles, code])
