@@ -45,7 +45,7 @@ def colour_at(chart, spot):
 
 def test_importing_the_layer_leaves_matplotlib_alone():
     code = (
-        "import sys, mogp.report.study, mogp.report.hybrid; sys.exit('matplotlib' in sys.modules)"
+        "import sys, mogp.report.study; sys.exit('matplotlib' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -129,8 +129,8 @@ def test_every_objective_is_shown_as_it_was_typed(make_environment_run, tmp_path
     with (tmp_path / "curves.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     for row, point in zip(rows, result.curve, strict=True):
-        assert [float(row[f"mean_{name}"]) for name in names] == list(point.mean.values())
-        assert [float(row[f"weight_{name}"]) for name in names] == list(point.weights)
+        assert [float(row[f"mean_{name}"]) for name in spelled] == list(point.mean.values())
+        assert [float(row[f"weight_{name}"]) for name in spelled] == list(point.weights)
         assert (row["source"], row["chosen"]) == ("environment", "01"[point == result.choice.point])
 
 

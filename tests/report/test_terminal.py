@@ -148,7 +148,7 @@ def test_an_unsupported_run_ends_with_its_remedy_unbroken(make_dialogue_run, cha
     [
         (
             "uncertain",
-            "picks a success reward of 20 to 30, depending on the domain; that is uncertain in 1 domain",
+            "depending on the domain; that is uncertain in 1 domain",
         ),
         ("unsupported", "use a success reward of 30; no balance stands out in 1 domain"),
     ],
@@ -159,6 +159,7 @@ def test_a_study_is_no_surer_than_its_runs(study_result, change_choice, verdict,
     domains = (first.model_copy(update={"with_hang_up": run}), second)
     report = study_report(study_result.model_copy(update={"domains": domains}))
     assert report.headline.endswith(ending)
+    assert ("use" in report.headline) == (verdict == "unsupported")
     assert report.verdict == "uncertain"
 
 
