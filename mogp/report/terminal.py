@@ -8,8 +8,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from mogp.core.text import printable
 from mogp.report.table import GAP, Table
-from mogp.report.text import printable
 
 
 def make_console(*, stderr: bool = False) -> Console:

@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from mogp.core.files import write_atomically
+from mogp.core.text import printable
 from mogp.report.document import (
     Block,
     Caution,
@@ -26,7 +27,7 @@ from mogp.report.figures.chart import draw
 from mogp.report.figures.style import DARK, with_dark_mode
 from mogp.report.table import Table
 from mogp.report.terminal import print_table, print_text
-from mogp.report.text import one_line, printable
+from mogp.report.text import one_line
 
 _COLOURS = {"supported": "green", "uncertain": "yellow", "unsupported": "red", None: ""}
 _OUTCOMES = {True: "passed", False: "failed", None: "not checked"}

@@ -44,9 +44,7 @@ def colour_at(chart, spot):
 
 
 def test_importing_the_layer_leaves_matplotlib_alone():
-    code = (
-        "import sys, mogp.report.study; sys.exit('matplotlib' in sys.modules)"
-    )
+    code = "import sys, mogp.report.study; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
