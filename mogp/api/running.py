@@ -19,8 +19,6 @@ from mogp.sources.sweep.plan import Plan
 from mogp.sources.sweep.procedure import Run, balance_procedure
 from mogp.sources.sweep.trials import Baseline, rehearse
 
-_STALE = "If you have changed your own environment's or objective's code since, use --force."
-
 
 class Execution(NamedTuple):
     """Where and how to do the work. None of it changes a number."""
@@ -67,7 +65,7 @@ def carry_out(
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
             folder = stack.enter_context(open_run(Path(path), identity, force=force))
             if progress and folder.resumed:
-                print_text(f"Reusing the finished jobs in {out}. {_STALE}", stderr=True)
+                print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]
             try:
                 with _progress_bar(progress) as on_progress:

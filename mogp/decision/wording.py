@@ -105,7 +105,7 @@ def explanation(choice: Choice, conventions: Conventions) -> list[str]:
         " ".join(detail for detail in failed if detail not in said),
         f"These checks could not be made: {listing(unmade)}." if unmade else None,
         None if unsupported else _stability(choice, conventions),
-        confirmation.message if confirmation and confirmation.holds and not unsupported else None,
+        confirmation.message if confirmation and choice.verdict == "supported" else None,
         choice.mixture and _mixture(choice.mixture, choice.weights is None, conventions),
         choice.advice,
     ]

@@ -5,6 +5,8 @@ import numpy as np
 from mogp.decision.case import Case
 from mogp.decision.findings import Cure, Finding
 
+_NO_COINCIDENCE = 8  # so many unusual episodes do not fall in the same places twice by chance
+
 
 def sound(case: Case) -> Finding | None:
     """Only a task whose own probe found something gets this check."""
@@ -16,7 +18,12 @@ def sound(case: Case) -> Finding | None:
 
 def episodes_differ(case: Case) -> Finding:
     name, diagnosis, noun = "episodes differ", case.evidence.diagnosis, case.noun
-    if np.ptp(case.sweep.totals, axis=2).any():
+    totals, fresh = case.sweep.totals, case.evidence.fresh
+    unusual = (totals != np.median(totals, axis=2, keepdims=True)).any(axis=3).sum(axis=(0, 2))
+    if fresh and unusual.max() >= _NO_COINCIDENCE and np.array_equal(totals, fresh.totals):
+        repeated = f"The fresh {noun}s repeat the first ones exactly, so the task ignores its seed."
+        return Finding(name, False, repeated, Cure.TASK, fatal=True)
+    if np.ptp(totals, axis=2).any():
         return Finding(name, True, f"The outcomes vary from one test {noun} to the next.")
     if diagnosis is None:
         unknown = f"No outcome varies between {noun}s, and the run does not record whether any can."

@@ -1,14 +1,18 @@
 """The best value of the goal; without one, of the objectives that have no requirement."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.task import Objectives
+from mogp.decision import wording
 from mogp.decision.evidence import Sweep
 from mogp.decision.results import Criteria
 from mogp.decision.rules.base import MATERIAL, TIE, Explanation, Pick, Rule, spans, unit_range
+
+_FAR = 5  # in standard deviations, and in multiples of the bound
 
 
 class Constraints(Rule):
@@ -72,4 +76,20 @@ class Constraints(Rule):
             return Explanation(
                 message, doubt, f"{doubt} For the smallest penalty, give --maximize."
             )
-        return Explanation(message)
+        return Explanation(" ".join([message, *self._hidden_tails(pick.row)]))
+
+    def _hidden_tails(self, row: int) -> Iterator[str]:
+        """A bound on a mean can be met by a policy that now and then does far worse."""
+        bounded = {each.objective for each in self.criteria.require if each.event or each.worst}
+        for requirement in self.criteria.require if self.sweep.design.observed else ():
+            if (name := requirement.objective) in bounded or name in self.sweep.conventions.shares:
+                continue
+            values = self.sweep.values[:, row, :, self.objectives.names.index(name)]
+            worst = values.min() if requirement.is_floor else values.max()
+            if abs(worst - values.mean()) > _FAR * max(values.std(), abs(requirement.bound), TIE):
+                event = f"{name}{'<' if requirement.is_floor else '>'}{wording.short(worst / 2)}"
+                yield (
+                    f"That bounds only the mean: the worst {self.sweep.conventions.episode} has "
+                    f'{name} {wording.short(worst)}. To bound those too, require "share('
+                    f'{event.replace(",", "")})<=1%".'
+                )

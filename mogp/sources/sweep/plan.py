@@ -18,7 +18,9 @@ from mogp.decision.rules.base import heavy_enough
 from mogp.learners.base import Learner
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
+from mogp.runs.folder import CODE
 from mogp.runs.jobs import Files, Job
+from mogp.runs.source_code import code_digests
 from mogp.runs.versions import mogp_version
 from mogp.sources.sweep import trials
 from mogp.sources.sweep.results import RunSettings
@@ -114,6 +116,7 @@ class Plan:
             "task description": _digest(spec.model_dump_json().encode()),
             "learner description": _digest(self.new_learner().settings.model_dump_json().encode()),
             "mogp": mogp_version(),
+            CODE: code_digests(self.task),
         }
 
     @cached_property

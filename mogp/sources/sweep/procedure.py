@@ -1,6 +1,7 @@
 """One run from start to end: sweep, look closer, decide, compare and retrain."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ class Run:
     result: BalanceResult
     evidence: Evidence
     better_learner: str | None = None  # one that suits the task, if this run's does not
+    baselines: Mapping[str, Sweep] = field(default_factory=dict)  # which a folder does not keep
 
     def chosen_again(self, criteria: Criteria) -> BalanceResult:
         """The result under other criteria, less whatever held only for the old ones."""
@@ -80,7 +82,8 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         retraining, retrained = yield from retrain(gathering, np.array(choice.weights))
         policies += retrained
 
-    curves = {name: sweep.points() for name, sweep in sweeps.items() if name != plan.learner}
+    baselines = {name: sweeps[name] for name in plan.compare}
+    curves = {name: sweep.points() for name, sweep in baselines.items()}
     curve, approaches = evidence.sweep.points(), _approaches(plan, sweeps, found)
     swept, (seeds,) = set(map(tuple, plan.grid.tolist())), found[plan.learner]
     diagnosis, conventions = gathering.diagnosis, evidence.sweep.conventions
@@ -104,7 +107,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         versions=package_versions(),
         command=plan.command,
     )
-    return Run(result, evidence, better)
+    return Run(result, evidence, better, baselines)
 
 
 def _stages(evidence: Evidence, seeds: list[Tests], criteria: Criteria) -> tuple[Stage, ...]:
