@@ -1,147 +1,263 @@
-"""The study of Ultes et al. (2017): its published figures, and tests of its claims.
+"""Tests of the claims of Ultes et al. (2017).
 
-The figures are there to be shown beside ours. Nothing is tuned towards them.
+Seeds are the independent units. A claim and its opposite are each tested in every domain, with
+Holm's correction for the number of domains; where neither is shown, it is too noisy to tell.
 """
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
-from mogp.decision.evidence import SUCCESS, TURNS
-from mogp.decision.results import Choice
-from mogp.sources.study.results import Claim, ClaimVerdict, DomainSize, PaperRow
-from mogp.sources.sweep.results import BalanceResult
-from mogp.sources.sweep.retraining import SIGNIFICANCE
+import numpy as np
+from scipy import stats
 
-# Constraints, requests, entities; the chosen weight and reward; success, then turns, at the
-# standard balance and the chosen one.
-_PUBLISHED = {
-    "CamRestaurants": ((3, 9, 110), (0.4, 14), (0.888, 0.862), (6.4, 6.3)),
-    "CamHotels": ((5, 11, 33), (0.6, 30), (0.751, 0.798), (8.1, 8.2)),
-    "SFRestaurants": ((6, 11, 271), (0.7, 47), (0.624, 0.657), (8.5, 9.1)),
-    "SFHotels": ((6, 10, 182), (0.6, 30), (0.667, 0.694), (8.0, 8.0)),
-    "TV": ((6, 14, 94), (0.6, 30), (0.757, 0.805), (7.4, 7.4)),
-    "Laptops": ((11, 21, 126), (0.7, 47), (0.446, 0.546), (7.5, 8.7)),
-}
-DOMAINS = tuple(_PUBLISHED)
-ERROR_RATES = (0.0, 0.15, 0.3, 0.45)
+from mogp.core.arrays import Floats
+from mogp.decision.statistics import SIGNIFICANCE, Estimate, estimate, holm
+from mogp.sources.study.published import DOMAINS
+from mogp.sources.study.results import Claim, ClaimVerdict, Finding
+
 _GRID_STEP = 0.1
-_RESEMBLANCE = 0.1  # the mean gap in success within which two curves resemble each other
-
-Runs = Mapping[str, BalanceResult]  # by domain, all in one setting
-
-
-def paper_row(domain: str) -> PaperRow:
-    size, (weight, reward), success, turns = _PUBLISHED[domain]
-    return PaperRow(
-        size=DomainSize(**dict(zip(DomainSize.model_fields, size, strict=True))),
-        success_weight=weight,
-        success_reward=reward,
-        standard_success=success[0],
-        chosen_success=success[1],
-        standard_turns=turns[0],
-        chosen_turns=turns[1],
-    )
+# As shares of dialogues that succeed:
+_NEGLIGIBLE = 0.01  # a smaller gain is no gain
+_LEVEL = 0.05  # a plateau rises or falls by less than this
+_RESEMBLANCE = 0.1  # the mean gap within which two curves agree
 
 
-def judge_claims(runs: Runs, hang_up: bool) -> list[Claim]:
+@dataclass(frozen=True)
+class Successes:
+    """Whether each test dialogue of one domain succeeded. Within a seed, all are paired."""
+
+    curve: Floats  # (seeds, weights, dialogues), in ascending order of the success weight
+    single: Floats  # the same, for single-objective policies
+    choices: Floats | None  # the success weight from each seed's curve alone; None if no plateau
+    # (seeds, dialogues), after retraining:
+    chosen: Floats
+    standard: Floats
+    control: Floats
+
+    @property
+    def gains(self) -> dict[str, Floats]:
+        return {"standard": self.chosen - self.standard, "control": self.chosen - self.control}
+
+
+Domains: TypeAlias = Mapping[str, Successes]  # all in one setting
+
+
+class _Judgement(NamedTuple):
+    finding: Finding
+    evidence: str
+    shown_somewhere: bool = False
+
+
+class _Test(NamedTuple):
+    """In one domain, a p-value that is small if the claim is true, and one if it is false."""
+
+    support: float
+    contradiction: float
+
+
+def judge_claims(domains: Domains, hang_up: bool) -> list[Claim]:
     tests = {
         "Success rises to a plateau": _plateau,
         "The balance depends on the domain": _domain_dependence,
         "Multi- and single-objective curves agree": _agreement,
         "The chosen balance raises success": _gain,
     }
-    if len(runs) == 1:
+    if len(domains) == 1:
         del tests["The balance depends on the domain"]
-    outcomes = {name: test(runs) for name, test in tests.items()}
-    return [
-        Claim(name=name, hang_up=hang_up, verdict=verdict, evidence=evidence)
-        for name, (verdict, evidence) in outcomes.items()
-    ]
+    one_seed = _Judgement("too noisy to tell", "One seed cannot show how much trainings differ.")
+    claims = []
+    for name, test in tests.items():
+        finding, evidence, somewhere = test(domains) if _has_seeds(domains) else one_seed
+        undecided = finding == "too noisy to tell"
+        unproven: ClaimVerdict = "holds in part" if undecided and somewhere else "does not hold"
+        verdict: ClaimVerdict = "holds" if finding == "supported" else unproven
+        claims.append(
+            Claim(name=name, hang_up=hang_up, finding=finding, verdict=verdict, evidence=evidence)
+        )
+    return claims
 
 
-def _plateau(runs: Runs) -> tuple[ClaimVerdict, str]:
-    def having(status: str) -> list[str]:
-        return [name for name, run in runs.items() if run.choice.status == status]
+def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
+    """For each domain, the p-values of its gains, corrected for the number of domains."""
+    if not _has_seeds(domains):
+        return {}
+    corrected = {
+        over: holm([_mean(each.gains[over]).p_value for each in domains.values()])
+        for over in ("standard", "control")
+    }
+    return {
+        name: {over: p_values[at] for over, p_values in corrected.items()}
+        for at, name in enumerate(domains)
+    }
 
-    evidence = f"The edge lies inside the grid in {_tally(having('chosen'), runs)}."
-    if flat := having("flat"):
-        evidence += f" The curve is flat in {_tally(flat, runs)}."
-    if rising := having("no_plateau"):
-        evidence += f" It never levels off in {_tally(rising, runs)}."
-    return _verdict(having("chosen"), len(runs)), evidence
+
+def _plateau(domains: Domains) -> _Judgement:
+    rises, falls, tests = [], [], []
+    for each in domains.values():
+        *earlier, last = np.moveaxis(each.curve, 1, 0)
+        rise, last_step = last - earlier[0], last - earlier[-1]
+        slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
+        # The last step up, and the fall from each other weight to the last.
+        changes = [_mean(last_step), *(_mean(success - last) for success in earlier)]
+        needed = [_above(_mean(rise), 0), _above(slowing, 0)]
+        needed += [_below(change, _LEVEL) for change in changes]
+        against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
+        against += [_above(change, _LEVEL) for change in changes]
+        tests.append(_Test(max(needed), _any_of(against)))
+        rises.append(rise.mean())
+        falls.append(each.curve.mean(axis=(0, 2)).max() - last.mean())
+    return _across(
+        domains,
+        tests,
+        exceptions=0,
+        shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points,",
+        opposite="it is flat, still climbs or falls again",
+        figures=f"From the lowest weight to the highest it changes by {_points(rises)}, and it "
+        f"ends {_points(falls, sign='')} below its peak.",
+    )
 
 
-def _domain_dependence(runs: Runs) -> tuple[ClaimVerdict, str]:
-    choices = {name: run.choice for name, run in runs.items() if run.choice.status == "chosen"}
+def _domain_dependence(domains: Domains) -> _Judgement:
+    choices = [each.choices for each in domains.values() if each.choices is not None]
     if len(choices) < 2:
-        return "does not hold", "Fewer than two domains have a plateau to choose from."
-    pairs = list(itertools.combinations(choices.values(), 2))
-    apart = sum(max(_below(*pair), _below(*pair[::-1])) >= 1 - SIGNIFICANCE for pair in pairs)
-    weights = [_success_weight(choice) for choice in choices.values()]
-    unproven: ClaimVerdict = "holds in part" if len(set(weights)) > 1 else "does not hold"
-    return "holds" if apart else unproven, (
-        f"Where there is a plateau, the chosen success weight runs from {min(weights):g} to "
-        f"{max(weights):g}. In {apart} of {len(pairs)} pairs of those domains, one takes a higher "
-        "weight than the other in at least 95% of bootstrap resamples."
+        return _Judgement("too noisy to tell", "Fewer than two domains have a plateau.")
+    # One test of all the domains at once needs no correction, and is exact for tied choices.
+    p_value = stats.permutation_test(
+        choices, _spread_of_means, vectorized=True, alternative="greater", random_state=0
+    ).pvalue
+    rounding = _GRID_STEP / np.sqrt(12 * len(choices[0]))  # equal choices are not exact ones
+    means = [_at_least(estimate(each), rounding) for each in choices]
+    gaps = [first.minus(second) for first, second in itertools.permutations(means, 2)]
+    weights = sorted(each.mean for each in means)
+    evidence = (
+        f"In the {len(choices)} domains with a plateau, the success weight that one seed's curve "
+        f"gives averages {weights[0]:.2f} to {weights[-1]:.2f}. "
+    )
+    test = f"(p = {p_value:.2g}, in one permutation test of them all)"
+    if p_value < SIGNIFICANCE:
+        return _Judgement("supported", f"{evidence}Domains differ more than seeds do {test}.")
+    if max(_below(gap, _GRID_STEP) for gap in gaps) < SIGNIFICANCE:
+        return _Judgement("contradicted", f"{evidence}All are shown to lie within one grid step.")
+    return _Judgement("too noisy to tell", f"{evidence}Seeds alone could differ that much {test}.")
+
+
+def _agreement(domains: Domains) -> _Judgement:
+    distances, tests = [], []
+    for each in domains.values():
+        gaps = each.curve - each.single
+        # The distance between the true curves lies between these: noise inflates the first, and
+        # gaps of opposite signs cancel in the second.
+        upper = _at_least(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
+        lower = _mean(gaps.mean(axis=1) * np.sign(gaps.mean()))
+        tests.append(_Test(_below(upper, _RESEMBLANCE), _above(lower, _RESEMBLANCE)))
+        distances.append(np.abs(gaps.mean(axis=(0, 2))).mean())
+    return _across(
+        domains,
+        tests,
+        exceptions=_papers_exceptions(domains),
+        shown=f"The success curves are within {100 * _RESEMBLANCE:g} points on average",
+        opposite="they are further apart",
+        figures=f"The mean gap is {_points(distances, sign='')}.",
     )
 
 
-def _agreement(runs: Runs) -> tuple[ClaimVerdict, str]:
-    gaps, agreeing = [], []
-    for name, run in runs.items():
-        single = run.approaches["single"]
-        assert single.mean_gap is not None
-        assert single.chosen_weights is not None
-        gaps.append(single.mean_gap[SUCCESS])
-        distance = round(abs(single.chosen_weights[0] - _success_weight(run.choice)), 9)
-        if gaps[-1] <= _RESEMBLANCE and distance <= _GRID_STEP:
-            agreeing.append(name)
-    return _verdict(agreeing, _all_but_one(runs)), (
-        f"The success curves are within {100 * _RESEMBLANCE:g} points on average, and lead to "
-        f"choices within one grid step, in {_tally(agreeing, runs)}. The mean gaps run from "
-        f"{100 * min(gaps):.1f} to {100 * max(gaps):.1f} points."
+def _gain(domains: Domains) -> _Judgement:
+    """Larger rewards alone raise success, so the balance must also beat the control."""
+    gains = [{over: _mean(gap) for over, gap in each.gains.items()} for each in domains.values()]
+    tests = [
+        _Test(
+            max(_above(gain, 0) for gain in each.values()),
+            _any_of([_below(gain, _NEGLIGIBLE) for gain in each.values()]),
+        )
+        for each in gains
+    ]
+    return _across(
+        domains,
+        tests,
+        exceptions=_papers_exceptions(domains),
+        shown="Retraining at the chosen balance beats both the standard one and the control",
+        opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point on one of them",
+        figures=f"Success changes by {_points(each['standard'].mean for each in gains)} from the "
+        f"standard balance, and by {_points(each['control'].mean for each in gains)} from the "
+        "control, which has the standard ratio at the chosen success reward.",
     )
 
 
-def _gain(runs: Runs) -> tuple[ClaimVerdict, str]:
-    found = {name: run.retraining.differences for name, run in runs.items() if run.retraining}
-    success = {name: differences[SUCCESS] for name, differences in found.items()}
-    clear = {name: gap.mean for name, gap in success.items() if gap.p_value < SIGNIFICANCE}
-    better = [name for name, gap in clear.items() if gap > 0]
-    worse = [name for name, gap in clear.items() if gap < 0]
-    return _verdict(better, _all_but_one(runs)), (
-        f"After retraining, success is higher than at the standard balance (p < {SIGNIFICANCE}) in "
-        f"{_tally(better, runs)}, and lower in {_tally(worse, runs)}. The changes run from "
-        f"{_span(100 * gap.mean for gap in success.values())} points, and "
-        f"{_span(differences[TURNS].mean for differences in found.values())} turns."
+def _across(
+    domains: Domains,
+    tests: Sequence[_Test],
+    *,
+    exceptions: int,
+    shown: str,
+    opposite: str,
+    figures: str,
+) -> _Judgement:
+    """Judge a claim that is made for all the domains but so many exceptions."""
+    supporting, contradicting = (
+        [name for name, p in zip(domains, holm(list(p_values)), strict=True) if p < SIGNIFICANCE]
+        for p_values in zip(*tests, strict=True)
     )
+    contradicting = [name for name in contradicting if name not in supporting]
+    needed = len(domains) - exceptions
+    finding: Finding = "too noisy to tell"
+    if len(supporting) >= needed:
+        finding = "supported"
+    elif len(contradicting) > exceptions:
+        finding = "contradicted"
+    undecided = len(domains) - len(supporting) - len(contradicting)
+    evidence = (
+        f"{shown} in {len(supporting)} of {len(domains)} domains{_named(supporting, domains)}; "
+        f"{opposite} in {len(contradicting)}{_named(contradicting, domains)}; and noise hides "
+        f"which in {undecided}. The claim needs {needed}. {figures}"
+    )
+    return _Judgement(finding, evidence, bool(supporting))
 
 
-def _success_weight(choice: Choice) -> float:
-    assert choice.weights is not None  # the plateau rule always names one
-    return choice.weights[0]
-
-
-def _below(first: Choice, second: Choice) -> float:
-    """The chance that a resample of the first picks a lower weight than one of the second."""
-    pairs = itertools.product(first.wins, second.wins)
-    return sum(a.share * b.share for a, b in pairs if (a.weights or ()) < (b.weights or ()))
-
-
-def _all_but_one(runs: Runs) -> int:
+def _papers_exceptions(domains: Domains) -> int:
     """The paper itself makes two of its claims for five of its six domains."""
-    return len(runs) - 1 if len(runs) == len(DOMAINS) else len(runs)
+    return int(len(domains) == len(DOMAINS))
 
 
-def _verdict(domains: list[str], enough: int) -> ClaimVerdict:
-    return "holds" if len(domains) >= enough else "holds in part" if domains else "does not hold"
+def _has_seeds(domains: Domains) -> bool:
+    return all(len(each.curve) > 1 for each in domains.values())
 
 
-def _tally(domains: list[str], runs: Runs) -> str:
-    names = f" ({', '.join(domains)})" if 0 < len(domains) < len(runs) else ""
-    return f"{len(domains)} of {len(runs)} domains{names}"
+def _mean(gaps: Floats) -> Estimate:
+    """Of (seeds, dialogues): the usual 95% interval, with the seeds' heavier tails beyond it."""
+    usual, freedom = estimate(gaps), len(gaps) - 1
+    error = usual.margin() / Estimate(0, 1, freedom).margin()
+    # Even if all agree, one dialogue could have gone the other way.
+    return _at_least(Estimate(usual.mean, error, freedom), 1 / gaps.size)
 
 
-def _span(values: Iterable[float]) -> str:
-    ordered = sorted(values)
-    return f"{ordered[0]:+.1f} to {ordered[-1]:+.1f}"
+def _at_least(value: Estimate, error: float) -> Estimate:
+    return value._replace(error=max(value.error, error))
+
+
+def _above(value: Estimate, bound: float) -> float:
+    """A p-value that is under 0.05 just when the whole 95% interval lies above the bound."""
+    return value._replace(mean=value.mean - bound).p_value if value.mean > bound else 1.0
+
+
+def _below(value: Estimate, bound: float) -> float:
+    return _above(value._replace(mean=-value.mean), -bound)
+
+
+def _any_of(p_values: list[float]) -> float:
+    return min(holm(p_values))
+
+
+def _spread_of_means(*groups: Floats, axis: int) -> Floats:
+    return np.var([group.mean(axis=axis) for group in groups], axis=0).round(12)
+
+
+def _named(some: Sequence[str], domains: Domains) -> str:
+    return f" ({', '.join(some)})" if 0 < len(some) < len(domains) else ""
+
+
+def _points(shares: Iterable[float], sign: str = "+") -> str:
+    ordered = sorted(shares)
+    ends = dict.fromkeys(f"{100 * share:{sign}.1f}" for share in (ordered[0], ordered[-1]))
+    return f"{' to '.join(ends)} points"

@@ -1,11 +1,21 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mogp
-from mogp.decision.results import Difference, Win
-from mogp.sources.study.claims import DOMAINS, judge_claims, paper_row
+from mogp.core.task import Objectives
+from mogp.core.weights import default_grid
+from mogp.decision.criteria import make_criteria
+from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.rules import make_rule
+from mogp.dialogue.domain_files import load_domain
+from mogp.dialogue.task import DialogueTask
+from mogp.learners.loop import evaluate, train
+from mogp.learners.registry import make_learner
+from mogp.learners.scaled_task import scaled_task
+from mogp.sources.study.published import DOMAINS, paper_row
 from mogp.sources.study.results import StudyResult
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
@@ -28,11 +38,41 @@ def test_a_study_is_made_of_ordinary_runs(study):
         "CamHotels", learner="paper", hang_up=False, compare="single", retrain=True, **SMALL
     )
     assert alone.curves == domain.without_hang_up.curves
-    assert alone.retraining == domain.without_hang_up.retraining
+    assert alone.retraining.standard == domain.without_hang_up.retraining.standard
     assert list(domain.with_hang_up.curves) == ["paper", "single", "hybrid"]
     assert mogp.choose(out / "runs" / "CamHotels").choice == domain.with_hang_up.choice
     with pytest.raises(mogp.InputError, match="holds a study"):
         mogp.choose(out)
+
+
+def test_the_control_has_the_standard_ratio_at_the_chosen_success_reward(study):
+    (domain,) = study[1].domains
+    run, control = domain.with_hang_up, domain.control(True)
+    reward = run.choice.rewards["success"]
+    assert reward != 20
+    assert control.curve.rewards == pytest.approx({"success": reward, "turns": -reward / 20})
+    ends = run.retraining.chosen.points[-1], control.curve.points[-1]
+    gain = ends[0].mean["success"] - ends[1].mean["success"]
+    assert control.differences["success"].mean == pytest.approx(gain)
+
+    def turns(seed):
+        scaled = scaled_task(task := DialogueTask(load_domain("CamHotels")), reward / 20)
+        learner, weights = make_learner(task.spec, "paper"), np.array([0.5, 0.5])
+        for _ in range(10):
+            train(scaled, learner, seed=seed, episodes=8, weights=weights)
+        found = evaluate(task, learner.act, weights[None], seed=seed, episodes=10, gamma=1)
+        return found.totals[..., 1].mean() / -2
+
+    assert ends[1].mean["turns"] == pytest.approx((turns(0) + turns(1)) / 2)
+
+
+@pytest.mark.parametrize("edge", range(1, 8))
+def test_on_the_papers_grid_the_choice_is_one_step_past_the_edge(edge):
+    objectives = Objectives(names=("success", "turns"), scales=(40, -2))
+    totals = np.zeros((2, 9, 10, 2))
+    totals[:, edge:, :, 0], totals[..., 1] = 40, -2
+    sweep = Sweep(objectives, default_grid(2), totals, totals.mean(axis=2))
+    assert make_rule(Evidence(sweep), make_criteria(objectives)).pick.row == edge + 1
 
 
 def test_the_error_rate_is_swept(study):
@@ -53,32 +93,6 @@ def test_the_papers_weights_give_its_rewards():
     for row in map(paper_row, DOMAINS):
         reward = 20 * row.success_weight / (1 - row.success_weight)
         assert row.success_reward == pytest.approx(reward, abs=0.7)
-
-
-def test_claims_follow_the_evidence(study):
-    run = study[1].domains[0].with_hang_up
-
-    def verdicts(*rows):
-        runs = {}
-        for status, weight, single_gap, gain, p_value in rows:
-            weights = (weight, 1 - weight)
-            choice = {"status": status, "weights": weights, "wins": [Win(weights=weights, share=1)]}
-            single = {"chosen_weights": (0.6, 0.4), "mean_gap": {"success": single_gap}}
-            gap = Difference(mean=gain, ci95=(0, 0), p_value=p_value)
-            differences = {"differences": {"success": gap, "turns": gap}}
-            parts = {
-                "choice": run.choice.model_copy(update=choice),
-                "approaches": {"single": run.approaches["single"].model_copy(update=single)},
-                "retraining": run.retraining.model_copy(update=differences),
-            }
-            runs[str(len(runs))] = run.model_copy(update=parts)
-        return [claim.verdict for claim in judge_claims(runs, True)]
-
-    good = ("chosen", 0.5, 0.05, 0.1, 0.01)
-    assert verdicts(good, ("chosen", 0.7, 0.05, 0.1, 0.01)) == ["holds"] * 4
-    mixed = verdicts(good, ("flat", 0.2, 0.05, 0.1, 0.2))
-    assert mixed == ["holds in part", "does not hold", "holds in part", "holds in part"]
-    assert verdicts(*[("flat", 0.6, 0.2, -0.1, 0.01)] * 2) == ["does not hold"] * 4
 
 
 def test_real_domains_are_found_under_pydials_names(data_dir):
