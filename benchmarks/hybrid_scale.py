@@ -14,29 +14,28 @@ from random import Random
 
 import numpy as np
 
-from mogp.sources.logs.hybrid.corpus_problem import CorpusProblem
-from mogp.sources.logs.hybrid.problem import fit_models
-from mogp.sources.logs.hybrid.protocol import hold_out
-from mogp.sources.logs.readers.acts import Act, Turn
-from mogp.sources.logs.readers.corpus import REWARD_WEIGHTS, Corpus, Dialogue
+from mogp.core.acts import Act, Item
+from mogp.sources.logs.hybrid.cross_validation import hold_out
+from mogp.sources.logs.hybrid.dialogues.dataset import DialogueDataset
+from mogp.sources.logs.readers.corpus import REWARD_WEIGHTS, Corpus, LoggedDialogue, LoggedTurn
 
 DIALOGUES, EXCHANGES = 1683, 25  # with three states an exchange: 126,225, two thirds the system's
 SLOTS = [f"slot_{number}" for number in range(24)]
 ACTIONS = [  # 74 with release_turn
     Act("offer"),
-    *(Act(intent, slot) for slot in SLOTS for intent in ("request", "confirm", "inform")),
+    *(Act(intent, (Item(slot),)) for slot in SLOTS for intent in ("request", "confirm", "inform")),
 ]
 
 
 def random_corpus(dialogues: int) -> Corpus:
     """Each action depends on the one before, so that there is something to learn."""
     rng = Random(0)
-    prompts = [Turn("system", (act,)) for act in ACTIONS]
-    acts = [Act(intent, slot) for slot in SLOTS for intent in ("inform", "request")]
+    prompts = [LoggedTurn("system", (act,)) for act in ACTIONS]
+    acts = [Act(intent, (Item(slot),)) for slot in SLOTS for intent in ("inform", "request")]
     acts += [Act("affirm"), Act("negate")]
-    replies = [Turn("user", tuple(rng.sample(acts, 2)), rng.random()) for _ in range(420)]
+    replies = [LoggedTurn("user", tuple(rng.sample(acts, 2)), rng.random()) for _ in range(420)]
 
-    def dialogue() -> Dialogue:
+    def dialogue() -> LoggedDialogue:
         turns, at = [], 0
         for _ in range(EXCHANGES):
             for _ in range(2):
@@ -44,25 +43,25 @@ def random_corpus(dialogues: int) -> Corpus:
                 turns.append(prompts[at])
             turns.append(rng.choice(replies))
         success = rng.random() < (0.8 if prompts[0] in turns else 0.3)
-        return Dialogue("", "", tuple(turns), {"success": float(success)})
+        return LoggedDialogue("", "", tuple(turns), {"success": float(success)})
 
     return Corpus("random", [dialogue() for _ in range(dialogues)], synthetic=True)
 
 
 def measure(multiple: int) -> None:
     rng = np.random.default_rng(0)
-    small = CorpusProblem(random_corpus(20), REWARD_WEIGHTS)
-    fit_models(small, *hold_out(small, rng), rng)  # compiles
+    small = DialogueDataset(random_corpus(20), REWARD_WEIGHTS)
+    small.fit(*hold_out(small, rng), rng)  # compiles
     corpus = random_corpus(multiple * DIALOGUES)
     start = time.process_time()
-    problem = CorpusProblem(corpus, REWARD_WEIGHTS)
+    dataset = DialogueDataset(corpus, REWARD_WEIGHTS)
     annotated = time.process_time()
-    fit_models(problem, *hold_out(problem, rng), rng)
+    dataset.fit(*hold_out(dataset, rng), rng)
     done, peak = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     sizes = (
         sum(len(dialogue.turns) for dialogue in corpus.dialogues),
-        problem.decisions.features.shape[1],
-        problem.decisions.masks.shape[1],
+        dataset.decisions.features.shape[1],
+        dataset.decisions.masks.shape[1],
     )
     cells = [
         *(f"{size:,}" for size in sizes),

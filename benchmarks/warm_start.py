@@ -17,8 +17,8 @@ from mogp.core.task import Task
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
-from mogp.sources.logs.hybrid.baseline import fit_warm_start
-from mogp.sources.logs.logging_policies import collect_episodes
+from mogp.sources.logs.collection import collect_episodes
+from mogp.sources.logs.hybrid.baseline import imitate
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
 LEARNERS, SEEDS = ("paper", "shared"), range(5)
@@ -54,7 +54,8 @@ def dialogues_to(goal: float, utilities: np.ndarray) -> str:
 def measure(domain: str, logged: int, seed: int) -> list[list[np.ndarray]]:
     """For each learner, a cold and a warm run."""
     task = real_task(domain)
-    start = fit_warm_start(collect_episodes(task, episodes=logged, seed=seed))
+    log = collect_episodes(task, episodes=logged, seed=seed)
+    start = WarmStart(log.episodes, imitate(log).probabilities)
     return [[run(task, name, seed, each) for each in (None, start)] for name in LEARNERS]
 
 

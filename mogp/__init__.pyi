@@ -4,7 +4,6 @@ from .api.collect import collect
 from .api.domains import describe_domain, init_domain, list_domains
 from .api.export import ScalarReward
 from .api.hybrid import hybrid
-from .api.hybrid_policy import HybridPolicy, load_hybrid_policy
 from .api.manager import DialogueManager
 from .api.policies import Policy, load_policy
 from .api.study import study
@@ -12,6 +11,7 @@ from .api.training import evaluate, train
 from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.transcript import Objective, Transcript
+from .sources.logs.hybrid.policy import HybridPolicy, load_hybrid_policy
 
 __all__ = [
     "Balance",

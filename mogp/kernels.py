@@ -62,7 +62,7 @@ def fit(
         if logs is None:
             train(problem, pilot, seed=seed, episodes=episodes, on_batch=fitter.add)
         else:
-            fitter.add_logged(read_warm_start(logs, problem.spec).episodes)
+            fitter.add_logged(read_warm_start(logs, problem).episodes)
         return fitter.fit()
 
 

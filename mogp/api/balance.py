@@ -135,4 +135,4 @@ def _warm_started(plan: Plan, logs: Path) -> Plan:
     from mogp.api.collect import read_warm_start  # most runs need not import the offline learner
 
     settings = plan.settings.model_copy(update={"warm_start": logs.name})
-    return replace(plan, settings=settings, warm_start=read_warm_start(logs, plan.task.spec))
+    return replace(plan, settings=settings, warm_start=read_warm_start(logs, plan.task))

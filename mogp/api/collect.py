@@ -6,15 +6,17 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from mogp.api.tasks import TaskName, TaskOptions, resolve_task
+from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import write_atomically
-from mogp.core.task import TaskSpec
+from mogp.core.files import require_writable, write_atomically
+from mogp.core.task import Task
 from mogp.learners.warm_start import WarmStart
-from mogp.sources.logs.hybrid.baseline import fit_warm_start
-from mogp.sources.logs.logging_policies import collect_episodes
-from mogp.sources.logs.readers.reading import read_logs
+from mogp.sources.logs.collection import collect_episodes
+from mogp.sources.logs.hybrid.baseline import imitate
+from mogp.sources.logs.hybrid.run import load_logs
+from mogp.sources.logs.mapping.episodes import map_corpus
+from mogp.sources.logs.readers.corpus import Corpus
 from mogp.sources.logs.readers.step_logs import StepLog, step_log_lines
 
 MAX_COLLECTED = 50_000
@@ -49,8 +51,9 @@ def collect(
     require_at_least("seed", seed, 0)
     if episodes > MAX_COLLECTED:
         raise InputError(f"collect logs at most {MAX_COLLECTED:,} episodes, not {episodes:,}")
-    if path.suffix.lower() != ".jsonl" or path.is_dir():
+    if path.suffix.lower() != ".jsonl":
         raise InputError(f"the log is a file whose name ends in .jsonl, not {path}")
+    require_writable(path)
     if path.exists() and not force:
         raise InputError(f"{path} exists: choose another name, or replace it with --force")
     problem = resolve_task(task, **options)
@@ -69,18 +72,18 @@ def _means(log: StepLog) -> dict[str, dict[str, float]]:
     }
 
 
-def read_warm_start(logs: str | PathLike[str], spec: TaskSpec) -> WarmStart:
-    """Read logs for this task, and fit their behaviour model."""
-    log = read_logs(Path(logs))
-    if not isinstance(log, StepLog):
-        raise InputError(
-            f"{logs} holds dialogue acts. A warm start needs the task's own observations, actions "
-            "and rewards, as mogp collect writes them"
-        )
+def read_warm_start(logs: str | PathLike[str], task: Task) -> WarmStart:
+    """Read any logs that `hybrid` does as episodes of this task, and fit their behaviour model."""
+    log, has_rewards = load_logs(logs if isinstance(logs, str) else Path(logs)), True
+    if isinstance(log, Corpus):
+        has_rewards = log.success() is not None
+        log = map_corpus(log, require_dialogue(task, "a warm start from dialogue acts"))
     for part in ("env_id", "actions", "observation", "objectives"):
-        if getattr(log.spec, part) != getattr(spec, part):
+        if getattr(log.spec, part) != getattr(task.spec, part):
             raise InputError(
-                f"{logs} was logged on {log.spec.name}, and differs from this task, {spec.name}, "
-                f"in its {part}"
+                f"{logs} was logged on {log.spec.name}, and differs from this task, "
+                f"{task.spec.name}, in its {part}"
             )
-    return fit_warm_start(log)
+    unrated = () if has_rewards else ("The logs have no outcome, so they only guide exploration.",)
+    notes = (*log.notes, *unrated)
+    return WarmStart(log.episodes, imitate(log).probabilities, has_rewards=has_rewards, notes=notes)

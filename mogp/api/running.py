@@ -32,18 +32,9 @@ class Execution(NamedTuple):
 
 def fit_to_logs(task: Task, **budget: Any) -> Baseline:
     """The hybrid baseline, for a sweep, which may not import another source."""
-    from types import SimpleNamespace
+    from mogp.sources.logs.hybrid.baseline import train_baseline
 
-    from mogp.sources.logs.hybrid.baseline import MIN_EPISODES, fit_actor
-    from mogp.sources.logs.logging_policies import collect_episodes
-
-    count, common = budget["episodes"], {"seed": budget["seed"], "gamma": budget["gamma"]}
-    if budget["steps"] is not None:
-        pilot = collect_episodes(task, episodes=30, **common)
-        count = round(budget["steps"] / pilot.episodes.lengths.mean())
-    log = collect_episodes(task, episodes=max(count, MIN_EPISODES), **common)
-    size = {"episodes": len(log.episodes), "steps": len(log.episodes.actions)}
-    return SimpleNamespace(actor=fit_actor(log, **common), note=log.policies, **size)
+    return train_baseline(task, **budget)
 
 
 @contextmanager

@@ -30,6 +30,10 @@ def hybrid(
     score: Annotated[
         str | None, Option(help="How calls are scored: task or slots. [default: by corpus]")
     ] = None,
+    outcome: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="The field or column that says whether a dialogue succeeded."),
+    ] = None,
     folds: Annotated[int, Option(help="Cross-validation folds, split by user.")] = 5,
     calls: Annotated[int, Option(help="Simulated calls for each policy.")] = 10_000,
     trace_decay: Annotated[float, Option(help="The lambda of SARSA(lambda).")] = 0.9,
@@ -43,7 +47,7 @@ def hybrid(
     from mogp.report.terminal import print_text
     from mogp.report.writer import print_report
 
-    run = (weights, reward, score, folds, calls, trace_decay, gamma, seed)
+    run = (weights, reward, score, folds, calls, trace_decay, gamma, seed, *filter(None, [outcome]))
     out = out or default_folder(corpus, {"hybrid": run})
     result = mogp.hybrid(
         corpus,
@@ -51,6 +55,7 @@ def hybrid(
         weights=weights,
         reward=dict(map(_reward_term, options.split_list(reward) or ())),
         score=score,
+        outcome=outcome,
         folds=folds,
         calls=calls,
         trace_decay=trace_decay,

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mogp.core.acts import Act
 from mogp.core.arrays import Floats, Masks
 from mogp.core.errors import InputError
+from mogp.dialogue import acts
 from mogp.dialogue.channel.errors import MAX_HYPOTHESES, NBest
 from mogp.dialogue.notation import format_act, parse_act, value_text
 from mogp.dialogue.scenario import Scenario
 from mogp.dialogue.settings import SETTINGS
 from mogp.dialogue.structs import new
-from mogp.dialogue.system.actions import name_in_focus, perform, write_mask
+from mogp.dialogue.system.actions import name_in_focus, perform, send, write_mask
 from mogp.dialogue.system.observation import write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
 from mogp.dialogue.system.tracker import FINISHED
@@ -29,7 +31,7 @@ class Session:
         self.system = new(System)
         open_dialogue(self.system, self._database.schema)
 
-    def listen(self, hypotheses: Sequence[tuple[str, float]]) -> tuple[Floats, Masks]:
+    def listen(self, hypotheses: Sequence[tuple[str | Act, float]]) -> tuple[Floats, Masks]:
         """Track scored acts, and return the observation and mask. Bad input changes nothing."""
         scenario, heard = self._scenario, self._parse(hypotheses)
         listen(self.system, self._database, heard)
@@ -49,6 +51,14 @@ class Session:
         perform(self.system, self._database, action, self.system.last_offer, about)
         return format_act(self._coded, self.system.act)
 
+    def adopt(self, action: int, act: str | Act) -> None:
+        """Carry on as if we had sent this act. A negative action is none of ours."""
+        parse_act(self._coded, act, self.system.draft)
+        if action < 0:
+            acts.copy(self.system.draft, self.system.act)
+        else:
+            send(self.system, self._database.schema, action, self.system.draft)
+
     def belief(self) -> dict[str, dict[str, float]]:
         """For each slot with any evidence, its values from the likeliest down."""
         return {
@@ -60,7 +70,7 @@ class Session:
             if (belief := self.system.tracker.slots[slot]).count
         }
 
-    def _parse(self, hypotheses: Sequence[tuple[str, float]]) -> NBest:
+    def _parse(self, hypotheses: Sequence[tuple[str | Act, float]]) -> NBest:
         if not 1 <= len(hypotheses) < MAX_HYPOTHESES:
             raise InputError(f"give 1 to {MAX_HYPOTHESES - 1} acts, not {len(hypotheses)}")
         scores = [score for _, score in hypotheses]

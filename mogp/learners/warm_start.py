@@ -16,9 +16,8 @@ from mogp.core.episodes import Episodes
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.learners.base import Learner
-from mogp.learners.paper import PaperLearner
 
-_DRAWS, _PAPER_LESSONS = 6, 4  # weight vectors for each logged episode
+_DRAWS, _LESSONS = 6, 4  # weight vectors for each logged episode
 
 
 @dataclass(frozen=True)
@@ -29,20 +28,12 @@ class WarmStart:
     behaviour: Callable[[Floats, Masks], Floats]  # each action's probability, for each row
     threshold: float = 0.3  # at first, an action needs this share of the largest probability
     fade: int = 500  # the training episodes after which every action is open
+    has_rewards: bool = True  # without them, the logs only guide the exploration
+    notes: tuple[str, ...] = ()  # how the logs were read
 
     def teach(self, learner: Learner, seed: int) -> Actor:
         """Teach a new learner the logs. Returns its limited exploration."""
-        count = len(self.episodes)
-        keys = episode_keys(~seed, Phase.COLLECT, 0, _DRAWS * count).reshape(_DRAWS, count)
-        draws = np.array([learner.sample_weights(row) for row in keys])
-        if isinstance(learner, PaperLearner):
-            # Its Q takes the weights as an input, so an episode teaches more under new ones.
-            lessons = draws[:_PAPER_LESSONS]
-        else:
-            # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
-            utilities = (draws * self.episodes.totals).sum(axis=2)
-            lessons = draws[utilities.argmax(axis=0), np.arange(count)][None]
-        for weights in lessons:
+        for weights in self._lessons(learner, seed) if self.has_rewards else ():
             learner.learn(replace(self.episodes, weights=weights))
 
         def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
@@ -53,6 +44,17 @@ class WarmStart:
             return learner.explore(observations, masks, weights, keys)
 
         return explore
+
+    def _lessons(self, learner: Learner, seed: int) -> Floats:
+        """The weights under which each episode is taught: (lessons, episodes, objectives)."""
+        count = len(self.episodes)
+        keys = episode_keys(~seed, Phase.COLLECT, 0, _DRAWS * count).reshape(_DRAWS, count)
+        draws = np.array([learner.sample_weights(row) for row in keys])
+        if learner.weights_are_inputs:
+            return draws[:_LESSONS]
+        # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
+        utilities = (draws * self.episodes.totals).sum(axis=2)
+        return draws[utilities.argmax(axis=0), np.arange(count)][None]
 
     def narrowed(self, observations: Floats, masks: Masks, trained: int) -> Masks:
         """The actions that S leaves open after so many training episodes."""

@@ -43,7 +43,7 @@ def test_acts_as_people_type_them(typed):
         ("inform(food=tai)", "nearest are 'thai'"),
         ("inform(food!=thai)", "only name"),
         ('inform(food="thai)', "cannot read"),
-        ('inform(food="\\q")', "backslash"),
+        ("ack(); bye()", "is not an act"),
         (f"request({'phone,' * 33})", "at most 32 items"),
         ("a" * 10_001, "at most 10,000"),
     ],

@@ -10,8 +10,12 @@ from mogp.report.figures.labels import label_points
 from mogp.report.figures.style import PENS
 from mogp.report.hybrid.tables import heading
 from mogp.report.text import one_line
-from mogp.sources.logs.hybrid.problem import TRUE_USER
-from mogp.sources.logs.hybrid.results import CrossValidation, HybridResult, Trial
+from mogp.sources.logs.hybrid.results import (
+    TRUE_USER,
+    CombinationScore,
+    CrossValidation,
+    HybridResult,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
@@ -44,7 +48,7 @@ def departures_chart(result: HybridResult, run: CrossValidation) -> Chart:
     )
 
 
-def _score(trial: Trial) -> float:
+def _score(trial: CombinationScore) -> float:
     return next(iter(trial.scores.values()))
 
 

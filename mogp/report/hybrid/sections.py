@@ -12,8 +12,7 @@ from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import evidence_section
 from mogp.report.sections.tables import points_table
 from mogp.report.tradeoff import Series, Tradeoff
-from mogp.sources.logs.hybrid.problem import TRUE_USER
-from mogp.sources.logs.hybrid.results import HybridResult
+from mogp.sources.logs.hybrid.results import TRUE_USER, HybridResult
 
 
 def hybrid_report(result: HybridResult) -> Report:

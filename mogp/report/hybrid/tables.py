@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from mogp.decision.results import Difference
 from mogp.report.measures import decimals_for, number, p_value_cell
 from mogp.report.table import Cell, Number, Table
-from mogp.sources.logs.hybrid.flights import NAME as FLIGHTS
-from mogp.sources.logs.hybrid.models import Rule
-from mogp.sources.logs.hybrid.results import HybridResult, ScoreRow
+from mogp.sources.logs.hybrid.results import FLIGHTS, HybridResult, ScoreRow
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
@@ -140,7 +138,7 @@ def _trials_table(result: HybridResult) -> Table:
         ]
         for run in reversed(result.cross_validations)
         for trial in run.trials
-        for rule in [str(Rule(trial.kind, trial.value))]
+        for rule in [str(trial)]
     ]
     header = ["folds", "policy", "differs from SL", heading(result.score), "gain over SL"]
     note = "Each fold chose U or UO on its validation data, never on these calls."

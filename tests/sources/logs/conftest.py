@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from mogp.sources.logs.hybrid.flights import flights_corpus
-from mogp.sources.logs.readers.acts import format_acts
+from mogp.core.acts import format_acts
+from mogp.sources.logs.hybrid.flights.corpus import flights_corpus
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def flights_log(flights, tmp_path_factory):
             "turns": [
                 {"speaker": turn.speaker, "acts": acts, "confidence": turn.confidence}
                 for turn in dialogue.turns
-                if (acts := format_acts(turn.acts)) != "release_turn"
+                if (acts := format_acts(turn.acts)) != "release_turn()"
             ],
         }
         for dialogue in flights.dialogues[::8]

@@ -10,21 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import ttest_ind
 from typer.testing import CliRunner
 
 import mogp
 from mogp.api.collect import read_warm_start
-from mogp.api.hybrid_policy import load_hybrid_policy
 from mogp.api.tasks import resolve_task
 from mogp.cli.main import app
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
+from mogp.sources.logs.collection import collect_episodes
 from mogp.sources.logs.hybrid.baseline import fit_actor
+from mogp.sources.logs.hybrid.policy import load_hybrid_policy
 from mogp.sources.logs.hybrid.results import HybridResult
-from mogp.sources.logs.hybrid.summary import _welch
-from mogp.sources.logs.logging_policies import collect_episodes
 from mogp.sources.logs.readers.reading import read_logs
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -57,7 +55,7 @@ def test_the_results(run):
     low, high = (point["mean"] for point in results["curves"]["hybrid"])
     assert low["turns"] < high["turns"]
     assert low["success"] < high["success"]
-    assert "Model-based balance" in printed
+    assert "model-based balance" in printed
     names = ("table3.csv", "table4.csv", "figure2.png", "figure3.svg", "curves.png", "report.html")
     assert all((folder / name).stat().st_size > 100 for name in names)
 
@@ -65,7 +63,7 @@ def test_the_results(run):
 def test_names_stay_text(run):
     folder, _, printed = run
     assert "=<script>$x$ [red]\\x1b[2j echoing" in printed
-    assert "<script>" not in (folder / "report.html").read_text()
+    assert "<script>$x$" not in (folder / "report.html").read_text()
     assert "\n'=<script>" in (folder / "table3.csv").read_text()
 
 
@@ -113,12 +111,16 @@ def test_a_mutated_policy_acts_or_is_refused(tmp_path):
     [
         (lambda lines: lines[:49], {}, "too small: it has 49 dialogues"),
         (lambda lines: [], {}, "too small: it has 0 dialogues"),
-        (lambda lines: [{**line, "success": None} for line in lines], {}, "no outcome"),
+        (
+            lambda lines: [{**line, "success": None} for line in lines],
+            {"weights": 0.5},
+            "needs an outcome",
+        ),
         (lambda lines: [{**line, "user": "me"} for line in lines], {}, "too few users"),
         (lambda lines: [{**d, "turns": d["turns"][:1]} for d in lines], {}, "never answers a user"),
         (list, {"reward": {"joy": 1}}, "no term 'joy'"),
         (list, {"folds": 1}, "folds"),
-        (list, {"score": "best"}, "slots or task"),
+        (list, {"score": "best"}, "'slots' or 'task'"),
         (list, {"weights": "0.5,2"}, "from 0 to 1"),
     ],
 )
@@ -153,11 +155,6 @@ def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
     (tmp_path / "noise.jsonl").write_text("\n".join(shuffled))
     notes = mogp.hybrid(tmp_path / "noise.jsonl", calls=100, folds=2).notes
     assert any("correlation of only" in note for note in notes)
-
-
-def test_welch_agrees_with_scipy():
-    first, second = np.array([1.0, 2, 4, 8]), np.array([0.0, 1, 1, 2, 0, 1])
-    assert _welch(first, second) == pytest.approx(ttest_ind(first, second, equal_var=False).pvalue)
 
 
 @pytest.fixture(scope="module")
@@ -212,7 +209,7 @@ def test_one_fit_of_the_baseline_serves_every_weight(task):
 
 
 def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
-    start = pickle.loads(pickle.dumps(read_warm_start(collected.path, task.spec)))
+    start = pickle.loads(pickle.dumps(read_warm_start(collected.path, task)))
     successes = []
     for warm in (False, True):
         learner, batches = make_learner(task.spec, "paper"), []
@@ -231,8 +228,6 @@ def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
 
 
 def test_a_warm_start_needs_logs_of_the_same_task(collected):
-    spec = resolve_task("Laptops").spec
+    other = resolve_task("Laptops")
     with pytest.raises(mogp.InputError, match="logged on CamRestaurants"):
-        read_warm_start(collected.path, spec)
-    with pytest.raises(mogp.InputError, match="holds dialogue acts"):
-        read_warm_start(FIXTURES / "log-1.csv", spec)
+        read_warm_start(collected.path, other)

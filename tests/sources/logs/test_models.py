@@ -6,10 +6,15 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
-from mogp.sources.logs.hybrid.decisions import Decisions, EarlyStopping, Rewards
-from mogp.sources.logs.hybrid.maxent import fit_maxent, softmax, surprisals
-from mogp.sources.logs.hybrid.models import REINFORCEMENT, SUPERVISED, Rule, decide
-from mogp.sources.logs.hybrid.sarsa import _Sarsa, fit_q
+from mogp.sources.logs.hybrid.models.combination import (
+    REINFORCEMENT,
+    SUPERVISED,
+    Combination,
+    decide,
+)
+from mogp.sources.logs.hybrid.models.decisions import Decisions, EarlyStopping, Rewards
+from mogp.sources.logs.hybrid.models.maxent import fit_maxent, softmax, surprisals
+from mogp.sources.logs.hybrid.models.sarsa import _Sarsa, fit_q
 
 
 def decisions_of(features, actions, count, lengths=None, masks=None):
@@ -95,13 +100,19 @@ def test_early_stopping_keeps_the_best_pass():
         (SUPERVISED, None, [1, 1, 1, 1], 0, False),
         (SUPERVISED, None, [0, 1, 1, 1], 1, False),
         (REINFORCEMENT, None, [1, 1, 1, 1], 2, False),
-        (Rule("U", -100), None, [1, 1, 1, 1], 0, False),  # 66 against 34.8
-        (Rule("U", 8), None, [1, 1, 1, 1], 1, False),  # 1.2, 2.4 and 0.32
-        (Rule("U", 15.5), None, [1, 1, 1, 1], 2, False),
-        (Rule("U", 50), None, [1, 1, 1, 1], 0, True),  # the product would pick the least likely
-        (Rule("UO", 0), 3, [1, 1, 1, 1], 0, False),  # u = Q(end) = 0
-        (Rule("UO", 0), None, [1, 1, 1, 1], 1, False),  # u = V = 11.2
-        (Rule("UO", 0), 3, [1, 1, 1, 0], 1, False),  # the end action is masked, so u = V
+        (Combination("U", -100), None, [1, 1, 1, 1], 0, False),  # 66 against 34.8
+        (Combination("U", 8), None, [1, 1, 1, 1], 1, False),  # 1.2, 2.4 and 0.32
+        (Combination("U", 15.5), None, [1, 1, 1, 1], 2, False),
+        (
+            Combination("U", 50),
+            None,
+            [1, 1, 1, 1],
+            0,
+            True,
+        ),  # the product would pick the least likely
+        (Combination("UO", 0), 3, [1, 1, 1, 1], 0, False),  # u = Q(end) = 0
+        (Combination("UO", 0), None, [1, 1, 1, 1], 1, False),  # u = V = 11.2
+        (Combination("UO", 0), 3, [1, 1, 1, 0], 1, False),  # the end action is masked, so u = V
     ],
 )
 def test_policies_by_hand(rule, end, mask, action, fell_back):

@@ -13,10 +13,11 @@ from pathlib import Path
 import pytest
 
 from mogp import InputError
-from mogp.sources.logs.hybrid.annotation import annotate
+from mogp.core.acts import parse_acts
+from mogp.sources.logs.hybrid.dialogues.annotation import annotate
 from mogp.sources.logs.readers import archives
-from mogp.sources.logs.readers.acts import Act, Turn, format_acts, parse_acts
-from mogp.sources.logs.readers.corpus import Corpus
+from mogp.sources.logs.readers.corpus import Corpus, Hypothesis, LoggedDialogue, LoggedTurn
+from mogp.sources.logs.readers.dialogue_logs import dialogue_line
 from mogp.sources.logs.readers.reading import read_logs
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -79,32 +80,85 @@ def packed(path, files):
     return path
 
 
-@pytest.mark.parametrize(
-    ("text", "acts"),
-    [
-        ("", ""),
-        ("Inform(Area = north, food)|bye()", "inform(area); inform(food); bye"),
-        ('inform(name="a (b), c") affirm', "inform(name); affirm"),
-        ("expl-conf(price  range);", "confirm(price range)"),
-    ],
-)
-def test_acts(text, acts):
-    assert format_acts(parse_acts(text)) == acts
-
-
 @pytest.mark.parametrize("name", ["log-1.csv", "log-1.jsonl"])
 def test_the_stored_log_formats(name):
     first, second = read_logs(FIXTURES / name).dialogues
     assert (first.user, first.system, len(first.turns)) == ("ann", "old", 4)
-    assert first.turns[1] == Turn("user", (Act("inform", "area"), Act("inform", "food")), 0.8, True)
+    assert first.turns[1] == LoggedTurn("user", first.turns[1].acts, 0.8, True)
+    assert [str(i) for act in first.turns[1].acts for i in act.items] == ["area=north", "food=thai"]
     assert first.outcome == {"success": 1, "task_ease": 0.75}
-    assert (second.turns[1], second.outcome["task_ease"]) == (Turn("user", (), 0.25), 0)
+    assert (second.turns[1], second.outcome["task_ease"]) == (LoggedTurn("user", (), 0.25), 0)
 
 
 def test_the_gaps_that_r_writes_are_empty_cells(tmp_path):
     clean = FIXTURES / "log-1.csv"
     (tmp_path / "r.csv").write_text(re.sub(",(?=,)", ",NA", clean.read_text()))
     assert read_logs(tmp_path / "r.csv").dialogues == read_logs(clean).dialogues
+
+
+def test_headings_as_people_type_them(tmp_path):
+    header, rows = CSV.split("\n", 1)
+    typed = {
+        "dialogue": "dialogue_id",
+        "user": "User ID",
+        "acts": "Dialog Acts",
+        "confidence": "ASR confidence",
+        "success": "Success?",
+        "task_ease": "Task ease (1-5)",
+    }
+    header = ",".join(typed.get(name, name) for name in header.split(",")) + ",Agent mood"
+    rows = re.sub(",(?=,)", ",NULL", rows)
+    corpus = read_logs(written(tmp_path / "a.csv", f"{header}\n{rows}"))
+    assert corpus.dialogues == read_logs(FIXTURES / "log-1.csv").dialogues
+    (note,) = corpus.notes
+    assert "ASR confidence (as confidence)" in note
+    assert note.endswith("Ignored: Agent mood.")
+
+
+def test_json_fields_are_matched_and_reported_too(tmp_path):
+    text = JSONL.replace('"user":', '"mood": 1, "userId":').replace("confidence", "asr_confidence")
+    corpus = read_logs(written(tmp_path / "a.jsonl", text))
+    assert corpus.dialogues == read_logs(FIXTURES / "log-1.jsonl").dialogues
+    assert corpus.notes[0].endswith("Ignored: mood.")
+
+
+def test_a_named_outcome_replaces_success(tmp_path):
+    path = written(tmp_path / "a.csv", "dialogue,speaker,acts,success,Booked?\n1,system,a,no,yes")
+    assert read_logs(path, "booked").dialogues[0].outcome == {"success": 1}
+    with pytest.raises(InputError, match="has no outcome 'sold'"):
+        read_logs(path, "sold")
+
+
+NUMBERED = "dialogue,turn,speaker,acts\n1,1,system,a\n1,1,user,b\n2,1,system,c\n"
+UNNUMBERED = "dialogue,speaker,acts\n1,system,a\n1,user,b\n2,system,c\n2,system,c\n"
+NAMED = '{"dialogue_id": 7, "turns": [{"speaker": "system", "acts": "a"}]}\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "once", "message"),
+    [
+        ("a.csv", NUMBERED, "line 6: turn 1 of dialogue '1' repeats line 2"),
+        ("a.csv", UNNUMBERED, "line 7: dialogue '1' repeats line 2"),
+        ("a.jsonl", NAMED, "line 2: dialogue '7' repeats the one at line 1"),
+    ],
+)
+def test_an_export_appended_twice_is_refused(tmp_path, name, once, message):
+    assert read_logs(written(tmp_path / name, once)).dialogues
+    with pytest.raises(InputError, match=message):
+        read_logs(written(tmp_path / name, once * 2))
+
+
+def test_nameless_dialogues_that_all_repeat_are_noted(tmp_path):
+    lines = JSONL.split("\n", 1)[1]
+    assert "repeats the first" in read_logs(written(tmp_path / "a.jsonl", lines * 2)).notes[-1]
+
+
+def test_a_written_dialogue_reads_back(tmp_path):
+    heard = (Hypothesis(parse_acts('inform(food="a, b")'), 0.25),)
+    reply = LoggedTurn("user", parse_acts("bye"), 0.5, alternatives=heard, said=())
+    outcome = {"success": 0.0, "task_ease": 0.75}
+    dialogue = LoggedDialogue("ann", "", (LoggedTurn("system", ()), reply), outcome)
+    assert read_logs(written(tmp_path / "a.jsonl", dialogue_line(dialogue))).dialogues == [dialogue]
 
 
 def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
@@ -133,7 +187,7 @@ def test_a_spreadsheets_csv_reads_like_a_clean_one(tmp_path):
         ("a.jsonl", JSONL.replace('"task_ease": 1', '"task_ease": 7'), "line 3: task_ease"),
         ("a.jsonl", JSONL + "{", "a.jsonl, line 4: not valid JSON"),
         ("a.jsonl", JSONL + "[" * 5000, "a.jsonl, line 4: not valid JSON"),
-        ("a.jsonl", JSONL + '{"turns": []}', "line 4: the dialogue has no system turn"),
+        ("a.jsonl", JSONL + JSONL, "line 4: a second log starts here"),
         ("a.jsonl", JSONL.replace('"format": 1', '"format": 2'), "has format 2"),
         ("a.json", '[{"turns": 3}]', "a.json (as ConvLab-3 data), dialogue 1: turns"),
         ("a.xlsx", "", "is no log"),
@@ -150,11 +204,32 @@ def test_a_fault_is_named_with_its_place(tmp_path, name, content, message):
 def test_dstc2_in_any_wrapping(tmp_path, name):
     (call,) = read_logs(packed(tmp_path / name, CALL)).dialogues
     assert call.turns == (
-        Turn("system", (Act("request", "food"),)),
-        Turn("user", (Act("inform", "food"),), 0.75),
+        LoggedTurn("system", parse_acts("request(food)")),
+        LoggedTurn("user", parse_acts("inform(=dontcare)"), 0.75),
     )
     assert (call.user, call.system) == ("c", "manager 1")
     assert call.outcome == {"perceived_success": 1, "comprehension_ease": 0.75}
+
+
+@pytest.mark.parametrize(("answer", "ease"), [("disagree", 0.125), ("Lightly disagree", 0.25)])
+def test_dstc3s_other_answers(tmp_path, answer, ease):
+    label = json.dumps(LABEL).replace("agree", answer)
+    (call,) = read_logs(packed(tmp_path / "a", {**CALL, "data/a/label.json": label})).dialogues
+    assert call.outcome["comprehension_ease"] == ease
+
+
+def test_convlab_data_with_another_outcome_and_gaps(tmp_path):
+    turns = [{"speaker": "user"}, {"speaker": "system", "utterance": "Hello."}]
+    data = [{"turns": turns, "Won": 1}, {"turns": turns[:1]}, {"turns": turns, "Won": None}]
+    path = written(tmp_path / "a.json", json.dumps(data))
+    assert read_logs(path).success() is None
+    corpus = read_logs(path, "won")
+    assert [dialogue.outcome for dialogue in corpus.dialogues] == [{"success": 1}, {}]
+    assert corpus.notes == ("Skipped 1 of 3 dialogues, for having no system turn.",)
+    with pytest.raises(InputError, match="no field 'lost'; it has 'turns', 'Won'"):
+        read_logs(path, "lost")
+    with pytest.raises(InputError, match="dialogue 1: turns must be true or false"):
+        read_logs(path, "turns")
 
 
 def test_a_broken_call_is_named(tmp_path):
@@ -179,10 +254,19 @@ def test_archives_write_nothing_and_expand_within_limits(tmp_path, name, monkeyp
 def test_the_real_corpora(data_dir):
     sample = read_logs(data_dir / "corpora" / "dstc2-sample").dialogues
     assert sorted(call.outcome["perceived_success"] for call in sample) == [0] * 4 + [1] * 8
-    assert {call.turns[0].acts for call in sample} == {(Act("welcomemsg"),)}
+    assert {call.turns[0].acts for call in sample} == {parse_acts("welcomemsg")}
     camrest = read_logs(data_dir / "corpora" / "camrest" / "data.zip")
     assert (len(camrest.dialogues), camrest.answers("success").sum()) == (676, 650)
     assert sum(len(dialogue.turns) for dialogue in camrest.dialogues) == 5488
+    replies = [turn for call in sample for turn in call.turns[1::2]]
+    assert all(turn.said is not None for turn in replies)
+    assert [sum(s for _, s in turn.hypotheses) for turn in replies] == pytest.approx(
+        [1] * len(replies), abs=1e-3
+    )
+    assert all(call.goal.items for call in sample)
+    for path, count in (("woz/data.zip", 1200), ("multiwoz/dummy_data.json", 10)):
+        corpus = read_logs(data_dir / "corpora" / path)
+        assert (len(corpus.dialogues), corpus.success()) == (count, None)
 
 
 def mutated(content, rng):

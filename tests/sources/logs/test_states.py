@@ -5,29 +5,34 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from mogp.sources.logs.hybrid.annotation import annotate, track, until_first_offer
-from mogp.sources.logs.hybrid.corpus_problem import CorpusProblem
-from mogp.sources.logs.hybrid.models import SUPERVISED, Choices
-from mogp.sources.logs.hybrid.problem import Policy, fit_models
-from mogp.sources.logs.hybrid.protocol import hold_out, splits
-from mogp.sources.logs.hybrid.scoring import score_states
-from mogp.sources.logs.hybrid.simulation import Conventions, simulate
-from mogp.sources.logs.hybrid.states import Layout, Move, States, Tracker
-from mogp.sources.logs.hybrid.users import LogLinearUser, NgramUser, Prompt
-from mogp.sources.logs.readers.acts import OFFER, Turn, canonical_turns, format_acts, parse_acts
-from mogp.sources.logs.readers.corpus import REWARD_WEIGHTS, Corpus, Dialogue, reward_weights
+from mogp.core.acts import parse_acts
+from mogp.sources.logs.hybrid.cross_validation import hold_out, splits
+from mogp.sources.logs.hybrid.dialogues.annotation import annotate, track, until_first_offer
+from mogp.sources.logs.hybrid.dialogues.dataset import DialogueDataset
+from mogp.sources.logs.hybrid.dialogues.moves import OFFER, Move, holds_turn, utterances
+from mogp.sources.logs.hybrid.dialogues.simulation import CallRules, score_states, simulate
+from mogp.sources.logs.hybrid.dialogues.states import FeatureSet, States, StateTracker
+from mogp.sources.logs.hybrid.dialogues.users import LogLinearUser, NgramUser, Prompt
+from mogp.sources.logs.hybrid.models.combination import SUPERVISED, Choices, LinearPolicy
+from mogp.sources.logs.readers.corpus import (
+    REWARD_WEIGHTS,
+    Corpus,
+    LoggedDialogue,
+    LoggedTurn,
+    reward_weights,
+)
 
 
 def turns(text):
     """`S acts / U acts / ...`"""
     speakers = {"S": "system", "U": "user"}
-    return tuple(Turn(speakers[part[0]], parse_acts(part[1:])) for part in text.split(" / "))
+    return tuple(LoggedTurn(speakers[part[0]], parse_acts(part[1:])) for part in text.split(" / "))
 
 
 def last_state(text, holds_turn=True):
-    script = list(canonical_turns(turns(text), holds_turn))
-    moves = sorted(set(map(Move.of, script)))
-    tracker = Tracker(Layout.of(dict.fromkeys(moves, 5)), moves)
+    script = list(utterances(turns(text), holds_turn))
+    moves = sorted({each.move for each in script})
+    tracker = StateTracker(FeatureSet.of(dict.fromkeys(moves, 5)), moves)
     states = track(tracker, [script])
     return states, {
         name for name, x in zip(tracker.layout.names, states.vectors[0], strict=True) if x
@@ -71,6 +76,8 @@ def test_the_papers_best_dialogue_scores_197():
     ("text", "score"),
     [
         ("S canthelp(food) / U bye", -1),
+        ("S inform(name=none, food=thai) / U bye", -1),
+        ("S inform(name=ash, food=thai) / U bye", 99),
         ("S offer(name) / U request(phone)", -1),
         ("S offer(name) / U request(phone) / S inform(phone) / U bye", 98),
     ],
@@ -82,10 +89,27 @@ def test_the_task_score_needs_a_match_and_every_answer(text, score):
 
 
 def test_canthelp_and_offer_are_one_decision():
-    failed = list(canonical_turns(turns("S canthelp(food) / U reqalts"), False))
-    found = list(canonical_turns(turns("S offer(name); inform(food) / U reqalts"), False))
+    failed = list(utterances(turns("S canthelp(food) / U reqalts"), False))
+    found = list(utterances(turns("S offer(name); inform(food) / U reqalts"), False))
     assert failed[0] == found[0]
-    assert format_acts(failed[1].acts) == "no_match; reqalts"
+    assert str(failed[1].move) == "no_match; reqalts"
+
+
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("S inform(name=none, name!=ash, a=1) / U bye", "inform(a); offer / bye; no_match"),
+        ("S request(a) / U inform(=dontcare)", "request(a) / inform(a)"),
+        ("S select(a=1, a=2) / U inform(=dontcare)", "select(a) / inform(a)"),
+        ("S expl-conf(a=1) / U inform(=dontcare)", "confirm(a) / inform(a)"),
+        ("S offer; inform(a=1) / U inform(=dontcare)", "inform(a); offer / inform"),
+        ("S confirm(a=1) / U negate(a=2)", "confirm(a) / inform(a); negate"),
+        ("S confirm(a=1) / U deny(a=1, a=2)", "confirm(a) / inform(a); negate(a)"),
+        ("S hello / U request(name=elm, phone)", "hello / inform(name); request(phone)"),
+    ],
+)
+def test_acts_mean_what_they_do_to_the_simulators_tracker(text, moves):
+    assert " / ".join(str(each.move) for each in utterances(turns(text), False)) == moves
 
 
 def test_lists_give_their_members_and_the_whole_and_histories_keep_members():
@@ -102,8 +126,8 @@ def test_lists_give_their_members_and_the_whole_and_histories_keep_members():
 
 @pytest.mark.parametrize(("count", "kept"), [(4, False), (5, True)])
 def test_features_need_five_occurrences(count, kept):
-    rare = [Dialogue("", "", turns("S hello / U rare / S hello / U bye"), {})] * count
-    common = [Dialogue("", "", turns("S hello / U bye"), {})] * 9
+    rare = [LoggedDialogue("", "", turns("S hello / U rare / S hello / U bye"), {})] * count
+    common = [LoggedDialogue("", "", turns("S hello / U bye"), {})] * 9
     annotated = annotate(Corpus("", rare + common))
     names = np.array(annotated.tracker.layout.names)[annotated.kept]
     assert ("Last user SpeechAct:rare" in names) == kept
@@ -111,34 +135,35 @@ def test_features_need_five_occurrences(count, kept):
 
 def test_the_questionnaire_reward():
     outcomes = [dict.fromkeys(REWARD_WEIGHTS, 1.0), {"success": 0.0, "task_ease": 0.5}]
-    corpus = Corpus("", [Dialogue("", "", (), outcome) for outcome in outcomes])
+    corpus = Corpus("", [LoggedDialogue("", "", (), outcome) for outcome in outcomes])
     assert corpus.final_rewards(REWARD_WEIGHTS).tolist() == [332, 332 - 100 - 18]
     assert corpus.final_rewards(reward_weights({"success": 0})).tolist() == [232, 214]
 
 
 @pytest.fixture(scope="module")
-def problem(flights):
-    return CorpusProblem(Corpus("part", flights.dialogues[::4]), REWARD_WEIGHTS, "slots")
+def dataset(flights):
+    return DialogueDataset(Corpus("part", flights.dialogues[::4]), REWARD_WEIGHTS, "slots")
 
 
 def test_flights_is_in_the_papers_image(flights):
-    assert (len(flights.dialogues), flights.synthetic, flights.holds_turn) == (1680, True, True)
+    assert (len(flights.dialogues), flights.synthetic, holds_turn(flights)) == (1680, True, True)
     successes = Counter(d.system for d in flights.dialogues if d.outcome["success"])
     assert len(successes) == 8
     assert max(successes.values()) > 1.5 * min(successes.values())
 
 
 @pytest.mark.parametrize("folds", [2, 5])
-def test_folds_share_no_user_and_test_every_dialogue_once(problem, folds):
-    parts = list(splits(problem, folds, np.random.default_rng(0)))
+def test_folds_share_no_user_and_test_every_dialogue_once(dataset, folds):
+    parts = list(splits(dataset, folds, np.random.default_rng(0)))
     assert sorted(np.concatenate([split.test for split in parts])) == list(range(420))
     for split in parts:
-        users = [set(problem.logged.users[part]) for part in split]
+        users = [set(dataset.logged.users[part]) for part in split]
         assert sum(map(len, users)) == len(set.union(*users)) == 240
 
 
 def test_dialogues_are_cut_after_the_reply_to_the_first_offer():
-    script = turns("S hello / U inform(a) / S offer / S request(b) / U negate / S offer / U yes")
+    text = "S hello / U inform(a) / S offer / S request(b) / U negate / S offer / U yes"
+    script = list(utterances(turns(text), False))
     assert until_first_offer(script) == script[:5]
 
 
@@ -146,9 +171,9 @@ def test_dialogues_are_cut_after_the_reply_to_the_first_offer():
     ("action", "states", "cost"),
     [("apology(misheard)", 100, 91), ("offer", 11, 10), ("end_dialogue", 1, 0)],
 )
-def test_the_rules_that_release_the_turn_and_close_the_call(problem, action, states, cost):
-    corpus = problem.annotated
-    names = [format_acts(corpus.tracker.moves[move].acts) for move in corpus.actions]
+def test_the_rules_that_release_the_turn_and_close_the_call(dataset, action, states, cost):
+    corpus = dataset.annotated
+    names = [str(corpus.tracker.moves[move]) for move in corpus.actions]
 
     def always(vectors, masks):
         return Choices(
@@ -160,7 +185,7 @@ def test_the_rules_that_release_the_turn_and_close_the_call(problem, action, sta
             return super().reply(prompt)._replace(hang_up=np.zeros(len(prompt.rows), bool))
 
     ended = simulate(
-        corpus, Conventions(True, 0), always, Patient(corpus, np.arange(99)), 5, 0
+        corpus, CallRules(True, 0), always, Patient(corpus, np.arange(99)), 5, 0
     ).states
     assert (set(ended.number), set(ended.cost)) == ({states}, {cost})
 
@@ -168,7 +193,7 @@ def test_the_rules_that_release_the_turn_and_close_the_call(problem, action, sta
 @pytest.mark.parametrize("kind", ["log-linear", "n-gram"])
 def test_learned_users_answer_as_often_as_logged_ones(kind):
     texts = ["S offer / U affirm"] * 3 + ["S offer / U negate"] + ["S request(a) / U inform(a)"] * 4
-    corpus = annotate(Corpus("", [Dialogue("", "", turns(text), {}) for text in texts] * 50))
+    corpus = annotate(Corpus("", [LoggedDialogue("", "", turns(text), {}) for text in texts] * 50))
     tracker, everyone, rng = corpus.tracker, np.arange(400), np.random.default_rng(0)
     user = NgramUser(corpus, everyone)
     if kind == "log-linear":
@@ -178,13 +203,13 @@ def test_learned_users_answer_as_often_as_logged_ones(kind):
     tracker.system_acts(states, rows, np.full(2000, offer))
     said = np.tile([offer, -1, -1], (2000, 1))
     replies = user.reply(Prompt(rows, states.vectors, said, rng.random((2000, 2))))
-    heard = Counter(format_acts(tracker.moves[move].acts) for move in replies.moves)
+    heard = Counter(str(tracker.moves[move]) for move in replies.moves)
     assert [heard["affirm"], heard["negate"]] == pytest.approx([1500, 500], abs=100)
     assert replies.hang_up.all()
 
 
 def test_the_state_at_the_first_offer_is_kept():
-    dialogue = Dialogue(
+    dialogue = LoggedDialogue(
         "", "", turns("S offer / U reqalts / S offer / U reqalts / S offer / U bye"), {}
     )
     corpus = annotate(Corpus("", [dialogue] * 5))
@@ -192,19 +217,19 @@ def test_the_state_at_the_first_offer_is_kept():
     def offer(vectors, masks):
         return Choices(*np.zeros((3, len(vectors)), int))
 
-    calls = simulate(corpus, Conventions(False, 0), offer, NgramUser(corpus, np.arange(5)), 20, 0)
+    calls = simulate(corpus, CallRules(False, 0), offer, NgramUser(corpus, np.arange(5)), 20, 0)
     assert set(calls.at_offer.cost) == {1}
     assert calls.states.cost.min() > 1
 
 
 def test_the_true_callers_judge_success_by_what_they_wanted(flights):
-    problem = CorpusProblem(
+    dataset = DialogueDataset(
         Corpus("part", flights.dialogues[::4]), REWARD_WEIGHTS, "slots", true_callers=True
     )
     rng = np.random.default_rng(0)
-    train, validation = hold_out(problem, rng)
-    policy = Policy(fit_models(problem, train, validation, rng), SUPERVISED, problem.mix)
-    simulators = problem.world(train, validation, rng).simulators
+    train, validation = hold_out(dataset, rng)
+    policy = LinearPolicy(dataset.fit(train, validation, rng), SUPERVISED, dataset.mix)
+    simulators = dataset.simulated_users(train, validation, rng).simulators
     learned, true = (simulators[name](policy, 300, 0) for name in ("log-linear", "true"))
     assert abs(learned.measures["slot_score"].mean() - true.measures["slot_score"].mean()) < 15
     succeeded = true.totals[:, 0] > 0

@@ -2,10 +2,14 @@
 
 from typing import Literal
 
+from mogp.core.conventions import Conventions
 from mogp.core.records import Record
 from mogp.core.task import Objectives
 from mogp.decision.results import Choice, Curve, Difference, Interval
-from mogp.sources.logs.hybrid.protocol import Settings
+from mogp.sources.logs.hybrid.cross_validation import HybridSettings
+from mogp.sources.logs.hybrid.dataset import TRUE_USER as TRUE_USER
+from mogp.sources.logs.hybrid.flights.corpus import FLIGHTS as FLIGHTS
+from mogp.sources.logs.hybrid.models.combination import Combination
 
 HYBRID_RESULTS_FORMAT = 1
 
@@ -20,7 +24,7 @@ class ScoreRow(Record):
     ci95: Interval  # of the main score
 
 
-class Trial(Record):
+class CombinationScore(Record):
     """One way of combining S and Q, on the test folds."""
 
     kind: Literal["supervised", "reinforcement", "U", "UO"]
@@ -30,10 +34,13 @@ class Trial(Record):
     scores: dict[str, float]  # with each simulated user, the judge first
     gain: Difference  # over the supervised policy, with the judge
 
+    def __str__(self) -> str:
+        return str(Combination(self.kind, self.value))
+
 
 class CrossValidation(Record):
     folds: int
-    trials: tuple[Trial, ...]
+    trials: tuple[CombinationScore, ...]
     chosen: tuple[str, ...]  # in each fold, on its validation data
 
 
@@ -46,12 +53,26 @@ class Comparison(Record):
     p_value_over_calls: float  # the paper's test, which takes the fitted models as given
 
 
+class Standing(Record):
+    """The learned policy against the logged systems, like for like."""
+
+    verdict: Literal["better", "worse", "cannot tell"]
+    policy: Literal["hybrid", "supervised"]
+    headline: str
+    detail: str
+    score: float  # the policy's, on the learned user
+    logged: float  # the logged calls', cut where the policy's are
+    imitation: float  # that of the logged systems' own behaviour, on the same learned user
+    until_offer: bool  # whether calls are cut at their first offer
+    difference: Difference  # `score` less `logged`
+
+
 class ModelFit(Record):
     """On the test folds. Each model stands beside one that ignores the state."""
 
     unigram_perplexity: float
-    q_error: float  # root mean square, against the returns
-    mean_error: float
+    q_error: float | None  # root mean square, against the returns; None with no outcome
+    mean_error: float | None
     user_perplexity: float | None  # on the validation folds
 
 
@@ -69,7 +90,7 @@ class HybridResult(Record):
     perplexity: float  # of the behaviour model S, held out
     fit: ModelFit
     score: str  # the measure behind `scores`
-    scores: dict[str, float]  # logged, supervised, reinforcement and hybrid
+    scores: dict[str, float]  # logged, supervised and, given an outcome, reinforcement and hybrid
     scores_by_user: dict[str, dict[str, float]]  # the learned policies, with each simulated user
     success_correlations: dict[str, float]  # of each score with logged success
     whole: tuple[ScoreRow, ...]  # the paper's Table 3
@@ -81,5 +102,9 @@ class HybridResult(Record):
     curves: dict[str, Curve]  # with weights: "hybrid" on the learned user; for flights, "true" too
     choice: Choice | None  # model-based, like the curve
     reward: dict[str, float] | None  # the weights of the questionnaire reward
-    settings: Settings
+    settings: HybridSettings
     notes: tuple[str, ...]
+    # The first release stored none of these.
+    against_logged: Standing | None = None
+    command: str | None = None  # repeats the run
+    conventions: Conventions | None = None

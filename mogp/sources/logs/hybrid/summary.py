@@ -1,205 +1,191 @@
-"""From the rounds of cross-validation to scores, tests and a model-based balance."""
+"""From the folds of cross-validation to scores, comparisons and a model-based balance."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
 from mogp.core.arrays import Floats
-from mogp.decision.choice import choose_weights
-from mogp.decision.criteria import make_criteria
-from mogp.decision.evidence import Sweep, margin, paired_difference, seed_margin
-from mogp.decision.results import Choice, Curve, Difference
-from mogp.sources.logs.hybrid.models import REINFORCEMENT, SUPERVISED, Rule
-from mogp.sources.logs.hybrid.problem import Measures, Problem
-from mogp.sources.logs.hybrid.protocol import Fit, Round
-from mogp.sources.logs.hybrid.results import Comparison, CrossValidation, ModelFit, ScoreRow, Trial
+from mogp.decision.statistics import Design, estimate, over_units
+from mogp.sources.logs.hybrid.cross_validation import Fold, HeldOutFit, HybridSettings
+from mogp.sources.logs.hybrid.dataset import Dataset, Measures
+from mogp.sources.logs.hybrid.models.combination import (
+    IMITATION,
+    REINFORCEMENT,
+    SUPERVISED,
+    Combination,
+)
+from mogp.sources.logs.hybrid.results import (
+    CombinationScore,
+    Comparison,
+    CrossValidation,
+    HybridResult,
+    ModelFit,
+    ScoreRow,
+)
+from mogp.sources.logs.hybrid.verdicts import (
+    FOLDS,
+    IMITATION_NAME,
+    LOGGED,
+    LOGGED_UNTIL_OFFER,
+    cautions,
+    model_based_choice,
+    standing,
+)
 
-POLICIES = ("hybrid", "supervised", "reinforcement")
 _MOST_SYSTEMS = 20
-_FALLBACKS_NOTED = 0.01
-_WEAK_CORRELATION = 0.2
 
 
-def summarise(problem: Problem, runs: Sequence[Sequence[Round]]) -> dict[str, Any]:
-    """The measured fields of a `HybridResult`. The last run is the one reported."""
-    rounds, logged = runs[-1], problem.logged
-    users, score = list(rounds[0].tests), problem.score
+def summarise(
+    dataset: Dataset, runs: Sequence[Sequence[Fold]], grid: Floats | None, settings: HybridSettings
+) -> HybridResult:
+    """The last of the `runs` is the one reported."""
+    folds, logged, score = runs[-1], dataset.logged, dataset.score
+    policies = _policies(dataset)
     by_user = {
-        user: {name: float(_measures(rounds, user, name)[score].mean()) for name in POLICIES}
-        for user in users
+        user: {name: float(_measures(folds, user, each)[score].mean()) for name, each in policies}
+        for user in folds[0].tests
     }
-    sizes, *columns = np.transpose([each.fit for each in rounds])
-    fit = Fit(int(sizes.sum()), *np.average(columns, axis=1, weights=sizes))
-    surprisals = [each.user_surprisal for each in rounds if each.user_surprisal is not None]
-    return {
-        "dialogues": len(logged.users),
-        "users": len(np.unique(logged.users)),
-        "decisions": len(problem.decisions.actions),
-        "features": problem.decisions.features.shape[1],
-        "actions": problem.decisions.masks.shape[1],
-        "perplexity": np.exp(fit.surprisal),
-        "fit": ModelFit(
-            unigram_perplexity=np.exp(fit.unigram_surprisal),
-            q_error=np.sqrt(fit.squared_error),
-            mean_error=np.sqrt(fit.return_variance),
+    sizes, *columns = np.transpose([fold.fit for fold in folds])
+    held_out = HeldOutFit(int(sizes.sum()), *np.average(columns, axis=1, weights=sizes))
+    surprisals = [fold.user_surprisal for fold in folds if fold.user_surprisal is not None]
+    validations = [_cross_validation(run, score) for run in runs if dataset.has_outcome]
+    result = HybridResult(
+        corpus=dataset.name,
+        synthetic=dataset.synthetic,
+        logging_policies=dataset.logging_policies,
+        dialogues=len(logged.users),
+        users=len(np.unique(logged.users)),
+        decisions=len(dataset.decisions.actions),
+        features=dataset.decisions.features.shape[1],
+        actions=dataset.decisions.masks.shape[1],
+        perplexity=np.exp(held_out.surprisal),
+        fit=ModelFit(
+            unigram_perplexity=np.exp(held_out.unigram_surprisal),
+            q_error=np.sqrt(held_out.squared_error) if dataset.has_outcome else None,
+            mean_error=np.sqrt(held_out.return_variance) if dataset.has_outcome else None,
             user_perplexity=np.exp(np.mean(surprisals)) if surprisals else None,
         ),
-        "score": score,
-        "scores": {"logged": logged.whole[score].mean(), **by_user[users[0]]},
-        "scores_by_user": by_user,
-        "success_correlations": logged.correlations,
-        "whole": _table(problem, rounds, logged.whole, cut=False),
-        "until_offer": _table(problem, rounds, logged.until_offer, cut=True),
-        "comparisons": list(_comparisons(problem, rounds)),
-        "cross_validations": [_cross_validation(run, score) for run in runs],
-    }
-
-
-def best_rule(rounds: Sequence[Round]) -> Rule:
-    rules = rounds[0].validation_scores
-    return max(rules, key=lambda rule: sum(each.validation_scores[rule] for each in rounds))
-
-
-def model_based_choice(
-    problem: Problem, rounds: Sequence[Round], grid: Floats, dialogue: bool
-) -> tuple[dict[str, Curve], Choice]:
-    """Each fold counts as a seed. The rules' own advice names options that logs do not have."""
-    sweeps = {
-        user: Sweep.of(problem.objectives, grid, [each.sweeps[user] for each in rounds])
-        for user in rounds[0].sweeps
-    }
-    learned = sweeps.pop(next(iter(sweeps)))
-    curves = {name: sweep.points() for name, sweep in {"hybrid": learned, **sweeps}.items()}
-    choice = choose_weights(learned, make_criteria(problem.objectives), dialogue=dialogue)
-    advice = (
-        "The hybrid policy keeps close to the logs, so it can show only the trade-offs that they "
-        "hold. Sweep other --weights, or add logs from systems that behave differently."
+        score=score,
+        scores={"logged": float(logged.whole[score].mean()), **next(iter(by_user.values()))},
+        scores_by_user=by_user,
+        success_correlations=logged.correlations,
+        whole=_table(dataset, folds, logged.whole, cut=False),
+        until_offer=_table(dataset, folds, logged.until_offer, cut=True),
+        comparisons=tuple(_comparisons(dataset, folds)),
+        cross_validations=tuple(validations),
+        policy_rule=str(best_combination(folds)),
+        objectives=dataset.objectives,
+        curves={},
+        choice=None,
+        reward=dataset.reward_weights,
+        settings=settings,
+        notes=dataset.notes,
+        conventions=dataset.conventions,
     )
-    return curves, choice.model_copy(update={"advice": choice.advice and advice})
+    judged = {"against_logged": standing(result), "notes": (*result.notes, *cautions(result))}
+    if grid is not None:
+        judged["curves"], judged["choice"] = model_based_choice(dataset, folds, grid)
+    return result.model_copy(update=judged)
 
 
-def fit_notes(fit: ModelFit, problem: Problem) -> list[str]:
-    """Cautions where the logs cannot support the scores or a balance."""
-    notes = []
-    if fit.q_error >= fit.mean_error:
-        notes.append(
-            "On held-out dialogues, Q predicts returns no better than their mean. These logs say "
-            "little about which actions pay, so trust neither the hybrid's gain nor a balance."
-        )
-    if (correlation := problem.logged.correlations.get(problem.score, 1)) < _WEAK_CORRELATION:
-        notes.append(
-            f"The score has a correlation of only {correlation:.2f} with logged success, so a "
-            "higher score need not mean more success."
-        )
-    return notes
+def best_combination(folds: Sequence[Fold]) -> Combination:
+    def total(combination: Combination) -> float:
+        return sum(fold.validation_scores[combination] for fold in folds)
+
+    return max(folds[0].validation_scores, key=total, default=SUPERVISED)
 
 
-def fallback_notes(run: CrossValidation) -> list[str]:
-    return [
-        f"With {Rule(trial.kind, trial.value)}, u was above every Q in {trial.fallbacks:.0%} of "
-        "decisions. The supervised policy took those."
-        for trial in run.trials
-        if trial.fallbacks >= _FALLBACKS_NOTED
-    ]
+def _policies(dataset: Dataset) -> list[tuple[str, Combination | None]]:
+    """The learned policies, the recommended one first. None is each fold's own choice."""
+    if not dataset.has_outcome:
+        return [("supervised", SUPERVISED)]
+    return [("hybrid", None), ("supervised", SUPERVISED), ("reinforcement", REINFORCEMENT)]
 
 
 def _measures(
-    rounds: Sequence[Round], user: str, policy: str | Rule, cut: bool = False
+    folds: Sequence[Fold], user: str, combination: Combination | None, cut: bool = False
 ) -> Measures:
-    """Each measure as (folds, calls). The hybrid is each fold's own choice."""
-    named = {"supervised": SUPERVISED, "reinforcement": REINFORCEMENT}
-    folds = [
-        each.tests[user][policy if isinstance(policy, Rule) else named.get(policy, each.chosen)]
-        for each in rounds
-    ]
-    parts = [(cut and fold.until_offer) or fold.measures for fold in folds]
+    """Each measure as (folds, calls)."""
+    tests = [fold.tests[user][combination or fold.chosen] for fold in folds]
+    parts = [(cut and test.until_offer) or test.measures for test in tests]
     return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
 
 
-def _row(name: str, learned: bool, measures: Measures, score: str) -> ScoreRow:
+def _row(name: str, measures: Measures, score: str, design: Design) -> ScoreRow:
     values = measures[score]
-    mean, half = values.mean(), seed_margin(values) if learned else margin(values)
-    means = {measure: each.mean() + 0.0 for measure, each in measures.items()}
-    interval = (mean - half, mean + half)
-    return ScoreRow(name=name, learned=learned, calls=values.size, means=means, ci95=interval)
-
-
-def _table(
-    problem: Problem, rounds: Sequence[Round], logged: Measures | None, *, cut: bool
-) -> list[ScoreRow]:
-    """The learned policies, all logged calls, and then each logged system, best first."""
-    if logged is None:
-        return []
-    judge, score = next(iter(rounds[0].tests)), problem.score
-    learned = [_row(name, True, _measures(rounds, judge, name, cut), score) for name in POLICIES]
-    systems = np.array(problem.logged.systems)
-    names = np.unique(systems).tolist()
-    rows = [
-        _row(name or "unnamed", False, {m: v[systems == name] for m, v in logged.items()}, score)
-        for name in (names if 1 < len(names) <= _MOST_SYSTEMS else ())
-    ]
-    rows.sort(key=lambda row: -row.means[score])
-    return [*learned, _row("all logged", False, logged, score), *rows]
-
-
-def _comparisons(problem: Problem, rounds: Sequence[Round]) -> Iterator[Comparison]:
-    users, logged = list(rounds[0].tests), problem.logged
-    for user in users:
-        hybrid, *others = (_measures(rounds, user, name)[problem.score] for name in POLICIES)
-        for name, other in zip(POLICIES[1:], others, strict=True):
-            over_calls = paired_difference(hybrid.reshape(1, -1), other.reshape(1, -1)).p_value
-            difference = paired_difference(hybrid, other)
-            yield Comparison(
-                other=name, user=user, difference=difference, p_value_over_calls=over_calls
-            )
-        if user == users[0]:
-            # A policy that closes at its first offer is compared with calls cut at the same place.
-            fair = logged.until_offer if problem.closes_at_offer else None
-            yield _against_logged(hybrid, (fair or logged.whole)[problem.score], user, bool(fair))
-
-
-def _against_logged(hybrid: Floats, logged: Floats, user: str, cut: bool) -> Comparison:
-    gap = float(hybrid.mean() - logged.mean())
-    half = float(np.hypot(seed_margin(hybrid), margin(logged)))
-    over_calls = _welch(hybrid.ravel(), logged)
-    p_value = max(over_calls, _welch(hybrid.mean(axis=1), logged))
-    return Comparison(
-        other="logged, until the first offer" if cut else "logged",
-        user=user,
-        difference=Difference(mean=gap, ci95=(gap - half, gap + half), p_value=p_value),
-        p_value_over_calls=over_calls,
+    return ScoreRow(
+        name=name,
+        learned=design is FOLDS,
+        calls=values.size,
+        means={measure: float(each.mean()) + 0.0 for measure, each in measures.items()},
+        ci95=estimate(values, design).difference().ci95,
     )
 
 
-def _welch(first: Floats, second: Floats) -> float:
-    """The two-sided p-value for equal means of independent samples."""
-    sizes, gap = np.array([first.size, second.size]), abs(first.mean() - second.mean())
-    variances = np.array([first.var(ddof=1), second.var(ddof=1)]) / sizes
-    if variances.sum() == 0:
-        return float(gap == 0)
-    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    return float(2 * stdtr(freedom, -gap / np.sqrt(variances.sum())))
+def _table(
+    dataset: Dataset, folds: Sequence[Fold], logged: Measures | None, *, cut: bool
+) -> tuple[ScoreRow, ...]:
+    """The learned policies, all logged calls, and then each logged system, best first."""
+    if logged is None:
+        return ()
+    judge, score = next(iter(folds[0].tests)), dataset.score
+    learned = [
+        _row(name, _measures(folds, judge, combination, cut), score, FOLDS)
+        for name, combination in _policies(dataset)
+    ]
+    systems, users = np.array(dataset.logged.systems), dataset.logged.users
+    names, rows = np.unique(systems).tolist(), []
+    for name in names if 1 < len(names) <= _MOST_SYSTEMS else ():
+        own = {measure: values[systems == name] for measure, values in logged.items()}
+        rows.append(_row(name or "unnamed", own, score, Design(clusters=users[systems == name])))
+    rows.sort(key=lambda row: -row.means[score])
+    return (*learned, _row("all logged", logged, score, Design(clusters=users)), *rows)
 
 
-def _cross_validation(rounds: Sequence[Round], score: str) -> CrossValidation:
-    users, trials = list(rounds[0].tests), []
-    supervised = _measures(rounds, users[0], SUPERVISED)[score]
-    for rule in rounds[0].judged:
-        tallies = [each.judged[rule].tally for each in rounds]
-        decisions = max(sum(tally.decisions for tally in tallies), 1)
-        met = [user for user in users if all(rule in each.tests[user] for each in rounds)]
-        scores = {user: _measures(rounds, user, rule)[score] for user in met}
+def _comparisons(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison]:
+    """The recommended policy against the others, call for call, and against the logged calls."""
+    (_, recommended), *others = _policies(dataset)
+    logged, score = dataset.logged, dataset.score
+    for rank, user in enumerate(folds[0].tests):
+        own = _measures(folds, user, recommended)[score]
+        gaps = {
+            name: own - _measures(folds, user, combination)[score]
+            for name, combination in (*others, (IMITATION_NAME, IMITATION))
+        }
+        tests = {name: (estimate(g, FOLDS), over_units(g)) for name, g in gaps.items()}
+        if rank == 0:
+            # A policy that closes at its first offer is compared with calls cut at the same place.
+            cut = logged.until_offer if dataset.closes_at_offer else None
+            real = estimate((cut or logged.whole)[score], Design(clusters=logged.users))
+            against = estimate(own, FOLDS).minus(real), over_units(own).minus(real)
+            imitation = tests.pop(IMITATION_NAME)
+            tests |= {LOGGED_UNTIL_OFFER if cut else LOGGED: against, IMITATION_NAME: imitation}
+        for name, (gap, over_calls) in tests.items():
+            difference, p_value = gap.difference(), over_calls.p_value
+            yield Comparison(
+                other=name, user=user, difference=difference, p_value_over_calls=p_value
+            )
+
+
+def _cross_validation(folds: Sequence[Fold], score: str) -> CrossValidation:
+    users, trials = list(folds[0].tests), []
+    supervised = _measures(folds, users[0], SUPERVISED)[score]
+    for combination in folds[0].judged:
+        if combination.kind == "imitation":
+            continue
+        counts = [fold.judged[combination].counts for fold in folds]
+        decisions = max(sum(each.decisions for each in counts), 1)
+        met = [user for user in users if all(combination in fold.tests[user] for fold in folds)]
+        scores = {user: _measures(folds, user, combination)[score] for user in met}
         trials.append(
-            Trial(
-                kind=rule.kind,
-                value=rule.value + 0.0,
-                departures=sum(tally.departures for tally in tallies) / decisions,
-                fallbacks=sum(tally.fallbacks for tally in tallies) / decisions,
-                scores={user: values.mean() for user, values in scores.items()},
-                gain=paired_difference(scores[users[0]], supervised),
+            CombinationScore(
+                kind=combination.kind,
+                value=combination.value + 0.0,
+                departures=sum(each.departures for each in counts) / decisions,
+                fallbacks=sum(each.fallbacks for each in counts) / decisions,
+                scores={user: float(values.mean()) for user, values in scores.items()},
+                gain=estimate(scores[users[0]] - supervised, FOLDS).difference(),
             )
         )
-    chosen = tuple(str(each.chosen) for each in rounds)
-    return CrossValidation(folds=len(rounds), trials=tuple(trials), chosen=chosen)
+    chosen = tuple(str(fold.chosen) for fold in folds)
+    return CrossValidation(folds=len(folds), trials=tuple(trials), chosen=chosen)

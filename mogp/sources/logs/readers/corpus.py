@@ -1,20 +1,19 @@
 """Logged dialogues, whatever format they came in, and the reward that their outcomes earn."""
 
-import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import ConfigDict
 from pydantic_core import from_json
 
+from mogp.core.acts import Act
 from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.records import Record
-from mogp.sources.logs.readers.acts import RELEASE, Turn
 
 # Table 2 of Henderson, Lemon and Georgila (2008).
 REWARD_WEIGHTS = MappingProxyType(
@@ -30,28 +29,54 @@ REWARD_WEIGHTS = MappingProxyType(
 MAX_TURNS = 2000
 
 
+class Hypothesis(NamedTuple):
+    acts: tuple[Act, ...]
+    score: float
+
+
+class LoggedTurn(NamedTuple):
+    """One decision of the system, or what it heard of one reply."""
+
+    speaker: Literal["system", "user"]
+    acts: tuple[Act, ...]
+    confidence: float | None = None
+    has_text: bool = False
+    alternatives: tuple[Hypothesis, ...] = ()  # the rest of the N-best list
+    said: tuple[Act, ...] | None = None  # the user's true acts, where they were annotated
+
+    @property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        """The N-best list. Acts with no confidence score are taken as certain."""
+        score = 1.0 if self.confidence is None else self.confidence
+        return (Hypothesis(self.acts, score), *self.alternatives)
+
+
 @dataclass(frozen=True)
-class Dialogue:
+class LoggedDialogue:
     user: str  # folds never split one user's dialogues; empty if unknown
     system: str  # which system or policy handled it
-    turns: tuple[Turn, ...]
+    turns: tuple[LoggedTurn, ...]
     outcome: Mapping[str, float]  # any of the keys of REWARD_WEIGHTS, each from 0 to 1
+    goal: Act | None = None  # the user's task: constraints with values, and bare requests
 
 
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    dialogues: Sequence[Dialogue]
+    dialogues: Sequence[LoggedDialogue]
     synthetic: bool = False
+    notes: tuple[str, ...] = ()  # how it was read
 
-    @property
-    def holds_turn(self) -> bool:
-        """Whether the system may take several decisions before the user replies."""
-        return any(
-            first.speaker == "system" and (second.speaker == "system" or RELEASE in first.acts)
-            for dialogue in self.dialogues
-            for first, second in itertools.pairwise(dialogue.turns)
-        )
+    @classmethod
+    def of(cls, name: str, dialogues: Sequence[LoggedDialogue], notes: Iterable[str] = ()) -> Self:
+        """Leave out, and count, the dialogues in which the system never acted."""
+        kept = [each for each in dialogues if any(t.speaker == "system" for t in each.turns)]
+        if skipped := len(dialogues) - len(kept):
+            news = (
+                f"Skipped {skipped:,} of {len(dialogues):,} dialogues, for having no system turn."
+            )
+            notes = (*notes, news)
+        return cls(name, kept, notes=tuple(notes))
 
     @property
     def users(self) -> Ints:
@@ -65,7 +90,10 @@ class Corpus:
         found = np.array([dialogue.outcome.get(question, np.nan) for dialogue in self.dialogues])
         return None if np.isnan(found).all() else np.nan_to_num(found, nan=np.nanmean(found))
 
-    def final_rewards(self, weights: Mapping[str, float]) -> Floats:
+    def final_rewards(self, weights: Mapping[str, float] = REWARD_WEIGHTS) -> Floats | None:
+        """None if no dialogue has any outcome."""
+        if not any(dialogue.outcome for dialogue in self.dialogues):
+            return None
         terms = [
             weight * answers
             for question, weight in weights.items()
@@ -77,6 +105,14 @@ class Corpus:
                 f"{self.name} has no outcome to learn from: no dialogue gives any of {wanted}"
             )
         return np.sum(terms, axis=0)
+
+    def success(self, weights: Mapping[str, float] = REWARD_WEIGHTS) -> Floats | None:
+        """Actual success, or else perceived success, or else a reward of over half the best."""
+        for question in ("success", "perceived_success"):
+            if (answers := self.answers(question)) is not None:
+                return answers
+        rewards = self.final_rewards(weights)
+        return None if rewards is None else (rewards > rewards.max() / 2).astype(float)
 
 
 def reward_weights(changes: Mapping[str, float] | None) -> dict[str, float]:
@@ -92,12 +128,21 @@ def reward_weights(changes: Mapping[str, float] | None) -> dict[str, float]:
     return weights
 
 
-def checked_turns(turns: Sequence[Turn], where: str) -> tuple[Turn, ...]:
-    if not any(turn.speaker == "system" for turn in turns):
-        raise InputError(f"{where}: the dialogue has no system turn")
-    if len(turns) > MAX_TURNS:
+def checked_turns(turns: Iterable[LoggedTurn], where: str) -> tuple[LoggedTurn, ...]:
+    if len(turns := tuple(turns)) > MAX_TURNS:
         raise InputError(f"{where}: the dialogue has over {MAX_TURNS:,} turns")
-    return tuple(turns)
+    return turns
+
+
+def require_distinct(entries: Iterable[tuple[str, str | None, LoggedDialogue]]) -> None:
+    """Refuse a named dialogue that is there twice. Each comes after its place and its name."""
+    first_places: dict[tuple[str, tuple[LoggedTurn, ...]], str] = {}
+    for where, name, dialogue in entries:
+        if name and (first := first_places.setdefault((name, dialogue.turns), where)) != where:
+            raise InputError(
+                f"{where}: dialogue {name!r:.60} repeats the one at {first.rpartition(', ')[2]}. "
+                "If an export was appended twice, delete one copy"
+            )
 
 
 def parse_json(content: bytes, where: str) -> Any:
@@ -107,7 +152,7 @@ def parse_json(content: bytes, where: str) -> Any:
         raise InputError(f"{where}: not valid JSON ({error})") from error
 
 
-class Foreign(Record):
+class ForeignRecord(Record):
     """A record that another program wrote: fields that we do not use are ignored."""
 
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)

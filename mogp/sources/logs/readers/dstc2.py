@@ -1,82 +1,119 @@
-"""DSTC2 (Henderson, Thomson and Williams 2014): a log.json and a label.json for each call.
+"""DSTC2 and 3 (Henderson, Thomson and Williams 2014): a log.json and a label.json for each call.
 
-Turns come from the log alone, which is all that the running system saw.
+The running system saw only the log. The label adds the outcome, the goal and what was truly said.
 """
+
+from dataclasses import replace
 
 from pydantic import AliasPath, Field
 
+from mogp.core.acts import Act, Item, make_act, make_item
 from mogp.core.errors import InputError
-from mogp.sources.logs.readers.acts import Act, Turn, make_act
-from mogp.sources.logs.readers.corpus import Dialogue, Foreign, checked_turns
+from mogp.core.tables import fold
+from mogp.sources.logs.readers.corpus import (
+    ForeignRecord,
+    Hypothesis,
+    LoggedDialogue,
+    LoggedTurn,
+    checked_turns,
+)
 
-_AGREEMENT = ("strongly disagree", "slightly disagree", "slightly agree", "agree", "strongly agree")
+# DSTC2's five answers are evenly spaced. DSTC3 adds one between two of them, and a misspelling.
+_AGREEMENT = {
+    "strongly disagree": 0.0,
+    "disagree": 0.125,
+    "slightly disagree": 0.25,
+    "lightly disagree": 0.25,
+    "slightly agree": 0.5,
+    "agree": 0.75,
+    "strongly agree": 1.0,
+}
 
 
-class _Act(Foreign):
+class _Act(ForeignRecord):
     act: str
     slots: list[tuple[str, str]]
 
-    def pairs(self) -> list[Act]:
-        # A request keeps its slot's name where other acts have a value.
-        slots = [value if slot == "slot" else slot for slot, value in self.slots]
-        return [make_act(self.act, slot) for slot in slots or [""]]
+
+def _acts(acts: list[_Act]) -> tuple[Act, ...]:
+    return tuple(make_act(act.act, [_item(*pair) for pair in act.slots]) for act in acts)
 
 
-class _Hypothesis(Foreign):
+def _item(slot: str, value: str) -> Item:
+    if slot == "slot":  # a request keeps its slot's name where other acts have a value
+        return make_item(value)
+    return make_item("" if slot == "this" else slot, value)
+
+
+class _Hypothesis(ForeignRecord):
     acts: list[_Act] = Field(alias="slu-hyp")
     score: float
 
 
-class _Exchange(Foreign):
+class _Exchange(ForeignRecord):
     prompt: list[_Act] = Field(validation_alias=AliasPath("output", "dialog-acts"))
-    heard: _Hypothesis | None = Field(
-        None, validation_alias=AliasPath("input", "live", "slu-hyps", 0)
-    )
+    heard: list[_Hypothesis] = Field([], validation_alias=AliasPath("input", "live", "slu-hyps"))
     words: str = Field("", validation_alias=AliasPath("input", "live", "asr-hyps", 0, "asr-hyp"))
     received: dict = Field(alias="input")
 
-    def turns(self) -> tuple[Turn, Turn]:
-        prompt = tuple(pair for act in self.prompt for pair in act.pairs())
-        asked = next((act.slot for act in prompt if act.intent == "request"), "")
-        asked = asked or next((act.slot for act in prompt if act.intent != "offer"), "")
-        heard = self.heard.acts if self.heard else []
-        reply = tuple(
-            pair._replace(slot=asked) if pair.slot == "this" else pair
-            for act in heard
-            for pair in act.pairs()
-        )
-        confidence = min(max(self.heard.score, 0.0), 1.0) if self.heard else 0.0
-        return Turn("system", prompt), Turn("user", reply, confidence, bool(self.words))
+    def turns(self) -> tuple[LoggedTurn, LoggedTurn]:
+        heard = [Hypothesis(_acts(each.acts), min(max(each.score, 0), 1)) for each in self.heard]
+        acts, confidence = heard[0] if heard else ((), None)
+        reply = LoggedTurn("user", acts, confidence, bool(self.words), tuple(heard[1:]))
+        return LoggedTurn("system", _acts(self.prompt)), reply
 
 
-class _Log(Foreign):
+class _Log(ForeignRecord):
     caller: str = Field(alias="caller-id")
     manager: str = Field("", validation_alias=AliasPath("system-specific", "dialog-manager"))
     turns: list[_Exchange]
 
 
-class _Feedback(Foreign):
-    success: bool | None = None
-    questionnaire: list[tuple[str, str]] = Field(default_factory=list)
-
-
-class _Label(Foreign):
-    feedback: _Feedback = Field(validation_alias=AliasPath("task-information", "feedback"))
-
-
-def read_call(content: bytes, where: str) -> Dialogue:
-    """A log.json, as a dialogue that still lacks its outcome."""
+def read_call(content: bytes, where: str) -> LoggedDialogue:
+    """A log.json, as a dialogue that still lacks its label."""
     log = _Log.parsed(content, where)
-    turns = checked_turns([turn for exchange in log.turns for turn in exchange.turns()], where)
-    return Dialogue(log.caller, f"manager {log.manager}" if log.manager else "", turns, {})
+    turns = checked_turns((turn for exchange in log.turns for turn in exchange.turns()), where)
+    return LoggedDialogue(log.caller, f"manager {log.manager}" if log.manager else "", turns, {})
 
 
-def read_outcome(content: bytes, where: str) -> dict[str, float]:
-    """The caller's own verdict and rating, from a label.json."""
-    feedback = _Label.parsed(content, where).feedback
-    outcome = {} if feedback.success is None else {"perceived_success": float(feedback.success)}
-    for _, answer in feedback.questionnaire[:1]:
-        if answer not in _AGREEMENT:
-            raise InputError(f"{where}: the answer {answer!r} is none of {', '.join(_AGREEMENT)}")
-        outcome["comprehension_ease"] = _AGREEMENT.index(answer) / 4
-    return outcome
+class _Feedback(ForeignRecord):
+    success: bool | None = None
+    questionnaire: tuple[tuple[str, str], ...] = ()
+
+
+class _Goal(ForeignRecord):
+    constraints: tuple[tuple[str, str], ...] = ()
+    requests: list[str] = Field([], alias="request-slots")
+
+
+class _Annotation(ForeignRecord):
+    acts: list[_Act] | None = Field(None, validation_alias=AliasPath("semantics", "json"))
+
+
+class Label(ForeignRecord):
+    """A label.json."""
+
+    feedback: _Feedback = Field(validation_alias=AliasPath("task-information", "feedback"))
+    goal: _Goal | None = Field(None, validation_alias=AliasPath("task-information", "goal"))
+    turns: tuple[_Annotation, ...] = ()
+
+    def applied_to(self, call: LoggedDialogue, where: str) -> LoggedDialogue:
+        turns, goal = list(call.turns), None
+        for at, annotation in zip(range(1, len(turns), 2), self.turns, strict=False):
+            if annotation.acts is not None:
+                turns[at] = turns[at]._replace(said=_acts(annotation.acts))
+        if self.goal is not None:
+            wishes = (make_item(*pair) for pair in self.goal.constraints)
+            goal = make_act("goal", [*wishes, *map(make_item, self.goal.requests)])
+        return replace(call, turns=tuple(turns), outcome=self._outcome(where), goal=goal)
+
+    def _outcome(self, where: str) -> dict[str, float]:
+        """The caller's own verdict and rating."""
+        verdict = self.feedback.success
+        outcome = {} if verdict is None else {"perceived_success": float(verdict)}
+        for _, answer in self.feedback.questionnaire[:1]:
+            if fold(answer) not in _AGREEMENT:
+                known = ", ".join(_AGREEMENT)
+                raise InputError(f"{where}: the answer {answer!r:.60} is none of {known}")
+            outcome["comprehension_ease"] = _AGREEMENT[fold(answer)]
+        return outcome

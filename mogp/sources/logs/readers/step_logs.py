@@ -11,8 +11,8 @@ from pydantic import Field
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
-from mogp.sources.logs.readers.corpus import Foreign
-from mogp.sources.logs.readers.logs import LOG_FORMAT, Line
+from mogp.sources.logs.readers.corpus import ForeignRecord
+from mogp.sources.logs.readers.json_lines import LOG_FORMAT, Line
 
 _LARGEST = 1e12  # beyond this, squares overflow the float32 features
 
@@ -26,14 +26,15 @@ class StepLog:
     episodes: Episodes
     systems: list[str]  # the name of each episode's policy
     policies: str  # a sentence that describes them
+    notes: tuple[str, ...] = ()  # how it was made from other logs
 
 
-class Header(Foreign):
+class StepLogHeader(ForeignRecord):
     task: TaskSpec
     policies: str = "Policies that the log does not describe."
 
 
-class _State(Foreign):
+class _State(ForeignRecord):
     observation: list[float]
     mask: list[Annotated[int, Field(ge=0, le=1)]]
 
@@ -43,12 +44,17 @@ class _Step(_State):
     reward: list[float]
 
 
-class _Episode(Foreign):
+class _Episode(ForeignRecord):
     system: str = ""
     weights: list[Annotated[float, Field(ge=0, le=1)]]
     terminated: bool
     steps: list[_Step] = Field(min_length=1)
     final: _State
+
+
+def require_listed_actions(spec: TaskSpec) -> None:
+    if spec.action_box is not None:
+        raise InputError(f"logs need a finite list of actions, and {spec.name}'s are continuous")
 
 
 def step_log_lines(log: StepLog) -> Iterator[str]:
@@ -86,7 +92,8 @@ def _state(observation: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
     return {"observation": np.where(exact, short, observation).tolist(), "mask": mask.tolist()}
 
 
-def read_step_log(name: str, header: Header, lines: Iterable[Line]) -> StepLog:
+def read_step_log(name: str, header: StepLogHeader, lines: Iterable[Line]) -> StepLog:
+    require_listed_actions(header.task)
     systems, parts = [], []
     for where, data in lines:
         episode = _Episode.checked(data, where)

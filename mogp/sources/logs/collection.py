@@ -12,26 +12,27 @@ from mogp.core.streams import Phase, derive_keys, episode_keys, uniforms
 from mogp.core.task import Task
 from mogp.learners.loop import record, train
 from mogp.learners.registry import make_learner
-from mogp.sources.logs.readers.step_logs import StepLog, joined
+from mogp.sources.logs.readers.step_logs import StepLog, joined, require_listed_actions
 
 # Each logging policy follows a teacher, except in this share of steps, where it acts at random.
-_DIALOGUE_LAPSES = (0.1, 0.25, 0.4)
-_ENVIRONMENT_LAPSES = (0.1, 0.4, 1.0)
+_HANDCRAFTED_EPSILONS = (0.1, 0.25, 0.4)
+_LEARNER_EPSILONS = (0.1, 0.4, 1.0)
 _TEACHER_STEPS = 2000
 _BATCH = 256
-_LAPSE, _WEIGHTS = 1, 2  # labels of derived keys
+_EXPLORE, _WEIGHTS = 1, 2  # labels of derived keys
 
 
 def collect_episodes(
     task: Task, *, episodes: int, seed: int, gamma: float | None = None
 ) -> StepLog:
     """Equal shares of episodes from three policies, on users that no other phase meets."""
-    is_dialogue = task.spec.source != "environment"
-    lapses = _DIALOGUE_LAPSES if is_dialogue else _ENVIRONMENT_LAPSES
+    require_listed_actions(task.spec)
+    has_rules, batch = task.handcrafted is not None, min(_BATCH, task.max_copies)
+    epsilons = _HANDCRAFTED_EPSILONS if has_rules else _LEARNER_EPSILONS
     keys = episode_keys(seed, Phase.COLLECT, 0, episodes)
     learner = make_learner(task.spec, gamma=gamma)
     weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
-    if is_dialogue:
+    if has_rules:
         teacher_name, account = "handcrafted", "The handcrafted policy"
     else:
         # Another seed, so that the teacher shares no episode with the run that it is compared to.
@@ -39,27 +40,31 @@ def collect_episodes(
         teacher_name = learner.name
         account = f"The {learner.name} learner after {_TEACHER_STEPS:,} steps, at random weights"
     parts, systems = [], []
-    for lapse, share in zip(lapses, np.array_split(np.arange(episodes), len(lapses)), strict=True):
-        systems += [f"{teacher_name}, {lapse:.0%} random"] * len(share)
-        for start in range(0, len(share), _BATCH):
-            rows = share[start : start + _BATCH]
+    for epsilon, share in zip(
+        epsilons, np.array_split(np.arange(episodes), len(epsilons)), strict=True
+    ):
+        systems += [f"{teacher_name}, {epsilon:.0%} random"] * len(share)
+        for start in range(0, len(share), batch):
+            rows = share[start : start + batch]
             with closing(task.make_envs(len(rows), seed)) as plain:
-                envs = _Advised(plain) if is_dialogue else plain
+                envs = _Advised(plain) if has_rules else plain
                 teacher = envs.advise if isinstance(envs, _Advised) else learner.act
-                parts.append(record(envs, _lapsing(teacher, lapse), weights[rows], keys[rows]))
-    shares = ", ".join(f"{lapse:.0%}" for lapse in lapses)
+                parts.append(
+                    record(envs, _epsilon_greedy(teacher, epsilon), weights[rows], keys[rows])
+                )
+    shares = ", ".join(f"{epsilon:.0%}" for epsilon in epsilons)
     account += (
         f", with a random allowed action in {shares} of steps (a third of the episodes each)."
     )
     return StepLog(task.spec.name, task.spec, joined(parts), systems, account)
 
 
-def _lapsing(teacher: Actor, lapse: float) -> Actor:
+def _epsilon_greedy(teacher: Actor, epsilon: float) -> Actor:
     def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         taught = teacher(observations, masks, weights, keys)
-        lapsed = uniforms(derive_keys(keys, _LAPSE), 1)[:, 0] < lapse
-        lapsed |= masks[np.arange(len(masks)), taught] == 0
-        return np.where(lapsed, act_randomly(observations, masks, weights, keys), taught)
+        explores = uniforms(derive_keys(keys, _EXPLORE), 1)[:, 0] < epsilon
+        explores |= masks[np.arange(len(masks)), taught] == 0
+        return np.where(explores, act_randomly(observations, masks, weights, keys), taught)
 
     return act
 

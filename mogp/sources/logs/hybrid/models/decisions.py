@@ -1,6 +1,6 @@
 """Logged decisions as sparse features: what every model here is trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -49,6 +49,28 @@ class Rewards:
             steps = ends[lengths >= back] - back
             returns[steps] += self.gamma * returns[steps + 1]
         return returns
+
+    def centred(self, lengths: Ints) -> "Rewards":
+        """Where episodes are cut short, these rewards less what is expected at their time.
+
+        With no end to anchor it, Q would gather the mean reward without bound. So it learns the
+        return less b(t), the mean return from time t to the time limit. That is shaping by a
+        potential (Ng, Harada and Russell 1999), and leaves the order of the actions as it is.
+        """
+        if self.terminated.all():
+            return self
+        ends = np.cumsum(lengths)
+        times = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
+        going_on = np.full(len(times), self.gamma)
+        going_on[ends[self.terminated] - 1] = 0
+        running = np.bincount(times)
+        means = np.column_stack([np.bincount(times, each) / running for each in self.values.T])
+        survival = np.bincount(times, going_on) / running
+        baseline = np.zeros((len(running) + 1, means.shape[1]))
+        for time in reversed(range(len(running))):
+            baseline[time] = means[time] + survival[time] * baseline[time + 1]
+        shaping = going_on[:, None] * baseline[times + 1] - baseline[times]
+        return replace(self, values=self.values + shaping)
 
 
 class EarlyStopping:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Masks
 from mogp.core.compiled import compiled_algebra, inner
-from mogp.sources.logs.hybrid.decisions import Decisions, EarlyStopping
+from mogp.sources.logs.hybrid.models.decisions import Decisions, EarlyStopping
 
 _RATE = 0.3
 

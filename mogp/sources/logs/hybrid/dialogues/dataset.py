@@ -2,42 +2,64 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.conventions import Conventions
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
-from mogp.sources.logs.hybrid.annotation import Script, annotate, chunks, track, until_first_offer
-from mogp.sources.logs.hybrid.decisions import Decisions, Rewards
-from mogp.sources.logs.hybrid.flight_callers import TrueCallers, caller_moves
-from mogp.sources.logs.hybrid.maxent import fit_maxent, softmax
-from mogp.sources.logs.hybrid.models import Models, Rule
-from mogp.sources.logs.hybrid.problem import (
+from mogp.sources.logs.hybrid.dataset import (
     FIXED_REWARDS,
     OFFSETS,
     PAPER_RANGE,
     TRUE_USER,
-    Logged,
+    Dataset,
+    LoggedScores,
     Measures,
-    Policy,
     Rollouts,
-    World,
+    SimulatedUsers,
 )
-from mogp.sources.logs.hybrid.scoring import SLOT_SCORE, TASK_SCORE, completed, score_states
-from mogp.sources.logs.hybrid.simulation import Conventions, simulate
-from mogp.sources.logs.hybrid.states import States
-from mogp.sources.logs.hybrid.users import LogLinearUser, NgramUser, User
+from mogp.sources.logs.hybrid.dialogues.annotation import (
+    Script,
+    annotate,
+    chunks,
+    track,
+    until_first_offer,
+)
+from mogp.sources.logs.hybrid.dialogues.simulation import (
+    SLOT_SCORE,
+    TASK_SCORE,
+    CallRules,
+    completed,
+    score_states,
+    simulate,
+)
+from mogp.sources.logs.hybrid.dialogues.states import States
+from mogp.sources.logs.hybrid.dialogues.users import LogLinearUser, NgramUser, User
+from mogp.sources.logs.hybrid.flights.callers import TrueCallers, caller_moves
+from mogp.sources.logs.hybrid.models.combination import Combination, LinearPolicy, Models
+from mogp.sources.logs.hybrid.models.decisions import Decisions, Rewards
+from mogp.sources.logs.hybrid.models.maxent import fit_maxent, softmax
 from mogp.sources.logs.readers.corpus import Corpus
 
 OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
+_CONVENTIONS = Conventions(
+    origin="logged dialogues",
+    episode="dialogue",
+    shares=("success",),
+    step_cost="turns",
+    labels={"success": "success reward", "turns": "turn penalty"},
+    standard=(0.5, 0.5),
+)
 _SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of dialogues
 
 
-class CorpusProblem:
+class DialogueDataset(Dataset):
     """Q has three objectives: the questionnaire reward less turns, then success, then turns."""
 
-    objectives = OBJECTIVES
+    objectives, conventions = OBJECTIVES, _CONVENTIONS
 
     def __init__(
         self,
@@ -49,12 +71,20 @@ class CorpusProblem:
     ) -> None:
         """With `true_callers`, policies also meet the callers who made the flights corpus."""
         self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
-        final_rewards = corpus.final_rewards(reward_weights)
+        final_rewards, success = (
+            corpus.final_rewards(reward_weights),
+            corpus.success(reward_weights),
+        )
+        self.notes = (*corpus.notes, *_cautions(corpus, final_rewards))
+        if final_rewards is None:
+            self.has_outcome, final_rewards = False, np.zeros(len(corpus.dialogues))
+        else:
+            self.reward_weights = dict(reward_weights)
         self._unit = sum(reward_weights.values()) / PAPER_RANGE
         heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
         if heard < len(corpus.dialogues) / 2:
             raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
-        self.success = _success(corpus, final_rewards)
+        self.success = final_rewards if success is None else success
         self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
         self.decisions, tracker = annotated.system, annotated.tracker
         self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
@@ -62,20 +92,26 @@ class CorpusProblem:
         self.end_action = int(ends[0]) if len(ends) else None
         self._has_offers, self._scored_slots = bool(tracker.offers.any()), self._common_slots()
         self.score = self._checked_score(score)
-        opens = np.mean([script[0].speaker == "user" for script in annotated.scripts])
+        opens = np.mean([script[0].move.speaker == "user" for script in annotated.scripts])
         self.closes_at_offer = self.score == SLOT_SCORE
-        self._conventions = Conventions(self.closes_at_offer, float(opens))
-        self.notes = _notes(corpus, final_rewards)
+        self._call_rules = CallRules(self.closes_at_offer, float(opens))
         self.logged = self._logged(corpus)
 
-    def mix_for(self, weights: Floats) -> Floats:
-        return np.array([0.0, *weights])
+    def combinations(self) -> list[Combination]:
+        grids = {"U": FIXED_REWARDS, "UO": OFFSETS} if self.has_outcome else {}
+        return [Combination._make((k, u * self._unit)) for k, grid in grids.items() for u in grid]
 
-    def rules(self) -> list[Rule]:
-        grids = (Rule("U", value) for value in FIXED_REWARDS), (Rule("UO", o) for o in OFFSETS)
-        return [rule._replace(value=rule.value * self._unit) for grid in grids for rule in grid]
+    def policy_fields(self) -> dict[str, Any]:
+        annotated, tracker = self.annotated, self.annotated.tracker
+        return {
+            "actions": [str(tracker.moves[move]) for move in annotated.actions],
+            "layout": tracker.layout,
+            "holds_turn": annotated.holds_turn,
+        }
 
-    def world(self, dialogues: Ints, held_out: Ints, rng: np.random.Generator) -> World:
+    def simulated_users(
+        self, dialogues: Ints, held_out: Ints, rng: np.random.Generator
+    ) -> SimulatedUsers:
         learned = LogLinearUser(self.annotated, dialogues, held_out, rng)
         ngram = functools.cache(lambda: NgramUser(self.annotated, dialogues))
         users: dict[str, Callable[[int], User]] = {
@@ -88,7 +124,7 @@ class CorpusProblem:
         simulators = {
             name: functools.partial(self._simulate, user, verdicts) for name, user in users.items()
         }
-        return World(simulators, learned.surprisal)
+        return SimulatedUsers(simulators, learned.surprisal)
 
     def widened(self, models: Models) -> Models:
         """The same models over whole states, with no weight on the columns that were cut."""
@@ -101,11 +137,16 @@ class CorpusProblem:
         return wide
 
     def _simulate(
-        self, user: Callable[[int], User], verdicts: Floats, policy: Policy, count: int, seed: int
+        self,
+        user: Callable[[int], User],
+        verdicts: Floats,
+        policy: LinearPolicy,
+        count: int,
+        seed: int,
     ) -> Rollouts:
-        choose = self.widened(policy.models).chooser(policy.rule, policy.mix)
+        choose = policy._replace(models=self.widened(policy.models)).chooser(seed)
         users = user(seed)
-        calls = simulate(self.annotated, self._conventions, choose, users, count, seed)
+        calls = simulate(self.annotated, self._call_rules, choose, users, count, seed)
         states = calls.states
         if isinstance(users, TrueCallers):
             success = users.booked(count)
@@ -116,7 +157,7 @@ class CorpusProblem:
             success &= completed(states) | (not self._has_offers)
         totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
         return Rollouts(
-            self._score(states), totals, totals, calls.tally, self._score(calls.at_offer)
+            self._score(states), totals, totals, calls.counts, self._score(calls.at_offer)
         )
 
     def _score(self, states: States) -> Measures:
@@ -145,24 +186,25 @@ class CorpusProblem:
         return dialogues >= _SCORED_SLOT_SHARE * len(annotated.scripts)
 
     def _checked_score(self, score: str | None) -> str:
-        if score not in (None, "slots", "task"):
-            raise InputError(f"the score must be slots or task, not {score!r}")
         if score != "slots" and self._has_offers:
             return TASK_SCORE
         if score == "task":
             raise InputError(f"the task score needs offer acts, and {self.name} has none")
         if not self._scored_slots.any():
-            raise InputError(
-                f"simulated calls cannot be scored: in {self.name}, users hardly ever give a slot, "
-                "as in inform(area). Name the acts inform, request, confirm, affirm and offer"
+            cause = (
+                f"in {self.name}, users hardly ever give a slot, as in inform(area). Name the acts "
+                "inform, request, confirm, affirm and offer"
             )
+            if self.has_outcome:
+                raise InputError(f"simulated calls cannot be scored: {cause}")
+            self.notes += (f"The score counts only a call's length: {cause}.",)
         return SLOT_SCORE
 
     def _measure(self, scripts: Sequence[Script]) -> Measures:
         parts = [self._score(track(self.annotated.tracker, chunk)) for chunk in chunks(scripts)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _logged(self, corpus: Corpus) -> Logged:
+    def _logged(self, corpus: Corpus) -> LoggedScores:
         scripts = self.annotated.scripts
         whole = self._measure(scripts)
         cut = self._measure([until_first_offer(s) for s in scripts]) if self._has_offers else None
@@ -172,21 +214,25 @@ class CorpusProblem:
             if name in whole and np.ptp(whole[name]) > 0 and np.ptp(self.success) > 0
         }
         systems = [dialogue.system for dialogue in corpus.dialogues]
-        return Logged(corpus.users, systems, whole, cut, correlations)
+        return LoggedScores(corpus.users, systems, whole, cut, correlations)
 
 
-def _notes(corpus: Corpus, final_rewards: Floats) -> list[str]:
+def _cautions(corpus: Corpus, final_rewards: Floats | None) -> list[str]:
     notes = []
-    if unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
+    if final_rewards is None:
+        notes.append(
+            "No dialogue has an outcome (such as success, or finished in ConvLab-3 data), so only "
+            "the supervised policy was learned. If a field says which dialogues succeeded, name it "
+            "with --outcome."
+        )
+    elif unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
         notes.append(f"{unrated:,} dialogues have no outcome, and were given the others' mean.")
-    if np.ptp(final_rewards) == 0:
+    if final_rewards is not None and np.ptp(final_rewards) == 0:
         notes.append("Every dialogue has the same outcome, so Q can only learn to shorten them.")
+    prompts = [turn for each in corpus.dialogues for turn in each.turns if turn.speaker == "system"]
+    if (silent := sum(not turn.acts for turn in prompts)) > len(prompts) / 10:
+        notes.append(
+            f"{silent:,} of {len(prompts):,} system turns have no acts. They count as one action, "
+            "whose name is empty, so the policy cannot say what to do in them."
+        )
     return notes
-
-
-def _success(corpus: Corpus, final_rewards: Floats) -> Floats:
-    """Actual success, or else perceived success, or else a reward of over half the best."""
-    for question in ("success", "perceived_success"):
-        if (answers := corpus.answers(question)) is not None:
-            return answers
-    return (final_rewards > final_rewards.max() / 2).astype(float)

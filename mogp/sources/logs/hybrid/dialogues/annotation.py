@@ -10,15 +10,22 @@ from scipy.sparse import csr_array, vstack
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
-from mogp.sources.logs.hybrid.decisions import MIN_OCCURRENCES, Decisions
-from mogp.sources.logs.hybrid.states import Layout, Move, States, Tracker
-from mogp.sources.logs.readers.acts import END, OFFER, Turn, canonical_turns
-from mogp.sources.logs.readers.corpus import Corpus
+from mogp.sources.logs.hybrid.dialogues.moves import (
+    END,
+    OFFER,
+    Move,
+    Utterance,
+    holds_turn,
+    utterances,
+)
+from mogp.sources.logs.hybrid.dialogues.states import FeatureSet, States, StateTracker
+from mogp.sources.logs.hybrid.models.decisions import MIN_OCCURRENCES, Decisions
+from mogp.sources.logs.readers.corpus import Corpus, LoggedTurn
 
 MAX_ACTIONS = 2000  # for each speaker
 _CHUNK = 1000  # dialogues tracked side by side
 
-Script: TypeAlias = Sequence[Turn]
+Script: TypeAlias = Sequence[Utterance]
 
 
 class Replies(NamedTuple):
@@ -34,8 +41,8 @@ class Replies(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Annotated:
-    tracker: Tracker
+class AnnotatedCorpus:
+    tracker: StateTracker
     holds_turn: bool
     scripts: list[Script]  # each dialogue's canonical turns
     kept: Ints  # the columns of a state that occur often enough to be features
@@ -47,18 +54,18 @@ class Annotated:
     finals: csr_array  # the features of each dialogue's last state
 
 
-def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> Annotated:
+def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpus:
     """`extra_moves` are moves that the corpus may lack, but a simulated user can make."""
-    holds_turn = corpus.holds_turn
-    scripts = [_closed(dialogue.turns, holds_turn) for dialogue in corpus.dialogues]
-    counts = Counter(Move.of(turn) for script in scripts for turn in script)
+    holding = holds_turn(corpus)
+    scripts = [_closed(dialogue.turns, holding) for dialogue in corpus.dialogues]
+    counts = Counter(turn.move for script in scripts for turn in script)
     for speaker, count in Counter(move.speaker for move in counts).items():
         if count > MAX_ACTIONS:
             raise InputError(
                 f"{corpus.name} has {count:,} different {speaker} actions, and the limit is "
                 f"{MAX_ACTIONS:,}: merge rare acts, and keep values out of intent and slot names"
             )
-    tracker = Tracker(Layout.of(counts), sorted({*counts, *extra_moves}))
+    tracker = StateTracker(FeatureSet.of(counts), sorted({*counts, *extra_moves}))
     features, finals = _features(tracker, scripts)
     kept = np.flatnonzero(np.bincount(features.indices) >= MIN_OCCURRENCES)
     features = features[:, kept]
@@ -75,9 +82,9 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> Annotated:
     user, _ = decisions(by_user, 2 * turns.moves + turns.hang_up)
     contexts = _contexts(tracker, turns.moves, dialogue_of)[by_user]
     replies = turns.take(by_user)
-    return Annotated(
+    return AnnotatedCorpus(
         tracker,
-        holds_turn,
+        holding,
         scripts,
         kept,
         system,
@@ -90,13 +97,17 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> Annotated:
 
 
 def track(
-    tracker: Tracker,
+    tracker: StateTracker,
     scripts: Sequence[Script],
     visit: Callable[[Floats, Ints], None] | None = None,
+    states: States | None = None,
 ) -> States:
-    """The last state of each script. `visit` sees each turn's place, and the state before it."""
+    """The last state of each script, which carries on from `states` if given.
+
+    `visit` sees each turn's place, and the state before it.
+    """
     turns, lengths = _flatten(tracker, scripts)
-    states, starts = States(tracker, len(scripts)), np.cumsum(lengths) - lengths
+    states, starts = states or States(tracker, len(scripts)), np.cumsum(lengths) - lengths
     for time in range(lengths.max()):
         rows = np.flatnonzero(lengths > time)
         if visit is not None:
@@ -118,43 +129,45 @@ def until_first_offer(script: Script) -> Script:
     """Up to the reply to the first offer, where the paper closes simulated dialogues."""
     offered = False
     for index, turn in enumerate(script):
-        if offered and turn.speaker == "user":
+        if offered and turn.move.speaker == "user":
             return script[: index + 1]
-        offered |= turn.speaker == "system" and OFFER in turn.acts
+        offered |= turn.move.speaker == "system" and OFFER in turn.move.acts
     return script
 
 
-def _closed(turns: Sequence[Turn], holds_turn: bool) -> Script:
+def _closed(turns: Sequence[LoggedTurn], holding: bool) -> Script:
     """Where the system spoke last and did not end the call, the user hung up in silence."""
-    silence = turns[-1].speaker == "system" and END not in turns[-1].acts
-    return list(canonical_turns([*turns, Turn("user", ())] if silence else turns, holds_turn))
+    silence = turns[-1].speaker == "system" and END.act() not in turns[-1].acts
+    return list(utterances([*turns, LoggedTurn("user", ())] if silence else turns, holding))
 
 
-def _flatten(tracker: Tracker, scripts: Sequence[Script]) -> tuple[Replies, Ints]:
+def _flatten(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[Replies, Ints]:
     turns = [turn for script in scripts for turn in script]
     lengths = np.array([len(script) for script in scripts])
     last = np.zeros(len(turns), bool)
     last[np.cumsum(lengths)[lengths > 0] - 1] = True
-    moves = np.array([tracker.ids[Move.of(turn)] for turn in turns], int)
+    moves = np.array([tracker.ids[turn.move] for turn in turns], int)
     confidence = np.array([turn.confidence for turn in turns], np.float32)
     return Replies(moves, confidence, np.array([t.has_text for t in turns], bool), last), lengths
 
 
-def _features(tracker: Tracker, scripts: Sequence[Script]) -> tuple[csr_array, csr_array]:
+def _features(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[csr_array, csr_array]:
     """The state before each turn, and the last state of each dialogue."""
     parts = [_chunk_features(tracker, chunk) for chunk in chunks(scripts)]
     before, finals = (vstack(matrices, "csr") for matrices in zip(*parts, strict=True))
     return before, finals
 
 
-def _chunk_features(tracker: Tracker, scripts: Sequence[Script]) -> tuple[csr_array, csr_array]:
+def _chunk_features(
+    tracker: StateTracker, scripts: Sequence[Script]
+) -> tuple[csr_array, csr_array]:
     seen: list[tuple[csr_array, Ints]] = []
     states = track(tracker, scripts, lambda vectors, at: seen.append((csr_array(vectors), at)))
     matrices, places = zip(*seen, strict=True)
     return vstack(matrices, "csr")[np.concatenate(places).argsort()], csr_array(states.vectors)
 
 
-def _contexts(tracker: Tracker, moves: Ints, dialogue_of: Ints) -> Ints:
+def _contexts(tracker: StateTracker, moves: Ints, dialogue_of: Ints) -> Ints:
     spoken = np.flatnonzero(~tracker.releases[moves])
     back = np.searchsorted(spoken, np.arange(len(moves)))[:, None] - np.arange(1, 4)
     earlier = spoken[back.clip(0)]

@@ -7,14 +7,14 @@ from random import Random
 import numpy as np
 
 from mogp.core.arrays import Bools
-from mogp.sources.logs.hybrid.annotation import Replies
-from mogp.sources.logs.hybrid.states import Move, Tracker
-from mogp.sources.logs.hybrid.users import Prompt
-from mogp.sources.logs.readers.acts import OFFER, Act, Turn
+from mogp.sources.logs.hybrid.dialogues.annotation import Replies
+from mogp.sources.logs.hybrid.dialogues.moves import OFFER, Move, SpeechAct, Utterance
+from mogp.sources.logs.hybrid.dialogues.states import StateTracker
+from mogp.sources.logs.hybrid.dialogues.users import Prompt
 
 SLOTS = ("orig_city", "dest_city", "depart_date", "depart_time")
-ASK_TRIP = Act("request", "trip")
-YES, NO = Act("affirm"), Act("negate")
+ASK_TRIP = SpeechAct("request", "trip")
+YES, NO = SpeechAct("affirm"), SpeechAct("negate")
 # Each system's share of misrecognised slots and answers.
 ERROR_RATES = (0.12, 0.16, 0.19, 0.21, 0.23, 0.25, 0.28, 0.32)
 
@@ -38,7 +38,7 @@ class Caller:
     def gives_up(self) -> bool:
         return self.heard_actions > self.patience
 
-    def reply(self, acts: Sequence[Act]) -> Turn:
+    def reply(self, acts: Sequence[SpeechAct]) -> Utterance:
         """What the system hears in answer to the acts of its turn."""
         self.heard_actions += len(acts)
         answer, slots = self._intention(acts)
@@ -51,9 +51,10 @@ class Caller:
             clean &= fate >= 1
             if not 0.6 <= fate < 1:
                 self.correct[slot] = fate >= 1
-                heard.append(Act("inform", slot))
+                heard.append(SpeechAct("inform", slot))
         confidence = self.rng.triangular(0.3, 1, 0.9) if clean else self.rng.triangular(0.05, 0.9)
-        return Turn("user", tuple(sorted(heard)), confidence, answer is not None or bool(slots))
+        spoke = answer is not None or bool(slots)
+        return Utterance(Move("user", tuple(sorted(heard))), confidence, spoke)
 
     def questionnaire(self) -> dict[str, float]:
         """Five-point ratings, rescaled to [0, 1], that fall with failure, length and repairs."""
@@ -65,7 +66,7 @@ class Caller:
         perceived = self.rng.random() < (0.95 if self.booked else 0.25 * self.offered)
         return {"success": float(self.booked), "perceived_success": float(perceived), **ratings}
 
-    def _intention(self, acts: Sequence[Act]) -> tuple[Act | None, list[str]]:
+    def _intention(self, acts: Sequence[SpeechAct]) -> tuple[SpeechAct | None, list[str]]:
         checked = [act.slot for act in acts if act.intent == "confirm"]
         echoed = [act.slot for act in acts if act.intent == "implicit_confirm"]
         noticed = checked + [slot for slot in echoed if self.rng.random() < 0.7]
@@ -91,7 +92,7 @@ class Caller:
 def caller_moves() -> list[Move]:
     """Every reply that the system can hear."""
     return [
-        Move("user", tuple(sorted([*answer, *(Act("inform", slot) for slot in slots)])))
+        Move("user", tuple(sorted([*answer, *(SpeechAct("inform", slot) for slot in slots)])))
         for answer in ((), (YES,), (NO,))
         for size in range(len(SLOTS) + 1)
         for slots in itertools.combinations(SLOTS, size)
@@ -101,7 +102,7 @@ def caller_moves() -> list[Move]:
 class TrueCallers:
     """Fresh callers as a simulated user, each heard through one of the systems' recognisers."""
 
-    def __init__(self, tracker: Tracker, seed: int) -> None:
+    def __init__(self, tracker: StateTracker, seed: int) -> None:
         self._tracker, self._seed = tracker, seed
         self._callers: dict[int, Caller] = {}
 
@@ -114,7 +115,7 @@ class TrueCallers:
             turns.append(self._callers[row].reply(self._system_turn(said)))
             hang_up.append(self._callers[row].gives_up)
         return Replies(
-            np.array([self._tracker.ids[Move.of(turn)] for turn in turns]),
+            np.array([self._tracker.ids[turn.move] for turn in turns]),
             np.array([turn.confidence for turn in turns]),
             np.array([turn.has_text for turn in turns]),
             np.array(hang_up),
@@ -126,8 +127,8 @@ class TrueCallers:
             [row in self._callers and self._callers[row].booked for row in range(count)]
         )
 
-    def _system_turn(self, said: list[int]) -> list[Act]:
-        acts: list[Act] = []
+    def _system_turn(self, said: list[int]) -> list[SpeechAct]:
+        acts: list[SpeechAct] = []
         for index in said:
             if index < 0 or self._tracker.moves[index].speaker == "user":
                 break

@@ -1,7 +1,8 @@
 """A policy learned from logs, as programs use it."""
 
+import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -17,31 +18,38 @@ from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
 from mogp.envs.task import flatten_observation
 from mogp.learners.base import checked_array
-from mogp.sources.logs.hybrid.annotation import track
-from mogp.sources.logs.hybrid.baseline import step_features
-from mogp.sources.logs.hybrid.maxent import softmax
-from mogp.sources.logs.hybrid.models import Models, Rule
-from mogp.sources.logs.hybrid.problem import offset_rule
-from mogp.sources.logs.hybrid.states import Layout, Move, Tracker
-from mogp.sources.logs.readers.acts import canonical_turns
-from mogp.sources.logs.readers.logs import history_turns
+from mogp.sources.logs.hybrid.dataset import scaled_offset
+from mogp.sources.logs.hybrid.dialogues.annotation import track
+from mogp.sources.logs.hybrid.dialogues.moves import Move, utterances, without_values
+from mogp.sources.logs.hybrid.dialogues.states import FeatureSet, States, StateTracker
+from mogp.sources.logs.hybrid.models.combination import (
+    SUPERVISED,
+    Combination,
+    LinearPolicy,
+    Models,
+)
+from mogp.sources.logs.hybrid.models.maxent import softmax
+from mogp.sources.logs.hybrid.steps import step_features
+from mogp.sources.logs.readers.corpus import LoggedTurn
+from mogp.sources.logs.readers.dialogue_logs import history_turns
 
-_KIND, _FORMAT = "hybrid policy", 1
+_KIND, _FORMAT = "hybrid policy", 2
 
 
-class Description(Record):
+class PolicyHeader(Record):
     """The header of the policy's file. Logs of acts have a `layout`; collected logs a `task`."""
 
     corpus: str
     actions: tuple[str, ...] = Field(min_length=1)
     end_action: int | None = Field(ge=0)
-    rule: Rule  # with `mix`: how to act when no weights are given
+    rule: Combination  # with `mix`: how to act when no weights are given
     mix: tuple[float, ...]
     ranges: tuple[float, ...]  # of the returns of each of Q's objectives
     grid: tuple[tuple[float, ...], ...] = Field(min_length=1)  # weight vectors
     offsets: tuple[float, ...]  # the one chosen at each of them
-    layout: Layout | None = None
+    layout: FeatureSet | None = None
     holds_turn: bool = False
+    reads_values: bool = False  # format 1 did not, so took inform(name=none) for an offer
     task: TaskSpec | None = None
 
     @model_validator(mode="after")
@@ -57,6 +65,26 @@ class Description(Record):
             raise ValueError("its parts do not fit together")
         return self
 
+    def policy_for(self, models: Models, weights: Weight | None) -> LinearPolicy:
+        """With no weights it is for the logged reward. Without a Q, weights change nothing."""
+        if weights is None:
+            return LinearPolicy(models, self.rule, np.array(self.mix))
+        vector = weight_vector(weights, len(self.grid[0]))
+        offset = self.offsets[np.linalg.norm(self.grid - vector, axis=1).argmin()]
+        mix = np.pad(vector, (len(self.mix) - len(vector), 0))
+        combination = scaled_offset(offset, np.array(self.ranges), mix)
+        return LinearPolicy(models, SUPERVISED if self.rule == SUPERVISED else combination, mix)
+
+    def information_states(
+        self, histories: Sequence[Sequence[LoggedTurn]], earlier: States | None = None
+    ) -> States:
+        """After these turns of each dialogue, which carry on from the `earlier` states."""
+        assert self.layout is not None
+        read = (turns if self.reads_values else map(without_values, turns) for turns in histories)
+        scripts = [list(utterances(turns, self.holds_turn)) for turns in read]
+        moves = sorted({Move("user", ()), *(each.move for script in scripts for each in script)})
+        return track(StateTracker(self.layout, moves), scripts, states=earlier)
+
 
 class HybridPolicy:
     """Chooses the system's next action. Get one from `hybrid` or `load_hybrid_policy`.
@@ -65,20 +93,20 @@ class HybridPolicy:
     learned from `collect`'s logs, it is the environment's observation.
     """
 
-    def __init__(self, description: Description, models: Models) -> None:
-        self._about, self._models = description, models
-        self._featurise = step_features(description.task) if description.task else np.asarray
+    def __init__(self, header: PolicyHeader, models: Models) -> None:
+        self._header, self._models = header, models
+        self._featurise = step_features(header.task) if header.task else np.asarray
 
     def __repr__(self) -> str:
-        return f"<HybridPolicy: {self._about.corpus}, {self._about.rule}>"
+        return f"<HybridPolicy: {self._header.corpus}, {self._header.rule}>"
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return self._about.actions
+        return self._header.actions
 
     def action(self, state: Any, weights: Weight | None = None, *, mask: Any = None) -> str:
         """The name of the best allowed action: for the logged reward, or else for these weights."""
-        choose = self._models.chooser(*self._goal(weights))
+        choose = self._header.policy_for(self._models, weights).chooser()
         choices = choose(self._features(state), self._mask(mask))
         if choices.fell_back[0]:
             warnings.warn("u is above every Q here, so the likeliest action is taken", stacklevel=2)
@@ -91,17 +119,8 @@ class HybridPolicy:
 
     def save(self, path: str | PathLike[str]) -> None:
         arrays = {"behaviour": self._models.behaviour, "values": self._models.values}
-        header = self._about.model_dump(mode="json")
+        header = self._header.model_dump(mode="json")
         write_atomically(Path(path), pack_arrays(_KIND, _FORMAT, header, arrays))
-
-    def _goal(self, weights: Weight | None) -> tuple[Rule, Floats]:
-        about = self._about
-        if weights is None:
-            return about.rule, np.array(about.mix)
-        vector = weight_vector(weights, len(about.grid[0]))
-        offset = about.offsets[np.linalg.norm(about.grid - vector, axis=1).argmin()]
-        mix = np.pad(vector, (len(about.mix) - len(vector), 0))
-        return offset_rule(offset, np.array(about.ranges), mix), mix
 
     def _mask(self, mask: Any) -> Masks:
         allowed = np.ones(len(self.actions), bool) if mask is None else np.asarray(mask, bool)
@@ -110,35 +129,36 @@ class HybridPolicy:
         return allowed[None].astype(np.int8)
 
     def _features(self, state: Any) -> Floats:
-        if (layout := self._about.layout) is not None:
-            return _information_state(layout, self._about.holds_turn, state)
-        size = len(self._about.task.observation) if self._about.task else 0
+        if self._header.task is None:
+            return self._header.information_states([history_turns(state)]).vectors
+        size = len(self._header.task.observation)
         row = flatten_observation(state)
         if row.shape != (size,) or not np.isfinite(row).all():
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return self._featurise(row[None])
 
 
-def _information_state(
-    layout: Layout, holds_turn: bool, history: Sequence[Mapping[str, Any]]
-) -> Floats:
-    script = list(canonical_turns(history_turns(history), holds_turn))
-    moves = sorted({Move("user", ()), *map(Move.of, script)})
-    return track(Tracker(layout, moves), [script]).vectors
+def holds_hybrid_policy(path: Path) -> bool:
+    """Whether a file says that it is one, of whatever format."""
+    try:
+        unpack_arrays(path, _KIND, sys.maxsize)
+    except InputError:
+        return False
+    return True
 
 
 def load_hybrid_policy(path: str | PathLike[str]) -> HybridPolicy:
     """Read the `policy.npz` that `hybrid` wrote."""
-    header, arrays = unpack_arrays(Path(path), _KIND, _FORMAT)
-    about = Description.checked(header, str(path))
-    if about.task is None:
-        width = len(about.layout.names) if about.layout else 0
+    fields, arrays = unpack_arrays(Path(path), _KIND, _FORMAT)
+    header = PolicyHeader.checked(fields, str(path))
+    if header.task is None:
+        width = len(header.layout.names) if header.layout else 0
     else:
-        width = step_features(about.task)(np.zeros((1, len(about.task.observation)))).shape[1]
-    shape = (width, len(about.actions))
+        width = step_features(header.task)(np.zeros((1, len(header.task.observation)))).shape[1]
+    shape = (width, len(header.actions))
     try:
         behaviour = checked_array(arrays, "behaviour", shape, np.float32)
-        values = checked_array(arrays, "values", (len(about.mix), *shape), np.float32)
+        values = checked_array(arrays, "values", (len(header.mix), *shape), np.float32)
     except InputError as error:
         raise InputError(f"{path} is damaged: {error}") from error
-    return HybridPolicy(about, Models(behaviour, values, about.end_action))
+    return HybridPolicy(header, Models(behaviour, values, header.end_action))

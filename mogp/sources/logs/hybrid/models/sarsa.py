@@ -11,7 +11,7 @@ import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.compiled import compiled, inner
-from mogp.sources.logs.hybrid.decisions import Decisions, EarlyStopping, Rewards
+from mogp.sources.logs.hybrid.models.decisions import Decisions, EarlyStopping, Rewards
 
 _RATE = 0.05
 

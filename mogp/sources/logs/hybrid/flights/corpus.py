@@ -8,13 +8,13 @@ from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
-from mogp.sources.logs.hybrid.flight_callers import ASK_TRIP, ERROR_RATES, NO, SLOTS, YES, Caller
-from mogp.sources.logs.readers.acts import END, OFFER, RELEASE, Act, Turn
-from mogp.sources.logs.readers.corpus import Corpus, Dialogue
+from mogp.sources.logs.hybrid.dialogues.moves import END, OFFER, RELEASE, Move, SpeechAct, Utterance
+from mogp.sources.logs.hybrid.flights.callers import ASK_TRIP, ERROR_RATES, NO, SLOTS, YES, Caller
+from mogp.sources.logs.readers.corpus import Corpus, LoggedDialogue, LoggedTurn
 
-NAME = "flights"
+FLIGHTS = "flights"
 _CALLERS_PER_SYSTEM, _CALLS_PER_CALLER = 30, 7
-_GREETING = Act("opening_closing", "greeting_goodbye")  # one act for both, as in COMMUNICATOR
+_GREETING = SpeechAct("opening_closing", "greeting_goodbye")  # one act for both, as in COMMUNICATOR
 
 
 class _Habits(NamedTuple):
@@ -49,8 +49,8 @@ def flights_corpus() -> Corpus:
                 caller = Caller(rng, error_rate, *traits)
                 turns = _Call(habits, caller, rng).run()
                 user = f"{habits.name} {person}"
-                dialogues.append(Dialogue(user, habits.name, turns, caller.questionnaire()))
-    return Corpus(NAME, dialogues, synthetic=True)
+                dialogues.append(LoggedDialogue(user, habits.name, turns, caller.questionnaire()))
+    return Corpus(FLIGHTS, dialogues, synthetic=True)
 
 
 class _HungUpError(Exception):
@@ -62,25 +62,25 @@ class _Call:
 
     def __init__(self, habits: _Habits, caller: Caller, rng: Random) -> None:
         self.habits, self.caller, self.rng = habits, caller, rng
-        self.turns: list[Turn] = []
-        self.saying: list[Act] = []
+        self.turns: list[Utterance] = []
+        self.saying: list[SpeechAct] = []
         self.filled: set[str] = set()
         self.unchecked: dict[str, float] = {}  # the confidence of each new value
         self.failures = 0
 
-    def run(self) -> tuple[Turn, ...]:
+    def run(self) -> tuple[LoggedTurn, ...]:
         with suppress(_HungUpError):
             self.say(_GREETING)
-            self.perhaps(Act("instruction", "how_to_speak"))
+            self.perhaps(SpeechAct("instruction", "how_to_speak"))
             if self.rng.random() < self.habits.open_question:
                 self.ask(ASK_TRIP)
             if self.gather():
                 self.sell()
             else:
-                self.say(Act("apology", "giving_up"))
+                self.say(SpeechAct("apology", "giving_up"))
             self.say(_GREETING)
             self.say(END)
-        return tuple(self.turns)
+        return tuple(utterance.turn() for utterance in self.turns)
 
     def gather(self) -> bool:
         """Fill and check the slots. False if the system runs out of patience."""
@@ -93,9 +93,9 @@ class _Call:
             echoed = [slot for slot in self.unchecked if self.rng.random() < self.habits.echo]
             self.unchecked.clear()
             for slot in echoed:
-                self.say(Act("implicit_confirm", slot))
+                self.say(SpeechAct("implicit_confirm", slot))
             if missing := [SLOTS[at] for at in self.habits.order if SLOTS[at] not in self.filled]:
-                self.ask(Act("request", missing[0]), doubted=echoed)
+                self.ask(SpeechAct("request", missing[0]), doubted=echoed)
             elif summarise:
                 summarise = not self.check(list(SLOTS))
             else:
@@ -103,31 +103,31 @@ class _Call:
         return False
 
     def sell(self) -> None:
-        self.perhaps(Act("status_report", "searching"))
+        self.perhaps(SpeechAct("status_report", "searching"))
         for _ in range(2):
-            self.say(Act("present_info", "flight"))
-            self.perhaps(Act("present_info", "price"))
+            self.say(SpeechAct("present_info", "flight"))
+            self.perhaps(SpeechAct("present_info", "price"))
             self.say(OFFER)
             if YES in self.listen():
-                self.say(Act("acknowledgement", "booking"))
+                self.say(SpeechAct("acknowledgement", "booking"))
                 break
         for extra in ("hotel", "car"):
             if self.rng.random() < self.habits.wordiness:
-                self.say(Act("request", extra))
+                self.say(SpeechAct("request", extra))
                 self.listen()
 
-    def ask(self, question: Act, doubted: list[str] | None = None) -> None:
+    def ask(self, question: SpeechAct, doubted: list[str] | None = None) -> None:
         self.say(question)
         heard = self.listen()
         if heard == (NO,):
             self.filled -= set(doubted or ())
         if any(act.intent == "inform" for act in heard):
-            self.perhaps(Act("acknowledgement", "answer"))
+            self.perhaps(SpeechAct("acknowledgement", "answer"))
         else:
             self.apologise()
 
     def check(self, slots: list[str]) -> bool:
-        self.say(*(Act("confirm", slot) for slot in slots))
+        self.say(*(SpeechAct("confirm", slot) for slot in slots))
         heard = self.listen()
         if YES in heard or heard == (NO,):
             self.unchecked = {s: got for s, got in self.unchecked.items() if s not in slots}
@@ -139,25 +139,25 @@ class _Call:
 
     def apologise(self) -> None:
         self.failures += 1
-        self.perhaps(Act("apology", "misheard"))
+        self.perhaps(SpeechAct("apology", "misheard"))
         if self.failures > 1:
-            self.perhaps(Act("instruction", "how_to_correct"))
+            self.perhaps(SpeechAct("instruction", "how_to_correct"))
 
-    def perhaps(self, act: Act) -> None:
+    def perhaps(self, act: SpeechAct) -> None:
         if self.rng.random() < self.habits.wordiness:
             self.say(act)
 
-    def say(self, *acts: Act) -> None:
-        self.turns.append(Turn("system", acts))
+    def say(self, *acts: SpeechAct) -> None:
+        self.turns.append(Utterance(Move("system", acts)))
         self.saying += acts
 
-    def listen(self) -> tuple[Act, ...]:
+    def listen(self) -> tuple[SpeechAct, ...]:
         reply = self.caller.reply(self.saying)
-        self.turns += [Turn("system", (RELEASE,)), reply]
+        self.turns += [Utterance(Move("system", (RELEASE,))), reply]
         self.saying = []
         if self.caller.gives_up:
             raise _HungUpError
-        given = [act.slot for act in reply.acts if act.intent == "inform"]
+        given = [act.slot for act in reply.move.acts if act.intent == "inform"]
         self.filled.update(given)
         self.unchecked.update(dict.fromkeys(given, reply.confidence))
-        return reply.acts
+        return reply.move.acts

@@ -9,22 +9,23 @@ from scipy.sparse import csr_array
 
 from mogp.core.arrays import Bools, Floats, Ints, Masks
 from mogp.core.policy import best_allowed
-from mogp.sources.logs.hybrid.maxent import softmax
+from mogp.sources.logs.hybrid.models.maxent import softmax
 
 Features: TypeAlias = Floats | csr_array
 
 
-class Rule(NamedTuple):
+class Combination(NamedTuple):
     """How S and Q are combined. The hybrids set u, the worth of a state the logs never reach."""
 
-    kind: Literal["supervised", "reinforcement", "U", "UO"]
+    kind: Literal["supervised", "reinforcement", "U", "UO", "imitation"]
     value: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.kind} = {self.value:.3g}" if self.kind in ("U", "UO") else self.kind
 
 
-SUPERVISED, REINFORCEMENT = Rule("supervised"), Rule("reinforcement")
+SUPERVISED, REINFORCEMENT = Combination("supervised"), Combination("reinforcement")
+IMITATION = Combination("imitation")  # draws from S, and so behaves as the logged systems did
 
 
 class Choices(NamedTuple):
@@ -34,7 +35,7 @@ class Choices(NamedTuple):
 
 
 @dataclass
-class Tally:
+class DecisionCounts:
     """How many decisions were taken, and how many of them departed or fell back."""
 
     decisions: int = 0
@@ -56,26 +57,39 @@ class Models:
     values: Floats  # (objectives, features, actions): the weights of Q
     end_action: int | None  # the action that ends a dialogue at once, if there is one
 
-    def chooser(self, rule: Rule, mix: Floats) -> Chooser:
-        """The policy for the reward that weights the objectives by `mix`."""
-        both = np.hstack([self.behaviour, np.tensordot(mix, self.values, 1)], dtype=np.float32)
+
+class LinearPolicy(NamedTuple):
+    models: Models
+    combination: Combination
+    mix: Floats  # the weight of each of Q's objectives
+
+    def chooser(self, seed: int = 0) -> Chooser:
+        models, rng = self.models, np.random.default_rng([seed, 2])
+        q_weights = np.tensordot(self.mix, models.values, 1)
+        both = np.hstack([models.behaviour, q_weights], dtype=np.float32)
 
         def choose(features: Features, masks: Masks) -> Choices:
             logits, q = np.hsplit(features @ both, 2)
-            return decide(rule, logits, q, masks, self.end_action)
+            if self.combination == IMITATION:
+                return decide(SUPERVISED, logits + rng.gumbel(size=q.shape), q, masks, None)
+            return decide(self.combination, logits, q, masks, models.end_action)
 
         return choose
 
 
-def decide(rule: Rule, logits: Floats, q: Floats, masks: Masks, end_action: int | None) -> Choices:
+def decide(
+    combination: Combination, logits: Floats, q: Floats, masks: Masks, end_action: int | None
+) -> Choices:
     """Maximise S, Q, or S x (Q - u) (equation 7), over each row's allowed actions."""
     likeliest = actions = best_allowed(logits, masks)
     fell_back = np.zeros(len(q), bool)
-    if rule.kind == "reinforcement":
+    if combination.kind == "reinforcement":
         actions = best_allowed(q, masks)
-    elif rule.kind != "supervised":
+    elif combination.kind != "supervised":
         s = softmax(logits, masks)
-        u = rule.value + (_worth_now(s, q, masks, end_action) if rule.kind == "UO" else 0.0)
+        u = combination.value + (
+            _worth_now(s, q, masks, end_action) if combination.kind == "UO" else 0.0
+        )
         merit = s * (q - np.reshape(u, (-1, 1)))
         # With nothing above u, the largest product would belong to the least likely action.
         fell_back = merit.max(axis=1) <= 0

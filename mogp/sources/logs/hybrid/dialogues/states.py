@@ -11,51 +11,42 @@ all go through the same update rules. Its columns are, in order:
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.records import Record
-from mogp.sources.logs.hybrid.decisions import MIN_OCCURRENCES
-from mogp.sources.logs.readers.acts import END, NO_MATCH, OFFER, RELEASE, Act, Turn, format_acts
+from mogp.sources.logs.hybrid.dialogues.moves import END, NO_MATCH, OFFER, RELEASE, Move, SpeechAct
+from mogp.sources.logs.hybrid.models.decisions import MIN_OCCURRENCES
 
 _SCALARS = ("Bias", "StateNumber", "ActsInTurn", "Confidence", "Text", "Offered", "NothingOwed")
 _SLOT_ATTRIBUTES = ("Filled", "Confirmed", "SlotDoubt", "Checking", "Echoed", "Requested")
 _MOVE_ATTRIBUTES = ("Last", "UserTurn", "SystemTurn", "Hist")
 
 
-class Move(NamedTuple):
-    """A turn without its confidence or text: an action of the system or of the user."""
-
-    speaker: str
-    acts: tuple[Act, ...]
-
-    @classmethod
-    def of(cls, turn: Turn) -> Self:
-        return cls(turn.speaker, turn.acts)
-
-    def attribute_values(self) -> dict[str, set[str]]:
-        """What this move adds to each block. A list gives one value a member."""
-        pairs = {f"{self.speaker} SpeechAct-Task:{act}" for act in self.acts}
-        intents = sorted({act.intent for act in self.acts})
-        slots = sorted({act.slot for act in self.acts if act.slot})
-        members = {
-            *pairs,
-            *(f"{self.speaker} SpeechAct:{intent}" for intent in intents),
-            *(f"{self.speaker} Task:{slot}" for slot in slots),
-        }
-        wholes = {
-            f"Speaker:{self.speaker}",
-            f"{self.speaker} SpeechAct:[{', '.join(intents)}]",
-            f"{self.speaker} Task:[{', '.join(slots)}]",
-            f"{self.speaker} SpeechAct-Task:[{format_acts(self.acts)}]",
-        }
-        own_turn = "UserTurn" if self.speaker == "user" else "SystemTurn"
-        return {"Last": members | wholes, own_turn: pairs, "Hist": members}
+def attribute_values(move: Move) -> dict[str, set[str]]:
+    """What a move adds to each block. A list gives one value a member."""
+    speaker = move.speaker
+    pairs = {f"{speaker} SpeechAct-Task:{act}" for act in move.acts}
+    intents = sorted({act.intent for act in move.acts})
+    slots = sorted({act.slot for act in move.acts if act.slot})
+    members = {
+        *pairs,
+        *(f"{speaker} SpeechAct:{intent}" for intent in intents),
+        *(f"{speaker} Task:{slot}" for slot in slots),
+    }
+    wholes = {
+        f"Speaker:{speaker}",
+        f"{speaker} SpeechAct:[{', '.join(intents)}]",
+        f"{speaker} Task:[{', '.join(slots)}]",
+        f"{speaker} SpeechAct-Task:[{move}]",
+    }
+    own_turn = "UserTurn" if speaker == "user" else "SystemTurn"
+    return {"Last": members | wholes, own_turn: pairs, "Hist": members}
 
 
-class Layout(Record):
+class FeatureSet(Record):
     """Which features a state has."""
 
     slots: tuple[str, ...]
@@ -68,7 +59,7 @@ class Layout(Record):
         values: dict[str, Counter[str]] = {name: Counter() for name in _MOVE_ATTRIBUTES}
         for move, count in counts.items():
             slots.update({act.slot: count for act in move.acts if act.slot})
-            for name, found in move.attribute_values().items():
+            for name, found in attribute_values(move).items():
                 values[name].update(dict.fromkeys(found, count))
         return cls(
             slots=_frequent(slots), values={name: _frequent(seen) for name, seen in values.items()}
@@ -88,10 +79,10 @@ def _frequent(counts: Counter[str]) -> tuple[str, ...]:
     return tuple(sorted(name for name, count in counts.items() if count >= MIN_OCCURRENCES))
 
 
-class Tracker:
+class StateTracker:
     """The update rules, for a fixed list of moves. A move is known by its place in that list."""
 
-    def __init__(self, layout: Layout, moves: Sequence[Move]) -> None:
+    def __init__(self, layout: FeatureSet, moves: Sequence[Move]) -> None:
         self.layout, self.moves = layout, moves
         self.ids = {move: index for index, move in enumerate(moves)}
         edges = [0, *itertools.accumulate(len(values) for _, values in layout.blocks())]
@@ -114,13 +105,13 @@ class Tracker:
                            layout.slots)
             for intent in ("inform", "request", "confirm", "implicit_confirm")
         }  # fmt: skip
-        found = [move.attribute_values() for move in moves]
+        found = [attribute_values(move) for move in moves]
         self._values = {
             name: _table([values.get(name, set()) for values in found], layout.values.get(name, ()))
             for name in _MOVE_ATTRIBUTES
         }
 
-    def has(self, act: Act) -> Bools:
+    def has(self, act: SpeechAct) -> Bools:
         return np.array([act in move.acts for move in self.moves])
 
     def slots_with(self, intent: str) -> Bools:
@@ -189,7 +180,7 @@ class Tracker:
 class States:
     """The information states of many dialogues, all at their start."""
 
-    def __init__(self, tracker: Tracker, count: int) -> None:
+    def __init__(self, tracker: StateTracker, count: int) -> None:
         self.columns = tracker.columns
         self.vectors = np.zeros((count, tracker.width), np.float32)
         self["Bias"][:] = self["NothingOwed"][:] = 1

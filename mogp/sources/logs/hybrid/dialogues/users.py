@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints
-from mogp.sources.logs.hybrid.annotation import Annotated, Replies
-from mogp.sources.logs.hybrid.decisions import MIN_OCCURRENCES
-from mogp.sources.logs.hybrid.maxent import fit_maxent, softmax, surprisals
+from mogp.sources.logs.hybrid.dialogues.annotation import AnnotatedCorpus, Replies
+from mogp.sources.logs.hybrid.models.decisions import MIN_OCCURRENCES
+from mogp.sources.logs.hybrid.models.maxent import fit_maxent, softmax, surprisals
 
 
 class Prompt(NamedTuple):
@@ -31,7 +31,7 @@ class LogLinearUser:
     """
 
     def __init__(
-        self, corpus: Annotated, dialogues: Ints, held_out: Ints, rng: np.random.Generator
+        self, corpus: AnnotatedCorpus, dialogues: Ints, held_out: Ints, rng: np.random.Generator
     ) -> None:
         fitted = fit_maxent(corpus.user, dialogues, held_out, rng)
         self.surprisal = float(surprisals(fitted, corpus.user, held_out).mean())
@@ -54,7 +54,7 @@ class LogLinearUser:
 class NgramUser:
     """Repeats a logged reply to the same last three moves, backing off to fewer when rare."""
 
-    def __init__(self, corpus: Annotated, dialogues: Ints) -> None:
+    def __init__(self, corpus: AnnotatedCorpus, dialogues: Ints) -> None:
         self._replies = corpus.replies
         steps = corpus.user.steps_of(dialogues)
         following = defaultdict(list)

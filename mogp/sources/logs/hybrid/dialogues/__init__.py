@@ -1,0 +1,1 @@
+"""Logged dialogue acts as information states, with users learned from them."""

@@ -1,0 +1,1 @@
+"""A synthetic flight-booking corpus, and the callers who made it."""

@@ -1,0 +1,1 @@
+"""S and Q: linear models of logged decisions, and the policies that combine them."""
