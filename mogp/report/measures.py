@@ -55,7 +55,10 @@ class Measure:
         return Number(point.mean[self.name], self.text(point.mean[self.name]))
 
     def interval(self, point: Point) -> str:
-        return " to ".join(map(self.digits, point.ci95[self.name]))
+        return self.span(point.ci95[self.name])
+
+    def span(self, ends: Iterable[float], sign: str = "") -> str:
+        return " to ".join(self.digits(end, sign) for end in ends)
 
     def interval_cell(self, point: Point) -> Number:
         """A file gets the longer side of the interval."""
@@ -67,9 +70,8 @@ class Measure:
 
     def difference(self, gap: Difference) -> list[Number]:
         """Cells for its mean, its interval and its p-value."""
-        interval = " to ".join(self.digits(end, "+") for end in gap.ci95)
-        margin = gap.ci95[1] - gap.mean
-        return [self.gap(gap.mean, "+"), Number(margin, interval), p_value_cell(gap.p_value)]
+        interval = Number(gap.ci95[1] - gap.mean, self.span(gap.ci95, "+"))
+        return [self.gap(gap.mean, "+"), interval, p_value_cell(gap.p_value)]
 
 
 def measures_of(outcomes: Objectives, shares: Sequence[str], points: Curve) -> list[Measure]:

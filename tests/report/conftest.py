@@ -161,8 +161,22 @@ def study():
         )
         runs = [dialogue_run(name, said=name, hang_up=on, chosen=chosen) for on in (True, False)]
         without = runs[1] if name == "Inns" else None
+        retrained = retraining()
+        control = study_types.Control(
+            hang_up=True,
+            curve=retrained.standard.model_copy(
+                update={"points": retrained.chosen.points[1:2] * 3}
+            ),
+            differences={"success": types.Difference(mean=0.175, ci95=(0.1, 0.25), p_value=0.01)},
+            corrected_p_values={"standard": 0.008, "control": 0.02},
+        )
         return study_types.DomainStudy(
-            name=name, size=size, paper=paper, with_hang_up=runs[0], without_hang_up=without
+            name=name,
+            size=size,
+            paper=paper,
+            with_hang_up=runs[0],
+            without_hang_up=without,
+            controls=[control],
         )
 
     return study_types.StudyResult(
@@ -174,8 +188,14 @@ def study():
             for rate, chosen in ((0.0, 4), (0.3, 6))
         ],
         claims=[
-            study_types.Claim(name="Plateau", hang_up=on, verdict=verdict, evidence="It was seen.")
-            for on, verdict in ((True, "holds"), (False, "does not hold"))
+            study_types.Claim(
+                name="Plateau",
+                hang_up=on,
+                finding=finding,
+                verdict="does not hold",
+                evidence="It was seen.",
+            )
+            for on, finding in ((True, "too noisy to tell"), (False, "contradicted"))
         ],
         settings=SETTINGS,
         versions={"mogp": "0.1.0"},

@@ -178,6 +178,8 @@ def test_a_study_writes_the_papers_figures_and_tables(study_folder):
     assert "Cafes" not in words((study_folder / "figure1-no-hang-up.svg").read_bytes())
     assert "Inns (reward 30)" in words((study_folder / "figure2.svg").read_bytes())
     table = (study_folder / "table1.csv").read_text().splitlines()
-    assert table[2] == "Inns,30.0,0.825,0.875,7.175,7.125,0.05,0.004,synthetic"
+    assert table[2] == "Inns,30.0,0.825,0.7,0.875,7.175,7.3,7.125,0.05,0.008,0.175,0.02,synthetic"
+    uncontrolled = (study_folder / "table1-no-hang-up.csv").read_text().splitlines()
+    assert uncontrolled[1] == "Inns,30.0,0.825,0.875,7.175,7.125,0.05,0.004,synthetic"
     assert len((study_folder / "curves.csv").read_text().splitlines()) == 1 + 5 * 2 * 9
     assert "| Inns | 14 | 88.8% | 86.2% |" in (study_folder / "tables.md").read_text()

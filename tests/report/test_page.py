@@ -234,7 +234,7 @@ def test_on_a_phone_rows_keep_their_names_and_a_tap_shows_its_numbers(visit, wid
 
 def test_a_study_shows_one_run_at_a_time(visit, study_folder):
     page = visit(study_folder)
-    assert "success reward of 20 to 30" in page.inner_text("h1")
+    assert "success reward of 20 to 30" in page.inner_text("header")
     assert readout(page)[0] == "0.5"
     page.get_by_label("Show").select_option("Inns, without hang-up")
     assert readout(page)[0] == "0.6"

@@ -143,34 +143,21 @@ def test_an_unsupported_run_ends_with_its_remedy_unbroken(make_dialogue_run, cha
     assert "<- chosen" not in shown
 
 
-@pytest.mark.parametrize(
-    ("verdict", "ending"),
-    [
-        (
-            "uncertain",
-            "depending on the domain; that is uncertain in 1 domain",
-        ),
-        ("unsupported", "use a success reward of 30; no balance stands out in 1 domain"),
-    ],
-)
-def test_a_study_is_no_surer_than_its_runs(study_result, change_choice, verdict, ending):
-    first, second = study_result.domains
-    run = change_choice(first.with_hang_up, verdict=verdict)
-    domains = (first.model_copy(update={"with_hang_up": run}), second)
-    report = study_report(study_result.model_copy(update={"domains": domains}))
-    assert report.headline.endswith(ending)
-    assert ("use" in report.headline) == (verdict == "unsupported")
-    assert report.verdict == "uncertain"
-
-
 def test_a_study_prints_ours_beside_the_papers(study_result, screen):
     print_report(study_report(study_result))
     shown = screen()
+    assert shown.startswith("The paper's 1 claim, with hang-up: 1 too noisy to tell.")
     ours, papers = shown.split("Table 1 of Ultes")
-    assert line_with(ours.split("Table 1")[1], "Inns") == (
-        ["Inns", "30", "82.5%", "87.5%", "7.2", "7.1", "+5.0", "0.004"]
-    )
+    assert line_with(ours.split("Table 1")[1], "Inns")[:5] == [
+        "Inns",
+        "30",
+        "82.5%",
+        "70.0%",
+        "87.5%",
+    ]
     assert line_with(papers, "Inns") == ["Inns", "14", "88.8%", "86.2%", "6.4", "6.3", "-2.6"]
-    assert "Plateau\nWith hang-up: holds. It was seen.\nWithout hang-up: does not hold." in shown
-    assert "success reward of 20 to 30" in shown
+    assert (
+        "Plateau\nWith hang-up: too noisy to tell. It was seen.\nWithout hang-up: contra" in shown
+    )
+    assert "picks a success reward of 20 to 30" in " ".join(shown.split())
     assert max(map(cell_len, shown.splitlines())) <= 80

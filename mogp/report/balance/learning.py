@@ -19,6 +19,7 @@ from mogp.sources.sweep.results import BalanceResult, Retraining
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
+_SAME_TESTS = "Every stage meets the same tests, which may be fewer than the final ones."
 _MOST_AXES = 6  # of parallel coordinates beside another panel
 
 
@@ -35,7 +36,7 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
         for amount, stage, pen in zip(trained[::-1], stages[::-1], cycle(PENS))
     ]
     staged = replace(tradeoff, series=series, choice=None, basis=f"{result.learner} learner")
-    measures, panel, caption = staged.measures, None, "Every stage meets the same tests."
+    measures, panel, caption = staged.measures, None, _SAME_TESTS
     painters: list[Painter] = [partial(_utility_panel, trained=trained, unit=unit, ys=utilities)]
     if len(measures) == 2:
         up, across = measures

@@ -88,7 +88,7 @@ def front_panel(
     draw_stars(axes, across.means(stars), upward.means(stars))
     if mixture := tradeoff.choice and tradeoff.choice.mixture:
         x, y = (mixture.mean[measure.name] * measure.factor for measure in (across, upward))
-        axes.plot(x, y, **MIXTURE.line, markersize=9, markeredgecolor="white", zorder=4)
+        axes.plot(x, y, **MIXTURE.line, markersize=12, markeredgecolor="white", zorder=4)
     marks = [Marks(axes, across.means(points), upward.means(points))]
     panel = Panel(f"{title}: {upward.name} against {across.name} at each weight.", marks)
     if not path:

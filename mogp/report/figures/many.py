@@ -36,7 +36,8 @@ def simplex_panel(cell: "SubFigure", tradeoff: Tradeoff, index: int, measure: Me
     places, everything = _places(series.points), measure.means(tradeoff.points)
     low, high = everything.min(), everything.max()
     hexagons = axes.scatter(
-        *places.T,
+        places[:, 0],
+        places[:, 1],
         c=measure.means(series.points),
         marker="h",
         cmap="viridis" if measure.higher_is_better else "viridis_r",  # even in grey, light is good

@@ -5,7 +5,7 @@ from mogp.decision import wording
 from mogp.report.document import Block, Caution, Report, Section, on_page
 from mogp.report.figures.style import PENS
 from mogp.report.hybrid.figures import TRUE_PEN, corpus_label, departures_chart
-from mogp.report.hybrid.tables import TERMS, decimals, heading, hybrid_tables, mirrors_paper
+from mogp.report.hybrid.tables import TERMS, score_measure, heading, hybrid_tables, mirrors_paper
 from mogp.report.measures import p_value_cell
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
@@ -25,7 +25,7 @@ def hybrid_report(result: HybridResult) -> Report:
         tables.get("paper"),
         on_page(tables["tests"]),
     ]
-    influence = [TERMS["UO"], Section("", charts, "columns"), tables.get("trials")]
+    influence: list[Block] = [TERMS["UO"], Section("", charts, "columns"), tables.get("trials")]
     preview = [curves_chart(tradeoff)] if tradeoff else charts[:1]
     settings = {**result.settings.model_dump(), **(result.reward or {})}
     if tradeoff:
@@ -58,7 +58,7 @@ def _headline(result: HybridResult) -> str:
 def _findings(result: HybridResult) -> list[str]:
     findings = []
     if "hybrid" in result.scores:
-        scores = {name: f"{score:.{decimals(result)}f}" for name, score in result.scores.items()}
+        scores = {name: score_measure(result).text(score) for name, score in result.scores.items()}
         p_value = p_value_cell(result.comparisons[0].difference.p_value).text
         findings.append(
             f"On the learned user, the hybrid policy's {heading(result.score)} is "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mogp.decision.results import Difference
-from mogp.report.measures import decimals_for, number, p_value_cell
+from mogp.report.measures import Measure, decimals_for, number, p_value_cell
 from mogp.report.table import Cell, Number, Table
 from mogp.sources.logs.hybrid.results import FLIGHTS, HybridResult, ScoreRow
 
@@ -72,22 +72,21 @@ def mirrors_paper(result: HybridResult) -> bool:
     return result.synthetic and result.corpus == FLIGHTS and result.score == "slot_score"
 
 
-def decimals(result: HybridResult) -> int:
-    return 1 if result.reward else decimals_for(row.means[result.score] for row in result.whole)
+def score_measure(result: HybridResult) -> Measure:
+    places = 1 if result.reward else decimals_for(row.means[result.score] for row in result.whole)
+    return Measure(heading(result.score), places, percent=False, higher_is_better=True)
 
 
 def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, note: str) -> Table:
+    score = score_measure(result)
     others = [measure for measure in rows[0].means if measure != result.score]
     places = {m: 1 if result.reward else decimals_for(r.means[m] for r in rows) for m in others}
     cells: list[list[Cell]] = [
         [
             NAMES[row.name] if row.learned else row.name,
             row.calls,
-            number(row.means[result.score], decimals(result)),
-            Number(
-                (row.ci95[1] - row.ci95[0]) / 2,
-                " to ".join(f"{end:z,.{decimals(result)}f}" for end in row.ci95),
-            ),
+            number(row.means[result.score], score.decimals),
+            Number((row.ci95[1] - row.ci95[0]) / 2, score.span(row.ci95)),
             *(number(row.means[measure], places[measure]) for measure in others),
         ]
         for row in rows
@@ -97,21 +96,12 @@ def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, no
     return Table(header, cells, title, " ".join([note, *terms]))
 
 
-def _difference(difference: Difference, places: int) -> list[Cell]:
-    low, high = (f"{end:+z.{places}f}" for end in difference.ci95)
-    return [
-        Number(difference.mean, f"{difference.mean:+z.{places}f}"),
-        Number(difference.ci95[1] - difference.mean, f"{low} to {high}"),
-        p_value_cell(difference.p_value),
-    ]
-
-
 def _tests_table(result: HybridResult) -> Table:
     rows = [
         [
             NAMES.get(test.other, test.other),
             test.user,
-            *_difference(test.difference, decimals(result)),
+            *score_measure(result).difference(test.difference),
             p_value_cell(test.p_value_over_calls),
         ]
         for test in result.comparisons
@@ -127,13 +117,14 @@ def _tests_table(result: HybridResult) -> Table:
 
 
 def _trials_table(result: HybridResult) -> Table:
+    score = score_measure(result)
     rows = [
         [
             run.folds,
             NAMES.get(trial.kind, rule),
             Number(trial.departures, f"{trial.departures:.1%}"),
-            number(next(iter(trial.scores.values())), decimals(result)),
-            *_difference(trial.gain, decimals(result)),
+            number(next(iter(trial.scores.values())), score.decimals),
+            *score.difference(trial.gain),
             run.chosen.count(rule),
         ]
         for run in reversed(result.cross_validations)
@@ -147,9 +138,9 @@ def _trials_table(result: HybridResult) -> Table:
 
 
 def _users_table(result: HybridResult) -> Table:
-    users = result.scores_by_user
+    users, score = result.scores_by_user, score_measure(result)
     rows: list[list[Cell]] = [
-        [label, *(number(scores[name], decimals(result)) for scores in users.values())]
+        [label, *(number(scores[name], score.decimals) for scores in users.values())]
         for name, label in NAMES.items()
         if name in result.scores
     ]

@@ -16,14 +16,13 @@ def decision_blocks(tradeoff: Tradeoff, notes: Sequence[str] = ()) -> list[Block
     choice, cautions = tradeoff.choice, [Caution(note) for note in notes]
     if choice is None:
         return [*cautions]
+    refused = choice.verdict == "unsupported"
     # The list of checks says the rest; the explanation needs only the one in the headline.
-    unlisted = choice.model_copy(
-        update={"checks": choice.checks[: choice.verdict == "unsupported"]}
-    )
+    unlisted = choice.model_copy(update={"checks": choice.checks[:1] if refused else ()})
     return [
-        on_page(point_tiles(tradeoff, choice.point)) if choice.point else None,
+        on_page(point_tiles(tradeoff, choice.point)) if choice.point and not refused else None,
         *wording.explanation(unlisted, tradeoff.conventions),
-        _mixture(tradeoff, choice.mixture) if choice.mixture else None,
+        *(_mixture(tradeoff, choice.mixture) if choice.mixture else ()),
         Checks(choice.checks) if choice.checks else None,
         *cautions,
         Code("The command most likely to help", choice.remedy) if choice.remedy else None,
@@ -43,7 +42,7 @@ def point_tiles(tradeoff: Tradeoff, point: Point, against: Point | None = None) 
         tiles.append([name, measure.mean(point).text, f"95%: {measure.interval(point)}"])
         if against:
             gap = point.mean[measure.name] - against.mean[measure.name]
-            tiles[-1].append(f"{measure.gap(gap, '+').text} from ★")
+            tiles[-1].append("" if point == against else f"{measure.gap(gap, '+').text} from ★")
     return Tiles(tiles)
 
 
@@ -59,14 +58,9 @@ def repeat_section(
     return Section("Repeat this run", blocks, only="page")
 
 
-def _mixture(tradeoff: Tradeoff, mixture: Mixture) -> Section:
-    episode, parts = tradeoff.conventions.episode, mixture.parts
-    rows = [[weights_text(part.weights), Number(part.share, f"{part.share:.1%}")] for part in parts]
-    outcomes = [
-        f"{each.name} {each.text(mixture.mean[each.name])} "
-        f"(95%: {' to '.join(map(each.digits, mixture.ci95[each.name]))})"
-        for each in tradeoff.measures
+def _mixture(tradeoff: Tradeoff, mixture: Mixture) -> list[Block]:
+    intervals = [f"{m.name} {m.span(mixture.ci95[m.name])}" for m in tradeoff.measures]
+    return [
+        f"The mixture's 95% intervals: {wording.listing(intervals)}.",
+        Code("To run the mixture", wording.mixture_code(mixture)),
     ]
-    note = f"Together, on fresh {episode}s: {wording.listing(outcomes)}."
-    table = Table([tradeoff.weight_label, f"share of {episode}s"], rows, "The mixture", note)
-    return Section("", [table, Code("To run the mixture", wording.mixture_code(mixture))])

@@ -88,7 +88,8 @@ def curves_export(tradeoff: Tradeoff, source: str, keys: Sequence[str]) -> Table
     weights = [f"weight_{name}" for name in tradeoff.objectives.names]
     rows: list[list[Cell]] = [
         [
-            *(tradeoff.name, source, key, *point.weights),
+            *(tradeoff.name, source, key),
+            *point.weights,
             *(value for name in names for value in (point.mean[name], *point.ci95[name])),
             point.utility,
             int(key == keys[0] and at == tradeoff.chosen_number),

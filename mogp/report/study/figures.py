@@ -55,22 +55,23 @@ def figure_2(variant: Variant) -> Chart | None:
     if not runs:
         return None
     measures = _measures(p for *_, each in runs for p in each.chosen.points + each.standard.points)
-    painters = [
-        partial(
-            lines.learning_panel,
-            series=retraining_series(retraining, tradeoff_of(run)),
-            trained=retraining.trained,
-            unit=training_unit(retraining, tradeoff_of(run)),
-            measures=measures,
-            title=domain.name + (f" (reward {short(r)})" if (r := success_reward(run)) else ""),
-        )
-        for domain, run, retraining in runs
-    ]
-    title = "Single-objective learning at the chosen and the standard balance"
     keys = [
         ("chosen success reward, as in each title", PENS[0]),
         (f"standard success reward, {STANDARD_REWARD}", PENS[1]),
+        *[("control: the standard ratio, at the chosen reward", PENS[2])]
+        * any(d.controls for d, *_ in runs),
     ]
+    painters = []
+    for domain, run, retraining in runs:
+        tradeoff, reward = tradeoff_of(run), success_reward(run)
+        series = retraining_series(retraining, tradeoff)
+        if control := domain.control(variant.hang_up):
+            series.append(Series("control", control.curve.points, PENS[2]))
+        paint = partial(lines.learning_panel, series=series, trained=retraining.trained)
+        title = domain.name + (f" (reward {short(reward)})" if reward else "")
+        unit = training_unit(retraining, tradeoff)
+        painters.append(partial(paint, unit=unit, measures=measures, title=title))
+    title = "Single-objective learning at the chosen and the standard balance"
     return replace(_chart(variant, "figure2", title, painters, BANDS), keys=keys)
 
 

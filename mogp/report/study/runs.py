@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mogp.dialogue.conventions import SUCCESS
-from mogp.sources.study.results import DomainStudy, StudyResult
+from mogp.sources.study.results import Claim, DomainStudy, StudyResult
 from mogp.sources.sweep.results import BalanceResult
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
@@ -44,3 +44,7 @@ def variants(study: StudyResult) -> list[Variant]:
 def success_reward(result: BalanceResult) -> float | None:
     """The chosen reward for success, at a turn penalty of -1."""
     return (result.choice.rewards or {}).get(SUCCESS)
+
+
+def finding(claim: Claim) -> str:
+    return claim.finding or claim.verdict  # the first release's studies have only the verdict

@@ -1,18 +1,27 @@
 """The report of a study."""
 
+from collections import Counter
 from pathlib import Path
 
 from mogp.core.files import write_atomically
 from mogp.decision import wording
-from mogp.decision.results import Verdict
 from mogp.decision.wording import capital, short
 from mogp.report.balance.sections import run_settings, sample_cards, samples_section, tradeoff_of
 from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import explorer, number_blocks
 from mogp.report.study import figures
-from mogp.report.study.runs import ORIGINS, Variant, hang_up_label, success_reward, variants
+from mogp.report.study.runs import (
+    ORIGINS,
+    Variant,
+    finding,
+    hang_up_label,
+    success_reward,
+    variants,
+)
 from mogp.report.study.tables import all_curves_table, study_tables
+from mogp.report.table import Table
+from mogp.report.figures.chart import Chart
 from mogp.report.writer import write_report
 from mogp.sources.study.results import StudyResult
 
@@ -31,24 +40,25 @@ def write_study(study: StudyResult, folder: Path) -> None:
 
 def study_report(study: StudyResult) -> Report:
     tables, both, origin = study_tables(study), variants(study), ORIGINS[study.source]
-    weights = [[tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both]
-    payoff = [b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))]
+    weights: list[list[Table | Chart]] = [[tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both]
+    payoff: list[Block] = [b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))]
     sizes = [Section(c.title, [c]) for c in map(figures.domain_size, both) if c]
     runs = Section("", [run for variant in both for run in _runs(variant)], "menu")
     settings = {"source": origin, "learner": study.learner, **run_settings(study.settings)}
     sources = dict.fromkeys(tables, study.source) | {"table1-paper": "Ultes et al. (2017)"}
-    headline, verdict = _headline(both[0])
     return Report(
         title="Reward balancing across domains",
         origin=f"{origin}, {study.learner} learner",
-        headline=headline,
-        verdict=verdict,
+        headline=_tally(study, both[0]),
+        verdict=None,
         lead=[
-            " ".join(["This repeats the study of Ultes et al. (2017).", *_tallies(study)]),
+            *(f"{_tally(study, variant)}." for variant in both[1:]),
+            " ".join(["This repeats the study of Ultes et al. (2017).", *map(_picks, both)]),
             _HANG_UP,
             *map(Caution, study.notes),
         ],
         sections=[
+            Section(tables["claims"].title, _claims(study)),
             *(
                 Section(f"What each weight gives, {variant.label}", blocks)
                 for variant, blocks in zip(both, weights, strict=True)
@@ -59,7 +69,6 @@ def study_report(study: StudyResult) -> Report:
             Section("The error rate", [tables["error-rates"], figures.error_rates(rates)])
             if (rates := study.error_rates)
             else None,
-            Section(tables["claims"].title, _claims(study)),
             repeat_section(study.command, settings, study.versions),
         ],
         preview=weights[0],
@@ -70,39 +79,29 @@ def study_report(study: StudyResult) -> Report:
     )
 
 
-def _headline(variant: Variant) -> tuple[str, Verdict]:
-    """It says "use" only if every balance that it spans is supported."""
+def _tally(study: StudyResult, variant: Variant) -> str:
+    findings = Counter(finding(claim) for claim in study.claims if claim.hang_up == variant.hang_up)
+    counts = [f"{count} {name}" for name, count in findings.most_common()]
+    claims = wording.count(findings.total(), "claim")
+    return f"The paper's {claims}, {variant.label}: {wording.listing(counts or ['none judged'])}"
+
+
+def _picks(variant: Variant) -> str:
     runs = [run for _, run in variant.runs if run.choice.status == "chosen"]
-    runs = [run for run in runs if run.choice.verdict != "unsupported"]
     if not (rewards := [reward for run in runs if (reward := success_reward(run)) is not None]):
-        return f"{capital(variant.label)}, no balance stands out in any domain", "unsupported"
-    low, high = short(min(rewards)), short(max(rewards))
-    span = low if low == high else f"{low} to {high}, depending on the domain"
-    doubts = sum(run.choice.verdict != "supported" for run in runs)
-    parts = [f"{'the rule picks' if doubts else 'use'} a success reward of {span}"]
-    if doubts:
-        parts.append(f"that is uncertain in {wording.count(doubts, 'domain')}")
-    if others := len(variant.runs) - len(rewards):
-        parts.append(f"no balance stands out in {wording.count(others, 'domain')}")
-    headline = f"{capital(variant.label)}, at -1 a turn, {'; '.join(parts)}"
-    return headline, "supported" if len(parts) == 1 else "uncertain"
-
-
-def _tallies(study: StudyResult) -> list[str]:
-    sentences = []
-    for variant in variants(study):
-        verdicts = [claim.verdict for claim in study.claims if claim.hang_up == variant.hang_up]
-        counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts)]
-        if counts:
-            sentences.append(f"Its claims, {variant.label}: {wording.listing(counts)}.")
-    return sentences
+        return f"{capital(variant.label)}, no balance stands out in any domain."
+    span = " to ".join(dict.fromkeys(map(short, (min(rewards), max(rewards)))))
+    others = len(variant.runs) - len(rewards)
+    rest = f"; no balance stands out in {wording.count(others, 'domain')}" if others else ""
+    picks = f"the paper's rule picks a success reward of {span}, at -1 a turn"
+    return f"{capital(variant.label)}, {picks}{rest}."
 
 
 def _claims(study: StudyResult) -> list[Block]:
     said: dict[str, list[Block]] = {}
     for claim in study.claims:
         setting = capital(hang_up_label(claim.hang_up))
-        said.setdefault(claim.name, []).append(f"{setting}: {claim.verdict}. {claim.evidence}")
+        said.setdefault(claim.name, []).append(f"{setting}: {finding(claim)}. {claim.evidence}")
     return [Section(name, paragraphs, "columns") for name, paragraphs in said.items()]
 
 
@@ -111,7 +110,7 @@ def _runs(variant: Variant) -> list[Section]:
     for at, (domain, run) in enumerate(variant.runs):
         tradeoff = tradeoff_of(run)
         headline = wording.headline(run.choice, tradeoff.objectives, tradeoff.conventions)
-        views = [*(Excerpt(each, at) for each in charts), AtSelection(sample_cards(run, tradeoff))]
+        views: list[Block] = [*(Excerpt(each, at) for each in charts), AtSelection(sample_cards(run, tradeoff))]
         blocks = [
             f"{headline}.",
             *decision_blocks(tradeoff, run.notes),

@@ -4,21 +4,22 @@ from mogp.decision.wording import STATUSES, short
 from mogp.report.balance.sections import testing, tradeoff_of
 from mogp.report.measures import Measure, number, p_value_cell, weights_cell
 from mogp.report.sections.tables import curves_export
-from mogp.report.study.runs import ORIGINS, Variant, hang_up_label, success_reward, variants
+from mogp.report.study.runs import (
+    ORIGINS,
+    STANDARD_REWARD,
+    Variant,
+    finding,
+    hang_up_label,
+    success_reward,
+    variants,
+)
 from mogp.report.table import Cell, Number, Table
 from mogp.sources.study.results import StudyResult
 from mogp.sources.sweep.results import BalanceResult
 
 SUCCESS = Measure("success", decimals=1, percent=True, higher_is_better=True)
 TURNS = Measure("turns", decimals=1, percent=False, higher_is_better=False)
-_CHOICE_HEADER = (
-    *("success weight", "success reward", "success", "turns"),
-    *("break-even", "finding", "verdict"),
-)
-_TABLE_1_HEADER = (
-    *("domain", "success reward"),
-    *("standard success", "chosen success", "standard turns", "chosen turns"),
-)
+_CHOICE_HEADER = ("success weight", "success reward", "success", "turns", "break-even", "finding")
 _REWARD_NOTE = "Success rewards are for a turn penalty of -1."
 
 
@@ -32,7 +33,7 @@ def study_tables(study: StudyResult) -> dict[str, Table]:
     if study.error_rates:
         tables["error-rates"] = _error_rates_table(study)
     rows = [
-        [claim.name, hang_up_label(claim.hang_up), claim.verdict, claim.evidence]
+        [claim.name, hang_up_label(claim.hang_up), finding(claim), claim.evidence]
         for claim in study.claims
     ]
     title = f"The paper's claims ({ORIGINS[study.source]})"
@@ -64,13 +65,15 @@ def _choice_cells(result: BalanceResult) -> list[Cell]:
     if point:
         weight = weights_cell(point.weights)
         cells = [weight, _reward_cell(result), SUCCESS.mean(point), TURNS.mean(point)]
-    return [*cells, number(choice.break_even, 2), STATUSES[choice.status], choice.verdict]
+    return [*cells, number(choice.break_even, 2), STATUSES[choice.status]]
 
 
 def _filled(table: Table) -> Table:
-    """The table without its empty columns: only hang-up has a break-even weight."""
-    columns = range(len(table.header))
-    return table.columns([at for at in columns if any(row[at] is not None for row in table.rows)])
+    """The table without its empty columns, such as break-even without hang-up."""
+    columns = range(1, len(table.header))
+    return table.columns(
+        [0, *(c for c in columns if any(row[c] is not None for row in table.rows))]
+    )
 
 
 def _choices_table(study: StudyResult, variant: Variant) -> Table:
@@ -82,23 +85,39 @@ def _choices_table(study: StudyResult, variant: Variant) -> Table:
 def _table_1(study: StudyResult, variant: Variant) -> Table:
     rows: list[list[Cell]] = []
     for domain, run in variant.runs:
-        if retraining := run.retraining:
-            ends = retraining.standard.points[-1], retraining.chosen.points[-1]
-            cells = [measure.mean(point) for measure in (SUCCESS, TURNS) for point in ends]
-            gain = retraining.differences[SUCCESS.name]
-            rows.append(
-                [
-                    *(domain.name, _reward_cell(run), *cells),
-                    Number(gain.mean, SUCCESS.digits(gain.mean, "+")),
-                    p_value_cell(gain.p_value),
-                ]
-            )
+        if not (retraining := run.retraining):
+            continue
+        control = domain.control(variant.hang_up)
+        curves = retraining.standard, control.curve if control else None, retraining.chosen
+        row: list[Cell] = [domain.name, _reward_cell(run)]
+        row += [m.mean(c.points[-1]) if c else None for m in (SUCCESS, TURNS) for c in curves]
+        for name, test in (("standard", retraining), ("control", control)):
+            if test is None:
+                row += [None, None]
+                continue
+            gain = test.differences[SUCCESS.name]
+            p_value = (control.corrected_p_values or {}).get(name) if control else gain.p_value
+            row.append(Number(gain.mean, SUCCESS.digits(gain.mean, "+")))
+            row.append(None if p_value is None else p_value_cell(p_value))
+        rows.append(row)
+    header = _table_1_header("standard", "control", "chosen")
+    header += ["gain", "p", "gain over control", "p over control"]
     title = f"Table 1: retrained at each balance, {variant.label} ({ORIGINS[study.source]})"
     note = (
-        "Single-objective policies; the standard success reward is 20. The gain is in points of "
-        f"success, with a paired two-sided test. {testing(study.settings, 'dialogue')}."
+        f"Single-objective policies, {testing(study.settings, 'dialogue')}. The standard success "
+        f"reward is {STANDARD_REWARD}. Gains are in points of success, with paired two-sided tests."
     )
-    return Table([*_TABLE_1_HEADER, "gain", "p"], rows, title, note)
+    if any(domain.controls for domain in study.domains):
+        note += (
+            " Each p is corrected for the number of domains. The control has the standard ratio at "
+            "the chosen success reward, so the gain over it is the balance's own, not scale's."
+        )
+    return _filled(Table(header, rows, title, note))
+
+
+def _table_1_header(*balances: str) -> list[str]:
+    means = [f"{balance} {each.name}" for each in (SUCCESS, TURNS) for balance in balances]
+    return ["domain", "success reward", *means]
 
 
 def _papers_table_1(study: StudyResult) -> Table:
@@ -116,7 +135,8 @@ def _papers_table_1(study: StudyResult) -> Table:
             ]
         )
     note = "The paper does not give its simulator's settings, so absolute figures need not agree."
-    return Table([*_TABLE_1_HEADER, "gain"], rows, "Table 1 of Ultes et al. (2017)", note)
+    header = [*_table_1_header("standard", "chosen"), "gain"]
+    return Table(header, rows, "Table 1 of Ultes et al. (2017)", note)
 
 
 def _error_rates_table(study: StudyResult) -> Table:
