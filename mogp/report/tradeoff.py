@@ -73,6 +73,12 @@ class Tradeoff:
         return [self.chosen, *others] if self.chosen else others
 
     @property
+    def range(self) -> tuple[float, float] | None:
+        """The first weights between which all are as good as the choice, if they differ."""
+        span = self.choice.range if self.choice else None
+        return (span.low[0], span.high[0]) if span and span.low != span.high else None
+
+    @property
     def standing(self) -> str:
         """What to call the chosen point, so that it sounds no surer than the headline."""
         if self.choice is None or self.choice.status != "chosen":

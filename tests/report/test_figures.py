@@ -94,6 +94,18 @@ def test_a_huge_interval_does_not_flatten_the_curve(make_dialogue_run):
     assert np.ptp([y for ((_, y),) in turns.spots.values()]) > turns.box[3] / 3
 
 
+@pytest.mark.parametrize(
+    "weights",
+    [(0.5, 0.93, 0.985, 0.99, 0.9987), (1e-9, 1e-8, 1e-7, 1e-5), (0.001, 0.002, 0.5, 0.9)],
+)
+def test_crowded_weights_stand_apart(make_dialogue_run, change_choice, weights):
+    result = change_choice(make_dialogue_run(), point=None, weights=None)
+    points = zip(result.curve, weights, strict=False)
+    curve = [point.model_copy(update={"weights": (w, 1 - w)}) for point, w in points]
+    panel = curves(result.model_copy(update={"curves": {"paper": curve}})).windows[0]
+    assert np.diff([x for ((x, _),) in panel.spots.values()]).min() > 8
+
+
 def test_each_simplex_is_lightest_at_its_own_corner(make_environment_run):
     result = make_environment_run("abc", lattice=4)
     chart = curves(result)

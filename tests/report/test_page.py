@@ -106,7 +106,7 @@ def test_the_page_leads_with_the_verdict_and_its_grounds(visit, run_folder):
     page = visit(run_folder)
     assert page.inner_text("body").startswith("Supported. Any success reward from 16 to 180 works")
     lead = " ".join(page.inner_text("header").split())
-    for part in ("synthetic domain", "Passed learned: It beats random", "0.2 25.0% 0.6 75.0%"):
+    for part in ("synthetic domain", "Passed learned: It beats random", "success 70.0 to 77.0"):
         assert part in lead
     assert shlex.split(copied(page, "most likely to help"))[2:] == [MARKUP, "--seeds", "10"]
     assert "[[0.2, 0.8], [0.6, 0.4]], [0.25, 0.75]" in copied(page, "To run the mixture")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mogp.core.weights import weight_text
 from mogp.decision.results import Point
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 RANGE = Pen("#5fbf9f", "-", "none")
 MIXTURE = Pen(PENS[5].color, "none", "P")
 _MOST_MARKERS = 30
-_CROWDED = 0.005  # weights this near 0 or 1 need a logit axis to stand apart
+_WIDE = 30  # a share that moves by more points than this gets an axis from 0 to 100
+_AXIS_LETTERS = 36  # that fit along a panel
 
 
 def draw_band(axes: "Axes", xs: Sequence[float], measure: Measure, series: Series) -> None:
@@ -53,8 +55,7 @@ def weight_panel(
         draw_stars(axes, _first_weights(tradeoff.stars), measure.means(tradeoff.stars))
         if choice and choice.weights:
             axes.axvline(choice.weights[0], color=INK, linewidth=0.7, zorder=1)
-        if choice and choice.range:
-            ends = choice.range.low[0], choice.range.high[0]
+        if ends := tradeoff.range:
             axes.plot(ends, (0, 0), **RANGE.line, transform=axes.get_xaxis_transform(), zorder=3)
             axes.axvspan(*ends, color=RANGE.color, alpha=0.1, linewidth=0, zorder=0)
         if (weight := break_even(tradeoff)) is not None:
@@ -143,26 +144,35 @@ def _limits(measure: Measure, points: Sequence[Point]) -> tuple[float, float]:
 
 
 def _fit_value_axis(axes: "Axes", measure: Measure, points: Sequence[Point]) -> None:
-    if measure.percent and measure.means(points).max() > 50:  # a rare event needs a closer look
+    if measure.percent and (measure.limits or np.ptp(measure.means(points)) > _WIDE):
         axes.set(ylim=(-4, 104), yticks=range(0, 101, 25))
     else:
         axes.set_ylim(_limits(measure, points))
 
 
 def _fit_weight_axis(axes: "Axes", weights: Sequence[float]) -> None:
-    """Show all weights from 0 to 1, unless the sweep looks closely at a few."""
+    """Show all weights from 0 to 1, unless they crowd at an end or cover only a part."""
     low, high = min(weights), max(weights)
-    if 0 < high - low < 0.5:
-        axes.set_xlim(low - (high - low) / 12, high + (high - low) / 12)
-    elif 0 < (nearest := min(low, 1 - high)) < _CROWDED:
+    if 0 < low < high < 1 and _is_crowded(np.unique(weights)):
         axes.set_xscale("logit")
-        axes.set_xlim(low / 1.5, 1 - (1 - high) / 1.5)
-        tenths = 10.0 ** np.arange(np.ceil(np.log10(nearest)), 0)
-        ticks = [tick for tick in (*tenths, 0.5, *(1 - tenths)) if low <= tick <= high]
+        axes.set_xlim(expit(logit([low, high]) + (-0.4, 0.4)))
+        tenths = 10.0 ** np.arange(-15, 0)
+        ticks = [tick for tick in (*tenths, 0.5, *(1 - tenths[::-1])) if low <= tick <= high]
+        ticks = ticks if len(ticks) > 1 else [low, high]
+        letters = sum(len(weight_text(tick)) + 2 for tick in ticks)
+        ticks = ticks[:: letters // _AXIS_LETTERS + 1]
         axes.set_xticks(ticks, map(weight_text, ticks))
         axes.minorticks_off()
+    elif 0 < high - low < 0.5:
+        axes.set_xlim(low - (high - low) / 12, high + (high - low) / 12)
     else:
         axes.set(xlim=(-0.02, 1.02), xticks=np.linspace(0, 1, 6))
+
+
+def _is_crowded(weights: np.ndarray) -> bool:
+    """Whether a logit axis would set these ascending weights clearly further apart."""
+    linear, logits = (np.diff(places) / np.ptp(places) for places in (weights, logit(weights)))
+    return bool(logits.min() > 3 * linear.min() or linear.max() > 1.5 * logits.max())
 
 
 def _mark_break_even(axes: "Axes", weight: float, *, named: bool) -> None:

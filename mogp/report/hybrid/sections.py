@@ -5,7 +5,7 @@ from mogp.decision import wording
 from mogp.report.document import Block, Caution, Report, Section, on_page
 from mogp.report.figures.style import PENS
 from mogp.report.hybrid.figures import TRUE_PEN, corpus_label, departures_chart
-from mogp.report.hybrid.tables import TERMS, score_measure, heading, hybrid_tables, mirrors_paper
+from mogp.report.hybrid.tables import TERMS, heading, hybrid_tables, mirrors_paper, score_measure
 from mogp.report.measures import p_value_cell
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from mogp.decision.results import Difference
 from mogp.report.measures import Measure, decimals_for, number, p_value_cell
 from mogp.report.table import Cell, Number, Table
 from mogp.sources.logs.hybrid.results import FLIGHTS, HybridResult, ScoreRow

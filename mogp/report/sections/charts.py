@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
+from mogp.core.weights import weight_text
 from mogp.decision.wording import capital
 from mogp.report.figures import lines, many
 from mogp.report.figures.chart import Chart, Painter
@@ -54,9 +55,8 @@ def curves_chart(tradeoff: Tradeoff) -> Chart:
             "At a corner, all the weight is on one objective."
         )
         return chart(painters, caption, _choice_keys(tradeoff), (3.7, 3.2))
-    if span := tradeoff.choice and tradeoff.choice.range:
-        ends = f"{weights_text(span.low)} to {weights_text(span.high)}"
-        keys.append((f"as good as ★: {ends}", lines.RANGE))
+    if ends := tradeoff.range:
+        keys.append((f"as good as ★: {' to '.join(map(weight_text, ends))}", lines.RANGE))
     painters = [
         partial(lines.weight_panel, tradeoff=tradeoff, measures=[each], title=each.name)
         for each in tradeoff.measures

@@ -7,7 +7,6 @@ from mogp.decision import wording
 from mogp.decision.results import Mixture, Point
 from mogp.report.document import Block, Caution, Checks, Code, Facts, Section, Tiles, on_page
 from mogp.report.measures import weights_text
-from mogp.report.table import Number, Table
 from mogp.report.tradeoff import Tradeoff
 
 

@@ -4,14 +4,13 @@ import json
 from collections.abc import Sequence
 
 from mogp.decision.results import Point
+from mogp.decision.wording import capital
 from mogp.report.document import AtSelection, Block, Code, Explorer, Section, in_terminal, on_page
 from mogp.report.measures import weights_text
 from mogp.report.sections.charts import curves_chart, front_chart
 from mogp.report.sections.decision import point_tiles
 from mogp.report.sections.tables import baselines_table, points_table, utility_cells
 from mogp.report.tradeoff import Series, Tradeoff
-
-_MOST_BASELINE_ROWS = 25
 
 
 def evidence_section(
@@ -31,12 +30,14 @@ def evidence_section(
 def number_blocks(tradeoff: Tradeoff, title: str) -> list[Block]:
     """Every series in full on a page, and in brief in a terminal."""
     others = list(enumerate(tradeoff.series))[1:]
-    baselines = baselines_table(tradeoff) if others else None
+    levels = [
+        f"{capital(each.name)}, at any weight: "
+        f"{', '.join(f'{m.name} {m.mean(each.points[0]).text}' for m in tradeoff.measures)}."
+        for _, each in others
+        if each.level
+    ]
     return [
-        in_terminal(
-            points_table(tradeoff, title, brief=True),
-            baselines if baselines and len(baselines.rows) <= _MOST_BASELINE_ROWS else None,
-        ),
+        in_terminal(points_table(tradeoff, title, brief=True), baselines_table(tradeoff), *levels),
         on_page(
             points_table(tradeoff, title),
             *(

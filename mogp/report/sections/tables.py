@@ -66,9 +66,10 @@ def utility_cells(points: Curve) -> list[Number]:
     return [Number(point.utility, f"{point.utility:z,.{decimals}f}") for point in points]
 
 
-def baselines_table(tradeoff: Tradeoff) -> Table:
-    """The other series' means, side by side."""
-    others, measures = tradeoff.series[1:], tradeoff.measures
+def baselines_table(tradeoff: Tradeoff) -> Table | None:
+    """The other series' means side by side, for those that vary and are not too long."""
+    others = [each for each in tradeoff.series[1:] if not each.level]
+    measures = tradeoff.measures
     found = [{point.weights: point for point in each.points} for each in others]
     rows: list[list[Cell]] = [
         [
@@ -78,7 +79,8 @@ def baselines_table(tradeoff: Tradeoff) -> Table:
         for weights in sorted({weights for at in found for weights in at})
     ]
     header = [f"{each.name} {measure.name}" for each in others for measure in measures]
-    return Table([tradeoff.weight_label, *header], rows, "Baselines")
+    table = Table([tradeoff.weight_label, *header], rows, "Baselines")
+    return table if 0 < len(rows) <= _BRIEF_ROWS else None
 
 
 def curves_export(tradeoff: Tradeoff, source: str, keys: Sequence[str]) -> Table:

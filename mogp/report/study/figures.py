@@ -38,7 +38,7 @@ def figure_1(variant: Variant) -> Chart:
     marked = any(run.choice.break_even is not None for _, run in variant.runs)
     title = "Success and length against the success weight"
     chart = _chart(variant, "figure1", title, painters, f"{BANDS} {BREAK_EVEN * marked}")
-    ranged = any(run.choice.range for _, run in variant.runs)
+    ranged = any(tradeoff_of(run).range for _, run in variant.runs)
     return replace(chart, keys=[*chart.keys, *[("as good as ★", lines.RANGE)] * ranged])
 
 

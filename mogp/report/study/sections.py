@@ -8,6 +8,7 @@ from mogp.decision import wording
 from mogp.decision.wording import capital, short
 from mogp.report.balance.sections import run_settings, sample_cards, samples_section, tradeoff_of
 from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section
+from mogp.report.figures.chart import Chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import explorer, number_blocks
 from mogp.report.study import figures
@@ -21,7 +22,6 @@ from mogp.report.study.runs import (
 )
 from mogp.report.study.tables import all_curves_table, study_tables
 from mogp.report.table import Table
-from mogp.report.figures.chart import Chart
 from mogp.report.writer import write_report
 from mogp.sources.study.results import StudyResult
 
@@ -40,8 +40,12 @@ def write_study(study: StudyResult, folder: Path) -> None:
 
 def study_report(study: StudyResult) -> Report:
     tables, both, origin = study_tables(study), variants(study), ORIGINS[study.source]
-    weights: list[list[Table | Chart]] = [[tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both]
-    payoff: list[Block] = [b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))]
+    weights: list[list[Table | Chart]] = [
+        [tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both
+    ]
+    payoff: list[Block] = [
+        b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))
+    ]
     sizes = [Section(c.title, [c]) for c in map(figures.domain_size, both) if c]
     runs = Section("", [run for variant in both for run in _runs(variant)], "menu")
     settings = {"source": origin, "learner": study.learner, **run_settings(study.settings)}
@@ -110,7 +114,10 @@ def _runs(variant: Variant) -> list[Section]:
     for at, (domain, run) in enumerate(variant.runs):
         tradeoff = tradeoff_of(run)
         headline = wording.headline(run.choice, tradeoff.objectives, tradeoff.conventions)
-        views: list[Block] = [*(Excerpt(each, at) for each in charts), AtSelection(sample_cards(run, tradeoff))]
+        views: list[Block] = [
+            *(Excerpt(each, at) for each in charts),
+            AtSelection(sample_cards(run, tradeoff)),
+        ]
         blocks = [
             f"{headline}.",
             *decision_blocks(tradeoff, run.notes),
