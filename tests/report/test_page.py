@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
+STORED = Path(__file__).parents[1] / "release" / "stored"
 MARKUP = "</script><script>document.title='ran'</script><img src=x> & \"'"
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
@@ -264,6 +266,7 @@ def test_print_leaves_nothing_out(visit, study_folder, wide_folder):
         "balance TV --episodes 60 --eval-episodes 20 --seeds 2 --seed 3 --error-rate 0.3 "
         "--weights 0.3,0.6 --require 'turns<=20' --maximize success --no-hang-up --jobs 1",
         "study --domains TV --paper-only --episodes 30 --eval-episodes 10 --seeds 2 --jobs 1",
+        "hybrid {stored}/hybrid-calls.jsonl --folds 2 --calls 50 --weights 0.2,0.8 --seed 4",
     ],
     ids=lambda command: command.split()[0],
 )
@@ -273,7 +276,7 @@ def test_the_pages_command_repeats_the_run(visit, tmp_path, command):
         assert outcome.exit_code == 0, outcome.output
         return json.loads((out / "results.json").read_text())
 
-    first = run(shlex.split(command), tmp_path / "first")
+    first = run([word.format(stored=STORED) for word in shlex.split(command)], tmp_path / "first")
     program, *words = shlex.split(copied(visit(tmp_path / "first"), "To repeat it"))
     assert program == "mogp"
     assert run(words, tmp_path / "again") == first

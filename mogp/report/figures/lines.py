@@ -155,7 +155,7 @@ def _fit_weight_axis(axes: "Axes", weights: Sequence[float]) -> None:
     low, high = min(weights), max(weights)
     if 0 < low < high < 1 and _is_crowded(np.unique(weights)):
         axes.set_xscale("logit")
-        axes.set_xlim(expit(logit([low, high]) + (-0.4, 0.4)))
+        axes.set_xlim(expit(logit(low) - 0.4), expit(logit(high) + 0.4))
         tenths = 10.0 ** np.arange(-15, 0)
         ticks = [tick for tick in (*tenths, 0.5, *(1 - tenths[::-1])) if low <= tick <= high]
         ticks = ticks if len(ticks) > 1 else [low, high]

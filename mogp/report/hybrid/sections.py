@@ -1,70 +1,100 @@
 """The report of a run of the hybrid learner."""
 
+from dataclasses import replace
+
 from mogp.core.conventions import Conventions
 from mogp.decision import wording
+from mogp.decision.results import Verdict
 from mogp.report.document import Block, Caution, Report, Section, on_page
 from mogp.report.figures.style import PENS
 from mogp.report.hybrid.figures import TRUE_PEN, corpus_label, departures_chart
-from mogp.report.hybrid.tables import TERMS, heading, hybrid_tables, mirrors_paper, score_measure
+from mogp.report.hybrid.tables import (
+    TERMS,
+    heading,
+    hybrid_tables,
+    is_cut,
+    mirrors_paper,
+    score_measure,
+)
 from mogp.report.measures import p_value_cell
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import evidence_section
 from mogp.report.sections.tables import points_table
+from mogp.report.table import Table
 from mogp.report.tradeoff import Series, Tradeoff
 from mogp.sources.logs.hybrid.results import TRUE_USER, HybridResult
 
+_TONES: dict[str, Verdict] = {
+    "better": "supported",
+    "cannot tell": "uncertain",
+    "worse": "unsupported",
+}
+
 
 def hybrid_report(result: HybridResult) -> Report:
-    tables, tradeoff = hybrid_tables(result), _tradeoff(result)
+    tables, tradeoff, standing = hybrid_tables(result), _tradeoff(result), result.against_logged
     charts = [departures_chart(result, run) for run in reversed(result.cross_validations)]
-    paper = mirrors_paper(result)
-    scores = [
-        tables["table3"],
-        tables.get("table4") if paper else on_page(tables.get("table4")),
+    # The table that compares like with like comes first.
+    first, second = ("table4", "table3") if is_cut(result) else ("table3", "table4")
+    terms = [TERMS[score] for score in result.whole[0].means if score in TERMS]
+    scores: list[Block] = [
+        replace(tables[first], note=" ".join([tables[first].note, *terms])),
+        tables.get(second) if mirrors_paper(result) else on_page(tables.get(second)),
         tables.get("paper"),
         on_page(tables["tests"]),
     ]
     influence: list[Block] = [TERMS["UO"], Section("", charts, "columns"), tables.get("trials")]
-    preview = [curves_chart(tradeoff)] if tradeoff else charts[:1]
     settings = {**result.settings.model_dump(), **(result.reward or {})}
-    if tradeoff:
-        names = zip(("curves", "curves-true"), tradeoff.series, strict=False)
-        tables |= {name: points_table(tradeoff, series=at) for at, (name, _) in enumerate(names)}
+    exports = {
+        name: _with_margins(table) if name in (first, second) else table
+        for name, table in tables.items()
+    }
+    for at, name in enumerate(("curves", "curves-true")):
+        if tradeoff and at < len(tradeoff.series):
+            exports[name] = points_table(tradeoff, series=at)
     return Report(
         title=f"Learning from the logs of {corpus_label(result)}",
         origin="",
-        headline=_headline(result),
-        verdict=None,
-        lead=[*_findings(result), *map(Caution, result.notes)],
+        headline=standing.headline if standing else "Run again to compare with the logged system",
+        verdict=_TONES[standing.verdict] if standing else None,
+        lead=[
+            standing.detail if standing else None,
+            *_findings(result),
+            *map(Caution, result.notes),
+        ],
         sections=[
             Section("Learned policies and logged systems", scores),
             *(_balance(tradeoff) if tradeoff else ()),
             Section("How much RL helps", influence, only="page") if charts else None,
             Section("How far to trust the models", [_models(result), tables.get("users")]),
-            repeat_section(None, settings, {}),
+            repeat_section(result.command, settings, {}),
         ],
-        preview=[tables["table3"], *preview],
-        exports=tables,
+        preview=[tables[first], *([curves_chart(tradeoff)] if tradeoff else charts[:1])],
+        exports=exports,
     )
 
 
-def _headline(result: HybridResult) -> str:
-    gain = result.comparisons[0].difference
-    verb = "ties with" if gain.p_value >= 0.05 else "beats" if gain.mean > 0 else "trails"
-    return f"The hybrid policy {verb} pure SL on the learned user"
+def _with_margins(table: Table) -> Table:
+    """In a file, an interval is half its width."""
+    return replace(
+        table, header=[name.replace("95% interval", "95% margin") for name in table.header]
+    )
 
 
 def _findings(result: HybridResult) -> list[str]:
     findings = []
     if "hybrid" in result.scores:
         scores = {name: score_measure(result).text(score) for name, score in result.scores.items()}
-        p_value = p_value_cell(result.comparisons[0].difference.p_value).text
+        gain = result.comparisons[0].difference
+        verb = "beats" if gain.mean > 0 else "trails"
+        verb = verb if gain.p_value < 0.05 else "cannot be told from"
+        p_value = p_value_cell(gain.p_value).text
         findings.append(
-            f"On the learned user, the hybrid policy's {heading(result.score)} is "
-            f"{scores['hybrid']}, against {scores['supervised']} for pure SL "
-            f"(p {p_value if '<' in p_value else '= ' + p_value}) and {scores['reinforcement']} "
-            f"for pure RL. The saved policy uses {result.policy_rule}."
+            f"On the learned user, the hybrid {verb} "
+            f"pure SL: {scores['hybrid']} against {scores['supervised']} "
+            f"(p {p_value if '<' in p_value else '= ' + p_value}). Pure RL scores "
+            f"{scores['reinforcement']}. The saved policy uses {result.policy_rule}."
         )
     if mirrors_paper(result):
         average = next(row for row in result.until_offer if not row.learned).means[result.score]
@@ -83,11 +113,11 @@ def _findings(result: HybridResult) -> list[str]:
 def _tradeoff(result: HybridResult) -> Tradeoff | None:
     if not result.choice:
         return None
-    series = [Series("the learned user", result.curves["hybrid"], PENS[0])]
+    series = [Series("learned user", result.curves["hybrid"], PENS[0])]
     if TRUE_USER in result.curves:
-        series.append(Series("the true user", result.curves[TRUE_USER], TRUE_PEN))
+        series.append(Series("true user", result.curves[TRUE_USER], TRUE_PEN))
     basis = f"{result.settings.calls:,} simulated calls, in {result.settings.folds} folds"
-    conventions = Conventions().model_copy(update={"origin": "model-based"})
+    conventions = (result.conventions or Conventions()).model_copy(update={"origin": "model-based"})
     name = corpus_label(result)
     return Tradeoff(name, result.objectives, conventions, series, result.choice, basis)
 
@@ -95,11 +125,10 @@ def _tradeoff(result: HybridResult) -> Tradeoff | None:
 def _balance(tradeoff: Tradeoff) -> list[Block]:
     assert tradeoff.choice
     headline = wording.headline(tradeoff.choice, tradeoff.objectives, tradeoff.conventions)
-    caution = "This rests on a user learned from the logs, so test it on real users."
-    introduction = "The hybrid policy at each weight. No real user met these policies."
+    introduction = "The hybrid policy, with a user learned from the logs. No real user met it."
     return [
         evidence_section(tradeoff, introduction, "The hybrid policy at each weight (model-based)"),
-        Section("The model-based balance", [f"{headline}.", *decision_blocks(tradeoff, [caution])]),
+        Section("The model-based balance", [f"{headline}.", *decision_blocks(tradeoff)]),
     ]
 
 

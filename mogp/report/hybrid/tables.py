@@ -8,6 +8,9 @@ from mogp.sources.logs.hybrid.results import FLIGHTS, HybridResult, ScoreRow
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
+_UNLIKE = (
+    " Those ran on past their first offer, and simulated calls stop there, so they do not compare."
+)
 TERMS = {
     "SL": "Pure SL (supervised learning) imitates the logged systems. Pure RL (reinforcement "
     "learning) takes the action that promises the most reward. The hybrid weighs the two.",
@@ -40,7 +43,7 @@ def hybrid_tables(result: HybridResult) -> dict[str, Table]:
             result.whole,
             "Scores of whole calls",
             f"Learned policies meet the {judge} user, learned from another fold. Logged systems "
-            "are scored on their own calls.",
+            "are scored on their own calls." + _UNLIKE * is_cut(result),
         )
     }
     if result.until_offer:
@@ -67,6 +70,11 @@ def heading(measure: str) -> str:
     return _HEADINGS.get(measure, measure.replace("_", " "))
 
 
+def is_cut(result: HybridResult) -> bool:
+    """Whether simulated calls stop at their first offer."""
+    return result.against_logged is not None and result.against_logged.until_offer
+
+
 def mirrors_paper(result: HybridResult) -> bool:
     return result.synthetic and result.corpus == FLIGHTS and result.score == "slot_score"
 
@@ -91,8 +99,7 @@ def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, no
         for row in rows
     ]
     header = ["system", "calls", heading(result.score), "95% interval", *map(heading, others)]
-    terms = (TERMS[measure] for measure in rows[0].means if measure in TERMS)
-    return Table(header, cells, title, " ".join([note, *terms]))
+    return Table(header, cells, title, note)
 
 
 def _tests_table(result: HybridResult) -> Table:
@@ -105,14 +112,14 @@ def _tests_table(result: HybridResult) -> Table:
         ]
         for test in result.comparisons
     ]
-    return Table(
-        ["hybrid less", "user", "difference", "95% interval", "p", "p over calls"],
-        rows,
-        "Significance",
+    policy = "hybrid" if "hybrid" in result.scores else "pure SL"
+    header = [f"{policy} less", "user", "difference", "95% interval", "p", "p over calls"]
+    note = (
         "The interval and p allow for the spread between folds. The last column takes the fitted "
-        "models as given, and so is less cautious.",
-        keys=2,
+        "models as given, and so is less cautious. The log-linear user is the learned one; the "
+        "n-gram user, a simpler model of the same logs, checks it."
     )
+    return Table(header, rows, "Significance", note, keys=2)
 
 
 def _trials_table(result: HybridResult) -> Table:

@@ -79,7 +79,7 @@ def baselines_table(tradeoff: Tradeoff) -> Table | None:
         for weights in sorted({weights for at in found for weights in at})
     ]
     header = [f"{each.name} {measure.name}" for each in others for measure in measures]
-    table = Table([tradeoff.weight_label, *header], rows, "Baselines")
+    table = Table([tradeoff.weight_label, *header], rows, "For comparison")
     return table if 0 < len(rows) <= _BRIEF_ROWS else None
 
 
