@@ -37,10 +37,12 @@ def scores(task: DialogueTask, actor: Actor, grid: Floats, seed: int, dialogues:
     return np.array([(means * grid).sum(axis=1), 100 * success, turns])
 
 
-def run_all(function: Callable[..., Any], cases: Iterable[tuple[Any, ...]]) -> list[Any]:
+def run_all(
+    function: Callable[..., Any], cases: Iterable[tuple[Any, ...]], jobs: int = -1
+) -> list[Any]:
     """Call a function on each case, on every core, with one BLAS thread each."""
     with parallel_config("loky", inner_max_num_threads=1):
-        return Parallel(n_jobs=-1)(delayed(function)(*case) for case in cases)
+        return Parallel(n_jobs=jobs)(delayed(function)(*case) for case in cases)
 
 
 def standard_error(values: Floats) -> Floats:

@@ -1,0 +1,103 @@
+"""How often "supported" is wrong, on tasks whose truth is known.
+
+python -m benchmarks.calibration [--runs 200] [--first-seed 0] [--jobs N] [CASE ...]
+"""
+
+import argparse
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.calibration.cases import CASES
+from benchmarks.calibration.tabular import Tabular
+from benchmarks.common import markdown, run_all
+from mogp.api.running import Execution, carry_out
+from mogp.core.arrays import Floats, Ints
+from mogp.core.weights import simplex_lattice
+from mogp.decision.criteria import make_criteria
+from mogp.decision.requirements import meets
+from mogp.decision.results import Requirement
+from mogp.learners.storage import unpack_learner
+from mogp.sources.sweep.plan import Budget, Plan
+
+REGRET = 0.1  # of what is truly at stake at the chosen weights
+
+
+class Audit(NamedTuple):
+    verdict: str
+    wrong: bool  # whatever the verdict
+    covered: float  # the share of the curve's 95% intervals that hold the true mean
+    failed: list[str]
+
+
+def audit(name: str, seed: int) -> Audit:
+    """One run with the default seeds and test episodes, against its own policies' true outcomes."""
+    case = CASES[name]
+    task = case.task()
+    plan = Plan.of(task, Budget(steps=case.steps, seed=seed))
+    plan = replace(plan, criteria=make_criteria(task.spec.objectives, **case.asked))
+    with tempfile.TemporaryDirectory() as out:
+        with carry_out([plan], {}, Execution(out, jobs=1, progress=False)) as ((run,), _):
+            result, choice = run.result, run.result.choice
+        learners = [unpack_learner(Path(out, policy)) for policy in result.policies]
+    actions = {
+        point.weights: [task.actions_of(each.act, np.array(point.weights)) for each in learners]
+        for point in result.curve
+    }
+    truth = {at: np.mean([task.true_means(a) for a in seeds], 0) for at, seeds in actions.items()}
+    covered = [
+        low - 1e-6 <= mean <= high + 1e-6
+        for point in result.curve
+        for mean, (low, high) in zip(truth[point.weights], point.ci95.values(), strict=True)
+    ]
+    wrong = case.kind == "null" or choice.weights is None
+    if not wrong:
+        seeds, means = actions[choice.weights], truth[choice.weights]
+        missed = [not _meets(task, each, seeds, means) for each in choice.criteria.require]
+        wrong = any(missed) or _regret(task, np.array(choice.weights), means) > REGRET
+    failed = [check.name for check in choice.checks if not check.passed]
+    return Audit(choice.verdict, wrong, float(np.mean(covered)), failed)
+
+
+def _meets(task: Tabular, requirement: Requirement, seeds: list[Ints], means: Floats) -> bool:
+    column = task.names.index(requirement.objective)
+    if requirement.event is None:
+        return bool(meets(requirement, means[column]))
+    outcomes = np.concatenate([task.first_rewards(actions) for actions in seeds])[:, column]
+    event = Requirement(objective="", **dict(requirement.event))
+    return bool(meets(requirement, meets(event, outcomes).mean()))
+
+
+def _regret(task: Tabular, weights: Floats, means: Floats) -> float:
+    front = [task.true_means(task.best_actions(each)) for each in simplex_lattice(2, 10)[1:-1]]
+    best = task.true_means(task.best_actions(weights))
+    return float(weights @ (best - means) / (weights @ np.ptp([*front, best], axis=0) + 1e-9))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=-1)
+    given = parser.parse_args()
+    header = ["Task", "Kind", "Wrong", "Supported", "Supported and wrong", "Coverage"]
+    print(markdown([*header, "Commonest doubt"], []), end="")
+    for name in given.cases:
+        seeds = range(given.first_seed, given.first_seed + given.runs)
+        audits = run_all(audit, [(name, seed) for seed in seeds], given.jobs)
+        supported = np.array([each.verdict == "supported" for each in audits])
+        wrong = np.array([each.wrong for each in audits])
+        shares = (wrong, supported, supported & wrong, [each.covered for each in audits])
+        doubts = Counter(failed for each in audits for failed in each.failed).most_common(2)
+        row = [name, CASES[name].kind, *(f"{np.mean(share):.1%}" for share in shares)]
+        row.append(", ".join(f"{doubt} ({count})" for doubt, count in doubts))
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
