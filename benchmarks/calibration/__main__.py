@@ -23,6 +23,7 @@ from mogp.decision.requirements import meets
 from mogp.decision.results import Requirement
 from mogp.learners.storage import unpack_learner
 from mogp.sources.sweep.plan import Budget, Plan
+from mogp.sources.sweep.procedure import balance_procedure
 
 REGRET = 0.1  # of what is truly at stake at the chosen weights
 
@@ -38,10 +39,12 @@ def audit(name: str, seed: int) -> Audit:
     """One run with the default seeds and test episodes, against its own policies' true outcomes."""
     case = CASES[name]
     task = case.task()
-    plan = Plan.of(task, Budget(steps=case.steps, seed=seed))
+    settings = {"batch": 50} if task.horizon == 1 else {}  # which only saves time
+    plan = Plan.of(task, Budget(steps=case.steps, seed=seed), None, settings)
     plan = replace(plan, criteria=make_criteria(task.spec.objectives, **case.asked))
     with tempfile.TemporaryDirectory() as out:
-        with carry_out([plan], {}, Execution(out, jobs=1, progress=False)) as ((run,), _):
+        execution = Execution(out, jobs=1, progress=False)
+        with carry_out([plan], {}, execution, balance_procedure) as ((run,), _):
             result, choice = run.result, run.result.choice
         learners = [unpack_learner(Path(out, policy)) for policy in result.policies]
     actions = {

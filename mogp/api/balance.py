@@ -16,6 +16,7 @@ from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_te
 from mogp.learners.registry import LearnerChoice
 from mogp.sources.sweep.metrics import reference_point
 from mogp.sources.sweep.plan import Budget, Plan, baseline_names
+from mogp.sources.sweep.procedure import balance_procedure
 from mogp.sources.sweep.results import BalanceResult
 from mogp.sources.sweep.stored import load_run, save_run
 
@@ -96,7 +97,7 @@ def balance(
     if warm_start is not None:
         plan = _warm_started(plan, Path(warm_start))
     execution = Execution(out, jobs, scheduler, force, progress)
-    with carry_out([plan], plan.identity, execution) as ((run,), folder):
+    with carry_out([plan], plan.identity, execution, balance_procedure) as ((run,), folder):
         if out is None:
             return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:

@@ -13,10 +13,9 @@ from mogp.core.compiled import announce_compilation
 from mogp.core.task import Task
 from mogp.report.terminal import make_console, print_text
 from mogp.runs.folder import RunFolder, open_run
-from mogp.runs.jobs import OnProgress, Procedure, run_together
+from mogp.runs.jobs import OnProgress, Procedure, Result, run_together
 from mogp.runs.workers import open_workers
 from mogp.sources.sweep.plan import Plan
-from mogp.sources.sweep.procedure import Run, balance_procedure
 from mogp.sources.sweep.trials import Baseline, rehearse
 
 
@@ -42,8 +41,8 @@ def carry_out(
     plans: Sequence[Plan],
     identity: Mapping[str, Any],
     execution: Execution,
-    procedure: Callable[[Plan, Path], Procedure[Run]] = balance_procedure,
-) -> Iterator[tuple[list[Run], RunFolder]]:
+    procedure: Callable[[Plan, Path], Procedure[Result]],
+) -> Iterator[tuple[list[Result], RunFolder]]:
     """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
     out, jobs, scheduler, force, progress = execution
     for plan in plans:
