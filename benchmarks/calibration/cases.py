@@ -101,7 +101,7 @@ CASES = {
         "near bound", offers, 1200, {"require": "sale>=0.72", "maximize": "cost"}
     ),
     "corridor, 300 steps": Case("undertrained", corridor, 300, {"maximize": "prize"}),
-    "stock, 150 steps": Case("undertrained", stock, 150, {}),
+    "stock, 40 steps": Case("undertrained", stock, 40, {}),
     "offers": Case(_WELL, offers, 1200, {}),
     "heavy tail": Case(_WELL, heavy, 1200, {"require": "cost>=-3", "maximize": "gain"}),
     "stock": Case(_WELL, stock, 4000, {"require": "lost>=-3", "maximize": "cost"}),

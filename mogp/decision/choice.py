@@ -1,12 +1,10 @@
 """The one path from evidence to a recommendation: a rule's pick, the checks, and a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from mogp.core.conventions import Conventions
 from mogp.decision.case import Case
 from mogp.decision.checks import OF_ANY_CHOICE, Question
-from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.evidence import Evidence
 from mogp.decision.findings import Cure, Finding, Remedy
 from mogp.decision.mixtures import find_mixture
 from mogp.decision.ranges import good_range
@@ -73,9 +71,3 @@ def _help(
             usual = finding.cure.value if finding.cure else None
             return remedy.advice or finding.advice or usual, remedy.command
     return None, None
-
-
-# Until every source has moved to `decide`:
-def choose_weights(sweep: Sweep, criteria: Criteria, dialogue: bool) -> Choice:
-    declared = Conventions(step_cost="turns", shares=("success",)) if dialogue else Conventions()
-    return decide(Evidence(replace(sweep, declared=declared)), criteria)

@@ -33,10 +33,9 @@ def requirements(case: Case) -> Finding | None:
     if not criteria.require or case.pick.row is None:
         return None
     tests = replace(case.all_tests, declared=conventions)
-    if tests.design.observed and tests.totals.shape[2] > case.sweep.totals.shape[2]:
+    if case.sweep.design.observed and (fresh := case.evidence.fresh) is not None:
         # The other weights show how far an outcome can stray where this one's never did.
-        assert case.evidence.fresh is not None
-        tests = tests.followed_by(case.sweep.pooled(case.evidence.fresh))
+        tests = tests.followed_by(case.sweep.pooled(fresh))
     sure, level = case.rule.met(case.rule.means, surely=True)[case.row], criteria.confidence
     for requirement, was_sure in zip(criteria.require, sure, strict=True):
         scored = scores(requirement, tests)[:, :1]

@@ -84,7 +84,8 @@ class Rule(ABC):
         for at, name in enumerate(self.objectives.names):
             before = over_units(self.signs[at] * self.sweep.values[:, pick.row, :, at])
             after = over_units(self.signs[at] * fresh.values[:, row, :, at])
-            if before.minus(after).exceeds(MATERIAL * float(np.ptp(self.sweep.means[:, at])) + TIE):
+            least = MATERIAL * float(np.ptp(self.sweep.means[:, at])) + TIE
+            if before.minus(after).exceeds(least, tries=2 * len(self.objectives)):
                 worse.append(f"{name} is worse than in the sweep")
         return not worse, " and ".join(worse) or "it is no worse than in the sweep, beyond chance"
 

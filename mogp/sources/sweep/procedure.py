@@ -169,7 +169,7 @@ def _note(plan: Plan, name: str, tests: Tests) -> str:
 
 def _cautions(plan: Plan, seeds: list[Tests], metrics: Metrics) -> list[str]:
     """What a reader should know before they trust a run."""
-    notes = []
+    notes = list(plan.warm_start.notes) if plan.warm_start else []
     if plan.settings.seeds == 1:
         notes.append("With one seed, the intervals leave out how much training runs differ.")
     notes += capped_notes(sum(seed.capped for seed in seeds))
