@@ -1,13 +1,15 @@
 from . import kernels
 from .api.balance import Balance, balance, choose
+from .api.check import check
 from .api.collect import collect
 from .api.domains import describe_domain, init_domain, list_domains
+from .api.evaluation import evaluate
 from .api.export import ScalarReward
 from .api.hybrid import hybrid
 from .api.manager import DialogueManager
 from .api.policies import Policy, load_policy
 from .api.study import study
-from .api.training import evaluate, train
+from .api.training import train
 from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.transcript import Objective, Transcript
@@ -24,6 +26,7 @@ __all__ = [
     "Structure",
     "Transcript",
     "balance",
+    "check",
     "choose",
     "collect",
     "describe_domain",

@@ -10,7 +10,8 @@ from gymnasium.utils import RecordConstructorArgs
 from mogp.core.errors import InputError
 from mogp.core.weights import Weight, weight_vector
 from mogp.decision.results import Choice
-from mogp.envs.rewards import RewardReader, declared_objectives, numbered
+from mogp.envs.contents import Contents
+from mogp.envs.rewards import RewardReader, declared_objectives, is_scalar, numbered
 from mogp.sources.sweep.results import BalanceResult
 
 
@@ -41,7 +42,8 @@ class ScalarReward(gymnasium.Wrapper, RecordConstructorArgs):
         known = declared_objectives(env, objectives)
         names = known.names if known else numbered(max(2, np.size(weights)))
         self.weights = weight_vector(weights, len(names))
-        self._read, self._named = RewardReader(names), known is not None
+        self._read, self._named = RewardReader(env, names), known is not None
+        self._vouched = isinstance(balance, BalanceResult | Choice)
         # Plain values, so that `gymnasium.make(env.spec)` can make this again.
         RecordConstructorArgs.__init__(self, balance=self.weights.tolist(), objectives=objectives)
         gymnasium.Wrapper.__init__(self, env)
@@ -53,9 +55,15 @@ class ScalarReward(gymnasium.Wrapper, RecordConstructorArgs):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if not self._named and np.size(info.get("vector_reward", reward)) == 1:
+        if not self._named and is_scalar(info.get("vector_reward", reward)):
             raise InputError(f"pass objectives=, the reward's terms among the keys {list(info)}")
-        vector = np.array(self._read(reward, info, terminated or truncated), float)
+        vector = np.array(self._read(reward, info), float)
+        if (terminated or truncated) and not self._vouched:
+            # A key that a whole episode lacked is rare if the environment's code has it.
+            unseen = self._read.unseen
+            if unknown := unseen and sorted(set(unseen) - Contents(self.env).texts):
+                raise self._read.misspelt(unknown[0])
+            self._vouched = True
         self._read.require_finite(vector)
         info = {**info, "vector_reward": vector}
         return observation, float(self.weights @ vector), terminated, truncated, info

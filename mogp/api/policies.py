@@ -1,5 +1,6 @@
 """A trained policy, as programs use it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,12 +13,16 @@ from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weight, weight_vector
 from mogp.envs.actions import action_codec
-from mogp.envs.task import flatten_observation
+from mogp.envs.masks import mask_in
+from mogp.envs.observations import observation_row
 from mogp.learners.base import Learner
 from mogp.learners.storage import pack_learner, unpack_policy
 
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
+
+
+_NO_MASK = "this policy was trained with action masks, and without mask= it may act illegally"
 
 
 class ActionValues(NamedTuple):
@@ -39,6 +44,7 @@ class Policy:
     ) -> None:
         self._learner, self._weights, self._reward_factor = learner, weights, reward_factor
         self._codec = action_codec(learner.spec.actions, learner.spec.action_array)
+        self.notes: tuple[str, ...] = ()  # on its latest training; a file does not keep them
 
     def __repr__(self) -> str:
         return f"<Policy: {self}>"
@@ -127,20 +133,20 @@ class Policy:
     def _masks(self, observations: Sequence[Any], masks: Sequence[Any]) -> Masks:
         allowed = np.ones((len(masks), len(self.actions)), np.int8)
         for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-            if mask is None and isinstance(observation, Mapping):
-                mask = observation.get("action_mask")
-            if mask is not None:
+            if mask is not None or (mask := mask_in(observation)) is not None:
                 allowed[row] = self._codec.allowed(mask)
                 if not allowed[row].any():
                     raise InputError("the mask must allow an action")
+            elif self._learner.masked:
+                warnings.warn(_NO_MASK, stacklevel=3)
         return allowed
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
-        rows, size = (
-            list(map(flatten_observation, observations)),
-            len(self._learner.spec.observation),
-        )
+        spec = self._learner.spec
+        rows = [observation_row(observation, spec.wide_columns) for observation in observations]
+        size = len(spec.observation)
         if any(row.shape != (size,) or not np.isfinite(row).all() for row in rows):
+            size -= 2 * len(spec.wide_columns)
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return np.array(rows)
 

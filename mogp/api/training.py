@@ -1,5 +1,6 @@
-"""Train one policy, and evaluate one."""
+"""Train one policy."""
 
+import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,30 +10,29 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mogp.api.policies import Policy, as_policy
-from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
+from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import require_writable, unpack_arrays
-from mogp.core.policy import Actor, random_actor
-from mogp.core.records import Record
-from mogp.core.task import Task, TaskSpec, TaskSummary
-from mogp.core.weights import Weight, Weights, weight_grid, weight_vector
-from mogp.decision.evidence import Sweep
-from mogp.decision.results import Curve
+from mogp.core.task import Task, capped_notes
+from mogp.core.weights import Weight, weight_vector
+from mogp.decision.case import Case
+from mogp.decision.checks.training import learned
+from mogp.decision.criteria import make_criteria
+from mogp.decision.evidence import Evidence, Sweep, Trivial
+from mogp.decision.rules import make_rule
+from mogp.decision.rules.base import Pick
 from mogp.learners import loop
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import POLICY_FORMAT, require_fit
+from mogp.sources.sweep.trivial import try_trivial_policies
+
+_LONG_TRAINING = 1000  # episodes, beside which a test of the policy costs little
 
 
-class Evaluation(Record):
-    """How one policy does at each weight vector, on the same episodes."""
-
-    format: int = 1
-    task: TaskSummary
-    gamma: float  # the discount of each point's utility
-    points: Curve
-    notes: tuple[str, ...] = ()  # cautions to show with the result
+class TrainingWarning(UserWarning):
+    """One of `Policy.notes` that should not go unread."""
 
 
 def train(
@@ -53,6 +53,9 @@ def train(
 
     The budget is the learner's, unless `episodes` or `steps` says otherwise. Given a `policy`,
     training carries on from it, with its learner and settings, on episodes it has not seen.
+
+    A policy that is saved, or trained at length, is tested, and it is a warning if it does no
+    better than random or constant actions.
     """
     require_at_least("seed", seed, 0)
     if out is not None:
@@ -67,8 +70,9 @@ def train(
     policy = as_policy(policy)
     require_fit(policy._learner.spec, problem.spec)
     episodes, steps = policy._learner.budget(episodes, steps)
+    before = policy.episodes
     with announce_compilation(), threadpool_limits(1):
-        loop.train(
+        capped = loop.train(
             scaled_task(problem, policy._reward_factor),
             policy._learner,
             seed=seed,
@@ -76,71 +80,44 @@ def train(
             steps=steps,
             weights=policy._weights,
         )
-    if out is not None:
-        policy.save(out)
+        if out is not None:
+            policy.save(out)
+        diagnosis = problem.diagnose()
+        cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(capped)]
+        if out is not None or policy.episodes - before >= _LONG_TRAINING:
+            cautions += _if_trivial(problem, policy, seed)
+    policy.notes = (*cautions, *diagnosis.notes, *policy._learner.notes)
+    for caution in cautions:
+        warnings.warn(caution, TrainingWarning, stacklevel=2)
     return policy
 
 
-def evaluate(
-    task: TaskName,
-    policy: Policy | str | PathLike[str],
-    *,
-    weights: Weights | None = None,
-    lattice: int | None = None,
-    episodes: int = 300,
-    seed: int = 0,
-    gamma: float | None = None,
-    **options: Unpack[TaskOptions],
-) -> Evaluation:
-    """Test a policy, a policy file, "handcrafted" or "random" on `episodes` at each weight."""
-    require_at_least("episodes", episodes, 1)
-    require_at_least("seed", seed, 0)
-    if gamma is not None and not 0 <= gamma <= 1:
-        raise InputError(f"gamma must be from 0 to 1, not {gamma}")
-    problem = resolve_task(task, **options)
-    objectives = problem.spec.objectives
-    if policy in ("handcrafted", "random"):
-        actor = _fixed_actor(problem, policy == "random")
-        learner = make_learner(problem.spec)  # lends its discount, so that utilities compare
-    else:
-        policy = as_policy(policy)
-        require_fit(policy._learner.spec, problem.spec)
-        actor, learner = policy._act, policy._learner
-        if weights is None and lattice is None and policy.weights is not None:
-            weights = np.array([policy.weights])
-    grid = weight_grid(weights, len(objectives), lattice)
-    gamma = learner.settings.gamma if gamma is None else gamma
-    with announce_compilation(), threadpool_limits(1):
-        outcomes = loop.evaluate(problem, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
-    points = Sweep.of(objectives, grid, [outcomes], problem.conventions).points()
-    notes = _changes_since_training(learner.spec, problem.spec)
-    return Evaluation(task=TaskSummary.of(problem), gamma=gamma, points=points, notes=notes)
-
-
-def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, ...]:
-    """A forgotten flag would otherwise pass for a poor policy."""
-    return tuple(
-        f"The policy was trained with {name} = {then}, and this test has {now}."
-        for name in ("setting", "error_rate", "hang_up", "max_steps", "arguments")
-        if (then := trained.details.get(name)) != (now := tested.details.get(name))
-    )
-
-
-def _fixed_actor(task: Task, random: bool) -> Actor:
-    return (
-        random_actor(task.spec)
-        if random
-        else require_dialogue(task, "the handcrafted policy").handcrafted
-    )
+def _if_trivial(task: Task, policy: Policy, seed: int) -> list[str]:
+    """Judge it as `balance` would: at its own weights, or else at even and at lopsided ones."""
+    objectives, gamma = task.spec.objectives, policy._learner.settings.gamma
+    even = np.full((1, len(objectives)), 1 / len(objectives))
+    grid = np.vstack([0.8 * np.eye(len(objectives)) + 0.2 * even, even])
+    grid = np.unique(grid, axis=0) if policy._weights is None else policy._weights[None]
+    episodes = int(np.clip(policy.episodes // 30, 20, 100))
+    own = loop.evaluate(task, policy._act, grid, seed=seed, episodes=episodes, gamma=gamma)
+    tests, actions_change_state = try_trivial_policies(task, grid, [seed], episodes, gamma)
+    others = Sweep.of(objectives, np.zeros((len(tests[0].totals), len(objectives))), tests)
+    sweep = Sweep.of(objectives, grid, [own], task.conventions)
+    evidence = Evidence(sweep, trivial=Trivial(others, actions_change_state))
+    finding = learned(Case(make_rule(evidence, make_criteria(objectives)), Pick(None, "flat")))
+    if not finding.fatal:
+        return []
+    return [
+        f"This policy is no better than a trivial one, in {episodes} test episodes at each weight "
+        f"tried. {finding.detail} Train for longer, or try another --seed or --learner."
+    ]
 
 
 def _require_writable(path: Path) -> None:
     """Find out before training, not after."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file, such as {path / 'policy.npz'}")
+    require_writable(path)
     if path.exists():
         try:
             unpack_arrays(path, "policy", POLICY_FORMAT)
         except InputError as error:
             raise InputError(f"{path} exists and is no policy: choose another --out") from error
-    require_writable(path)

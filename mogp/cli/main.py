@@ -10,13 +10,14 @@ import typer
 from mogp.cli import domains
 from mogp.cli.balance import balance
 from mogp.cli.chat import chat
+from mogp.cli.check import check
 from mogp.cli.choose import choose
 from mogp.cli.collect import collect
 from mogp.cli.evaluate import evaluate
 from mogp.cli.hybrid import hybrid
 from mogp.cli.study import study
 from mogp.cli.train import train
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, from_users_code
 
 app = typer.Typer(
     help="Choose reward weights from one Gaussian-process multi-objective policy.",
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (balance, choose, train, evaluate, study, collect, hybrid, chat):
+for command in (balance, choose, check, train, evaluate, study, collect, hybrid, chat):
     app.command()(command)
 app.add_typer(domains.app, name="domains")
 
@@ -56,6 +57,8 @@ def main() -> None:
     try:
         app(prog_name="mogp")
     except (InputError, OSError) as error:
+        if from_users_code(error):
+            raise
         from mogp.report.terminal import print_text
 
         print_text(f"Error: {error}", stderr=True)

@@ -1,5 +1,6 @@
 """`mogp train`"""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -32,8 +33,10 @@ def train(
 ) -> None:
     """Train one policy and save it."""
     import mogp
+    from mogp.api.training import TrainingWarning
     from mogp.report.terminal import print_text
 
+    warnings.simplefilter("ignore", TrainingWarning)  # each is among the notes
     trained = mogp.train(
         task,
         out=out,
@@ -49,3 +52,5 @@ def train(
         ),
     )
     print_text(f"Saved {out}: {trained}")
+    for note in trained.notes:
+        print_text(f"Note: {note}", style="yellow", stderr=True)

@@ -1,11 +1,32 @@
 """The errors that mogp raises on purpose."""
 
 import importlib
-from types import ModuleType
+from types import ModuleType, TracebackType
+
+_FROM_USERS_CODE = "This was raised by your own code, not by mogp."
 
 
 class InputError(ValueError):
     """An argument, file or environment cannot be used. The message names the cause."""
+
+
+class users_code:
+    """Marks errors that a command would otherwise take for its own, and show with no traceback."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, EOFError):  # which the command line takes for Ctrl-D
+            raise RuntimeError(_FROM_USERS_CODE) from error
+        if isinstance(error, OSError) and not from_users_code(error):
+            error.add_note(_FROM_USERS_CODE)
+
+
+def from_users_code(error: BaseException) -> bool:
+    return _FROM_USERS_CODE in getattr(error, "__notes__", ())
 
 
 def require_at_least(name: str, value: int, minimum: int) -> None:

@@ -41,7 +41,7 @@ def require_writable(path: Path) -> None:
     """Find out before the work, not after, whether `write_atomically` could write this file."""
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder; name a file")
+            raise InputError(f"{path} is a folder; name a file in it")
         nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
         if not nearest.is_dir():
             raise InputError(f"{path} cannot be written: {nearest} is not a folder")

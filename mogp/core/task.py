@@ -1,13 +1,20 @@
 """What the learners know of a task, and how they get its environments."""
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
+import numpy as np
 from gymnasium.vector import VectorEnv
-from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    NonNegativeInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from mogp.core.actions import ActionArray
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.records import Record
@@ -53,7 +60,7 @@ class Structure(Record):
     action_features: tuple[tuple[int, ...], ...]  # for each action; equally many within a group
 
 
-_OPTIONAL = ("action_array",)
+_OPTIONAL = ("action_array", "wide_columns")
 
 
 class TaskSpec(Record):
@@ -69,6 +76,8 @@ class TaskSpec(Record):
     # Whatever else tells this task from another: options, sizes, a digest of its data.
     details: dict[str, str | int | float | bool | None] = {}  # noqa: RUF012 (pydantic copies it)
     action_array: ActionArray | None = None
+    # Columns too fine for float32. Two remainders of each stand at the end of the observation.
+    wide_columns: tuple[NonNegativeInt, ...] = ()
 
     @property
     def action_box(self) -> ActionArray | None:
@@ -154,7 +163,8 @@ class Task(Protocol):
         `action_mask` in their info. Every episode ends, and later steps leave it as it ended,
         with zero reward. `seed` fixes whatever a run draws only once. The returned arrays may be
         overwritten by the next call. `step` takes what an `Actor` gives; where that is continuous,
-        masks have no columns.
+        masks have no columns. With `options={"episodes": n}` only the first n are wanted, and the
+        actions of the rest mean nothing.
         """
 
     @property
@@ -177,6 +187,17 @@ class Task(Protocol):
     def known_front(self, gamma: float) -> Floats | None:
         """The discounted returns that are optimal, one a row."""
         return None
+
+    def driven_by(self, choose: Callable[[Any, Floats, Masks], Any]) -> tuple["Task", Actor]:
+        """A user's function as an actor, and the task to run it on.
+
+        `choose` gets one observation as the environment gave it, the weights and the mask.
+        """
+
+        def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
+            return np.array(list(map(choose, observations, weights, masks)))
+
+        return self, act
 
     def samples(self, actor: Actor, weights: Floats, seed: int) -> list[list[str]]:
         """For each weight vector, the lines of one episode that a person can read."""

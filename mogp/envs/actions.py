@@ -9,12 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from mogp.core.actions import ActionArray
-from mogp.core.arrays import Actions, Bools
+from mogp.core.arrays import Actions, Bools, Masks
 from mogp.core.errors import InputError
-from mogp.envs.numbers import as_array
+from mogp.envs.numbers import UNBOUNDED, as_array
 
 MAX_ACTIONS = 1024
-_UNBOUNDED = 1e9  # environments write "no bound" as the largest number of a type
 _TUNE = "To choose weights with a trainer of your own, use mogp tune"
 
 
@@ -40,7 +39,7 @@ def _action_array(space: spaces.Space) -> ActionArray:
         case spaces.Box():
             kind = "box" if space.dtype.kind == "f" else "multi_discrete"
             low, high = space.low.astype(float), space.high.astype(float)
-            if not (np.abs([low, high]) < _UNBOUNDED).all():
+            if not (np.abs([low, high]) < UNBOUNDED).all():
                 raise InputError(f"its actions are unbounded: give their Box bounds. {_TUNE}")
         case _:
             raise InputError(
@@ -64,6 +63,8 @@ def _combinations(array: ActionArray) -> list[tuple[int, ...]]:
 
 class ListedActions:
     """A finite list of actions. They go by their index, unless their names are numbers."""
+
+    are_numbers = True  # and not arrays
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self.count = len(names)
@@ -93,9 +94,15 @@ class ListedActions:
             )
         return entries != 0
 
+    def mask(self, allowed: Masks) -> Masks:
+        """The reverse."""
+        return allowed
+
 
 class CombinedActions(ListedActions):
     """Every combination of the values of several columns."""
+
+    are_numbers = False
 
     def __init__(self, array: ActionArray) -> None:
         table = np.array(_combinations(array))
@@ -129,9 +136,16 @@ class CombinedActions(ListedActions):
             )
         return entries != 0
 
+    def mask(self, allowed: Masks) -> Masks:
+        blocks = np.zeros(sum(self._array.levels), np.int8)
+        blocks[self._places[allowed != 0]] = 1
+        return blocks
+
 
 class BoxActions(ListedActions):
     """Continuous actions: the list is empty, and no mask applies."""
+
+    are_numbers = False
 
     def __init__(self, box: ActionArray) -> None:
         self.count, self._box = 0, box

@@ -1,6 +1,8 @@
 """Ordinary environments side by side, behind the vector API that the loop speaks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,24 +11,38 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mogp.core.arrays import Actions, Bools, Floats
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, users_code
 from mogp.core.task import TaskSpec
 from mogp.envs.actions import action_codec
-from mogp.envs.rewards import RewardReader, declared
-from mogp.envs.spaces import flatten_observation
+from mogp.envs.contents import Contents, global_generators, reseed, restoring
+from mogp.envs.layers import Tap, layers, require_current
+from mogp.envs.masks import MaskReader, MaskSource
+from mogp.envs.observations import MergeGuard, observation_row
+from mogp.envs.rewards import RewardReader
+
+
+@dataclass(frozen=True)
+class Handling:
+    """How to run one kind of environment. The probe finds out most of it."""
+
+    features: Callable[[Any], Any] | None
+    max_steps: int
+    default_limit: bool  # whether `max_steps` is ours, for want of any other
+    inferred_names: bool = False  # whether the objectives were named after one step's reward
+    mask: MaskSource | None = None
+    unseeded: tuple[str, ...] = ()  # the generators that `reset(seed=)` does not reach
+    # Under frame skipping: the depth that takes every frame, and the objectives lost above it.
+    frames: tuple[int, tuple[bool, ...]] | None = None
+    side_by_side: bool = True
 
 
 class GymBatch(VectorEnv):
     """See `Task.make_envs`. Unlike Gymnasium's own, it never steps an episode that has ended."""
 
     def __init__(
-        self,
-        envs: Sequence[Env],
-        spec: TaskSpec,
-        features: Callable[[Any], Any] | None,
-        max_steps: int,
+        self, make_env: Callable[[], Env], count: int, spec: TaskSpec, handling: Handling
     ) -> None:
-        count, columns, actions = len(envs), len(spec.observation), len(spec.actions)
+        columns, actions = len(spec.observation), len(spec.actions)
         self.metadata = {"autoreset_mode": AutoresetMode.DISABLED}
         self.num_envs = count
         self.single_observation_space = spaces.Box(-np.inf, np.inf, (columns,))
@@ -37,65 +53,95 @@ class GymBatch(VectorEnv):
         )
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
-        self._envs, self._features, self._max_steps = envs, features, max_steps
+        self._handling, self._wide = handling, spec.wide_columns
         self._actions = action_codec(spec.actions, spec.action_array)
-        self._mask_methods = [declared(env, "action_masks") for env in envs]
-        self._read_reward = RewardReader(spec.objectives.names)
+        with ExitStack() as stack, users_code():
+            shared = global_generators()
+            stack.enter_context(restoring(shared[n] for n in handling.unseeded if n in shared))
+            self.envs = [stack.enter_context(make_env()) for _ in range(count)]
+            self.generators = [_generators(env, handling.unseeded) for env in self.envs]
+            self._cleanup = stack.pop_all()
+        names = spec.objectives.names
+        self.read_reward = RewardReader(self.envs[0], names, exhaustive=handling.inferred_names)
+        self._read_masks = [MaskReader(env, handling.mask, self._actions) for env in self.envs]
+        self._frames: list[Floats] = []  # the rewards within the step under way
+        if handling.frames:
+            for env in self.envs:
+                Tap(layers(env)[handling.frames[0]], self._see_frame)
+        self.guard = MergeGuard(self._wide)
+        self.seen: list[Any] = [None] * count  # the observations before they are flattened
+        self.capped = 0  # episodes that the default time limit has cut off
         self._observations = np.zeros((count, columns), np.float32)
         self._masks = np.ones((count, actions), np.int8)
-        self._rewards = np.zeros((count, len(spec.objectives)))
+        self._rewards = np.zeros((count, len(names)))
         self._terminated, self._truncated = np.zeros(count, bool), np.zeros(count, bool)
         self._time = 0
+
+    @property
+    def running(self) -> list[int]:
+        return np.flatnonzero(~(self._terminated | self._truncated)).tolist()
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
         self._time = 0
         self._terminated[:] = self._truncated[:] = False
-        for row, (env, key) in enumerate(zip(self._envs, seed, strict=True)):
-            # 32 bits, because many environments hand the seed on to generators that take no more.
-            self._see(row, *reset_result(env.reset(seed=key % 2**32)))
+        self._truncated[(options or {}).get("episodes", self.num_envs) :] = True
+        with users_code():
+            for row in self.running:
+                env, key = self.envs[row], seed[row]
+                reseed(self.generators[row].values(), key)
+                # 32 bits, because many environments hand the seed to generators that take no more.
+                self._see(row, *require_current(env.reset(seed=key % 2**32), 2))
         self._check()
         return self._observations, {"action_mask": self._masks}
 
     def step(self, actions: Actions) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         self._time += 1
         self._rewards[:] = 0
-        capped, values = self._time >= self._max_steps, self._actions.values(actions)
-        numbers = values.tolist() if values.ndim == 1 else values
-        for row in np.flatnonzero(~(self._terminated | self._truncated)).tolist():
-            result = step_result(self._envs[row].step(numbers[row]))
-            observation, reward, terminated, truncated, info = result
-            if ended := terminated or truncated or capped:
-                self._terminated[row], self._truncated[row] = terminated, not terminated
-            self._rewards[row] = self._read_reward(reward, info, ended)
-            self._see(row, observation, info)
+        handling, values = self._handling, self._actions.values(actions)
+        last = self._time >= handling.max_steps
+        taken = values.tolist() if self._actions.are_numbers else values
+        with users_code():
+            for row in self.running:
+                self._frames.clear()
+                result = self.envs[row].step(taken[row])
+                observation, reward, terminated, truncated, info = (
+                    result if len(result) == 5 else require_current(result, 5)
+                )
+                if terminated or truncated or last:
+                    self._terminated[row], self._truncated[row] = terminated, not terminated
+                    self.capped += handling.default_limit and not (terminated or truncated)
+                self._rewards[row] = self.read_reward(reward, info)
+                if handling.frames and len(self._frames) > 1:
+                    self._rewards[row] += np.sum(self._frames[:-1], axis=0) * handling.frames[1]
+                self._see(row, observation, info)
         self._check()
         info = {"action_mask": self._masks}
         return self._observations, self._rewards, self._terminated, self._truncated, info
 
     def close_extras(self, **options: Any) -> None:
-        for env in self._envs:
-            env.close()
+        self._cleanup.close()
+
+    def _see_frame(self, action: Any, result: Any) -> None:
+        if action is not None:
+            self._frames.append(self.read_reward(result[1], result[4]).copy())
 
     def _see(self, row: int, observation: Any, info: Mapping[str, Any]) -> None:
-        mask = info.get("action_mask")
-        if mask is None and isinstance(observation, dict):
-            mask = observation.get("action_mask")
-        if self._features is not None:
-            observation = self._features(observation)
-        if not isinstance(observation, np.ndarray) or observation.ndim != 1:
-            observation = flatten_observation(observation)
-        _put(self._observations, row, observation, "an observation")
-        if mask is None and callable(method := self._mask_methods[row]):
-            mask = method()
-        if mask is None:
-            self._masks[row] = 1
-        else:
-            self._masks[row] = self._actions.allowed(mask)
+        allowed = self._read_masks[row](observation, info)
+        self._masks[row] = 1 if allowed is None else allowed
+        if self._handling.features is not None:
+            observation = self._handling.features(observation)
+        self.seen[row] = observation
+        if self._wide or not isinstance(observation, np.ndarray) or observation.ndim != 1:
+            observation = observation_row(observation, self._wide)
+        if len(observation) != (columns := self._observations.shape[1]):
+            raise InputError(
+                f"an observation should hold {columns} numbers, but held {len(observation)}"
+            )
+        self._observations[row] = observation
 
     def _check(self) -> None:
-        self._read_reward.require_finite(self._rewards)
-        if not np.isfinite(self._observations).all():
-            raise InputError("the environment gave an observation that is NaN or infinite")
+        self.read_reward.require_finite(self._rewards)
+        self.guard.check(self._observations, self.seen)
         if not self._masks.all():
             stuck = ~self._masks.any(axis=1)
             if (stuck & ~(self._terminated | self._truncated)).any():
@@ -103,19 +149,9 @@ class GymBatch(VectorEnv):
             self._masks[stuck] = 1
 
 
-def reset_result(result: Any) -> tuple[Any, dict[str, Any]]:
-    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise InputError("reset must return (observation, info), as Gymnasium's does")
-    return result
-
-
-def step_result(result: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-    if len(result) != 5:
-        raise InputError("step must return (observation, reward, terminated, truncated, info)")
-    return result
-
-
-def _put(table: np.ndarray, row: int, values: np.ndarray, what: str) -> None:
-    if len(values) != table.shape[1]:
-        raise InputError(f"{what} should hold {table.shape[1]} numbers, but held {len(values)}")
-    table[row] = values
+def _generators(env: Env, names: Sequence[str]) -> dict[str, Any]:
+    found = global_generators()
+    if own := set(names) - found.keys():
+        env.reset(seed=0)  # whatever the first reset draws for good, such as a map, stays as it was
+        found |= Contents(env, own).generators
+    return {name: found[name] for name in names if name in found}

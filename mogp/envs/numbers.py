@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+UNBOUNDED = 1e9  # environments write "no bound" as the largest number of a type
+
 
 def as_array(value: Any) -> np.ndarray:
     """Also of tensors, which may need gradients or lie on another device."""

@@ -1,4 +1,4 @@
-"""Where an environment keeps its objectives: in a vector reward, or in keys of `info`."""
+"""Where an environment keeps its objectives: in a vector or a dict, as the reward or in `info`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,14 +9,8 @@ from gymnasium import Env
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
-
-
-def declared(env: Env, name: str) -> Any:
-    """An attribute of the environment or of any wrapper round it, or None."""
-    try:
-        return env.get_wrapper_attr(name)
-    except AttributeError:
-        return None
+from mogp.envs.layers import declared
+from mogp.envs.numbers import as_array
 
 
 def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | None:
@@ -37,11 +31,24 @@ def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | N
     if scales is None:
         scales = [1.0] * len(names)
     elif own_names is not None and set(names) <= set(own_names):
-        if columns and list(names) != list(own_names):
-            raise InputError(f"its reward's columns are {list(own_names)}, in that order")
         by_name = dict(zip(own_names, scales, strict=False))
         scales = [by_name.get(name) for name in names]
     return Objectives.checked({"names": tuple(names), "scales": tuple(scales)}, "")
+
+
+def evident_names(reward: Any, info: Mapping[str, Any]) -> list[str]:
+    """Names for the objectives in one step's reward, where nothing else gives any."""
+    terms = info.get("vector_reward", reward) if is_scalar(reward) else reward
+    if isinstance(terms, Mapping):
+        if len(terms) < 2 or not all(isinstance(key, str) for key in terms):
+            raise InputError(f"its reward has the keys {list(terms)}: name two or more objectives")
+        return list(terms)
+    if is_scalar(terms):
+        raise InputError(
+            "its reward is one number, so there is nothing to balance. Return a vector, or give "
+            f"as objectives the keys of info that hold the reward's terms (it has {list(info)})"
+        )
+    return numbered(as_array(terms).size)
 
 
 def numbered(columns: int) -> list[str]:
@@ -49,49 +56,56 @@ def numbered(columns: int) -> list[str]:
     return [f"r{column}" for column in range(columns)]
 
 
+def is_scalar(reward: Any) -> bool:
+    if isinstance(reward, int | float):
+        return True
+    return not isinstance(reward, Mapping | list | tuple) and as_array(reward).size == 1
+
+
+def declared_columns(env: Env, names: Sequence[str]) -> list[int] | None:
+    """Where these objectives stand among those that the environment names, if it names them all."""
+    own = declared(env, "objective_names")
+    if own is None or not set(names) <= set(own):
+        return None
+    return [list(own).index(name) for name in names]
+
+
 class RewardReader:
-    """Reads each step's vector of objectives."""
+    """Reads each step's vector of objectives. A key that a step lacks counts as 0.
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = tuple(names)
-        self._shape = (len(names),)
-        self._unseen = set(names)
+    With `exhaustive`, the names are meant to be all the keys of a reward that is a dict.
+    """
 
-    def __call__(self, reward: Any, info: Mapping[str, Any], ended: bool) -> Floats:
-        if self._names[0] in info and np.shape(reward) == self._shape:
-            self._check_order(list(reward), [info.get(name) for name in self._names])
-        if type(reward) is np.ndarray and reward.shape == self._shape:
-            return reward
-        if not isinstance(reward, list) and np.size(reward) == 1:
-            # MO-Gymnasium's LinearReward, like our own wrapper, keeps the vector in `info`.
-            reward = info["vector_reward"] if "vector_reward" in info else self._terms(info, ended)
-        try:
-            return np.asarray(reward, float).reshape(self._shape)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"expected one number for each of {list(self._names)}, but a step gave {reward!r}"
-            ) from error
+    def __init__(self, env: Env, names: Sequence[str], *, exhaustive: bool = False) -> None:
+        self._names, self._shape, self._exhaustive = tuple(names), (len(names),), exhaustive
+        columns, plain = declared_columns(env, names), list(range(len(names)))
+        self._order = columns if columns != plain and sorted(columns or ()) == plain else None
+        self._keys: dict[Any, None] | None = None  # those seen so far, if terms go by key
 
-    def _check_order(self, reward: list[float], terms: list[Any]) -> None:
-        """Names label a vector's columns in order, even where `info` has keys of those names."""
-        if all(isinstance(term, int | float | np.number) for term in terms):
-            swapped = np.allclose(sorted(reward), sorted(terms)) and not np.allclose(reward, terms)
-            if swapped:
-                raise InputError(
-                    f"info shows that the reward's columns are not {list(self._names)}, in that "
-                    "order: give the objectives in the reward's order"
-                )
+    def __call__(self, reward: Any, info: Mapping[str, Any]) -> Floats:
+        if type(reward) is not np.ndarray or reward.shape != self._shape:
+            if is_scalar(reward):
+                # MO-Gymnasium's LinearReward, like our own wrapper, keeps the vector in `info`.
+                reward = info.get("vector_reward", info)
+            if isinstance(reward, Mapping):
+                return self._terms(reward, self._exhaustive)
+            reward = self._vector(reward)
+        if self._order:
+            reward = reward[self._order]
+        if info and not info.keys().isdisjoint(self._names):
+            self._check_order(reward.tolist(), [info.get(name, 0) for name in self._names])
+        return reward
 
-    def _terms(self, info: Mapping[str, Any], ended: bool) -> list[Any]:
-        # A term may be absent from a step, but one absent from a whole episode may be misspelt.
-        self._unseen.difference_update(info)
-        if ended and self._unseen:
-            raise InputError(
-                f"the reward is one number, and a whole episode's info had no key "
-                f"{min(self._unseen)!r} (its last keys: {list(info)}). If the name is right, "
-                "report that term as 0 where it does not apply"
-            )
-        return [info.get(name, 0.0) for name in self._names]
+    @property
+    def unseen(self) -> list[str]:
+        """The objectives whose keys no step has had."""
+        return [name for name in self._names if self._keys is not None and name not in self._keys]
+
+    def misspelt(self, name: str) -> InputError:
+        return InputError(
+            f"its reward's terms have no key {name!r}; the keys seen are {list(self._keys or ())}. "
+            "If the name is right, report that term as 0 where it does not apply"
+        )
 
     def require_finite(self, rewards: Floats) -> None:
         """Refuse NaN and infinite rewards, in one vector or in rows of them."""
@@ -101,3 +115,33 @@ class RewardReader:
                 f"the environment gave a NaN or infinite reward for {name!r}, "
                 "which would spread to every value learned"
             )
+
+    def _terms(self, terms: Mapping[str, Any], exhaustive: bool) -> Floats:
+        if self._keys is None or not self._keys.keys() >= terms.keys():
+            self._keys = (self._keys or {}) | dict.fromkeys(terms)
+            if exhaustive and len(self._keys.keys() - self._names):
+                raise InputError(
+                    f"its reward's keys vary, so name the objectives, from {list(self._keys)}"
+                )
+        return self._vector([terms.get(name, 0.0) for name in self._names])
+
+    def _vector(self, given: Any) -> Floats:
+        try:
+            if isinstance(given, list | tuple) and len(given) == len(self._names):
+                given = [x if isinstance(x, int | float) else as_array(x).item() for x in given]
+                return np.array(given, float)
+            return as_array(given).astype(float).reshape(self._shape)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"expected one number for each of {list(self._names)}, but a step gave {given!r}"
+            ) from error
+
+    def _check_order(self, reward: list[float], terms: list[Any]) -> None:
+        """Names label a vector's columns in order, even where `info` has keys of those names."""
+        if all(isinstance(term, int | float | np.number) for term in terms) and reward != terms:
+            swapped = np.allclose(sorted(reward), sorted(terms)) and not np.allclose(reward, terms)
+            if swapped:
+                raise InputError(
+                    f"info shows that the reward's columns are not {list(self._names)}, in that "
+                    "order: give the objectives in the reward's order"
+                )

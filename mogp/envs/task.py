@@ -1,11 +1,12 @@
 """Any Gymnasium environment with several objectives, as a `Task`."""
 
 import dataclasses
-import importlib
+import importlib.util
+import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
+from traceback import walk_tb
 from typing import Any
 
 import gymnasium
@@ -13,19 +14,27 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from mogp.core.arrays import Floats
-from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Objectives, Structure, Task, TaskSpec
+from mogp.core.arrays import Actions, Floats, Keys, Masks
+from mogp.core.errors import InputError, import_extra, require_at_least, users_code
+from mogp.core.policy import Actor
+from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Diagnosis, Structure, Task, TaskSpec
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
-from mogp.envs.batch import GymBatch, reset_result, step_result
-from mogp.envs.rewards import declared, declared_objectives, numbered
-from mogp.envs.spaces import (
+from mogp.envs.batch import GymBatch, Handling
+from mogp.envs.contents import global_generators, restoring
+from mogp.envs.layers import OLD_API, declared, layers, naming_old_api, require_current
+from mogp.envs.masks import MaskFinder, MaskReader, MaskSource
+from mogp.envs.observations import (
+    UNBOUNDED_REAL,
     check_width,
     describe_observations,
     flatten_observation,
 )
+from mogp.envs.probe import Probe
+from mogp.envs.rewards import declared_columns, declared_objectives, evident_names
 
 __all__ = ["GymTask", "flatten_observation", "gym_task"]
+
+_LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,8 +44,17 @@ class GymTask(Task):
     spec: TaskSpec
     factory: Callable[[], Env]
     registration: EnvSpec | None  # what the factory may look up, for a worker that lacks it
-    features: Callable[[Any], Any] | None
-    max_steps: int
+    handling: Handling
+    diagnosis: Diagnosis
+    own_rewards: bool  # whether no wrapper was seen to change them
+    on_batch: Callable[[GymBatch], None] | None = None
+
+    @property
+    def max_copies(self) -> int:
+        return super().max_copies if self.handling.side_by_side else 1
+
+    def diagnose(self) -> Diagnosis:
+        return self.diagnosis
 
     def make_env(self) -> Env:
         """One environment, as its author wrote it."""
@@ -45,21 +63,35 @@ class GymTask(Task):
         return _quietly(self.factory)
 
     def make_envs(self, count: int, seed: int) -> GymBatch:
-        envs = [self.make_env() for _ in range(count)]
-        if len({id(env.unwrapped) for env in envs}) < count:
-            raise InputError("the function must make a new environment each time it is called")
-        return GymBatch(envs, self.spec, self.features, self.max_steps)
+        if count > self.max_copies:
+            raise InputError(f"copies of {self.spec.name} cannot run side by side, as this needs")
+        batch = GymBatch(self.make_env, count, self.spec, self.handling)
+        if self.on_batch is not None:
+            self.on_batch(batch)
+        return batch
+
+    def driven_by(self, choose: Callable[[Any, Floats, Masks], Any]) -> tuple[Task, Actor]:
+        batches: list[GymBatch] = []
+
+        def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
+            batch = batches[-1]
+            seen = [batch.seen[row] for row in batch.running]
+            return np.array(list(map(choose, seen, weights, masks)))
+
+        return dataclasses.replace(self, on_batch=batches.append), act
 
     def known_front(self, gamma: float) -> Floats | None:
         """The discounted returns that the environment says are optimal, one a row, if it says."""
-        with closing(self.make_env()) as env:
-            if (pareto_front := declared(env, "pareto_front")) is None or _reshapes_rewards(env):
-                return None
-            front = np.array(pareto_front(gamma), float)
-            own_names = declared(env, "objective_names")
         names = self.spec.objectives.names
-        if own_names is not None and set(names) <= set(own_names):
-            front = front[:, [list(own_names).index(name) for name in names]]
+        with self.make_env() as env:
+            owners = [hasattr(layer, "pareto_front") for layer in layers(env)]
+            if not any(owners) or not (self.own_rewards or any(owners[:-1])):
+                return None
+            if any(isinstance(layer, gymnasium.RewardWrapper) for layer in layers(env)):
+                return None
+            front = np.array(declared(env, "pareto_front")(gamma), float)
+            if (columns := declared_columns(env, names)) is not None:
+                front = front[:, columns]
         # A wrapper may have added or dropped objectives, and then the front is another task's.
         return front if front.shape[1:] == (len(names),) else None
 
@@ -71,44 +103,84 @@ def gym_task(
     features: Callable[[Any], Any] | None = None,
     max_steps: int | None = None,
 ) -> GymTask:
-    """Describe the environment that an id names, or that a function makes.
+    """Describe and probe the environment that an id names, or that a function makes.
 
-    `objectives` names the reward's columns, or the keys of `info` that hold its terms. `features`
-    turns an observation into the numbers to learn from. Episodes are cut off at `max_steps`.
+    `objectives` names the reward's columns, or the keys that hold its terms. `features` turns an
+    observation into the numbers to learn from. Episodes are cut off at `max_steps`.
     """
     if max_steps is not None:
         require_at_least("max_steps", max_steps, 1)
     if features is not None and not callable(features):
         raise InputError(f"features must be a function of an observation, not {features!r}")
-    factory = _factory(source, max_steps)
-    with closing(_first_env(factory, source)) as env:
-        made_from = env.unwrapped.spec
-        env_id = made_from.id if made_from else None
+    with users_code(), restoring(global_generators().values()):
+        factory = _factory(source, max_steps)
+        env = _first_env(factory, source)
+        env_id = env.unwrapped.spec.id if env.unwrapped.spec else None
         name = env_id or type(env.unwrapped).__name__
-        limit = int(max_steps or declared(env, "_max_episode_steps") or DEFAULT_MAX_STEPS)
         try:
-            actions, array = describe_actions(env.action_space)
-            observation = _observation(env, features)
-            fields = {
-                "name": name,
-                "source": "environment",
-                "env_id": env_id,
-                "actions": actions,
-                "action_array": array,
-                "observation": observation,
-                "objectives": declared_objectives(env, objectives)
-                or _probe(env, action_codec(actions, array)),
-                "structure": None if features else _structure(env),
-                "details": {
-                    "max_steps": limit,
-                    "own_features": features is not None,
-                    "arguments": _plain_arguments(made_from),
-                },
-            }
-            spec = TaskSpec.checked(fields, "")
+            with env, naming_old_api(env):
+                spec, handling = _describe(env, name, env_id, objectives, features, max_steps)
+            probe = Probe(partial(_quietly, factory), spec, handling)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-    return GymTask(spec, factory, _portable(gymnasium.registry.get(env_id or "")), features, limit)
+    diagnosis = probe.diagnosis
+    if max_steps is not None and handling.max_steps < max_steps:
+        note = f"Its own TimeLimit ends episodes at {handling.max_steps:,} steps, before max_steps."
+        diagnosis = diagnosis.model_copy(update={"notes": (*diagnosis.notes, note)})
+    registration = _portable(gymnasium.registry.get(env_id or ""))
+    return GymTask(probe.spec, factory, registration, probe.handling, diagnosis, probe.own_rewards)
+
+
+def _describe(
+    env: Env,
+    name: str,
+    env_id: str | None,
+    names: Sequence[str] | None,
+    features: Callable[[Any], Any] | None,
+    max_steps: int | None,
+) -> tuple[TaskSpec, Handling]:
+    """From what the environment declares, and from one step."""
+    actions, array = describe_actions(env.action_space)
+    coordinates = describe_observations(env.observation_space) if features is None else None
+    objectives = declared_objectives(env, names)
+    mask, observation, reward, info = _first_step(env, action_codec(actions, array))
+    stated = [max_steps, *(getattr(layer, "_max_episode_steps", None) for layer in layers(env))]
+    limit = int(min(filter(None, stated), default=DEFAULT_MAX_STEPS))
+    fields = {
+        "name": name,
+        "source": "environment",
+        "env_id": env_id,
+        "actions": actions,
+        "action_array": array,
+        "observation": _feature_columns(features(observation)) if features else coordinates,
+        "objectives": objectives or declared_objectives(env, evident_names(reward, info)),
+        "structure": None if features else _structure(env),
+        "details": {
+            "max_steps": limit,
+            "own_features": features is not None,
+            "arguments": _plain_arguments(env.unwrapped.spec),
+        },
+    }
+    handling = Handling(features, limit, not any(stated), objectives is None, mask)
+    return TaskSpec.checked(fields, ""), handling
+
+
+def _first_step(env: Env, actions: ListedActions) -> tuple[MaskSource | None, Any, Any, Any]:
+    """Where the mask is; the first observation; and the reward and info of an allowed step."""
+    finder = MaskFinder(env)
+    observation, info = require_current(env.reset(seed=0), 2)
+    if actions.count:
+        source = finder.source(actions)
+        allowed = MaskReader(env, source, actions, finder.masks)(observation, info)
+        if allowed is not None and not allowed.any():
+            raise InputError("an action mask allowed no action, yet the episode had not ended")
+        (value,) = actions.values(np.array([0 if allowed is None else allowed.argmax()]))
+    else:
+        source, (value,) = None, actions.values(np.zeros(1))
+    _, reward, _, _, info = require_current(
+        env.step(int(value) if actions.are_numbers else value), 5
+    )
+    return source or (finder.source(actions) if actions.count else None), observation, reward, info
 
 
 def _plain_arguments(made_from: EnvSpec | None) -> str | None:
@@ -116,12 +188,6 @@ def _plain_arguments(made_from: EnvSpec | None) -> str | None:
     given = made_from.kwargs.items() if made_from else ()
     plain = [f"{name}={value!r}" for name, value in given if isinstance(value, str | int | float)]
     return ", ".join(sorted(plain)) or None
-
-
-def _reshapes_rewards(env: Env) -> bool:
-    while isinstance(env, gymnasium.Wrapper) and not isinstance(env, gymnasium.RewardWrapper):
-        env = env.env
-    return isinstance(env, gymnasium.RewardWrapper)
 
 
 def _factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable[[], Env]:
@@ -142,10 +208,9 @@ def _factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable
 def _registered_id(source: str) -> str:
     module, _, env_id = source.rpartition(":")
     if module:
-        try:
-            importlib.import_module(module)
-        except (ImportError, TypeError) as error:
-            raise InputError(f"cannot import {module!r} for {source!r}: {error}") from error
+        if not _exists(module):
+            raise InputError(f"cannot import {module!r} for {source!r}: there is no such module")
+        importlib.import_module(module)
     elif env_id not in gymnasium.registry:
         try:
             import_extra("mo_gymnasium", "mo")
@@ -154,6 +219,16 @@ def _registered_id(source: str) -> str:
                 f"Gymnasium has no environment {env_id!r}. If it is MO-Gymnasium's: {error}"
             ) from error
     return env_id
+
+
+def _exists(module: str) -> bool:
+    """Asked apart from importing it, so that an error inside the module keeps its traceback."""
+    parent = module.rpartition(".")[0]
+    if not all(module.split(".")) or (parent and not _exists(parent)):
+        return False
+    if parent and not hasattr(importlib.import_module(parent), "__path__"):
+        return module in sys.modules
+    return module in sys.modules or importlib.util.find_spec(module) is not None
 
 
 def _quietly(factory: Callable[[], Env]) -> Env:
@@ -166,11 +241,26 @@ def _quietly(factory: Callable[[], Env]) -> Env:
 def _first_env(factory: Callable[[], Env], source: object) -> Env:
     try:
         env = _quietly(factory)
-    except (gymnasium.error.Error, ImportError) as error:
-        raise InputError(f"cannot make the environment {source!r}: {error}") from error
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
+        if "Gym is incompatible" in str(error):
+            raise InputError(f"{source}: {OLD_API}") from error
+        if isinstance(error, gymnasium.error.Error) or _raised_by_gymnasium(error):
+            raise InputError(f"cannot make the environment {source!r}: {error}") from error
+        raise
+    if any(kind.__module__ == "gym.core" for kind in type(env).__mro__) and not isinstance(
+        env, Env
+    ):
+        raise InputError(f"{type(env).__name__}: {OLD_API}")
     if not isinstance(env, Env):
         raise InputError(f"the function must return one gymnasium.Env, not {env!r}")
     return env
+
+
+def _raised_by_gymnasium(error: Exception) -> bool:
+    """A missing entry point or package is bad input; a fault in the user's own code is not."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    packages = {module.partition(".")[0] for module in modules}
+    return isinstance(error, ImportError) and packages <= _LIBRARIES
 
 
 def _portable(registration: EnvSpec | None) -> EnvSpec | None:
@@ -181,37 +271,15 @@ def _portable(registration: EnvSpec | None) -> EnvSpec | None:
     return dataclasses.replace(registration, entry_point=creator)
 
 
-def _observation(env: Env, features: Callable[[Any], Any] | None) -> tuple[Coordinate, ...]:
-    if features is None:
-        return describe_observations(env.observation_space)
-    example = features(reset_result(env.reset(seed=0))[0])
+def _feature_columns(example: Any) -> tuple[Coordinate, ...]:
     try:
         columns = len(flatten_observation(example))
     except (TypeError, ValueError) as error:
         raise InputError(f"features must return numbers, not {example!r}") from error
     check_width(columns)
-    return (Coordinate(kind="real", low=None, high=None),) * columns
+    return (UNBOUNDED_REAL,) * columns
 
 
 def _structure(env: Env) -> Structure | None:
     structure = declared(env, "structure")  # the name is common enough to mean something else
     return structure if isinstance(structure, Structure) else None
-
-
-def _probe(env: Env, actions: ListedActions) -> Objectives:
-    """Take one step to count the objectives, where nothing else tells us."""
-    mask = reset_result(env.reset(seed=0))[1].get("action_mask")
-    if mask is None and callable(method := declared(env, "action_masks")):
-        mask = method()
-    first = 0 if mask is None else actions.allowed(mask).argmax()
-    _, reward, _, _, info = step_result(
-        env.step(
-            actions.values(np.array([first]))[0] if actions.count else env.action_space.sample()
-        )
-    )
-    if (columns := np.asarray(reward).size) < 2:
-        raise InputError(
-            "its reward is one number, so there is nothing to balance. Return a vector, or give "
-            f"as objectives the keys of info that hold the reward's terms (it has {list(info)})"
-        )
-    return Objectives(names=tuple(numbered(columns)), scales=(1.0,) * columns)

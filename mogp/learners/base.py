@@ -63,6 +63,7 @@ class Learner(ABC, Generic[SettingsT]):
         self.settings = settings
         self.episodes = 0  # trained on so far; the training loop counts both
         self.steps = 0
+        self.masked = False  # whether a mask has ever forbidden it an action
 
     @abstractmethod
     def means(self, observations: Floats, weights: Floats) -> Floats:
@@ -89,9 +90,19 @@ class Learner(ABC, Generic[SettingsT]):
         return {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
 
     @property
+    def batch_size(self) -> int:
+        """How many episodes to run side by side before the next update."""
+        return self.settings.batch
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What a user should know of this learner on this task."""
         return ()
+
+    @property
+    def better_learner(self) -> str | None:
+        """The name of one that usually does better on this task."""
+        return "shared" if self.spec.structure is not None and self.name != "shared" else None
 
     def budget(self, episodes: int | None, steps: int | None) -> tuple[int | None, int | None]:
         """A user's budget of episodes or of steps, checked; with neither, the learner's own."""

@@ -9,7 +9,6 @@ from gymnasium.vector import VectorEnv
 
 from mogp.core.arrays import Floats, Keys
 from mogp.core.episodes import Episodes, Outcomes
-from mogp.core.errors import InputError, require_at_least
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
@@ -18,6 +17,7 @@ from mogp.learners.base import Learner, Step
 # Labels of the keys derived from an episode's key. The environment gets the key itself.
 _WEIGHTS, _FIRST_STEP = 100, 101
 _EVALUATION_BATCH = 256
+MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
 
 
 def play(
@@ -25,10 +25,10 @@ def play(
 ) -> Iterator[Step]:
     """Run one episode for each key, side by side, for at most `max_steps` steps in all.
 
-    With a budget there must be no more keys than steps. Spare environments idle along.
+    With a budget there must be no more keys than steps. Spare environments are not used.
     """
     seeds: Any = np.resize(keys, envs.num_envs).tolist()  # `VectorEnv` is typed for one seed only
-    observations, info = envs.reset(seed=seeds)
+    observations, info = envs.reset(seed=seeds, options={"episodes": len(keys)})
     rows = np.arange(len(keys))
     actions = np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
     label = _FIRST_STEP
@@ -79,14 +79,9 @@ def record(
     )
 
 
-def budget_episodes(episodes: int | None, steps: int | None) -> int | None:
-    """Check a user's budget for training. With none, it is the paper's 3,000 episodes."""
-    if episodes is not None and steps is not None:
-        raise InputError("give either --episodes or --steps, not both")
-    for name, budget in (("episodes", episodes), ("steps", steps)):
-        if budget is not None:
-            require_at_least(name, budget, 1)
-    return 3000 if episodes is None and steps is None else episodes
+def capped_in(envs: VectorEnv) -> int:
+    """How many episodes the default time limit has cut off. Only adapted environments have one."""
+    return getattr(envs.unwrapped, "capped", 0)
 
 
 def train(
@@ -99,24 +94,26 @@ def train(
     weights: Floats | None = None,
     explore: Actor | None = None,
     on_batch: Callable[[Episodes], None] | None = None,
-) -> None:
+) -> int:
     """Train for so many more episodes or environment steps, whichever runs out first.
 
     Each episode gets fresh random weights, unless `weights` fixes one vector for all. `explore`
-    acts in place of the learner's own exploration.
+    acts in place of the learner's own exploration. Returns how many episodes the default time
+    limit cut off.
     """
     if episodes is None and steps is None:
         raise ValueError("training needs a budget of episodes or steps")
 
     def next_count() -> int:
-        limits = (learner.settings.batch, task.max_copies, episodes, steps)
+        limits = (learner.batch_size, task.max_copies, episodes, steps)
         return min(limit for limit in limits if limit is not None)
 
     learner.begin(seed, weights)
-    envs = task.make_envs(next_count(), seed)
+    envs, capped = task.make_envs(next_count(), seed), 0
     try:
         while count := next_count():
             if count != envs.num_envs:  # an idle environment would spend steps nobody counts
+                capped += capped_in(envs)
                 envs.close()
                 envs = task.make_envs(count, seed)
             keys = episode_keys(seed, Phase.TRAIN, learner.episodes, count)
@@ -126,6 +123,7 @@ def train(
                 asked = np.tile(weights, (count, 1))
             batch = record(envs, explore or learner.explore, asked, keys, steps, learner.observe)
             learner.learn(batch)
+            learner.masked = learner.masked or not batch.masks.all()
             learner.episodes += count
             learner.steps += len(batch.actions)
             episodes = None if episodes is None else episodes - count
@@ -135,6 +133,7 @@ def train(
     finally:
         envs.close()
     learner.finish()
+    return capped + capped_in(envs)
 
 
 def evaluate(
@@ -159,6 +158,5 @@ def evaluate(
                 rewards = step.rewards.astype(float)
                 totals[batch][step.rows] += rewards
                 discounted[batch][step.rows] += gamma**time * rewards
-        capped = getattr(envs, "capped", 0)
     shape = (len(grid), episodes, grid.shape[1])
-    return Outcomes(totals.reshape(shape), discounted.reshape(shape), capped)
+    return Outcomes(totals.reshape(shape), discounted.reshape(shape), capped_in(envs))

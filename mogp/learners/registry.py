@@ -24,6 +24,11 @@ def default_learner(spec: TaskSpec) -> str:
     return ReplayLearner.name if spec.structure is None else SharedLearner.name
 
 
+def default_gamma(spec: TaskSpec) -> float:
+    """Asked of the class, since the default learner may refuse a task that others can play."""
+    return LEARNERS[default_learner(spec)].settings_type.model_fields["gamma"].default
+
+
 def make_learner(spec: TaskSpec, learner: LearnerChoice = None, **settings: Any) -> Learner:
     """An untrained learner, by name or on a GPyTorch kernel. Settings of None keep the default."""
     settings = {name: value for name, value in settings.items() if value is not None}

@@ -19,7 +19,7 @@ from mogp.learners.registry import LEARNERS
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
-POLICY_FORMAT = 1
+POLICY_FORMAT = 2  # it only added to format 1, so one reader serves both
 
 
 class _Header(Record):
@@ -30,6 +30,7 @@ class _Header(Record):
     reward_factor: PositiveFloat = 1.0  # what its training rewards were multiplied by
     episodes: NonNegativeInt
     steps: NonNegativeInt
+    masked: bool = False
 
 
 class Stored(NamedTuple):
@@ -50,6 +51,7 @@ def pack_learner(
         reward_factor=reward_factor,
         episodes=learner.episodes,
         steps=learner.steps,
+        masked=learner.masked,
     )
     return pack_arrays("policy", POLICY_FORMAT, header.model_dump(mode="json"), learner.arrays())
 
@@ -70,7 +72,7 @@ def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Store
     except InputError as error:
         where = source if isinstance(source, Path) else "the policy"
         raise InputError(f"{where} cannot be used: {error}") from error
-    learner.episodes, learner.steps = header.episodes, header.steps
+    learner.episodes, learner.steps, learner.masked = header.episodes, header.steps, header.masked
     return Stored(learner, weights, header.reward_factor)
 
 

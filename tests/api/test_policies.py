@@ -128,8 +128,8 @@ def test_policies_of_format_1_still_open_and_act(learner):
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
-    saved.write_bytes(pack_arrays("policy", 2, *unpack_arrays(saved, "policy", 1)))
-    with pytest.raises(mogp.InputError, match=r"format 2.*upgrade"):
+    saved.write_bytes(pack_arrays("policy", 3, *unpack_arrays(saved, "policy", 2)))
+    with pytest.raises(mogp.InputError, match=r"format 3.*upgrade"):
         mogp.load_policy(saved)
 
 
@@ -224,3 +224,18 @@ def test_a_test_in_another_setting_says_so(policy):
     assert mogp.evaluate("CamRestaurants", policy, episodes=1).notes == ()
     (note,) = mogp.evaluate("CamRestaurants", policy, episodes=1, hang_up=False).notes
     assert "hang_up = True" in note
+
+
+def test_train_warns_of_a_policy_that_is_no_better_than_a_trivial_one(tmp_path):
+    out = tmp_path / "policy.npz"
+    with pytest.warns(UserWarning, match="no better than a trivial one"):
+        mogp.train("CamRestaurants", weights=0.05, episodes=300, out=out)  # it hangs up at once
+    assert mogp.train("CamRestaurants", weights=0.7, episodes=500, out=out).notes == ()
+
+
+def test_work_that_would_be_lost_or_not_fit_is_refused_first(tmp_path):
+    with pytest.raises(mogp.InputError, match="cannot be written"):
+        mogp.train("CamRestaurants", episodes=10**9, out=tmp_path / ("long" * 60 + ".npz"))
+    with pytest.raises(mogp.InputError, match="the limit is 20,000,000"):
+        mogp.evaluate("CamRestaurants", "random", episodes=10**9)
+    assert not list(tmp_path.iterdir())

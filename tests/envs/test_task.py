@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from copy import deepcopy
 
 import cloudpickle
 import gymnasium
@@ -30,7 +31,10 @@ class Toy(gymnasium.Env):
     def __init__(self, reward=(1.0, -2.0), info=None, space=None, stop=0.3, log=None, **declared):
         self.reward, self.info, self.stop = reward, info or {}, stop
         self.log = [] if log is None else log
-        self.observation_space, self.action_space = space or spaces.Discrete(3), spaces.Discrete(3)
+        self.observation_space, self.action_space = (
+            deepcopy(space) or spaces.Discrete(3),
+            spaces.Discrete(3),
+        )
         vars(self).update(declared)
 
     def reset(self, *, seed=None, options=None):
@@ -93,11 +97,11 @@ def test_declarations_are_found_through_wrappers():
     task = gym_task(make)
     assert (task.spec.objectives.names, task.spec.objectives.scales) == (("gain", "cost"), (10, -2))
     assert task.known_front(0.5).tolist() == [[0.5, 2], [3, 4]]
-    assert task.max_steps == 7
+    assert task.spec.details["max_steps"] == 7
     assert task.spec.structure == declared["structure"]
     assert toy(structure="a maze").spec.structure is None
     assert toy().known_front(0.5) is None
-    doubled = gym_task(lambda: gymnasium.wrappers.TransformReward(task.make_env(), lambda r: 2 * r))
+    doubled = gym_task(lambda: gymnasium.wrappers.TransformReward(task.make_env(), np.negative))
     assert doubled.known_front(0.5) is None
 
 
@@ -176,6 +180,7 @@ def test_an_episode_depends_on_its_own_seed_alone():
 def test_every_step_is_counted(steps):
     log = []
     task = toy(log=log)
+    log.clear()  # of the probe's steps
     learner = ReplayLearner(task.spec, ReplaySettings())
     train(task, learner, seed=0, steps=steps)
     assert len(log) == learner.steps == steps
@@ -259,11 +264,3 @@ def test_names_in_another_order_than_the_rewards_columns_are_refused():
     assert play(toy(info={"a": 1, "b": -2})).rewards[0].tolist() == [1, -2]
     with pytest.raises(InputError, match="in the reward's order"):
         play(toy(info={"a": -2, "b": 1}))
-
-
-@pytest.mark.parametrize(
-    "old", [{"reset": lambda seed: 0}, {"step": lambda action: (0, (1, 2), True, {})}]
-)
-def test_the_old_gym_interface_is_named(old):
-    with pytest.raises(InputError, match="must return"):
-        play(toy(**old))

@@ -120,7 +120,7 @@ def mutate(node, chance):
 
 
 def fuzz(rounds):
-    header, arrays = unpack_arrays(FIXTURE, "policy", 1)
+    header, arrays = unpack_arrays(FIXTURE, "policy", 2)
     refused = 0
     for seed in range(rounds):
         chance, damaged, members = random.Random(seed), json.loads(json.dumps(header)), dict(arrays)
@@ -130,7 +130,7 @@ def fuzz(rounds):
             name = chance.choice(sorted(members))
             members[name] = chance.choice([members[name][1:], members[name] * 0, -members[name].T])
         try:
-            policy = mogp.Policy(unpack_learner(pack_arrays("policy", 1, damaged, members)))
+            policy = mogp.Policy(unpack_learner(pack_arrays("policy", 2, damaged, members)))
         except mogp.InputError:
             refused += 1
         else:

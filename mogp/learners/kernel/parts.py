@@ -83,7 +83,10 @@ def bind(kernel: Kernel, layout: Layout) -> Kernel:
         if isinstance(part, On):
             part._columns = [layout.columns(name) for name in part.inputs]
     try:
-        _try_out(Covariance(bound), layout)
+        # Some kernels draw their features on first use, and every copy must draw the same ones.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            _try_out(Covariance(bound), layout)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
         raise InputError(
             f"the kernel cannot be used on this task's {layout.belief} belief, {layout.action} "

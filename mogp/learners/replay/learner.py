@@ -60,7 +60,12 @@ class ReplayLearner(Learner[ReplaySettings]):
     @property
     def notes(self) -> tuple[str, ...]:
         note = "These observations are continuous, where --learner model usually needs fewer steps."
-        return (note,) if any(entry.kind == "real" for entry in self.spec.observation) else ()
+        return (note,) if self.better_learner == "model" else ()
+
+    @property
+    def better_learner(self) -> str | None:
+        continuous = any(entry.kind == "real" for entry in self.spec.observation)
+        return super().better_learner or ("model" if continuous else None)
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         return self._fitted()(observations, weights)[0]

@@ -1,0 +1,121 @@
+"""Records of what every layer of an environment did in a few episodes."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
+from mogp.core.task import TaskSpec
+from mogp.envs.batch import GymBatch
+from mogp.envs.layers import Tap, is_current, layers
+from mogp.envs.observations import MergeGuard, flatten_observation
+from mogp.envs.rewards import RewardReader, is_scalar
+
+
+class Frame(NamedTuple):
+    """What one layer was given and returned. A reset has no action and no reward."""
+
+    action: Floats
+    observation: Floats
+    reward: Floats  # the objectives, if they can be read at this layer
+    scalar: bool  # whether they came from `info`
+
+
+@dataclass
+class Trace:
+    """One play: for each reset or step, the frames of each layer, and what a learner saw."""
+
+    calls: list[list[list[Frame]]] = field(default_factory=list)
+    outcomes: list[Floats] = field(default_factory=list)
+    rewards: list[Floats] = field(default_factory=list)
+    observations: list[Floats] = field(default_factory=list)  # exact, after any `features`
+    masked: bool = False
+
+    def agrees(self, other: "Trace") -> bool:
+        """Over the length of the shorter."""
+        return all(map(close_to, self.outcomes, other.outcomes))
+
+    def pays_as(self, other: "Trace") -> bool:
+        return all(map(close_to, self.rewards, other.rewards))
+
+    def layer(self, depth: int) -> list[Floats]:
+        return [np.hstack(frame[:3]) for call in self.calls for frame in call[depth]]
+
+
+class Watched:
+    """One copy, with a tap on every layer."""
+
+    def __init__(self, batch: GymBatch, spec: TaskSpec) -> None:
+        self.batch, self.env, self._box = batch, batch.envs[0], spec.action_box
+        batch.guard = MergeGuard(range(len(spec.observation)))  # here, merging is to be mended
+        self.finished = False  # whether it has played an episode to its end
+        self._frames: list[list[Frame]] = [[] for _ in layers(self.env)]
+        self._recording = False
+        for depth, layer in enumerate(layers(self.env)):
+            Tap(layer, partial(self._see, depth, RewardReader(layer, spec.objectives.names)))
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def episode(self, seed: int, choices: int, trace: Trace | None = None) -> Iterator[None]:
+        """Pauses after the reset and after each step. Every action is an allowed one."""
+        random, reward, self._recording = (
+            np.random.default_rng(choices),
+            np.zeros(0),
+            trace is not None,
+        )
+        row, info = self.batch.reset(seed=[seed])
+        while True:
+            (mask,), frames = info["action_mask"], self._frames
+            self._frames = [[] for _ in frames]
+            if trace is not None:
+                trace.calls.append(frames)
+                trace.outcomes.append(np.hstack([row[0], mask, reward, len(self.batch.running)]))
+                trace.observations.append(flatten_observation(self.batch.seen[0], np.longdouble))
+                trace.rewards.append(reward.copy())
+                trace.masked |= not mask.all()
+            yield
+            if not self.batch.running:
+                self.finished = True
+                return
+            if self._box is None:
+                action = np.where(mask, random.random(len(mask)), -1).argmax(keepdims=True)
+            else:
+                action = random.uniform([self._box.low], [self._box.high])
+            row, rewards, *_, info = self.batch.step(action)
+            reward = rewards[0]
+
+    def forever(self) -> Iterator[None]:
+        for seed in itertools.count(100):
+            yield from self.episode(seed, seed)
+
+    def _see(self, depth: int, read: RewardReader, action: Any, result: Any) -> None:
+        if not self._recording:
+            return
+        reward, scalar = np.zeros(0), False
+        if action is not None and is_current(result, 5):
+            with suppress(InputError):
+                reward, scalar = np.array(read(result[1], result[4]), float), is_scalar(result[1])
+        observation = result[0] if isinstance(result, tuple) else result
+        self._frames[depth].append(Frame(_numbers(action), _numbers(observation), reward, scalar))
+
+
+def _numbers(value: Any) -> Floats:
+    """Inner layers may deal in anything."""
+    with suppress(TypeError, ValueError):
+        if value is not None:
+            return flatten_observation(value, np.float64)
+    return np.zeros(0)
+
+
+def close_to(first: Floats, second: Floats) -> bool:
+    """Physics engines do not always repeat their last bits."""
+    return first.shape == second.shape and (
+        first.tobytes() == second.tobytes() or np.allclose(first, second, 1e-5, 1e-9, True)
+    )
