@@ -1,0 +1,149 @@
+"""Exact GP posteriors over (state, action) pairs, from sufficient statistics.
+
+Both kernels have a part that the actions share and a part of each action's own,
+
+    k((s, a), (s', a')) = noise^2 [k_shared(s, s') + delta(a, a') k_own(s, s')],
+
+so an action that was seldom taken is drawn towards the others. Prior variances are in units of
+the noise's. The posterior mean is then linear in `sums`, the features times the targets added up
+over each action's rows, and one factorisation serves any number of targets.
+
+The variances maximise the marginal likelihood of every row. That has a closed form in these
+statistics, where GPyTorch would need the rows themselves, and so a small sample of them.
+"""
+
+from typing import Protocol, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import minimize
+
+from mogp.core.arrays import Floats, Ints
+
+_LEAST, _MOST = 1e-8, 1e6  # prior variances
+_FLAT = 1e12  # the variance of the overall level, so that a target's origin does not matter
+_UPDATES = 8
+# The likelihood is ruled by the commonest pairs, which are often the quietest, and left to itself
+# it denies that the rest differ. So 20 rows of a pair always count for as much as its prior.
+_LEAST_PAIR = 0.05
+
+
+class ActionPosterior(Protocol):
+    def mean(self, sums: Floats) -> Floats:
+        """The coefficients of the features. Both arrays are (features, actions, targets)."""
+
+    def tuned(self, sums: Floats, squares: float) -> Self:
+        """With the prior that suits one target, given its sums and its sum of squares."""
+
+
+class FeaturePosterior:
+    """k(s, s') = sum of variance x f(s) x f(s') over the features f, of which the first is 1.
+
+    The features of a group have one variance. A factorisation costs O(actions x features^3).
+    """
+
+    def __init__(self, grams: Floats, groups: Ints, variances: Floats | None = None) -> None:
+        """`grams` is (actions, features, features); `variances` is (2, groups): shared, own."""
+        self.grams, self.groups = grams, groups
+        self.variances = np.full((2, groups.max() + 1), 0.1) if variances is None else variances
+        self.variances[0, groups[0]] = _FLAT
+        shared, self._own = 1 / self.variances[:, groups]
+        # Given the shared coefficients the actions are independent, so eliminate theirs first.
+        self._conditional = np.array([_inverse(gram + np.diag(self._own)) for gram in grams])
+        self._coupling = self._conditional @ grams
+        left = self._own[:, None] * self._coupling.sum(axis=0)
+        self._shared = _inverse(np.diag(shared) + (left + left.T) / 2)
+
+    def mean(self, sums: Floats) -> Floats:
+        return self._means(sums)[1]
+
+    def tuned(self, sums: Floats, squares: float) -> Self:
+        """MacKay's (1992) updates: a variance is its coefficients' size over their freedom."""
+        posterior, rows = self, self.grams[:, 0, 0].sum()
+        for _ in range(_UPDATES):
+            shared, total = (each[..., 0] for each in posterior._means(sums[..., None]))
+            noise = _unexplained(squares, sums, total) / max(rows - 1, 1)
+            sizes = np.array([shared**2, ((total - shared[:, None]) ** 2).sum(axis=1)]) / noise
+            size, freedom = (
+                np.array([np.bincount(self.groups, part) for part in each])
+                for each in (sizes, posterior._freedom())
+            )
+            variances = np.clip(size / np.maximum(freedom, _LEAST), _LEAST, _MOST)
+            posterior = type(self)(self.grams, self.groups, variances)
+        return posterior
+
+    def _means(self, sums: Floats) -> tuple[Floats, Floats]:
+        """The shared coefficients, and their sum with each action's own."""
+        own = self._own[:, None]
+        alone = self._conditional @ np.ascontiguousarray(sums.swapaxes(0, 1))
+        shared = self._shared @ (own * alone.sum(axis=0))
+        return shared, (alone + self._conditional @ (own * shared)).swapaxes(0, 1)
+
+    def _freedom(self) -> Floats:
+        """1 - posterior variance / prior variance, of the shared and the own coefficients."""
+        own = np.einsum("aii->i", self._conditional)
+        own = own + np.einsum("aij,aij->i", self._coupling @ self._shared, self._coupling)
+        shared = self._shared.diagonal() / self.variances[0, self.groups]
+        return np.array([1 - shared, len(self.grams) - own * self._own])
+
+
+class CellPosterior:
+    """For states that recur: k_shared = state x delta(s, s'), k_own = action + pair x delta(s, s').
+
+    A state's features are its indicator, so the coefficients are a table of values. A
+    factorisation costs O(states x actions^2).
+    """
+
+    def __init__(self, counts: Floats, variances: Floats | None = None) -> None:
+        """`counts` is (states, actions); `variances` are those of a state, an action and a pair."""
+        self.counts = counts
+        self.variances = np.array([1.0, 1.0, 0.5]) if variances is None else variances
+        state, action, pair = self.variances
+        self._kept = 1 / (1 + counts * pair)  # of what the state and the action alone predict
+        self._weights = weights = counts * self._kept
+        self._states = 1 / (1 / state + weights.sum(axis=1, keepdims=True))
+        actions = counts.shape[1]
+        level = np.full((actions, actions), 1 / actions)
+        prior = (np.eye(actions) - level) / action + level / (action + actions * _FLAT)
+        self._precision = (
+            prior + np.diag(weights.sum(axis=0)) - weights.T @ (weights * self._states)
+        )
+
+    def mean(self, sums: Floats) -> Floats:
+        kept = self._kept[..., None]
+        weighted = sums * kept
+        alone = weighted.sum(axis=1) * self._states
+        actions = np.linalg.solve(self._precision, weighted.sum(axis=0) - self._weights.T @ alone)
+        states = alone - self._states * (self._weights @ actions)
+        weighted *= self.variances[2]
+        weighted += (states[:, None] + actions) * kept
+        return weighted
+
+    def tuned(self, sums: Floats, squares: float) -> Self:
+        def loss(logarithms: Floats) -> float:
+            return -type(self)(self.counts, np.exp(logarithms)).log_likelihood(sums, squares)
+
+        bounds = np.log([(_LEAST, _MOST), (_LEAST, _MOST), (_LEAST_PAIR, _MOST)])
+        best = minimize(loss, np.log([0.5, 0.05, 0.1]), bounds=bounds, tol=1e-6)
+        return type(self)(self.counts, np.exp(best.x))
+
+    def log_likelihood(self, sums: Floats, squares: float) -> float:
+        """The log marginal likelihood at the best noise, up to a constant."""
+        state, action, _ = self.variances
+        unexplained = _unexplained(squares, sums, self.mean(sums[..., None])[..., 0])
+        log_determinant = (
+            np.linalg.slogdet(self._precision)[1]
+            + (self.counts.shape[1] - 1) * np.log(action)
+            + np.log(state / self._states).sum()
+            - np.log(self._kept).sum()
+        )
+        return float(-((self.counts.sum() - 1) * np.log(unexplained) + log_determinant) / 2)
+
+
+def _inverse(precision: Floats) -> Floats:
+    return cho_solve(cho_factor(precision), np.eye(len(precision)))
+
+
+def _unexplained(squares: float, sums: Floats, coefficients: Floats) -> float:
+    """y' (I + K)^-1 y, kept above rounding error for a target that is fitted exactly."""
+    return max(squares - float((sums * coefficients).sum()), 1e-14 * squares, 1e-300)
