@@ -1,0 +1,147 @@
+"""The features of a log's states, and the sums over rows that every fit is made from."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from mogp.core.arrays import Floats, Ints
+from mogp.gp.actions import ActionPosterior, CellPosterior, FeaturePosterior
+from mogp.gp.columns import CellFeatures, ColumnFeatures, Encoded, distinct_rows
+from mogp.sources.logs.tables.log import DecisionLog
+
+Features: TypeAlias = ColumnFeatures | CellFeatures
+Matrix: TypeAlias = Floats | sparse.sparray
+
+_MAX_CELLS = 4096
+_VISITS = 20  # rows for each distinct state, on average, from which states count as recurring
+_SAMPLE = 50_000  # rows that the feature map is fitted to
+_PROBES = 2048
+_OPERATIONS = 1e8  # actions x features^3, the cost of one factorisation
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Sums over the complete rows of some episodes.
+
+    With z a row's rewards followed by the next state's features, any Bellman target is a linear
+    function of z. So no fit and no backup has to go through the rows again.
+    """
+
+    grams: Floats  # (actions, features, features), or for cells the counts (states, actions)
+    sums: Matrix  # (features x actions, z)
+    squares: Matrix  # (z, z)
+    first: Floats  # (features,): summed over the episodes' first rows
+    episodes: int
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(lambda a, b: a + b, vars(self).values(), vars(other).values()))
+
+
+class ColumnBasis:
+    """Features of the columns. Backups are made at a sample of the logged states, the probes."""
+
+    def __init__(self, log: DecisionLog, rng: np.random.Generator) -> None:
+        self.log = log
+        sample = log.states[rng.permutation(len(log.states))[:_SAMPLE]]
+        budget = int((_OPERATIONS / len(log.schema.actions)) ** (1 / 3))
+        self.features = ColumnFeatures.fit(sample, log.schema.categorical, budget, rng)
+        self.probes = np.asarray(self.features(sample[:_PROBES]).features, float)
+        self.frequencies = np.full(len(self.probes), 1 / len(self.probes))
+        gram = self.probes.T @ self.probes
+        self.projector = self._solve(gram, self.probes.T)  # values at the probes -> coefficients
+
+    def encode(self, rows: Ints) -> Encoded:
+        return self.features(self.log.states[rows])
+
+    def moments(self, episodes: Ints) -> Moments:
+        log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
+        width = log.rewards.shape[1] + size * log.sequential
+        grams, sums = np.zeros((actions, size, size)), np.zeros((size, actions, width))
+        squares, first = np.zeros((width, width)), np.zeros(size)
+        for chunk, rows in log.chunks(episodes):
+            features = np.ascontiguousarray(self.encode(rows).features, float)
+            first += features[np.cumsum(log.lengths[chunk]) - log.lengths[chunk]].sum(axis=0)
+            z = log.rewards[rows]
+            if log.sequential:
+                z = np.hstack([z, np.roll(features, -1, axis=0) * ~log.last[rows, None]])
+            for action in range(actions):
+                taken = (log.actions[rows] == action) & log.complete[rows]
+                x, y = features[taken], z[taken]
+                grams[action] += x.T @ x
+                sums[:, action] += x.T @ y
+                squares += y.T @ y
+        return Moments(grams, sums.reshape(-1, width), squares, first, len(episodes))
+
+    def posterior(self, moments: Moments) -> ActionPosterior:
+        return FeaturePosterior(moments.grams, self.features.groups)
+
+    def ratios(self, moments: Moments, visits: Floats) -> Floats:
+        """Coefficients that reweight the logged states to these visits of the probes."""
+        return self._solve(moments.grams.sum(axis=0), self.probes.T @ visits * moments.episodes)
+
+    @staticmethod
+    def _solve(gram: Floats, right: Floats) -> Floats:
+        ridge = np.append(0, np.full(len(gram) - 1, 0.1))  # the constant goes unpenalised
+        return np.linalg.solve(gram + np.diag(ridge), right)
+
+
+class CellBasis:
+    """An indicator for each distinct state. Every state is a probe."""
+
+    def __init__(self, log: DecisionLog, first: Ints, index: Ints) -> None:
+        order = np.argsort(-np.bincount(index), kind="stable")
+        self.log, self._index = log, np.argsort(order)[index]
+        self.features = CellFeatures(log.states[first[order]], log.schema.categorical)
+        self.probes = self.projector = sparse.eye_array(len(first))
+        self.frequencies = np.bincount(self._index) / len(index)
+
+    def encode(self, rows: Ints) -> Encoded:
+        return Encoded(self.probes, self._index[rows])
+
+    def moments(self, episodes: Ints) -> Moments:
+        log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
+        rows = log.rows_of(episodes)
+        rows = rows[log.complete[rows]]
+        going = np.flatnonzero(~log.last[rows])
+        following = (np.ones(len(going)), (going, self._index[rows[going] + 1]))
+        parts = [log.rewards[rows], following]
+        shapes = [log.rewards[rows].shape, (len(rows), size)]
+        z = sparse.hstack(list(map(sparse.csr_array, parts, shapes)), format="csr")
+        pairs = self._index[rows] * actions + log.actions[rows]
+        taken = (np.ones(len(rows)), (pairs, np.arange(len(rows))))
+        return Moments(
+            np.bincount(pairs, minlength=size * actions).reshape(size, actions).astype(float),
+            sparse.csr_array(taken, (size * actions, len(rows))) @ z,
+            (z.T @ z).tocsr(),
+            np.bincount(self._index[log.starts[episodes]], minlength=size).astype(float),
+            len(episodes),
+        )
+
+    def posterior(self, moments: Moments) -> ActionPosterior:
+        return CellPosterior(moments.grams)
+
+    def ratios(self, moments: Moments, visits: Floats) -> Floats:
+        return visits * moments.episodes / np.maximum(moments.grams.sum(axis=1, keepdims=True), 1)
+
+
+Basis: TypeAlias = ColumnBasis | CellBasis
+
+
+def choose_basis(log: DecisionLog, rng: np.random.Generator) -> Basis:
+    """Cells for episodes whose states recur, since backups then lose nothing to a projection."""
+    most = min(_MAX_CELLS, len(log.states) // _VISITS)
+    if log.sequential and len(distinct_rows(log.states[: 4 * most + 1])[0]) <= most:
+        first, index = distinct_rows(log.states)
+        if len(first) <= most:
+            return CellBasis(log, first, index)
+    return ColumnBasis(log, rng)
+
+
+def predict(features: Matrix, coefficients: Floats) -> Floats:
+    """(rows, features) times (features, ...)."""
+    if isinstance(features, sparse.dia_array):  # the identity: the rows are the cells themselves
+        return coefficients
+    flat = coefficients.reshape(len(coefficients), -1)
+    return (features @ flat).reshape(features.shape[0], *coefficients.shape[1:])

@@ -1,0 +1,133 @@
+"""One GP Q for each objective, and fitted Q iteration on them.
+
+Arrays of coefficients are (features, actions, policies, objectives), and arrays of values at the
+probes are (probes, policies, objectives).
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.sources.logs.tables.basis import Basis, Matrix, Moments, predict
+from mogp.sources.logs.tables.behaviour import Behaviour
+
+Policies: TypeAlias = Callable[[Matrix], Ints]  # features -> (rows, policies) actions
+
+_BACKUPS = 300
+_SETTLED = 0.02  # of the first backup's change, or of the episodes that are still going
+
+
+def greedy(q: Floats, weights: Floats, allowed: Bools) -> Ints:
+    """(rows, weights): the allowed action of highest utility. One Q may serve all the weights."""
+    utility = sum(q[..., at] * column for at, column in enumerate(weights.T))
+    return np.where(allowed[..., None], utility, -np.inf).argmax(axis=1)
+
+
+def greedy_policies(q: Floats, weights: Floats, behaviour: Behaviour) -> Policies:
+    return lambda features: greedy(predict(features, q), weights, behaviour.allowed(features))
+
+
+def taken(q: Floats, actions: Ints) -> Floats:
+    """(rows, policies, objectives): Q at each policy's action."""
+    policies = np.arange(actions.shape[1]) % q.shape[2]
+    return q[np.arange(len(q))[:, None], actions, policies]
+
+
+class Fit:
+    """What some of the episodes teach. The factorisations serve every weight and every backup."""
+
+    def __init__(self, basis: Basis, behaviour: Behaviour, moments: Moments) -> None:
+        self.basis, self.behaviour, self.moments, log = basis, behaviour, moments, basis.log
+        self.allowed = behaviour.allowed(basis.probes)
+        self._objectives = objectives = log.rewards.shape[1]
+        self._shape = (basis.features.size, len(log.schema.actions))
+        self._rewards = moments.sums @ np.eye(moments.sums.shape[1], objectives)
+        self._following = moments.sums[:, objectives:]
+        # A cut-off is a chance of stopping that no action changes, which is what a discount is.
+        self._discount = 1 - log.cut_off.sum() / (log.cut_off.sum() + (~log.last).sum() or 1)
+        steps = np.arange(log.lengths.max())[:, None, None]
+        # No policy can collect more than the extreme reward at every step. Clipping values to
+        # that keeps the projection from making them diverge.
+        self._bounds = [
+            (steps + 1) * extreme(log.rewards, axis=0, initial=0) for extreme in (np.min, np.max)
+        ]
+        self._dynamics = basis.posterior(moments)
+        self._posteriors = [self._dynamics] * objectives
+        chances = behaviour.probabilities(basis.probes)[..., None, None]
+        self.logged_values = self._iterate(lambda q: (q * chances).sum(axis=1), 1)
+        targets = np.vstack([np.eye(objectives), self.logged_values[:, 0]])
+        sums = (moments.sums @ targets).reshape(*self._shape, objectives)
+        squares = (targets * (moments.squares @ targets)).sum(axis=0)
+        self._posteriors = [
+            self._dynamics.tuned(sums[..., at], squares[at]) for at in range(objectives)
+        ]
+
+    @cached_property
+    def logged_q(self) -> Floats:
+        """Q of the logged behaviour, which for single decisions is Q itself."""
+        return self.backup(self.logged_values)
+
+    def solve(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Each weight's best policy: the coefficients of its Q, and those of its V."""
+        if not self.basis.log.sequential:
+            return self.logged_q, self.logged_values
+        values = self._iterate(lambda q: taken(q, greedy(q, weights, self.allowed)), len(weights))
+        return self.backup(self._discount * values), values
+
+    def backup(self, values: Floats) -> Floats:
+        """Regress reward + V(next state), where V has these coefficients."""
+        q = np.empty((self._objectives, *self._shape, values.shape[1]))
+        for at, posterior in enumerate(self._posteriors):
+            sums = self._following @ values[..., at] + self._rewards[:, at, None]
+            q[at] = posterior.mean(sums.reshape(*self._shape, -1))
+        return np.moveaxis(q, 0, -1)
+
+    def occupancy(self, actions: Ints) -> tuple[Floats, Floats]:
+        """For policies that act so at the probes: each probe's visits in an episode, and the
+        chance that a cut-off comes just before it. Both are (probes, policies)."""
+        basis, watched = self.basis, self.basis.log.watched
+        here = self._masses(np.outer(self.moments.first, np.ones(actions.shape[1])), 1)
+        visits, stops = np.zeros((2, *actions.shape))
+        for step in range(len(watched) - 1):
+            visits += watched[step] * here
+            pairs = np.zeros((len(actions), self._shape[1], actions.shape[1]))
+            np.put_along_axis(pairs, actions[:, None], here[:, None], axis=1)
+            rows = self._dynamics.mean(predict(basis.probes.T, pairs))
+            arrivals = self._following.T @ rows.reshape(-1, actions.shape[1])
+            before, here = here, self._masses(arrivals, here.sum(axis=0))
+            stops += (watched[step] - watched[step + 1]) * here
+            if here.sum(axis=0).max() < _SETTLED:
+                break
+            if np.abs(here - before).sum(axis=0).max() < 1e-5:  # the rest of the steps are alike
+                visits += watched[step + 1 : -1].sum() * here
+                stops += (watched[step + 1] - watched[-1]) * here
+                break
+        return visits, stops
+
+    def _masses(self, features: Floats, most: Floats | float) -> Floats:
+        """Masses at the probes that have these summed features, and add up to at most `most`."""
+        signed = self.basis.projector.T @ features
+        masses = np.maximum(signed, 0)
+        total = np.clip(signed.sum(axis=0), 0, most)
+        return masses * total / np.maximum(masses.sum(axis=0), 1e-300)
+
+    def _iterate(self, worth: Callable[[Floats], Floats], policies: int) -> Floats:
+        """Back up V = worth(Q) until only its level moves, and return its coefficients."""
+        basis, (lows, highs) = self.basis, self._bounds
+        values: Floats = np.zeros((self._following.shape[1], policies, self._objectives))
+        before: Floats = np.zeros((basis.probes.shape[0], policies, self._objectives))
+        changes = []
+        for step in range(min(len(lows) - 1, _BACKUPS)):
+            q = predict(basis.probes, self.backup(self._discount * values))
+            now = np.clip(worth(q), lows[step], highs[step])
+            values = predict(basis.projector, now)
+            change, before = now - before, now
+            # Where nothing ends, a common level changes no choice. Where episodes end, it does.
+            level = change.mean(axis=0) * basis.log.cut_off.all()
+            changes.append(np.abs(change - level).mean(axis=0).max(axis=0))
+            if (changes[-1] <= _SETTLED * np.max(changes, axis=0)).all():
+                break
+        return values

@@ -1,0 +1,108 @@
+"""Logged decisions as arrays, and the description that a policy needs to read a new row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.records import Record
+from mogp.core.task import Objectives
+
+Label: TypeAlias = bool | int | float | str
+
+CHUNK_ROWS = 8192
+
+
+class StateColumn(Record):
+    name: str
+    categories: tuple[str, ...] | None = None  # the commonest first; None for a number
+
+
+class Schema(Record):
+    """The columns, as the table spells them."""
+
+    action: str
+    actions: tuple[Label, ...]
+    state: tuple[StateColumn, ...]
+    objectives: Objectives  # a cost has a scale of -1
+
+    @property
+    def categorical(self) -> Bools:
+        return np.array([column.categories is not None for column in self.state], bool)
+
+
+@dataclass(frozen=True)
+class DecisionLog:
+    """Rows in order of episode and step. A single decision is an episode of one step."""
+
+    schema: Schema
+    states: Floats  # (rows, columns), as `gp.columns` takes them
+    actions: Ints  # (rows,)
+    rewards: Floats  # (rows, objectives): costs are negative
+    propensities: Floats | None  # (rows,)
+    lengths: Ints  # (episodes,)
+    cut_off: Bools  # (episodes,): the process went on after the last row
+    users: Ints  # (episodes,), from 0. Without users, each episode is its own
+
+    @property
+    def sequential(self) -> bool:
+        return len(self.lengths) < len(self.actions)
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def mean_reward(self) -> Floats:
+        return self.rewards.mean(axis=0)
+
+    @cached_property
+    def last(self) -> Bools:
+        """Whether each row is the last of its episode."""
+        last = np.zeros(len(self.actions), bool)
+        last[self.starts + self.lengths - 1] = True
+        return last
+
+    @cached_property
+    def complete(self) -> Bools:
+        """Whether what followed each row is known: the next row, or the end."""
+        return ~(self.last & np.repeat(self.cut_off, self.lengths))
+
+    @cached_property
+    def watched(self) -> Floats:
+        """For t = 0 to the longest length, the chance that step t is not lost to a cut-off.
+
+        It is the Kaplan-Meier estimate. Policies are valued over episodes that are cut off as
+        the logged ones were, so that their totals compare with the logged totals.
+        """
+        size = self.lengths.max() + 1
+        cut = np.bincount(self.lengths[self.cut_off], minlength=size)
+        longer = len(self.lengths) - np.bincount(self.lengths, minlength=size).cumsum()
+        return np.cumprod(1 - cut / np.maximum(cut + longer, 1))
+
+    def rows_of(self, episodes: Ints) -> Ints:
+        lengths = self.lengths[episodes]
+        shifts = self.starts[episodes] - (np.cumsum(lengths) - lengths)
+        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+
+    def chunks(self, episodes: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """Whole episodes and their rows, few enough at a time to keep their features small."""
+        parts = np.cumsum(self.lengths[episodes]) // CHUNK_ROWS
+        for chunk in np.split(episodes, np.flatnonzero(np.diff(parts)) + 1):
+            yield chunk, self.rows_of(chunk)
+
+
+def at_limit(lengths: Ints) -> Bools:
+    """The longest episodes, if more stop there than chance would have it."""
+    longest, one_less = lengths == lengths.max(), lengths == lengths.max() - 1
+    return longest & (longest.sum() > max(1, 0.02 * len(lengths), 2 * one_less.sum()))
+
+
+def shows_stage(lengths: Ints, states: Floats) -> bool:
+    """Whether a column has one value as the longest episodes stop, and never a step before."""
+    last = (np.cumsum(lengths) - 1)[lengths == lengths.max()]
+    final, before = states[last], states[last - 1]
+    return bool(((final == final[0]).all(axis=0) & (before != final[0]).all(axis=0)).any())

@@ -1,0 +1,1 @@
+"""From a file, a frame or a Minari data set to a `DecisionLog`."""
