@@ -28,7 +28,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-oldest/oldest.txt
 	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/oldest.txt \
-		--editable ".[dask,mo,dev]"
+		--editable ".[dask,minari,mo,dev]"
 	.venv-oldest/bin/pytest --quiet --numprocesses 2 --dist loadfile
 
 benchmark: .venv/development
@@ -47,5 +47,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dask,mo,dev]"
+	$(INSTALL) ".[dask,minari,mo,dev]"
 	touch $@ .venv/runtime

@@ -11,9 +11,9 @@ from mogp.core.arrays import Floats, Ints
 from mogp.core.conventions import Conventions
 from mogp.core.episodes import Outcomes
 from mogp.core.task import Diagnosis, Objectives
-from mogp.decision import statistics, wording
+from mogp.decision import wording
 from mogp.decision.results import Curve, Interval, Point
-from mogp.decision.statistics import SEEDS, Design, estimate, interval, over_units
+from mogp.decision.statistics import SEEDS, Design, interval
 
 
 @dataclass(frozen=True)
@@ -131,18 +131,3 @@ class Evidence:
     trivial: Trivial | None = None
     diagnosis: Diagnosis | None = None
     spell: Callable[[Floats], str] = wording.weights  # how sentences write a weight vector
-
-
-# Until every source has moved to `statistics`:
-SUCCESS, TURNS = "success", "turns"
-
-
-def margin(values: Floats) -> float:
-    return over_units(values).margin() if values.size > 1 else 0.0
-
-
-def seed_margin(values: Floats) -> float:
-    return estimate(values).margin()
-
-
-paired_difference = statistics.paired_difference

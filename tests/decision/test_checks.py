@@ -1,0 +1,124 @@
+"""Each check, on made-up evidence that differs from a sound run's in one way."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mogp.core.task import Diagnosis, Objectives
+from mogp.core.weights import default_grid
+from mogp.decision import wording
+from mogp.decision.checks import OF_A_SIMULATOR
+from mogp.decision.choice import decide
+from mogp.decision.criteria import make_criteria
+from mogp.decision.evidence import Evidence, Sweep, Trivial
+from mogp.decision.findings import Cure, Remedy
+
+PAIR, GRID = Objectives(names=("a", "b"), scales=(1, 1)), default_grid(2)
+CIRCLE = 10 * GRID / np.linalg.norm(GRID, axis=1, keepdims=True)
+
+
+def sweep_of(means, seed, noise=0.3):
+    means = np.asarray(means, float)
+    totals = means[..., None, :] + np.random.default_rng(seed).normal(
+        0, noise, (5, means.shape[-2], 50, 2)
+    )
+    return Sweep(PAIR, GRID[: means.shape[-2]], totals, totals.mean(axis=2))
+
+
+def evidence_of(means=CIRCLE, half=None, trivial=((1, 1), (2, 0), (0, 2)), state=True, noise=0.3):
+    sweep, earlier = sweep_of(means, 0, noise), sweep_of(means if half is None else half, 2, noise)
+    return Evidence(
+        sweep=sweep,
+        fresh=sweep_of(means, 1, noise),
+        stages=(earlier, earlier, sweep),
+        trivial=Trivial(sweep_of(trivial, 3, noise), state),
+        diagnosis=Diagnosis(),
+    )
+
+
+def judge(evidence, **options):
+    remedies = {cure: Remedy(command=cure.name) for cure in Cure}
+    return decide(evidence, make_criteria(PAIR, **options), OF_A_SIMULATOR, remedies)
+
+
+def outcome(choice):
+    return choice.verdict, choice.checks[0].name, choice.remedy
+
+
+def test_a_sound_run_is_supported_and_has_a_range():
+    choice = judge(evidence_of())
+    assert (choice.verdict, choice.advice, choice.remedy) == ("supported", None, None)
+    assert [check.passed for check in choice.checks] == [True] * 8
+    assert (choice.range.low[0], choice.weights[0], choice.range.high[0]) == (0.4, 0.5, 0.6)
+    assert wording.headline(choice, PAIR, evidence_of().sweep.conventions).startswith(
+        "Supported. Use"
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"maximize": "a"}, {"require": "b>=-1"}])
+def test_noise_is_unsupported_under_every_rule_and_nothing_sounds_like_support(options):
+    evidence = evidence_of(0 * CIRCLE, trivial=np.zeros((3, 2)), state=False)
+    choice, conventions = judge(evidence, **options), evidence.sweep.conventions
+    assert outcome(choice) == ("unsupported", "learned", "TASK")
+    text = " ".join(
+        [wording.headline(choice, PAIR, conventions), *wording.explanation(choice, conventions)]
+    )
+    assert text.startswith("Unsupported. The policy does no better than random")
+    assert not {"Use", "use", "Confirmed"} & set(text.split())
+
+
+@pytest.mark.parametrize("state", [True, False])
+def test_a_constant_action_counts_against_it_only_where_actions_have_consequences(state):
+    evidence = evidence_of(np.full((9, 2), 5), trivial=[(1, 1), (5, 5)], state=state, noise=0.01)
+    (learned,) = [check for check in judge(evidence).checks if check.name == "learned"]
+    assert learned.passed != state
+
+
+@pytest.mark.parametrize(("half", "remedy"), [(0.7, "TRAINING"), (1.3, "LEARNER")])
+def test_a_front_that_still_moves_has_not_settled(half, remedy):
+    assert outcome(judge(evidence_of(half=half * CIRCLE))) == ("uncertain", "settled", remedy)
+
+
+def test_collapsed_seeds_are_counted():
+    means = np.tile(CIRCLE, (5, 1, 1))
+    means[:2] = 1.5
+    choice = judge(evidence_of(means))
+    assert outcome(choice) == ("uncertain", "seeds agree", "TRAINING")
+    assert choice.checks[0].detail.startswith("2 of the 5 seeds")
+
+
+def test_a_policy_that_mixes_its_weights_up_is_caught():
+    choice = judge(evidence_of(CIRCLE[::-1]), require="a>=9", maximize="b")
+    assert outcome(choice) == ("uncertain", "answers its weight", "TRAINING")
+
+
+def test_a_choice_that_noise_made_is_unstable():
+    choice = judge(evidence_of(CIRCLE * [0, 1] + [5, 0]), maximize="a")
+    assert {check.name: check.passed for check in choice.checks}["stable"] is False
+
+
+def test_fresh_episodes_that_repeat_are_no_evidence():
+    evidence = evidence_of()
+    repeated = judge(replace(evidence, fresh=evidence.sweep))
+    assert outcome(repeated) == ("unsupported", "episodes differ", "TASK")
+
+
+@pytest.mark.parametrize(
+    ("randomness", "verdict"), [("none", "supported"), ("unseen", "uncertain")]
+)
+def test_equal_episodes_need_a_task_that_is_shown_deterministic(randomness, verdict):
+    evidence = replace(evidence_of(noise=0), diagnosis=Diagnosis(randomness=randomness))
+    assert judge(evidence).verdict == verdict
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("faults", "unsupported"), ("doubts", "uncertain")])
+def test_the_probe_reaches_the_verdict(kind, verdict):
+    choice = judge(replace(evidence_of(), diagnosis=Diagnosis(**{kind: ("It leaks.",)})))
+    assert (outcome(choice), choice.checks[0].detail) == ((verdict, "task", "TASK"), "It leaks.")
+
+
+def test_checks_that_cannot_be_made_withhold_support():
+    choice = judge(replace(evidence_of(), trivial=None, stages=()))
+    unmade = [check.name for check in choice.checks if check.passed is None]
+    assert (choice.verdict, unmade) == ("uncertain", ["learned", "settled"])
