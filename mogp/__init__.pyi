@@ -7,6 +7,7 @@ from .api.evaluation import evaluate
 from .api.export import ScalarReward
 from .api.hybrid import hybrid
 from .api.manager import DialogueManager
+from .api.offline import offline
 from .api.policies import Policy, load_policy
 from .api.study import study
 from .api.training import train
@@ -14,6 +15,7 @@ from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.transcript import Objective, Transcript
 from .sources.logs.hybrid.policy import HybridPolicy, load_hybrid_policy
+from .sources.logs.tables.policy import TablePolicy, load_table_policy
 
 __all__ = [
     "Balance",
@@ -24,6 +26,7 @@ __all__ = [
     "Policy",
     "ScalarReward",
     "Structure",
+    "TablePolicy",
     "Transcript",
     "balance",
     "check",
@@ -37,6 +40,8 @@ __all__ = [
     "list_domains",
     "load_hybrid_policy",
     "load_policy",
+    "load_table_policy",
+    "offline",
     "study",
     "train",
 ]

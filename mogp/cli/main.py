@@ -15,6 +15,7 @@ from mogp.cli.choose import choose
 from mogp.cli.collect import collect
 from mogp.cli.evaluate import evaluate
 from mogp.cli.hybrid import hybrid
+from mogp.cli.offline import act, offline
 from mogp.cli.study import study
 from mogp.cli.train import train
 from mogp.core.errors import InputError, from_users_code
@@ -27,7 +28,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (balance, choose, check, train, evaluate, study, collect, hybrid, chat):
+for command in (
+    balance,
+    choose,
+    check,
+    train,
+    evaluate,
+    study,
+    collect,
+    hybrid,
+    offline,
+    act,
+    chat,
+):
     app.command()(command)
 app.add_typer(domains.app, name="domains")
 

@@ -16,6 +16,7 @@ from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.decision.results import Criteria
 from mogp.decision.rules.base import heavy_enough
 from mogp.learners.base import Learner
+from mogp.learners.loop import MAX_TEST_VALUES
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.folder import CODE
@@ -28,7 +29,6 @@ from mogp.sources.sweep.trials import Baseline, Trial
 
 BASELINES = ("single", "hybrid", "handcrafted")
 MAX_SEEDS = 1000
-MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
 
 
 class Budget(NamedTuple):

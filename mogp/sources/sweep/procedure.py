@@ -74,7 +74,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     found = {name: [gathering.read(jobs) for jobs in each] for name, each in parts.items()}
     sweeps = {name: gathering.join(plan.grid, each) for name, each in found.items()}
     evidence = yield from gathering.evidence()
-    better = getattr(blank, "better_learner", None)
+    better = blank.better_learner
     cures = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
     choice, retraining = decide(evidence, plan.criteria, OF_A_SIMULATOR, cures), None
     policies = [job.policy for job in gathering.sweep_jobs if job.policy]

@@ -110,7 +110,10 @@ def _load_result(folder: Path) -> BalanceResult:
     if "domains" in data:
         raise InputError(f"{folder} holds a study: give one of the folders in {folder / 'runs'}")
     if "approaches" not in data:
-        raise InputError(f"{path} was not written by `mogp balance`")
+        raise InputError(
+            f"{path} was not written by `mogp balance`. For another rule, give its flags to the "
+            "command that wrote it"
+        )
     result = BalanceResult.checked(data, str(path))
     if result.learner not in result.curves or result.curves.keys() != result.approaches.keys():
         raise InputError(f"{path} is damaged: a curve is missing")
