@@ -1,6 +1,6 @@
 """Logged decisions as sparse features: what every model here is trained on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -56,6 +56,8 @@ class Rewards:
         With no end to anchor it, Q would gather the mean reward without bound. So it learns the
         return less b(t), the mean return from time t to the time limit. That is shaping by a
         potential (Ng, Harada and Russell 1999), and leaves the order of the actions as it is.
+        Undiscounted, Q cannot stand in for what follows a cut, since any constant added to it
+        would fit as well. What follows is then taken to be average, which is now 0.
         """
         if self.terminated.all():
             return self
@@ -70,7 +72,7 @@ class Rewards:
         for time in reversed(range(len(running))):
             baseline[time] = means[time] + survival[time] * baseline[time + 1]
         shaping = going_on[:, None] * baseline[times + 1] - baseline[times]
-        return replace(self, values=self.values + shaping)
+        return Rewards(self.values + shaping, self.terminated | (self.gamma == 1), self.gamma)
 
 
 class EarlyStopping:
