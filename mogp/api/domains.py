@@ -8,7 +8,7 @@ from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.domain_files.drafts import copy_files, describe_table
-from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
+from mogp.dialogue.domain_files.sources import is_table
 from mogp.dialogue.domain_summary import DomainSummary, summarise
 
 
@@ -22,8 +22,8 @@ def describe_domain(
 ) -> DomainSummary:
     """Describe a domain, with warnings of what in it will hurt.
 
-    `source` is a built-in name, a PyDial `*-rules.json`, a domain `.toml` or a `.csv` of entities.
-    A `.csv` needs `constraints`, the columns that users search by.
+    `source` is a built-in name, a PyDial `*-rules.json`, a domain `.toml` or a table of entities:
+    CSV, a JSON list or SQLite. A table needs `constraints`, the columns that users search by.
     """
     return summarise(load_domain(source, constraints=constraints, name_column=name_column))
 
@@ -38,11 +38,11 @@ def init_domain(
 ) -> list[Path]:
     """Write a domain as a TOML file to edit, and return the paths written, that file's last.
 
-    For a `.csv` the file points at the table, and by default goes beside it. Any other domain is
+    For a table the file points at it, and by default goes beside it. Any other domain is
     copied to a TOML file and a CSV, by default in the current folder. Only `force` replaces a file.
     """
     domain = load_domain(source, constraints=constraints, name_column=name_column)
-    table = Path(source) if Path(source).suffix.lower() in TABLE_SUFFIXES else None
+    table = Path(source) if is_table(Path(source)) else None
     default = table.with_suffix(".toml") if table else Path(f"{domain.name}.toml").name
     path = Path(default if out is None else out)
     if path.suffix.lower() != ".toml":

@@ -13,7 +13,8 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="DOMAIN",
-        help="A built-in domain, a PyDial *-rules.json, a domain .toml or a .csv of entities.",
+        help="A built-in domain, a PyDial *-rules.json, a domain .toml, or entities in a "
+        ".csv, .json or SQLite file.",
     ),
 ]
 
@@ -45,11 +46,11 @@ def init(
     name_column: NameColumn = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.toml", help="By default beside a .csv, and otherwise here."),
+        typer.Option(metavar="FILE.toml", help="By default beside a table, and otherwise here."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
-    """Write a TOML file to edit: one that describes your .csv, or a copy of another domain."""
+    """Write a TOML file to edit: one that describes your table, or a copy of another domain."""
     from mogp.api.domains import init_domain
     from mogp.report.terminal import print_text
 

@@ -130,9 +130,8 @@ def read_table(
     are empty rows and repeats of the header. Columns are named by `column_name`, except that a
     required one, or one of `spellings`, is found by `match_headings` and named as it was asked for.
     """
-    wanted = dict.fromkeys(required, "") | dict(spellings or {})
     header = find_header(path, required, spellings=spellings)
-    columns = _name_columns(header, path, wanted, required)
+    columns = name_columns(header.cells, required, f"{path}, line {header.line}", spellings)
     with open_text(path) as file:
         if max_columns is not None and len(columns) > max_columns:
             raise InputError(f"{path} has {len(columns)} columns; the limit is {max_columns}")
@@ -219,26 +218,30 @@ def find_header(
     return max(candidates, key=likeness)
 
 
-def _name_columns(
-    header: Header, path: Path, wanted: Mapping[str, str], required: Sequence[str]
+def name_columns(
+    headings: Sequence[str],
+    required: Sequence[str],
+    where: str,
+    spellings: Mapping[str, str] | None = None,
 ) -> dict[int, str]:
-    """The name of each column that has one, by position."""
+    """The name of each column that has one, by position, as `read_table` describes."""
+    wanted = dict.fromkeys(required, "") | dict(spellings or {})
     asked = {column_key(name): name for name in wanted}
-    names = [asked.get(column_key(cell), column_name(cell)) for cell in header.cells]
-    for name, position in match_headings(header.cells, wanted).items():
+    names = [asked.get(column_key(heading), column_name(heading)) for heading in headings]
+    for name, position in match_headings(headings, wanted).items():
         if names[position] not in wanted:
             names[position] = name
     positions: dict[str, int] = {}
     for position, name in enumerate(names):
         if name and positions.setdefault(name, position) != position:
-            raise InputError(f"{path}, line {header.line}: two columns are called {name!r}")
-    if not positions:
-        raise InputError(f"{path} has no header row")
+            raise InputError(f"{where}: two columns are called {name!r}")
     if absent := [name for name in required if name not in positions]:
         raise InputError(
-            f"{path} has no column {' or '.join(map(repr, absent))}; "
-            f"the header (line {header.line}) has {str(list(positions))[1:-1]:.400}"
+            f"{where} has no column {' or '.join(map(repr, absent))}; "
+            f"it has {str(list(positions))[1:-1] or 'none':.400}"
         )
+    if not positions:
+        raise InputError(f"{where} names no column")
     return {position: name for name, position in positions.items()}
 
 

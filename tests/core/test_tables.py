@@ -57,7 +57,7 @@ def test_a_required_column_is_named_as_it_was_asked_for(tmp_path):
         ("", "holds no table"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("name,x\nCafé,1\n".encode("cp1252"), "not UTF-8"),
-        ("title;area\na;b\n", r"no column 'name'; the header \(line 1\) has 'title', 'area'"),
+        ("title;area\na;b\n", "line 1 has no column 'name'; it has 'title', 'area'"),
         ("name,Area,area\n", "two columns are called 'area'"),
         ("name,area\na,north\nb,north,east\n", "line 3: 'east' is under no heading"),
         ('name,area\na,"north\nb,south\n', "line 2: check the quotation marks"),

@@ -176,12 +176,12 @@ def test_names_stay_text_in_queries(tmp_path):
 @pytest.mark.parametrize(
     ("sql", "changes", "cause"),
     [
-        (TABLE, {"requestable": ["stars"]}, r"no column for \['stars'\]"),
+        (TABLE, {"requestable": ["stars"]}, "no column 'stars'"),
         (TABLE.replace("North", "west"), {}, "does not fit Shops-rules.json: row 1: 'west'"),
         (TABLE, {"type": "\ud800"}, "surrogates not allowed"),
         (TABLE, {"informable": None}, "informable"),
         ("CREATE VIEW Shops AS SELECT 'a' name, 'north' area, 1 phone", {}, "no table called"),
-        ("CREATE TABLE Shops (name, area, phone AS (name || area))", {}, "no column for"),
+        ("CREATE TABLE Shops (name, area, phone AS (name || area))", {}, "no column 'phone'"),
     ],
 )
 def test_a_database_that_does_not_fit_is_refused(tmp_path, sql, changes, cause):

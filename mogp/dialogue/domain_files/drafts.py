@@ -1,11 +1,14 @@
 """The text of files that hold a domain, for a person to edit."""
 
 import os
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import tomli_w
 
 from mogp.core.tables import column_name, csv_text
+from mogp.core.text import printable
 from mogp.dialogue.domain import MISSING, NAME, Domain
 from mogp.dialogue.domain_files.native import FORMAT, Description
 
@@ -44,13 +47,28 @@ def describe_table(
 
 def copy_files(domain: Domain, path: Path) -> dict[Path, str]:
     """A table, and the TOML file at `path`, that together hold the whole domain."""
-    table = path.with_suffix(".csv")
+    table, domain = path.with_suffix(".csv"), _printable(domain)
     # A second column of names has the slot `name_`, which as a heading would read as `name`.
     name_column = f"name_of_{domain.entity}" if f"{NAME}_" in domain.slots else NAME
     header = [name_column if slot == NAME else slot for slot in domain.slots]
     rows = [["" if cell == MISSING else cell for cell in row] for row in domain.rows]
     description = _describe(domain, Path(table.name), name_column)
     return {table: csv_text(header, rows), path: toml_text(description)}
+
+
+def _printable(domain: Domain) -> Domain:
+    """The table spells out control codes, so its description must too."""
+
+    def spelled(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(printable, texts))
+
+    return replace(
+        domain,
+        slots=spelled(domain.slots),
+        constraints=spelled(domain.constraints),
+        values={printable(slot): spelled(listed) for slot, listed in domain.values.items()},
+        rows=tuple(map(spelled, domain.rows)),
+    )
 
 
 def _describe(domain: Domain, entities: Path, name_column: str) -> Description:

@@ -1,4 +1,4 @@
-"""Our own format: a CSV of entities, alone or described by a TOML file."""
+"""Our own format: a table of entities, alone or described by a TOML file."""
 
 import tomllib
 from collections.abc import Sequence
@@ -9,9 +9,10 @@ from pydantic import ConfigDict
 from mogp.core.errors import InputError
 from mogp.core.files import check_format
 from mogp.core.records import Record
-from mogp.core.tables import CsvTable, column_key, column_name, open_text, read_table
-from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS, NAME, Domain
+from mogp.core.tables import column_key, column_name, open_text
+from mogp.dialogue.domain import NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
+from mogp.dialogue.domain_files.entities import read_entities
 
 FORMAT = 1
 
@@ -43,11 +44,13 @@ def read_toml(path: Path) -> Domain:
     return _read_described(Description.checked(data, str(path)), path)
 
 
-def read_csv(path: Path, constraints: Sequence[str] | None, name_column: str | None) -> Domain:
+def read_undescribed(
+    path: Path, constraints: Sequence[str] | None, name_column: str | None
+) -> Domain:
     """Read a table that has no description."""
     name_column = name_column or NAME
     if not constraints:
-        columns = _read_entities(path, [column_name(name_column)]).columns
+        columns = read_entities(path, [column_name(name_column)])[0].columns
         others = [column for column in columns if column != column_name(name_column)]
         raise InputError(
             f"say which columns of {path} users search by, as in --constraints a,b,c; "
@@ -69,7 +72,9 @@ def _read_described(description: Description, path: Path) -> Domain:
     values = {first_spelling(column): listed for column, listed in description.values.items()}
     named = tuple(dict.fromkeys([name_column, *constraints, *requests, *values]))
     entities = path.parent / description.entities
-    table = _read_entities(entities, named, only=description.requests is not None)
+    table, row = read_entities(entities, named)
+    if description.requests is not None:
+        table = table._replace(columns=named)
     return assemble(
         table,
         name=description.name or path.stem,
@@ -79,11 +84,5 @@ def _read_described(description: Description, path: Path) -> Domain:
         constraints=constraints,
         values=values,
         where=str(path),
-        where_rows=f"{entities}, line",
+        where_rows=f"{entities}, {row}",
     )
-
-
-def _read_entities(path: Path, named: Sequence[str], only: bool = False) -> CsvTable:
-    """Read the table, keeping `only` the named columns if asked."""
-    table = read_table(path, named, max_rows=MAX_ENTITIES, max_columns=MAX_SLOTS)
-    return CsvTable(tuple(named), table.rows) if only else table

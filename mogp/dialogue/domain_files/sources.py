@@ -5,29 +5,34 @@ from pathlib import Path
 
 from mogp.core.errors import InputError
 from mogp.dialogue.domain import Domain
-from mogp.dialogue.domain_files.native import read_csv, read_toml
-from mogp.dialogue.domain_files.pydial import read_pydial
+from mogp.dialogue.domain_files.entities import SQLITE_SUFFIXES
+from mogp.dialogue.domain_files.native import read_toml, read_undescribed
+from mogp.dialogue.domain_files.pydial import RULES, read_pydial
 
 BUILT_IN = ("CamRestaurants", "CamHotels", "SFRestaurants", "SFHotels", "TV", "Laptops")
-TABLE_SUFFIXES = (".csv", ".tsv")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", *SQLITE_SUFFIXES)
 
 
 def load_domain(
     source: str | Path, *, constraints: Sequence[str] | None = None, name_column: str | None = None
 ) -> Domain:
-    """Load a built-in domain, a PyDial `*-rules.json`, a domain `.toml` or a `.csv` of entities.
+    """Load a built-in domain, a PyDial `*-rules.json`, a domain `.toml` or a table of entities.
 
-    A `.csv` needs `constraints`, the columns that users search by. Its entities are named by
-    `name_column`, which is `name` by default.
+    A table (CSV, a JSON list or SQLite) needs `constraints`, the columns that users search by. Its
+    entities are named by `name_column`, which is `name` by default.
     """
     path = _locate(source)
     if isinstance(constraints, str):
         constraints = constraints.split(",")
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return read_csv(path, constraints, name_column)
+    if is_table(path):
+        return read_undescribed(path, constraints, name_column)
     if constraints is not None or name_column is not None:
-        raise InputError(f"constraints and a name column are for a .csv; {source} has its own")
+        raise InputError(f"constraints and a name column are for a table; {source} has its own")
     return read_toml(path) if path.suffix.lower() == ".toml" else read_pydial(path)
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES and not path.name.lower().endswith(RULES)
 
 
 def _locate(source: str | Path) -> Path:
@@ -37,10 +42,10 @@ def _locate(source: str | Path) -> Path:
     path = Path(source)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f'{source} is a workbook: save its sheet of entities as "CSV UTF-8"')
-    if path.suffix.lower() not in (".toml", ".json", *TABLE_SUFFIXES):
+    if path.suffix.lower() not in (".toml", *TABLE_SUFFIXES):
         raise InputError(
             f"{str(source)!r} is not a domain. Give one of {', '.join(BUILT_IN)}, "
-            "a PyDial *-rules.json, a domain .toml or a .csv of entities"
+            "a PyDial *-rules.json, a domain .toml, or entities in a .csv, .json or .db file"
         )
     return path
 
