@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import random
+import shlex
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -17,12 +18,14 @@ from mogp.api.collect import read_warm_start
 from mogp.api.tasks import resolve_task
 from mogp.cli.main import app
 from mogp.core.files import pack_arrays, unpack_arrays
+from mogp.decision.statistics import Estimate
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.sources.logs.collection import collect_episodes
 from mogp.sources.logs.hybrid.baseline import fit_actor
 from mogp.sources.logs.hybrid.policy import load_hybrid_policy
 from mogp.sources.logs.hybrid.results import HybridResult
+from mogp.sources.logs.hybrid.verdicts import IMITATION_NAME, LOGGED, standing
 from mogp.sources.logs.readers.reading import read_logs
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -86,6 +89,11 @@ def test_the_stored_policy_and_results_open():
     answered = {"speaker": "user", "acts": "inform(area, food)"}
     assert asked["acts"] == "request(area)"
     assert policy.action([asked, answered]) == "inform(food); offer"
+    # It learned to read no values, and so still takes this for an offer.
+    none, ash = (
+        [{"speaker": "system", "acts": f"inform(name={n})"}, answered] for n in ("none", "ash")
+    )
+    assert policy.probabilities(none) == policy.probabilities(ash)
     result = HybridResult.model_validate_json((FIXTURES / "hybrid-results-1.json").read_text())
     assert (result.dialogues, result.whole[0].name) == (80, "hybrid")
 
@@ -153,8 +161,71 @@ def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
     turns = [record["turns"] for record in map(json.loads, lines) if "turns" in record]
     shuffled = (json.dumps({"turns": each, "success": rng.random() < 0.5}) for each in turns)
     (tmp_path / "noise.jsonl").write_text("\n".join(shuffled))
-    notes = mogp.hybrid(tmp_path / "noise.jsonl", calls=100, folds=2).notes
-    assert any("correlation of only" in note for note in notes)
+    result = mogp.hybrid(tmp_path / "noise.jsonl", calls=100, folds=2, weights=[0.8])
+    assert any("correlation of only" in note for note in result.notes)
+    assert (result.against_logged.verdict, result.choice.verdict) == ("cannot tell", "unsupported")
+    assert "predicts success no better than chance" in result.choice.checks[0].detail
+
+
+def test_the_standing_compares_calls_that_are_cut_alike(run):
+    results = HybridResult.model_validate(run[1])
+    found, cut = results.against_logged, {row.name: row for row in results.until_offer}
+    assert found.until_offer
+    assert found.logged == pytest.approx(cut["all logged"].means["slot_score"])
+    assert run[2].startswith(found.headline[:40])
+
+
+@pytest.mark.parametrize(
+    ("logged", "imitation", "n_gram", "correlation", "verdict"),
+    [
+        (5, 5, 0.1, 0.5, "better"),
+        (-5, -5, -0.1, 0.5, "worse"),
+        (5, 0.1, 5, 0.5, "cannot tell"),  # the learned user is kind to every policy
+        (0.1, 5, 5, 0.5, "cannot tell"),  # the imitation is poor
+        (5, -5, -5, 0.5, "cannot tell"),
+        (5, 5, -0.1, 0.5, "cannot tell"),
+        (5, 5, 5, 0.1, "cannot tell"),
+    ],
+)
+def test_a_standing_needs_its_comparisons_to_agree(
+    run, logged, imitation, n_gram, correlation, verdict
+):
+    gaps = [(LOGGED, logged), (IMITATION_NAME, imitation), (IMITATION_NAME, n_gram)]
+    comparisons = [
+        {
+            "other": other,
+            "user": "",
+            "p_value_over_calls": 0,
+            "difference": Estimate(gap, 1, 9).difference(),
+        }
+        for other, gap in gaps
+    ]
+    changes = {"comparisons": comparisons, "success_correlations": {"slot_score": correlation}}
+    assert standing(HybridResult.model_validate(run[1] | changes)).verdict == verdict
+
+
+def test_logs_with_no_outcome_give_the_supervised_policy(flights_log, tmp_path):
+    (tmp_path / "a.jsonl").write_text(flights_log.read_text().replace('"success"', '"booked"'))
+    result = mogp.hybrid(tmp_path / "a.jsonl", out=tmp_path / "out", calls=100, folds=2)
+    assert (list(result.scores), result.policy_rule) == (["logged", "supervised"], "supervised")
+    assert "only the supervised policy was learned" in (tmp_path / "out/report.html").read_text()
+    assert result.policy.action(ASKED) == result.policy.action(ASKED, 0.1) == "release_turn"
+
+
+def test_the_command_repeats_the_run(flights_log, tmp_path):
+    lines = flights_log.read_text().replace('"success"', '"is booked"').splitlines()[:60]
+    (path := tmp_path / "it's a log.jsonl").write_text("\n".join(lines))
+    options = {
+        "reward": {"success": 50.5},
+        "outcome": "is booked",
+        "weights": [(2 / 3, 1 / 3)],
+        "seed": 3,
+    }
+    result = mogp.hybrid(path, calls=100, folds=2, trace_decay=0.5, **options)
+    arguments = [*shlex.split(result.command)[1:], "--out", str(tmp_path / "out")]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    again = HybridResult.model_validate_json((tmp_path / "out" / "results.json").read_text())
+    assert again.model_dump() == result.model_dump()
 
 
 @pytest.fixture(scope="module")
@@ -179,6 +250,12 @@ def test_a_collected_log_holds_the_episodes_and_says_who_made_them(task, collect
         mogp.collect("CamRestaurants", out=collected.path)
 
 
+def test_collect_finds_an_unwritable_file_before_it_makes_the_task(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(mogp.InputError, match="cannot be written"):
+        mogp.collect("no such task", out=tmp_path / "file" / "log.jsonl")
+
+
 def test_the_stored_collected_log_opens():
     log = read_logs(FIXTURES / "collected-1.jsonl")
     assert (len(log.episodes), len(log.spec.objectives)) == (3, 2)
@@ -194,6 +271,10 @@ def test_hybrid_reads_a_collected_log_and_repeats_itself(task, collected):
     state, mask = observations[0], info["action_mask"][0]
     assert first.policy.action(state, 0.02, mask=mask) == "bye"
     assert first.policy.action(state, 0.9, mask=mask) != "bye"
+    low, high = mogp.evaluate(
+        "CamRestaurants", first.policy, weights=[0.02, 0.9], episodes=50
+    ).points
+    assert low.mean["success"] < 0.1 < 0.8 < high.mean["success"]
 
 
 def test_one_fit_of_the_baseline_serves_every_weight(task):
@@ -225,6 +306,16 @@ def test_a_warm_start_fails_less_and_its_limit_fades(task, collected):
     assert narrowed.any(axis=1).all()
     assert narrowed.sum() < masks.sum() / 2
     assert (start.narrowed(seen, masks, start.fade) == masks).all()
+
+
+def test_the_papers_kernel_is_taught_as_the_papers_learner_is(task, collected):
+    start, taught = read_warm_start(collected.path, task), []
+    for choice in ("paper", mogp.kernels.paper()):
+        learner = make_learner(task.spec, choice)
+        learner.learn = lambda episodes: taught.append(episodes.weights)
+        start.teach(learner, 0)
+    assert len(taught) == 8
+    np.testing.assert_array_equal(taught[:4], taught[4:])
 
 
 def test_a_warm_start_needs_logs_of_the_same_task(collected):
