@@ -1,44 +1,77 @@
-"""Bayesian linear regressions, one per group, whose targets can be revised.
+"""Bayesian linear regressions, one per group, with partial pooling and revisable targets.
 
-For features X and targets Y, with a prior deviation of `scale` noise deviations,
+A group's coefficients have a prior deviation of `scale` noise deviations. For its features X and
+targets Y, which have a column per output,
 
     precision = I / scale^2 + X'X,    evidence = X'Y,    mean = precision^-1 evidence.
 
-Y has a column per output, and all outputs share one covariance, in units of their noise. Only the
-evidence depends on Y, so new targets for old points cost no more than a matrix product.
+In *pooled* groups, the first few coefficients are instead a common vector m, of that same prior,
+plus a smaller deviation of precision k. Given m the groups are independent, with covariances C and
+means C (evidence + k m). So m has precision I / scale^2 + sum(k I - k^2 C), over its own rows and
+columns of each C, and the exact posterior costs one more small inverse.
+
+All outputs share one covariance, in units of their noise. Only the evidence depends on Y, so new
+targets for old points cost no more than a matrix product.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.compiled import compiled_algebra
 
 
 class PooledPosterior:
-    def __init__(self, groups: int, size: int, outputs: int, scale: float) -> None:
-        self.adopt(
-            np.tile(np.eye(size) / scale**2, (groups, 1, 1)), np.zeros((groups, outputs, size))
-        )
+    def __init__(
+        self, shape: tuple[int, int, int], scale: float, *, common: int, deviation: float
+    ) -> None:
+        """`shape` is (groups, outputs, features), and `deviation` a share of `scale`."""
+        groups, _, size = shape
+        self._common, self._prior, self._k = common, scale**-2, (scale * deviation) ** -2
+        self._tightening = np.diag((self._k - self._prior) * (np.arange(size) < common))
+        precision = np.tile(np.eye(size) * self._prior, (groups, 1, 1))
+        self.adopt(precision, np.zeros(shape), np.zeros(groups, bool))
 
-    def adopt(self, precision: Floats, evidence: Floats) -> None:
-        self.precision, self.evidence = precision, evidence
-        self.covariance: Floats = np.array([_inverse(each) for each in precision])
+    def adopt(self, precision: Floats, evidence: Floats, pooled: Bools) -> None:
+        self.precision, self.evidence, self.pooled = precision, evidence, pooled
+        self._conditional = np.empty_like(precision)
+        self._factorise(range(len(precision)))
 
     @property
     def mean(self) -> Floats:
         """(groups, outputs, features)"""
-        return self.evidence @ self.covariance
+        mean = self.evidence @ self._conditional
+        pull = self._k * mean[self.pooled, :, : self._common].sum(axis=0)
+        mean[self.pooled] += pull @ self._common_covariance @ self._gains
+        return mean
 
-    def add_points(self, features: Floats, groups: Ints) -> None:
-        """Observe a target of 0 at each point; `add_to_targets` then says what it is."""
-        for group in set(groups.tolist()):
+    def add_points(self, features: Floats, groups: Ints, pool: Ints) -> None:
+        """Observe a target of 0 at each point; `add_to_targets` then says what it is.
+
+        Those of the groups that are in `pool` are pooled from now on.
+        """
+        self.pooled[pool] = True
+        changed = set(groups.tolist())
+        for group in changed:
             rows = features[groups == group].astype(float)
             self.precision[group] += rows.T @ rows
-            self.covariance[group] = _inverse(self.precision[group])
+        self._factorise(changed)
 
     def add_to_targets(self, features: Floats, groups: Ints, changes: Floats) -> None:
         _add_evidence(self.evidence, features, groups, changes)
+
+    def _factorise(self, changed: Iterable[int]) -> None:
+        for group in changed:
+            precision = self.precision[group] + self.pooled[group] * self._tightening
+            self._conditional[group] = _inverse(precision)
+        k, identity = self._k, np.eye(self._common)
+        self._gains = gains = k * self._conditional[self.pooled, : self._common]  # d mean / d m
+        gathered = k * (identity - gains[:, :, : self._common]).sum(axis=0)
+        self._common_covariance = np.linalg.inv(self._prior * identity + gathered)
+        self.covariance: Floats = self._conditional.copy()
+        self.covariance[self.pooled] += gains.mT @ self._common_covariance @ gains
 
 
 def _inverse(positive_definite: Floats) -> Floats:

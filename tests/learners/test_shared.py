@@ -13,6 +13,7 @@ from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
 from mogp.core.weights import default_grid
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.registry import make_learner
+from mogp.learners.shared.giving_up import worthwhile_weights
 
 TASK = resolve_task("CamRestaurants", hang_up=False)
 # Actions 0 and 1 share a model, with columns 1 and 2 as their own feature; action 2 has none.
@@ -50,8 +51,9 @@ def toy_episodes(max_steps=None):
 
 def toy_kernel(x, a, y, b):
     own_x, own_y = (np.choose(k, [o[:, 1], o[:, 2], 0]) for o, k in ((x, a), (y, b)))
-    dots = np.outer(x[:, 0], y[:, 0]) + np.outer(own_x, own_y) + 0.25 * (a[:, None] == b)
-    return ((a == 2)[:, None] == (b == 2)) * dots
+    dots = np.outer(x[:, 0], y[:, 0]) / 16 + np.outer(own_x, own_y) + 0.25 * (a[:, None] == b)
+    # Both groups carry on, so the shared column is common to them, but for a quarter's deviation.
+    return np.outer(x[:, 0], y[:, 0]) + ((a == 2)[:, None] == (b == 2)) * dots
 
 
 def dense_posterior(episodes, targets, observations):
@@ -97,6 +99,43 @@ def test_revision_reaches_the_fixed_point_of_the_lambda_returns_with_truncated_t
     means, _ = dense_posterior(episodes, targets, episodes.final_observations)
     ours = learner.means(episodes.final_observations, episodes.weights)
     np.testing.assert_allclose(ours, means.mean(axis=2), atol=1e-4)
+
+
+def test_an_action_that_always_ends_the_episode_has_a_model_of_its_own():
+    episodes = toy_episodes()
+    actions = episodes.actions % 2
+    actions[episodes.lengths.cumsum() - 1] = 2
+    learner = make_learner(TOY, trace=1, prior_scale=1)
+    learner.learn(replace(episodes, actions=actions))
+    x, y = episodes.observations[actions == 2, 0], episodes.rewards[actions == 2].mean(axis=1)
+    asked = episodes.final_observations
+    expected = (np.outer(asked[:, 0], x) + 0.25) @ np.linalg.solve(
+        np.outer(x, x) + 0.25 + np.eye(4), y
+    )
+    np.testing.assert_allclose(learner.means(asked, episodes.weights)[:, 2], expected, atol=1e-5)
+
+
+def test_costs_are_discounted_until_the_gains_are_twice_as_large_but_not_to_nothing():
+    weights = np.array([[0.9, 0.1], [0.5, 0.5], [0.01, 0.99]])
+    lowered = worthwhile_weights(weights, np.array([20.0, -20.0]))
+    np.testing.assert_allclose(lowered, [[0.9, 0.1], [0.5, 0.25], [0.01, 0.099]])
+    assert (worthwhile_weights(weights, np.zeros(2)) == weights).all()
+
+
+@pytest.mark.parametrize(("weight", "successes"), [(0.5, (0.85, 1)), (0.15, (0, 0))])
+def test_a_policy_for_one_weight_gives_up_only_where_that_is_best(weight, successes):
+    task, weights = resolve_task("Laptops"), np.array([weight, 1 - weight])
+    for seed in range(4):
+        learner = make_learner(task.spec)
+        train(task, learner, seed=seed, episodes=400, weights=weights)
+        totals = evaluate(task, learner.act, weights[None], seed=0, episodes=200, gamma=1).totals
+        assert successes[0] <= totals[0, :, 0].mean() / 40 <= successes[1]
+
+
+def test_where_nothing_can_give_up_training_keeps_to_its_weights():
+    learner = make_learner(TASK.spec)
+    train(TASK, learner, seed=0, episodes=100)
+    assert (learner._training_weights(default_grid(2)) == default_grid(2)).all()
 
 
 def test_memory_is_bounded():

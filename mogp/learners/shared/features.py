@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Masks
-from mogp.core.compiled import compiled_algebra, inner_algebra
+from mogp.core.compiled import compiled_algebra
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.gp.products import combine_rows, dot
@@ -33,6 +33,8 @@ class ActionFeatures:
         size = max(map(len, lists))
         padded = [columns + [padding] * (size - len(columns)) for columns in lists]
         self.columns: Ints = np.array(padded) - self._first  # (actions, features)
+        self._members = self.groups.argsort(kind="stable")  # the actions, group by group
+        self._starts = np.append(0, np.bincount(self.groups).cumsum())
 
     def contexts(self, observations: Floats) -> Floats:
         out = np.empty((len(observations), self._stop - self._first + 2), np.float32)
@@ -55,10 +57,13 @@ class ActionFeatures:
 
     def variances(self, covariances: Floats, contexts: Floats, wanted: Masks) -> Floats:
         """x'Cx for each wanted action's features x and its group's covariance C."""
-        out, scratch = np.zeros(wanted.shape), np.empty((2, covariances.shape[1]))
-        _fill_variances(
-            covariances, self.columns, self.groups, self.shared, contexts, wanted, scratch, out
+        out, scratch = (
+            np.zeros(wanted.shape),
+            np.empty((2, covariances.shape[1]), covariances.dtype),
         )
+        places = np.empty(covariances.shape[1], np.int64)
+        layout = self.columns, self._members, self._starts, self.shared
+        _fill_variances(covariances, layout, contexts, wanted, scratch, places, out)
         return out
 
 
@@ -73,36 +78,37 @@ def _fill_table(coefficients: Floats, columns: Ints, groups: Ints, table: Floats
 @compiled_algebra
 def _fill_variances(
     covariances: Floats,
-    columns: Ints,
-    groups: Ints,
-    shared: int,
+    layout: tuple[Ints, Ints, Ints, int],
     contexts: Floats,
     wanted: Masks,
     scratch: Floats,
+    places: Ints,
     out: Floats,
 ) -> None:
     """With x = s + o, the shared and the own features, Cs and s'Cs serve a whole group."""
+    columns, members, starts, shared = layout
     x, product = scratch[0], scratch[1]
-    own = x[shared:]
-    for group, covariance in enumerate(covariances):
-        for row, context in enumerate(contexts):
-            common, known = 0.0, False
-            for action in range(len(groups)):
-                if groups[action] != group or not wanted[row, action]:
+    for group in range(len(covariances)):
+        covariance = covariances[group]
+        for row in range(len(contexts)):
+            common = -1.0
+            for member in range(starts[group], starts[group + 1]):
+                action = members[member]
+                if not wanted[row, action]:
                     continue
-                for at in range(shared if known else 0, len(x)):
-                    x[at] = context[columns[action, at]]
-                if not known:
-                    common, known = _shared_part(covariance, x[:shared], product), True
+                if common < 0:
+                    for at in range(shared):
+                        x[at] = contexts[row, columns[action, at]]
+                    combine_rows(covariance, x[:shared], product)
+                    common = abs(dot(x[:shared], product))
+                count = 0  # most own features are 0, so list the others
+                for at in range(shared, len(x)):
+                    x[count], places[count] = contexts[row, columns[action, at]], at
+                    count += x[count] != 0
                 total = common
-                for i in range(shared, len(x)):
-                    if x[i] != 0:
-                        total += x[i] * (2 * product[i] + dot(covariance[i, shared:], own))
-                out[row, action] = max(total, 0.0)
-
-
-@inner_algebra
-def _shared_part(covariance: Floats, s: Floats, product: Floats) -> float:
-    """Set `product` to Cs, and return s'Cs."""
-    combine_rows(covariance, s, product)
-    return float(dot(s, product))
+                for i in range(count):
+                    cross = product[places[i]]
+                    for j in range(i):
+                        cross += covariance[places[i], places[j]] * x[j]
+                    total += x[i] * (2 * cross + covariance[places[i], places[i]] * x[i])
+                out[row, action] = total if total > 0 else 0.0

@@ -1,8 +1,9 @@
-"""GP-SARSA that shares one model across each group of actions, such as "confirm, any slot".
+"""Q(lambda) with a GP that shares a model across each group of actions, as "confirm, any slot".
 
 The kernel is `delta(group, group') x f.f'`, where f holds the features of the situation and of
-the action. There is one Q per objective, and the weights enter only when they are added up, so
-every episode teaches every weight. Targets are lambda-returns, revised as Q improves.
+the action. Groups that do not end the episode also have most of the situation's value in common.
+There is one Q per objective, and the weights enter only when they are added up, so every episode
+teaches every weight. Targets are lambda-returns, revised as Q improves.
 """
 
 from collections import deque
@@ -16,21 +17,27 @@ from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.compiled import compiled
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
-from mogp.core.streams import derive_keys, uniforms
+from mogp.core.policy import best_allowed
+from mogp.core.streams import derive_keys, normals, uniforms
 from mogp.core.task import TaskSpec
 from mogp.gp.pooled import PooledPosterior
-from mogp.learners.base import Learner, Settings
+from mogp.learners.base import Learner, LearnerSettings
 from mogp.learners.shared.features import ActionFeatures
+from mogp.learners.shared.giving_up import recent_totals, worthwhile_weights
 
 _MARK = 0.5  # the feature that tells a group's actions apart
+_GROUP_DEVIATION = 0.25  # from the situation's common value, as a share of `prior_scale`
+# Early on, each episode changes the policy most. Later, it can update, explore and revise less.
+_BATCH_DOUBLES_AT = (400, 800, 1600)  # episodes
+_EARLY_EPISODES, _LEAST_PACE = 200, 0.1
 
 
-class SharedSettings(Settings):
+class SharedSettings(LearnerSettings):
     batch: int = Field(25, ge=1, le=4096)
     exploration: float = Field(0.5, ge=0)
     prior_scale: float = Field(0.4, ge=1e-3, le=1e3)  # in deviations of the noise
     trace: float = Field(0.7, ge=0, le=1)  # lambda; 1 regresses the plain returns
-    revisions: int = Field(8, ge=0, le=1000)  # old targets revised for each new one
+    revisions: int = Field(8, ge=0, le=1000)  # old targets revised for each new one, early on
     memory: int = Field(40_000, ge=0)  # the latest steps, whose targets are still revised
     focus: float = Field(0.7, ge=0, le=1)  # the share of weights taken from recent steps
 
@@ -53,13 +60,20 @@ class SharedLearner(Learner[SharedSettings]):
     def __init__(self, spec: TaskSpec, settings: SharedSettings) -> None:
         super().__init__(spec, settings)
         self.features = features = ActionFeatures(spec, _MARK)
-        shape = features.groups.max() + 1, features.columns.shape[1], len(spec.objectives)
-        self.posterior = PooledPosterior(*shape, settings.prior_scale)
+        shape = features.groups.max() + 1, len(spec.objectives), features.columns.shape[1]
+        self.posterior = PooledPosterior(
+            shape, settings.prior_scale, common=features.shared, deviation=_GROUP_DEVIATION
+        )
+        self._totals = np.zeros(len(spec.objectives))  # of recent episodes, if one can give up
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
         self._next, self._credit = 0, 0  # the next batch to revise, and the steps owed
         self._table = self.features.blank_table(len(spec.objectives))
+
+    @property
+    def batch_size(self) -> int:
+        return self.settings.batch * 2 ** sum(self.episodes >= at for at in _BATCH_DOUBLES_AT)
 
     def objective_means(self, contexts: Floats) -> Floats:
         """(rows, objectives, actions)"""
@@ -74,9 +88,34 @@ class SharedLearner(Learner[SharedSettings]):
         return _greedy(self.objective_means(self.features.contexts(observations)), masks, weights)
 
     def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
-        contexts, noise = self.features.contexts(observations), self._errors[:-1] / self._errors[-1]
+        return self._deviations(self.features.contexts(observations), masks, weights)
+
+    def _deviations(self, contexts: Floats, masks: Masks, weights: Floats) -> Floats:
+        noise = np.square(weights) @ (self._errors[:-1] / self._errors[-1])
         variances = self.features.variances(self.posterior.covariance, contexts, masks)
-        return np.sqrt(variances * (np.square(weights) @ noise)[:, None])
+        return np.sqrt(variances * noise[:, None])
+
+    def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        """Act greedily on one draw from each action's posterior; later on, at only some steps."""
+        contexts, weights = self.features.contexts(observations), self._training_weights(weights)
+        values = self.objective_means(contexts)
+        actions = _greedy(values, masks, weights)
+        rows = np.flatnonzero(uniforms(derive_keys(keys, masks.shape[1]), 1) < self._pace)
+        if len(rows) > 0:
+            contexts, masks, weights = contexts[rows], masks[rows], weights[rows]
+            means = (weights[:, None] @ values[rows])[:, 0]
+            spread = self.settings.exploration * self._deviations(contexts, masks, weights)
+            draws = means + spread * normals(keys[rows], masks.shape[1])
+            actions[rows] = best_allowed(draws, masks)
+        return actions
+
+    @property
+    def _pace(self) -> float:
+        """The share of its early exploration and revision that it still does."""
+        return min(max(_EARLY_EPISODES / max(self.episodes, 1), _LEAST_PACE), 1.0)
+
+    def _training_weights(self, weights: Floats) -> Floats:
+        return worthwhile_weights(weights, self._totals)
 
     def sample_weights(self, keys: Keys) -> Floats:
         """Favour weights with long episodes: one that gives up at once teaches next to nothing."""
@@ -90,12 +129,20 @@ class SharedLearner(Learner[SharedSettings]):
     def learn(self, episodes: Episodes) -> None:
         batch = self._remember(episodes)
         predicted = self.objective_means(batch.episodes.observations)
-        self.posterior.add_points(batch.features, batch.groups)
+        carried_on = np.delete(batch.groups, episodes.lengths.cumsum() - 1)
+        self.posterior.add_points(batch.features, batch.groups, pool=carried_on)
+        self._totals = recent_totals(self._totals, episodes.totals) * self._can_give_up(episodes)
         self._revise(batch)
         errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
         self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
         self._refresh()
-        self._revise_in_turn(self.settings.revisions * len(errors))
+        self._revise_in_turn(round(self._pace * self.settings.revisions * len(errors)))
+
+    def _can_give_up(self, episodes: Episodes) -> bool:
+        """Whether episodes open with a choice between carrying on and an action that never has."""
+        opening = episodes.masks[episodes.lengths.cumsum() - episodes.lengths].any(axis=0)
+        carries_on = self.posterior.pooled[self.features.groups[opening]]
+        return bool(carries_on.any() and not carries_on.all())
 
     def _remember(self, episodes: Episodes) -> _Batch:
         contexts, final = map(
@@ -144,7 +191,8 @@ class SharedLearner(Learner[SharedSettings]):
 
     def _greedy_values(self, contexts: Floats, masks: Masks, weights: Floats) -> Floats:
         values = self.objective_means(contexts)
-        return values[np.arange(len(values)), :, _greedy(values, masks, weights)].astype(float)
+        best = _greedy(values, masks, self._training_weights(weights))
+        return values[np.arange(len(values)), :, best].astype(float)
 
     def _refresh(self) -> None:
         self._table = self.features.table(self.posterior.mean)
@@ -155,18 +203,22 @@ class SharedLearner(Learner[SharedSettings]):
         return {
             "precision": posterior.precision,
             "evidence": posterior.evidence,
+            "pooled": posterior.pooled.astype(float),
             "errors": self._errors,
+            "totals": self._totals,
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        stored = self.checked_arrays(arrays)
+        # Files of format 1 come from a learner that pooled nothing and discounted no cost.
+        absent = {name: np.zeros_like(self.arrays()[name]) for name in ("pooled", "totals")}
+        stored = self.checked_arrays({**absent, **arrays})
         if (stored["errors"] <= 0).any():
             raise InputError("its noise is not positive")
         try:
-            self.posterior.adopt(stored["precision"], stored["evidence"])
+            self.posterior.adopt(stored["precision"], stored["evidence"], stored["pooled"] != 0)
         except np.linalg.LinAlgError as error:
             raise InputError("its precision is not positive definite") from error
-        self._errors = stored["errors"]
+        self._errors, self._totals = stored["errors"], stored["totals"]
         self._refresh()
 
 
