@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from rich.cells import cell_len
@@ -41,13 +42,16 @@ class Table:
     def headings(self) -> list[str]:
         return [one_line(name) for name in self.header]
 
-    @property
-    def texts(self) -> list[list[str]]:
-        return [[_text(cell) for cell in row] for row in self.rows]
+    @cached_property
+    def shown(self) -> list[list[tuple[str, str]]]:
+        """Each cell's text and remark."""
+        return [[_shown(cell) for cell in row] for row in self.rows]
 
     @property
-    def values(self) -> list[list[str | float]]:
-        return [[_value(cell) for cell in row] for row in self.rows]
+    def texts(self) -> list[list[str]]:
+        return [
+            [f"{text} {remark}" if remark else text for text, remark in row] for row in self.shown
+        ]
 
     @property
     def numeric(self) -> list[bool]:
@@ -88,7 +92,7 @@ class Table:
         return replace(self, header=[*self.header, heading], rows=rows)
 
     def csv(self) -> str:
-        return csv_text(self.header, self.values)
+        return csv_text(self.header, [[_value(cell) for cell in row] for row in self.rows])
 
     def markdown(self) -> str:
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
@@ -104,17 +108,15 @@ def _value(cell: Cell) -> str | float:
     return cell.value if isinstance(cell, Number) else cell
 
 
-def _text(cell: Cell) -> str:
+def _shown(cell: Cell) -> tuple[str, str]:
     match cell:
-        case None:
-            return ""
         case Number():
-            return f"{cell.text} {cell.remark}" if cell.remark else cell.text
+            return cell.text, cell.remark
         case int():
-            return f"{cell:,}"
+            return f"{cell:,}", ""
         case float():
-            return f"{cell:g}"
-    return one_line(cell)
+            return f"{cell:g}", ""
+    return one_line(cell or ""), ""
 
 
 def _escape_markdown(text: str) -> str:

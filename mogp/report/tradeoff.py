@@ -62,7 +62,7 @@ class Tradeoff:
     def chosen(self) -> Point | None:
         return self.choice.point if self.choice else None
 
-    @property
+    @cached_property
     def chosen_number(self) -> int | None:
         weights = self.choice and self.choice.weights
         return next((at for at, point in enumerate(self.curve) if point.weights == weights), None)

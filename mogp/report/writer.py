@@ -133,7 +133,7 @@ def _render(template: str, report: Report, drawings: object, **values: object) -
 
 
 def _printable(value: Any) -> Any:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return printable(value) if type(value) is str and not value.isprintable() else value
 
 
 def _image_address(image: bytes, kind: str) -> Markup:

@@ -135,7 +135,7 @@ def test_every_objective_is_shown_as_it_was_typed(make_environment_run, tmp_path
     assert all(name in shown for name in spelled)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<b>&" not in page
-    assert all(f">{escape(name)}</th>" in page for name in spelled)
+    assert all(f">{escape(name)}</span></th>" in page for name in spelled)
     with (tmp_path / "curves.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     for row, point in zip(rows, result.curve, strict=True):

@@ -104,7 +104,7 @@ def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) 
         axes.set_ylabel(y_label)
         axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
         axes.yaxis.set_major_formatter(_tick_text)
-    column[0].set_title(one_line(title, 36))
+    column[0].set_title(one_line(title, int(8 * cell.bbox.width / cell.dpi)))
     column[-1].set_xlabel(x_label)
     cell.align_ylabels()
     return column

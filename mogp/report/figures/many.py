@@ -29,7 +29,7 @@ def simplex_panel(cell: "SubFigure", tradeoff: Tradeoff, index: int, measure: Me
     series, axes = tradeoff.series[index], cell.subplots()
     title = measure.label + (f", {series.name}" if index else "")
     axes.set_axis_off()
-    axes.set(xlim=(-0.12, 1.45), ylim=(-0.2, 1.05), aspect="equal", title=one_line(title, 36))
+    axes.set(xlim=(-0.12, 1.45), ylim=(-0.2, 1.05), aspect="equal", title=one_line(title, 32))
     axes.fill(*_CORNERS.T, color=RULE, linewidth=0)
     for name, (x, y, side) in zip(tradeoff.objectives.names, _CORNER_NAMES, strict=True):
         axes.text(x, y, f"all on {one_line(name, 13)}", ha=side, va="center", size=8.5)

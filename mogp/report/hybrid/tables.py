@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mogp.report.measures import Measure, decimals_for, number, p_value_cell
 from mogp.report.table import Cell, Number, Table
-from mogp.sources.logs.hybrid.results import FLIGHTS, HybridResult, ScoreRow
+from mogp.sources.logs.hybrid.results import FLIGHTS, TRUE_USER, HybridResult, ScoreRow
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
@@ -151,6 +151,7 @@ def _users_table(result: HybridResult) -> Table:
         if name in result.scores
     ]
     note = "Where the columns disagree, the policy has left the states that the logs cover."
+    note += " The true user is the one that made this synthetic corpus." * (TRUE_USER in users)
     title = f"The {heading(result.score)} with each simulated user"
     return Table(["policy", *(f"{user} user" for user in users)], rows, title, note)
 

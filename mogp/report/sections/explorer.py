@@ -63,7 +63,12 @@ def explorer(tradeoff: Tradeoff, blocks: Sequence[Block]) -> Explorer:
         f"Try {'other' if len(tradeoff.objectives) > 2 else 'another'} {tradeoff.weight_label}",
         len(tradeoff.curve),
         tradeoff.chosen_number,
-        {each.label: each.means(tradeoff.points).round(each.decimals).tolist() for each in filters},
+        {
+            each.name + " (%)" * each.percent: each.means(tradeoff.points)
+            .round(each.decimals)
+            .tolist()
+            for each in filters
+        },
     )
 
 

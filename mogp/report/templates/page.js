@@ -90,7 +90,7 @@ function makeSortable(table) {
       const sign = heading.ariaSort === "ascending" ? -1 : 1;
       for (const other of headings) other.ariaSort = null;
       heading.ariaSort = sign > 0 ? "ascending" : "descending";
-      const value = (row) => Number(row.cells[column].dataset.value);
+      const value = (row) => parseFloat(row.cells[column].textContent.replace(/[★,]/g, ""));
       table.tBodies[0].append(...all(table, "tbody tr").sort((a, b) => sign * (value(a) - value(b))));
       all(table, "tr.selected").forEach(reveal);
     });
