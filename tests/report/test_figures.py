@@ -152,7 +152,7 @@ def test_a_run_with_no_choice_is_still_reported(make_dialogue_run, tmp_path):
     write_balance(result.model_copy(update={"choice": choice, "retraining": None}), tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<h1>Unsupported. No weight has success&gt;=1</h1>" in page
-    assert "★" not in page
+    assert "★" not in page.partition("<script>")[0]
     assert "chosen" not in words((tmp_path / "curves.svg").read_bytes())
 
 

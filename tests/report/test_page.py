@@ -159,11 +159,13 @@ def test_a_click_between_two_axes_selects_that_line(visit, wide_folder):
     page = visit(wide_folder)
     panel = page.locator("[data-spots]")
     lines = np.array(list(spots(panel).values()))
-    for point, axis in ((7, 3), (18, 2), (30, 0), (41, 0), (52, 1)):
+    for axis in range(5):
         between = 0.63 * lines[:, axis] + 0.37 * lines[:, axis + 1]
+        # Many lines share a segment, or pass within a pixel; take the one with most room.
+        gaps = abs(between[:, 1] - between[:, 1, None]) + np.diag([np.inf] * len(lines))
+        point = gaps.min(axis=1).argmax()
         click_at(panel, between[point])
-        selected = int(page.get_attribute("tr.selected", "data-point"))
-        assert between[selected] == pytest.approx(between[point])  # lines may share a segment
+        assert page.get_attribute("tr.selected", "data-point") == str(point)
 
 
 def test_bounds_filter_the_weights_and_columns_sort(visit, wide_folder):
@@ -266,7 +268,7 @@ def test_print_leaves_nothing_out(visit, study_folder, wide_folder):
         "balance TV --episodes 60 --eval-episodes 20 --seeds 2 --seed 3 --error-rate 0.3 "
         "--weights 0.3,0.6 --require 'turns<=20' --maximize success --no-hang-up --jobs 1",
         "study --domains TV --paper-only --episodes 30 --eval-episodes 10 --seeds 2 --jobs 1",
-        "hybrid {stored}/hybrid-calls.jsonl --folds 2 --calls 50 --weights 0.2,0.8 --seed 4",
+        "hybrid {stored}/calls.jsonl --folds 2 --calls 100 --weights 0.2,0.8 --seed 4",
     ],
     ids=lambda command: command.split()[0],
 )
