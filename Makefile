@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 BOUNDED := tests/core/test_compiled.py tests/dialogue/test_properties.py \
 	tests/gp/test_linear.py tests/learners/test_shared.py
 
-.PHONY: balance test lint test-oldest benchmark figures
+.PHONY: balance test lint test-oldest benchmark calibration figures
 
 balance: .venv/runtime
 	$(BIN)/mogp balance $(TASK)
@@ -34,8 +34,14 @@ test-oldest:
 benchmark: .venv/development
 	$(BIN)/python -m benchmarks.performance
 
+calibration: .venv/development
+	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.calibration.dialogue verdicts
+	$(BIN)/python -m benchmarks.calibration.dialogue margins --seed 100
+
 figures: .venv/development
 	$(BIN)/python -m benchmarks.readme_figure
+	$(BIN)/python -m benchmarks.tutorial_figures
 	$(BIN)/python -m benchmarks.paper_study
 	$(BIN)/python -m benchmarks.kernel_comparison
 

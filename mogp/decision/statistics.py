@@ -1,6 +1,7 @@
 """Every interval and test, for values of shape (replicates, units) and a stated design."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Estimate(NamedTuple):
     freedom: float
 
     def margin(self, level: float = 0.95) -> float:
-        return float(stats.t.ppf((1 + level) / 2, self.freedom) * self.error) if level else 0.0
+        return _critical(level, self.freedom) * self.error if level else 0.0
 
     @property
     def p_value(self) -> float:
@@ -127,6 +128,11 @@ def trials_to_rule_out(share: float, confidence: float) -> int:
     return int(np.ceil(np.log1p(-confidence) / np.log1p(-share)))
 
 
+@lru_cache(1024)  # a sweep asks for the same few, thousands of times
+def _critical(level: float, freedom: float) -> float:
+    return float(stats.t.ppf((1 + level) / 2, freedom))
+
+
 def _mean_of(values: Floats, design: Design, inflation: float = 1) -> Estimate:
     if values.size < 2:
         return Estimate(float(values.mean()), 0 if design.deterministic else np.inf, 1)
@@ -154,7 +160,7 @@ def _score_interval(values: Floats, level: float) -> Interval:
     second, third = np.mean(centred**2), np.mean(centred**3)
     if not abs(third) > _SKEWED * second**1.5 * np.sqrt(values.size):
         return mean, mean
-    prior = stats.norm.ppf((1 + level) / 2) ** 2 / values.size
+    prior = _critical(level, np.inf) ** 2 / values.size
     shift = prior * third / second / 2
     half = np.sqrt(shift**2 + prior * second)
     return float(mean + shift - half), float(mean + shift + half)

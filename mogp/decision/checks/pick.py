@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Cure, Finding
@@ -50,6 +52,11 @@ def requirements(case: Case) -> Finding | None:
             close = (
                 f"Only the mean meets {requirement}: {seen}, too close for {level:.0%} confidence."
             )
+            if np.ptp(scored) == 0:
+                close = (
+                    f"In all {wording.count(tests.tests, case.noun)}, {seen}, but that is too few "
+                    f"to rule out a rare one that breaks {requirement}."
+                )
             advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."
             return Finding(name, False, close, Cure.TESTS, advice)
     how = "by its mean" if level == 0.5 else f"with {100 * level:g}% confidence"

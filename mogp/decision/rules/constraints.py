@@ -66,8 +66,11 @@ class Constraints(Rule):
         assert pick.row is not None
         lowest, highest = self.criteria.minimize, self.criteria.maximize
         goal = "does best on the rest"
-        if lowest is not None or highest is not None:
-            goal = f"has the lowest {lowest}" if highest is None else f"has the highest {highest}"
+        if lowest is not None:
+            goal = f"has the lowest {lowest}"
+        elif highest is not None:  # "the highest cost" would mislead where a cost is negative
+            negative = self.sweep.means[pick.row, self.objectives.names.index(highest)] < 0
+            goal = f"does best on {highest}" if negative else f"has the highest {highest}"
         among = f"the weights with {self.limits}" if self.limits else "all weights tried"
         weights = self.evidence.spell(self.sweep.grid[pick.row])
         message = f"Of {among}, {weights} {goal} ({self.outcomes(pick.row)})."
