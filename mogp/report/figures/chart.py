@@ -102,7 +102,7 @@ def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) 
     column = list(cell.subplots(len(y_labels), sharex=True, squeeze=False)[:, 0])
     for axes, y_label in zip(column, y_labels, strict=True):
         axes.set_ylabel(y_label)
-        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
         axes.yaxis.set_major_formatter(_tick_text)
     column[0].set_title(one_line(title, int(8 * cell.bbox.width / cell.dpi)))
     column[-1].set_xlabel(x_label)

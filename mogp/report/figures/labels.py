@@ -42,7 +42,9 @@ def label_points(
         places = spot + shifts
         covered = np.maximum(half + halves - abs(places[:, None] - centres), 0).min(axis=2)
         outside = np.maximum(np.maximum(low + half - places, places + half - high), 0)
-        clashes = covered.sum(axis=1) + outside.sum(axis=1)
+        # A label that lies nearest to another labelled point would be read as that point's.
+        misread = np.linalg.norm(places[:, None] - named, axis=2).argmin(axis=1) != len(named) - 1
+        clashes = covered.sum(axis=1) + outside.sum(axis=1) + misread
         side = clashes.argmin()
         if clashes[side]:
             continue
