@@ -18,7 +18,7 @@ from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.sources.logs.collection import collect_episodes
-from mogp.sources.logs.hybrid.baseline import imitate
+from mogp.sources.logs.warm_start import warm_start_from
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
 LEARNERS, SEEDS = ("paper", "shared"), range(5)
@@ -54,8 +54,7 @@ def dialogues_to(goal: float, utilities: np.ndarray) -> str:
 def measure(domain: str, logged: int, seed: int) -> list[list[np.ndarray]]:
     """For each learner, a cold and a warm run."""
     task = real_task(domain)
-    log = collect_episodes(task, episodes=logged, seed=seed)
-    start = WarmStart(log.episodes, imitate(log).probabilities)
+    start = warm_start_from(collect_episodes(task, episodes=logged, seed=seed), task)
     return [[run(task, name, seed, each) for each in (None, start)] for name in LEARNERS]
 
 

@@ -6,18 +6,16 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from mogp.api.tasks import TaskName, TaskOptions, require_dialogue, resolve_task
+from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import require_writable, write_atomically
 from mogp.core.task import Task
 from mogp.learners.warm_start import WarmStart
 from mogp.sources.logs.collection import collect_episodes
-from mogp.sources.logs.hybrid.baseline import imitate
 from mogp.sources.logs.hybrid.run import load_logs
-from mogp.sources.logs.mapping.episodes import map_corpus
-from mogp.sources.logs.readers.corpus import Corpus
 from mogp.sources.logs.readers.step_logs import StepLog, step_log_lines
+from mogp.sources.logs.warm_start import warm_start_from
 
 MAX_COLLECTED = 50_000
 
@@ -74,16 +72,4 @@ def _means(log: StepLog) -> dict[str, dict[str, float]]:
 
 def read_warm_start(logs: str | PathLike[str], task: Task) -> WarmStart:
     """Read any logs that `hybrid` does as episodes of this task, and fit their behaviour model."""
-    log, has_rewards = load_logs(logs if isinstance(logs, str) else Path(logs)), True
-    if isinstance(log, Corpus):
-        has_rewards = log.success() is not None
-        log = map_corpus(log, require_dialogue(task, "a warm start from dialogue acts"))
-    for part in ("env_id", "actions", "observation", "objectives"):
-        if getattr(log.spec, part) != getattr(task.spec, part):
-            raise InputError(
-                f"{logs} was logged on {log.spec.name}, and differs from this task, "
-                f"{task.spec.name}, in its {part}"
-            )
-    unrated = () if has_rewards else ("The logs have no outcome, so they only guide exploration.",)
-    notes = (*log.notes, *unrated)
-    return WarmStart(log.episodes, imitate(log).probabilities, has_rewards=has_rewards, notes=notes)
+    return warm_start_from(load_logs(logs if isinstance(logs, str) else Path(logs)), task)

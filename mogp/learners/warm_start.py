@@ -17,7 +17,7 @@ from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.learners.base import Learner
 
-_DRAWS, _LESSONS = 6, 4  # weight vectors for each logged episode
+_DRAWS, _PASSES = 6, 4  # weight vectors for each logged episode
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,16 @@ class WarmStart:
 
     episodes: Episodes
     behaviour: Callable[[Floats, Masks], Floats]  # each action's probability, for each row
+    taught: Episodes | None  # what the learner learns from; None for logs with no rewards
     threshold: float = 0.3  # at first, an action needs this share of the largest probability
     fade: int = 500  # the training episodes after which every action is open
-    has_rewards: bool = True  # without them, the logs only guide the exploration
     notes: tuple[str, ...] = ()  # how the logs were read
 
     def teach(self, learner: Learner, seed: int) -> Actor:
         """Teach a new learner the logs. Returns its limited exploration."""
-        for weights in self._lessons(learner, seed) if self.has_rewards else ():
-            learner.learn(replace(self.episodes, weights=weights))
+        if self.taught is not None:
+            for weights in _teaching_weights(self.taught, learner, seed):
+                learner.learn(replace(self.taught, weights=weights))
 
         def explore(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
             if learner.episodes < self.fade:
@@ -45,19 +46,20 @@ class WarmStart:
 
         return explore
 
-    def _lessons(self, learner: Learner, seed: int) -> Floats:
-        """The weights under which each episode is taught: (lessons, episodes, objectives)."""
-        count = len(self.episodes)
-        keys = episode_keys(~seed, Phase.COLLECT, 0, _DRAWS * count).reshape(_DRAWS, count)
-        draws = np.array([learner.sample_weights(row) for row in keys])
-        if learner.weights_are_inputs:
-            return draws[:_LESSONS]
-        # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
-        utilities = (draws * self.episodes.totals).sum(axis=2)
-        return draws[utilities.argmax(axis=0), np.arange(count)][None]
-
     def narrowed(self, observations: Floats, masks: Masks, trained: int) -> Masks:
         """The actions that S leaves open after so many training episodes."""
         likelihood = self.behaviour(observations, masks)
         least = self.threshold * max(1 - trained / self.fade, 0) ** 3 * likelihood.max(axis=1)
         return masks * (likelihood >= least[:, None])
+
+
+def _teaching_weights(episodes: Episodes, learner: Learner, seed: int) -> Floats:
+    """The weights under which each episode is taught: (passes, episodes, objectives)."""
+    count = len(episodes)
+    keys = episode_keys(~seed, Phase.COLLECT, 0, _DRAWS * count).reshape(_DRAWS, count)
+    draws = np.array([learner.sample_weights(row) for row in keys])
+    if learner.weights_are_inputs:
+        return draws[:_PASSES]
+    # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
+    utilities = (draws * episodes.totals).sum(axis=2)
+    return draws[utilities.argmax(axis=0), np.arange(count)][None]

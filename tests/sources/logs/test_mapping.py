@@ -123,6 +123,15 @@ def test_dstc2_maps_onto_the_real_domain(data_dir):
     assert "replaced" not in start.notes[0]
 
 
+def test_a_learner_that_starts_from_logs_of_acts_succeeds_before_any_dialogue(task, log):
+    learner = make_learner(task.spec)
+    read_warm_start(log, task).teach(learner, 0)
+    keys, weights = episode_keys(1, Phase.TEST, 0, 100), np.tile([0.7, 0.3], (100, 1))
+    assert (
+        record(task.make_envs(100, 1), learner.act, weights, keys).totals[:, 0] > 0
+    ).mean() > 0.7
+
+
 def test_logs_with_no_outcome_only_guide_exploration(task, tmp_path):
     line = dialogue_line(LoggedDialogue("", "", turns("U hello / S request(area) / U bye"), {}))
     (tmp_path / "a.jsonl").write_text(line * 11)
