@@ -26,6 +26,7 @@ def main() -> None:
         print(f"## {name}: {seconds:.0f} CPU seconds\n")
         print(f"{run.features} features, {run.actions} actions, perplexity {run.perplexity:.2f}")
         print(f"{run.fit}; correlations with success: {run.success_correlations}\n")
+        print(run.against_logged, run.choice, sep="\n")
         for table in hybrid_tables(run).values():
             print(table.markdown(), flush=True)
 

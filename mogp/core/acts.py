@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -78,7 +79,7 @@ def make_act(intent: str, items: Iterable[Item] = ()) -> Act:
 
 def parse_acts(text: str) -> tuple[Act, ...]:
     """Read any number of acts. Case does not matter, and quotes are needed only round , and "."""
-    acts, position = [], 0
+    acts, position, text = [], 0, unicodedata.normalize("NFC", text)
     while not _NOTHING.fullmatch(text, position):
         if not (match := _ACT.match(text, position)):
             raise InputError(

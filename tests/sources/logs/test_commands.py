@@ -98,6 +98,17 @@ def test_the_stored_policy_and_results_open():
     assert (result.dialogues, result.whole[0].name) == (80, "hybrid")
 
 
+def test_a_stored_policy_of_format_2_tells_no_match_from_an_offer():
+    policy = load_hybrid_policy(FIXTURES / "hybrid-policy-2.npz")
+    wish, silence = {"speaker": "user", "acts": "inform(area=north)"}, {"speaker": "user"}
+    none, ash = (
+        [wish, {"speaker": "system", "acts": f"inform(name={n})"}, silence] for n in ("none", "ash")
+    )
+    assert policy.probabilities(none)["request(area)"] == pytest.approx(0.9997995, abs=1e-5)
+    assert policy.probabilities(ash)["reqmore"] == pytest.approx(0.9997666, abs=1e-5)
+    assert policy.action(ash) == "reqmore"
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_a_mutated_policy_acts_or_is_refused(tmp_path):
     header, arrays = unpack_arrays(FIXTURES / "hybrid-policy-1.npz", "hybrid policy", 1)

@@ -28,7 +28,7 @@ class _Act(ForeignRecord):
 
 class _Turn(ForeignRecord):
     speaker: Literal["system", "user"]
-    utterance: str = ""
+    utterance: str | None = None
     dialogue_acts: dict[str, list[_Act]] | None = None
 
     @property
