@@ -12,6 +12,7 @@ from mogp.core.errors import InputError
 from mogp.core.task import Task
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
+from mogp.dialogue.settings import Setting
 from mogp.dialogue.task import DialogueTask
 from mogp.dialogue.transcript import Objective
 from mogp.envs.task import gym_task
@@ -25,7 +26,7 @@ class TaskOptions(TypedDict, total=False):
 
     objectives: Sequence[str | Objective]
     # Dialogue tasks
-    setting: str
+    setting: str | PathLike[str] | Setting
     error_rate: float
     hang_up: bool
     constraints: Sequence[str]

@@ -23,6 +23,7 @@ CONFIRM, AFFIRM, NEGATE, DENY, REPEAT, NULL, SELECT = range(8, 15)
 TYPE_SLOT = -1  # type=restaurant
 NO_SLOT = -2  # =dontcare
 OTHER_NAME = -3  # name!=...
+THANKS = -4  # bye(thankyou)
 
 DONTCARE = -1
 NO_VALUE = -2  # a bare slot, an open request, a name not yet known

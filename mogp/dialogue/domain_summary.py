@@ -103,7 +103,7 @@ def _table_warnings(domain: Domain) -> Iterator[str]:
     if repeated := [name for name, count in counts.items() if count > 1]:
         yield (
             f"Names on more than one row: {len(repeated):,}, such as {repeated[0]!r}. "
-            "Questions about such a name are answered from its first row."
+            "The system answers for the one that it offered, but offers each name only once."
         )
     wishes = list(zip(*map(domain.column, domain.constraints), strict=True))
     if blank := [name for name, row in zip(names, wishes, strict=True) if set(row) == {MISSING}]:

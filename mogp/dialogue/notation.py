@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from mogp.core.acts import Act, Item, parse_acts
 from mogp.core.errors import InputError
+from mogp.core.tables import column_key
 from mogp.dialogue import acts, domain
-from mogp.dialogue.acts import NO_SLOT, NO_VALUE, OTHER_NAME, TYPE_SLOT, CodedAct
+from mogp.dialogue.acts import NO_SLOT, NO_VALUE, OTHER_NAME, THANKS, TYPE_SLOT, CodedAct
 from mogp.dialogue.database import CodedDomain
 
 MAX_ACT_LENGTH = 10_000
@@ -16,6 +17,9 @@ _SPECIAL_VALUES = {
     domain.MISSING: acts.MISSING,
 }
 _SPECIAL_TEXTS = {code: text for text, code in _SPECIAL_VALUES.items()}
+_UNNAMED_ENTITY = "item"  # of a domain that does not say what it holds
+_THANKS = Item("thankyou")
+_TYPE_COLUMN = "type_"  # what a table's own column `type` is called
 
 
 def decode_act(coded: CodedDomain, act: CodedAct) -> Act:
@@ -40,6 +44,8 @@ def _decode_item(coded: CodedDomain, slot: int, value: int) -> Item:
         return Item("type", coded.domain.entity)
     if slot == NO_SLOT:
         return Item("", domain.DONTCARE)
+    if slot == THANKS:
+        return _THANKS
     if slot == OTHER_NAME:
         return Item(domain.NAME, value_text(coded, len(coded.constraints), value), negated=True)
     return Item(coded.slots[slot], None if value == NO_VALUE else value_text(coded, slot, value))
@@ -68,7 +74,9 @@ def parse_act(coded: CodedDomain, written: str | Act, out: CodedAct) -> None:
 def _code_item(coded: CodedDomain, item: Item) -> tuple[int, int]:
     slot, value, negated = item
     if slot == "type":
-        return TYPE_SLOT, 0
+        return _code_type(coded, item)
+    if item == _THANKS and slot not in coded.slots:
+        return THANKS, NO_VALUE
     if item == Item("", domain.DONTCARE):
         return NO_SLOT, acts.DONTCARE
     _require_known(slot, coded.slots, "slot")
@@ -82,6 +90,17 @@ def _code_item(coded: CodedDomain, item: Item) -> tuple[int, int]:
         _require_known(value, codes, f"value of {slot!r}")
     code = codes[value] if value in codes else _SPECIAL_VALUES[value]
     return (OTHER_NAME if negated else position), code
+
+
+def _code_type(coded: CodedDomain, item: Item) -> tuple[int, int]:
+    """Asking for another kind of entity is refused, as any unknown value is."""
+    entity, asked = coded.domain.entity, column_key(item.value or domain.DONTCARE)
+    if asked not in (domain.DONTCARE, column_key(entity), column_key(f"{entity}s")):
+        if _TYPE_COLUMN in coded.slots:
+            return _code_item(coded, item._replace(slot=_TYPE_COLUMN))
+        if entity != _UNNAMED_ENTITY:
+            raise InputError(f"{coded.domain.name} has no type {item.value!r}, only {entity!r}")
+    return TYPE_SLOT, 0
 
 
 def _require_known(word: str, known: Collection[str], what: str) -> None:

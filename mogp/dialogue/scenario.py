@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from mogp.core.errors import InputError
 from mogp.core.task import Coordinate, Objectives, TaskSpec
@@ -13,13 +12,13 @@ from mogp.dialogue.channel.confusions import build_confusions
 from mogp.dialogue.channel.errors import build_channel
 from mogp.dialogue.database import CodedDomain
 from mogp.dialogue.domain import Domain
-from mogp.dialogue.settings import SETTINGS
+from mogp.dialogue.settings import SETTINGS, Setting
 from mogp.dialogue.simulator import Simulator
 from mogp.dialogue.structs import boxed
 from mogp.dialogue.system.actions import action_names
 from mogp.dialogue.system.observation import OBSERVATION_BOUNDS, TOP_VALUES, describe_observation
 from mogp.dialogue.transcript import Objective
-from mogp.dialogue.user.state import HABITS
+from mogp.dialogue.user.population import build_population
 
 ENV_ID = "mogp/Dialogue-v0"
 # At equal weights these give the usual 20 for success and -1 for a turn.
@@ -29,15 +28,15 @@ SCALES = {"success": 40.0, "turns": -2.0, "repeats": -2.0}
 @dataclass(frozen=True)
 class Scenario:
     domain: Domain
-    setting: str = "env3"
+    setting: str | PathLike[str] | Setting = "env3"
     error_rate: float | None = None  # None keeps the setting's own
     hang_up: bool = True
     objectives: Sequence[str | Objective] = ("success", "turns")
     top_values: int = TOP_VALUES
 
     def __post_init__(self) -> None:
-        if self.setting not in SETTINGS:
-            raise InputError(f"the setting must be one of env1 to env6, not {self.setting!r}")
+        # A file is read once, so that workers get its content.
+        object.__setattr__(self, "setting", Setting.load(self.setting))
         if self.error_rate is not None and not 0 <= self.error_rate <= 1:
             raise InputError(f"the error rate must be from 0 to 1, not {self.error_rate}")
         for objective in self.objectives:
@@ -48,6 +47,10 @@ class Scenario:
     def __getstate__(self) -> dict[str, Any]:
         """Workers rebuild the cached tables, which keeps them writable and the pickle small."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def parameters(self) -> Setting:
+        return Setting.load(self.setting)
 
     @cached_property
     def coded(self) -> CodedDomain:
@@ -71,27 +74,26 @@ class Scenario:
             observation=(Coordinate(kind="real", low=low, high=high),) * size,
             structure=structure,
             details={
-                "setting": self.setting,
+                "setting": self.parameters.name,
                 "error_rate": self._error_rate,
                 "hang_up": self.hang_up,
                 "constraints": len(self.domain.constraints),
                 "requests": len(self.domain.slots),
                 "entities": len(self.domain.rows),
                 "digest": self.domain.digest,
+                **({} if self.parameters.name in SETTINGS else {"masks": self.parameters.masks}),
             },
         )
 
     def build_simulator(self, seed: int) -> Simulator:
         """`seed` breaks ties between the channel's equally likely confusions."""
-        setting = SETTINGS[self.setting]
-        # Any other setting gives noisy scores even at an error rate of 0.
-        perfect = setting.error_rate == self._error_rate == 0
+        setting = self.parameters
         return Simulator(
             schema=boxed(self.coded.database.schema),
             tables=self.coded.database[1:],
-            channel=boxed(build_channel(setting.channel, self._error_rate, perfect)),
+            channel=boxed(build_channel(setting.channel, self._error_rate)),
             confusions=build_confusions(self.coded, seed),
-            habits=np.array([setting.user[habit] for habit in HABITS]),
+            population=boxed(build_population(setting.user)),
             masks=setting.masks,
             hang_up=bool(self.hang_up),
             top_values=self.top_values,
@@ -99,5 +101,5 @@ class Scenario:
 
     @property
     def _error_rate(self) -> float:
-        own = SETTINGS[self.setting].error_rate
+        own = self.parameters.channel.error_rate
         return own if self.error_rate is None else float(self.error_rate)

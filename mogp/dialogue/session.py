@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from mogp.core.acts import Act
-from mogp.core.arrays import Floats, Masks
+from mogp.core.arrays import Floats, Ints, Masks
+from mogp.core.compiled import compiled_rules
 from mogp.core.errors import InputError
 from mogp.dialogue import acts
 from mogp.dialogue.channel.errors import MAX_HYPOTHESES, NBest
+from mogp.dialogue.database import Database, Schema
 from mogp.dialogue.notation import format_act, parse_act, value_text
 from mogp.dialogue.scenario import Scenario
-from mogp.dialogue.settings import SETTINGS
-from mogp.dialogue.structs import new
+from mogp.dialogue.structs import Array, boxed, zeros
 from mogp.dialogue.system.actions import name_in_focus, perform, send, write_mask
 from mogp.dialogue.system.observation import write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
@@ -23,23 +24,23 @@ _ROUNDING = 1e-3  # scores may add up to this much over 1
 
 
 class Session:
-    """Runs the simulator's own tracker and actions as plain Python, with no wait to compile."""
+    """Runs the simulator's own tracker and actions."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._coded = scenario, scenario.coded
         self._database = scenario.coded.database
-        self.system = new(System)
+        self._systems = zeros(System, 1)
+        self.system = self._systems[0]
         open_dialogue(self.system, self._database.schema)
 
     def listen(self, hypotheses: Sequence[tuple[str | Act, float]]) -> tuple[Floats, Masks]:
         """Track scored acts, and return the observation and mask. Bad input changes nothing."""
         scenario, heard = self._scenario, self._parse(hypotheses)
-        listen(self.system, self._database, heard)
         observation = np.zeros(len(scenario.spec.observation), np.float32)
         mask = np.zeros(len(scenario.spec.actions), np.int8)
-        masks = SETTINGS[scenario.setting].masks
-        write_observation(self.system, self._database, scenario.top_values, observation)
-        write_mask(self.system, self._database.schema, masks, scenario.hang_up, mask)
+        database, rules = self._database, (scenario.parameters.masks, bool(scenario.hang_up))
+        schema, top_values = boxed(database.schema), scenario.top_values
+        _observe(self._systems, schema, database[1:], heard, top_values, rules, observation, mask)
         return observation, mask
 
     @property
@@ -70,16 +71,35 @@ class Session:
             if (belief := self.system.tracker.slots[slot]).count
         }
 
-    def _parse(self, hypotheses: Sequence[tuple[str | Act, float]]) -> NBest:
+    def _parse(self, hypotheses: Sequence[tuple[str | Act, float]]) -> Array[NBest]:
         if not 1 <= len(hypotheses) < MAX_HYPOTHESES:
             raise InputError(f"give 1 to {MAX_HYPOTHESES - 1} acts, not {len(hypotheses)}")
         scores = [score for _, score in hypotheses]
         total = math.fsum(scores) if all(0 <= score <= 1 for score in scores) else math.inf
         if total > 1 + _ROUNDING:
             raise InputError(f"scores must be from 0 to 1 and add up to at most 1, not {scores}")
-        heard = new(NBest)
-        for rank, (text, score) in enumerate([*hypotheses, ("null()", max(1 - total, 0))]):
+        lists = zeros(NBest, 1)
+        heard = lists[0]
+        for rank, (text, score) in enumerate([*hypotheses, (Act("null"), max(1 - total, 0))]):
             parse_act(self._coded, text, heard.acts[rank])
             heard.scores[rank] = score / max(total, 1)
             heard.count += 1
-        return heard
+        return lists
+
+
+@compiled_rules
+def _observe(
+    systems: Array[System],
+    schemas: Array[Schema],
+    tables: tuple[Ints, Ints, Ints],
+    heard: Array[NBest],
+    top_values: int,
+    rules: tuple[bool, bool],
+    observation: Floats,
+    mask: Masks,
+) -> None:
+    """Records come as arrays of one. `rules` are whether there are masks, and hanging up."""
+    database = Database(schemas[0], tables[0], tables[1], tables[2])
+    listen(systems[0], database, heard[0])
+    write_observation(systems[0], database, top_values, observation)
+    write_mask(systems[0], database.schema, rules[0], rules[1], mask)

@@ -1,84 +1,222 @@
-"""The six settings of the PyDial benchmark: how noisy the channel is, and how helpful the user."""
+"""How noisy the channel is and how users behave: the PyDial benchmark's six settings, or a file."""
 
-from typing import NamedTuple
+import hashlib
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-Ranges = dict[str, tuple[float, float]]
+import tomli_w
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-# Each dialogue draws each of the user's probabilities uniformly from its range.
-STANDARD_USER: Ranges = {
-    "volunteer": (0.2, 0.7),
-    "yes_and": (0.2, 0.7),
-    "greet": (0.3, 0.7),
-    "relax": (0.5, 0.8),
-    "announce": (0.4, 0.6),
-    **dict.fromkeys(("alternative", "change", "probe"), (0.01, 0.3)),
-    **dict.fromkeys(("off_topic", "vague"), (0.1, 0.4)),
-    **dict.fromkeys(("negate", "deny"), (0.3, 0.5)),
-    **dict.fromkeys(("thank", "acknowledge", "swap"), (0.01, 0.2)),
-    **dict.fromkeys(("add_name", "recast", "yes_more"), (0.01, 0.2)),
-    "omit_slot": (0.7, 0.9),
-    "ask_more": (0.2, 0.4),
-    "defer": (0.4, 0.6),
-    "no_thanks": (0.8, 0.9),
-    "bare_yes": (0.2, 0.3),
-}
-UNFRIENDLY_USER: Ranges = STANDARD_USER | {
-    "volunteer": (0.0, 0.4),
-    "yes_and": (0.0, 0.4),
-    "greet": (0.1, 0.4),
-    "relax": (0.2, 0.5),
-    "announce": (0.2, 0.4),
-}
+from mogp.core.errors import InputError
+from mogp.core.files import check_format, write_atomically
+from mogp.core.records import Record
+from mogp.core.tables import open_text
+from mogp.dialogue.acts import KINDS, USER_KINDS
+
+SETTING_FORMAT = 1
+RANKS, SCORES = 5, 6  # the longest N-best list, before and after null() is added
+MAX_COUNT = 25  # of a goal's constraints and requests, and of patience
+_MAX_BYTES = 1_000_000
 
 
-class ChannelTables(NamedTuple):
-    """N-best statistics. Each entry is for one length or rank, from 1 on."""
-
-    lengths: tuple[tuple[float, ...], ...]  # weights in a clean and in an erroneous turn
-    positions: tuple[float, ...]  # weights of the true act's rank in an erroneous turn
-    # The second row of these applies when the true act is listed below first place.
-    score_means: tuple[tuple[float, ...], ...]
-    score_variances: tuple[tuple[float, ...], ...]
+def _as_range(value: object) -> object:
+    return value if isinstance(value, list | tuple) else (value, value)
 
 
-NOISY = ChannelTables(
-    lengths=((0.264, 0.215, 0.138, 0.099, 0.080), (0.300, 0.068, 0.085, 0.072, 0.079)),
-    positions=(0.0, 0.179, 0.063, 0.027, 0.017),
-    score_means=(
-        (0.871, 0.103, 0.045, 0.032, 0.027, 0.049),
-        (0.757, 0.179, 0.077, 0.048, 0.037, 0.065),
-    ),
-    score_variances=(
-        (0.029, 0.010, 0.002, 0.001, 0.0, 0.001),
-        (0.052, 0.014, 0.003, 0.001, 0.0, 0.002),
-    ),
+def _range(least: float, most: float) -> AfterValidator:
+    def check(ends: tuple[float, float]) -> tuple[float, float]:
+        if not least <= ends[0] <= ends[1] <= most:
+            raise ValueError(f"give a number from {least:,} to {most:,}, or a range [low, high]")
+        return ends
+
+    return AfterValidator(check)
+
+
+def _some_weight(weights: tuple[float, ...]) -> tuple[float, ...]:
+    if not any(weights):
+        raise ValueError("at least one weight must be above 0")
+    return weights
+
+
+Range = Annotated[tuple[float, float], BeforeValidator(_as_range)]
+Chance = Annotated[Range, _range(0, 1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1e9)]
+ByRank = Annotated[
+    tuple[Weight, ...], Field(min_length=RANKS, max_length=RANKS), AfterValidator(_some_weight)
+]
+ByScore = Annotated[tuple[Share, ...], Field(min_length=SCORES, max_length=SCORES)]
+
+
+class UserSetting(Record):
+    """Each dialogue draws each number uniformly from its range. docs/simulator.md defines them."""
+
+    patience: Annotated[Range, _range(1, MAX_COUNT)] = (4, 5)
+    constraints: Annotated[Range, _range(1, MAX_COUNT)] = (3, 3)
+    requests: Annotated[Range, _range(0, MAX_COUNT)] = (0, 2)
+    matches: Annotated[Range, _range(1, 1_000_000)] = (2, 3)
+    second_choice: Chance = (0, 0)
+    state_type: Chance = (1, 1)
+    silent: Chance = (0, 0)
+    thank_on_leaving: Chance = (0, 0)
+    volunteer: Chance = (0.2, 0.7)
+    yes_and: Chance = (0.2, 0.7)
+    greet: Chance = (0.3, 0.7)
+    relax: Chance = (0.5, 0.8)
+    announce: Chance = (0.4, 0.6)
+    alternative: Chance = (0.01, 0.3)
+    change: Chance = (0.01, 0.3)
+    probe: Chance = (0.01, 0.3)
+    off_topic: Chance = (0.1, 0.4)
+    vague: Chance = (0.1, 0.4)
+    negate: Chance = (0.3, 0.5)
+    deny: Chance = (0.3, 0.5)
+    thank: Chance = (0.01, 0.2)
+    acknowledge: Chance = (0.01, 0.2)
+    swap: Chance = (0.01, 0.2)
+    add_name: Chance = (0.01, 0.2)
+    recast: Chance = (0.01, 0.2)
+    yes_more: Chance = (0.01, 0.2)
+    omit_slot: Chance = (0.7, 0.9)
+    ask_more: Chance = (0.2, 0.4)
+    defer: Chance = (0.4, 0.6)
+    no_thanks: Chance = (0.8, 0.9)
+    bare_yes: Chance = (0.2, 0.3)
+
+
+class Errors(Record):
+    """How often an act is misheard, relative to the error rate, and the weight of each way."""
+
+    relative_rate: Weight = 1
+    kind: Weight = 0.2
+    slot: Weight = 0.3
+    value: Weight = 0.5
+    dropped: Weight = 0  # one item is missed
+    lost: Weight = 0  # nothing is heard
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        return self.kind, self.slot, self.value, self.dropped, self.lost
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _some_weight(self.weights)
+        return self
+
+
+class Scores(Record):
+    """The normal distribution of each rank's score, before a list's are scaled to add up to 1."""
+
+    means: ByScore
+    variances: ByScore
+
+
+_SURE = Scores(
+    means=(0.871, 0.103, 0.045, 0.032, 0.027, 0.049),
+    variances=(0.029, 0.010, 0.002, 0.001, 0.0, 0.001),
 )
-VERY_NOISY = ChannelTables(
-    lengths=((0.147, 0.430, 0.212, 0.147, 0.048), (0.351, 0.388, 0.158, 0.071, 0.020)),
-    positions=(0.0, 0.116, 0.027, 0.007, 0.002),
-    score_means=(
-        (0.905, 0.101, 0.017, 0.008, 0.005, 0.010),
-        (0.871, 0.164, 0.065, 0.043, 0.030, 0.054),
-    ),
-    score_variances=(
-        (0.016, 0.013, 0.002, 0.001, 0.0, 0.001),
-        (0.029, 0.020, 0.005, 0.002, 0.001, 0.003),
-    ),
+
+
+class ChannelSetting(Record):
+    """A turn is *wrong* when its first hypothesis is not what the user said."""
+
+    error_rate: Share = 0.15
+    lengths_when_right: ByRank = (0.264, 0.215, 0.138, 0.099, 0.080)  # weights of 1 to 5
+    lengths_when_wrong: ByRank = (0.300, 0.068, 0.085, 0.072, 0.079)
+    true_ranks: ByRank = (0.179, 0.063, 0.027, 0.017, 0)  # weights of 2 to 5, and of none
+    scores_when_right: Scores = _SURE
+    scores_when_listed: Scores = Scores(  # the true act is there, below first place
+        means=(0.757, 0.179, 0.077, 0.048, 0.037, 0.065),
+        variances=(0.052, 0.014, 0.003, 0.001, 0.0, 0.002),
+    )
+    scores_when_absent: Scores = _SURE
+    errors: Errors = Errors()
+    errors_by_act: dict[str, Errors] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @field_validator("errors_by_act")
+    @classmethod
+    def _check_kinds(cls, errors: dict[str, Errors]) -> dict[str, Errors]:
+        if unknown := errors.keys() - KINDS[:USER_KINDS]:
+            raise ValueError(f"users say {', '.join(KINDS[:USER_KINDS])}, not {min(unknown)!r}")
+        return dict(sorted(errors.items()))
+
+
+class Setting(Record):
+    """The simulator's parameters. Whatever is left out is as in env3.
+
+    >>> Setting(channel={"error_rate": 0.3}, user={"patience": 8}).user.patience
+    (8.0, 8.0)
+    """
+
+    masks: bool = True
+    channel: ChannelSetting = ChannelSetting()
+    user: UserSetting = UserSetting()
+
+    @classmethod
+    def load(cls, setting: "str | PathLike[str] | Setting") -> "Setting":
+        """One of env1 to env6, or the setting in a .toml file."""
+        if isinstance(setting, Setting):
+            return setting
+        if isinstance(setting, str) and setting in SETTINGS:
+            return SETTINGS[setting]
+        if not isinstance(setting, str | PathLike) or Path(setting).suffix.lower() != ".toml":
+            raise InputError(
+                f"the setting must be one of env1 to env6, or a .toml file, not {setting!r}"
+            )
+        with open_text(path := Path(setting), _MAX_BYTES) as file:
+            text = file.read()
+        try:
+            data = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from error
+        check_format(data.pop("format", SETTING_FORMAT), SETTING_FORMAT, path)
+        return cls.checked(data, str(path))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write every parameter as TOML."""
+        write_atomically(Path(path), tomli_w.dumps({"format": SETTING_FORMAT, **self.model_dump()}))
+
+    @property
+    def name(self) -> str:
+        """The benchmark's name for it, or else one made from its content."""
+        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+        return next((name for name in SETTINGS if SETTINGS[name] == self), f"custom-{digest}")
+
+    def changed(self, *, channel: dict[str, Any], user: dict[str, Any]) -> "Setting":
+        parts = {"channel": dict(self.channel) | channel, "user": dict(self.user) | user}
+        return Setting.checked({"masks": self.masks, **parts}, "the setting")
+
+
+_UNFRIENDLY = UserSetting(
+    volunteer=(0.0, 0.4),
+    yes_and=(0.0, 0.4),
+    greet=(0.1, 0.4),
+    relax=(0.2, 0.5),
+    announce=(0.2, 0.4),
 )
-
-
-class Setting(NamedTuple):
-    error_rate: float
-    masks: bool
-    user: Ranges
-    channel: ChannelTables
-
-
+_OVERSURE = Scores(
+    means=(0.905, 0.101, 0.017, 0.008, 0.005, 0.010),
+    variances=(0.016, 0.013, 0.002, 0.001, 0.0, 0.001),
+)
+_VERY_NOISY = ChannelSetting(
+    error_rate=0.30,
+    lengths_when_right=(0.147, 0.430, 0.212, 0.147, 0.048),
+    lengths_when_wrong=(0.351, 0.388, 0.158, 0.071, 0.020),
+    true_ranks=(0.116, 0.027, 0.007, 0.002, 0),
+    scores_when_right=_OVERSURE,
+    scores_when_listed=Scores(
+        means=(0.871, 0.164, 0.065, 0.043, 0.030, 0.054),
+        variances=(0.029, 0.020, 0.005, 0.002, 0.001, 0.003),
+    ),
+    scores_when_absent=_OVERSURE,
+)
 SETTINGS = {
-    "env1": Setting(0.0, True, STANDARD_USER, NOISY),
-    "env2": Setting(0.0, False, STANDARD_USER, NOISY),
-    "env3": Setting(0.15, True, STANDARD_USER, NOISY),
-    "env4": Setting(0.15, False, STANDARD_USER, NOISY),
-    "env5": Setting(0.15, True, UNFRIENDLY_USER, NOISY),
-    "env6": Setting(0.30, True, STANDARD_USER, VERY_NOISY),
+    "env1": Setting(channel=ChannelSetting(error_rate=0)),
+    "env2": Setting(channel=ChannelSetting(error_rate=0), masks=False),
+    "env3": Setting(),
+    "env4": Setting(masks=False),
+    "env5": Setting(user=_UNFRIENDLY),
+    "env6": Setting(channel=_VERY_NOISY),
 }

@@ -18,6 +18,7 @@ from mogp.dialogue.system.handcrafted import handcrafted_action, trusted_name
 from mogp.dialogue.system.observation import write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
 from mogp.dialogue.user.goal import is_met
+from mogp.dialogue.user.population import Population
 from mogp.dialogue.user.responses import hear
 from mogp.dialogue.user.state import User, draw_user, speak
 
@@ -44,7 +45,7 @@ class Simulator(NamedTuple):
     tables: tuple[Ints, Ints, Ints]  # the rest of the `Database`
     channel: Array[Channel]
     confusions: Confusions
-    habits: Floats  # the range of each of the user's probabilities
+    population: Array[Population]
     masks: bool
     hang_up: bool
     top_values: int
@@ -87,7 +88,7 @@ def advance(
         dialogue, counts = batch.dialogues[row], batch.counts[row]
         counts[_SUCCESS] = counts[_TURNS] = counts[_REPEATS] = 0
         if restart[row]:
-            _begin(database, simulator.habits, dialogue, keys[row])
+            _begin(database, simulator.population[0], dialogue, keys[row])
             batch.ended[row] = False
         elif batch.ended[row] or len(actions) == 0:
             continue
@@ -108,12 +109,12 @@ def advance(
 
 
 @inner
-def _begin(database: Database, habits: Floats, dialogue: Dialogue, key: np.uint64) -> None:
+def _begin(database: Database, population: Population, dialogue: Dialogue, key: np.uint64) -> None:
     dialogue.goal_stream[0] = derive(key, _GOAL_STREAM)
     dialogue.user.stream[0] = derive(key, _USER_STREAM)
     dialogue.channel_stream[0] = derive(key, _CHANNEL_STREAM)
     dialogue.system.stream[0] = derive(key, _SYSTEM_STREAM)
-    draw_user(dialogue.user, database, habits, dialogue.goal_stream)
+    draw_user(dialogue.user, database, population, dialogue.goal_stream)
     open_dialogue(dialogue.system, database.schema)
 
 

@@ -13,8 +13,9 @@ from mogp.dialogue.structs import new
 from mogp.dialogue.task import DialogueTask
 from mogp.dialogue.user import agenda
 from mogp.dialogue.user.goal import forget_names, is_met
+from mogp.dialogue.user.population import HABITS
 from mogp.dialogue.user.responses import hear
-from mogp.dialogue.user.state import HABITS, User, speak
+from mogp.dialogue.user.state import User, speak
 
 ROWS = (
     ("ash", "north", "thai", "1", "111"),
@@ -63,6 +64,7 @@ class Caller:
         acts.copy(user.goal.constraints, user.goal.used)
         acts.copy(act(f"request({asks})"), user.goal.requests)
         forget_names(user.goal)
+        user.goal.second_choice.value = acts.NO_VALUE
         agenda.clear(user.agenda)
         for plan in reversed(plans):
             acts.copy(act(plan), agenda.push(user.agenda, 0))

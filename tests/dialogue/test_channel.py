@@ -11,6 +11,7 @@ from mogp.dialogue.channel.confusions import build_confusions, confuse
 from mogp.dialogue.channel.errors import corrupt
 from mogp.dialogue.domain_files import load_domain
 from mogp.dialogue.notation import format_act
+from mogp.dialogue.settings import Errors
 from mogp.dialogue.task import DialogueTask
 from tests.dialogue.stage import CODED, SCHEMA, act
 
@@ -54,7 +55,7 @@ def corruptions(text, count=1000):
     for _ in range(count):
         record = act(text)
         with np.errstate(over="ignore"):
-            corrupt(record, confusions, SCHEMA, stream)
+            corrupt(record, np.array(Errors().weights), confusions, SCHEMA, stream)
         yield format_act(CODED, record)
 
 

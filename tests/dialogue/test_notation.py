@@ -56,7 +56,7 @@ def test_a_bad_act_names_its_fault(text, cause):
 def test_mutated_acts_are_tracked_or_refused():
     rng, desk, tracked = random.Random(0), Desk(), 0
     pieces = [*"(),=!\"'\\ \0\né", "none", "dontcare", "name", "type", "phone", "not available"]
-    for _ in range(int(os.environ.get("MOGP_FUZZ", 1000))):
+    for _ in range(int(os.environ.get("MOGP_FUZZ", 2000))):
         text = rng.choice(CLEAN)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(text) + 1)

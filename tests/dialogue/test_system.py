@@ -291,3 +291,19 @@ def test_a_bad_list_is_refused_and_changes_nothing(scored):
     with pytest.raises(InputError):
         desk.listen(scored)
     assert (desk.belief(), desk.system.turn) == ({}, 0)
+
+
+def test_where_names_repeat_it_answers_for_the_entity_that_it_offered():
+    desk = Desk().hears("inform(area=south, food=greek, parking=1)")
+    assert desk.does("inform").startswith("inform(name=elm")
+    assert desk.hears("request(phone)").does("inform_byname") == "inform(name=elm, phone=666)"
+    desk.hears("inform(area=dontcare)").does("inform")  # both now match, and it keeps to its own
+    assert desk.hears("request(phone)").does("inform_byname") == "inform(name=elm, phone=666)"
+    desk.hears("inform(area=north)").does("inform")
+    assert desk.hears("request(phone)").does("inform_byname") == "inform(name=elm, phone=555)"
+
+
+def test_a_user_who_asks_for_another_type_of_entity_is_refused():
+    assert Desk().hears("inform(type=Cafes, area=north)").belief() == {"area": {"north": 1}}
+    with pytest.raises(InputError, match="no type 'hotel', only 'cafe'"):
+        Desk().hears("inform(type=hotel, area=north)")

@@ -6,9 +6,10 @@ import pytest
 from mogp.dialogue import acts
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.notation import format_items
-from mogp.dialogue.settings import STANDARD_USER, UNFRIENDLY_USER
+from mogp.dialogue.settings import SETTINGS
 from mogp.dialogue.task import DialogueTask
 from mogp.dialogue.user import agenda
+from mogp.dialogue.user.population import HABITS
 from tests.dialogue.stage import CAFES, Caller
 
 OFFER = "inform(name=ash, area=north, food=thai)"
@@ -251,11 +252,9 @@ def test_where_no_goal_has_two_or_three_matches_it_is_one_entitys_own_values():
     assert len({format_items(coded, user.goal.constraints) for user in users}) == 5
 
 
-@pytest.mark.parametrize(
-    ("setting", "ranges"), [("env3", STANDARD_USER), ("env5", UNFRIENDLY_USER)]
-)
-def test_each_habit_fills_its_range(setting, ranges):
+@pytest.mark.parametrize("setting", ["env3", "env5"])
+def test_each_habit_fills_its_range(setting):
     _, users = new_users(CAFES, setting=setting)
-    for name, (low, high) in ranges.items():
-        drawn = users["habits"][name]
-        assert (drawn.min(), drawn.max()) == pytest.approx((low, high), abs=0.02)
+    for name in HABITS:
+        drawn, ends = users["habits"][name], getattr(SETTINGS[setting].user, name)
+        assert (drawn.min(), drawn.max()) == pytest.approx(ends, abs=0.02)

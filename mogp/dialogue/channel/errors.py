@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mogp.core.arrays import Floats, Keys
 from mogp.core.compiled import inner
@@ -12,6 +13,7 @@ from mogp.dialogue.acts import (
     AFFIRM,
     BYE,
     CONFIRM,
+    DENY,
     DONTCARE,
     INFORM,
     NEGATE,
@@ -20,11 +22,13 @@ from mogp.dialogue.acts import (
     NULL,
     REQALTS,
     REQUEST,
+    THANKS,
+    USER_KINDS,
     CodedAct,
 )
 from mogp.dialogue.channel.confusions import Confusions, confuse
 from mogp.dialogue.database import Schema, is_informable
-from mogp.dialogue.settings import ChannelTables
+from mogp.dialogue.settings import RANKS, SCORES, ChannelSetting
 from mogp.dialogue.structs import Array, Struct, new
 from mogp.dialogue.user.goal import random_value
 
@@ -37,29 +41,36 @@ class NBest(Struct):
     acts: Annotated[Array[CodedAct], MAX_HYPOTHESES]
 
 
-_RANKS, _SCORES = 5, 6
+_RIGHT, _LISTED, _ABSENT = range(3)  # where the true act is in the list
+_KIND, _SLOT, _VALUE, _DROPPED, _LOST = range(5)  # the ways to mishear, as in `Errors.weights`
+_MAX_REDRAWS = 200  # in a tiny domain, an act can have too few distinct corruptions
 
 
 class Channel(Struct):
     perfect: bool
-    error_rate: float
-    lengths: Annotated[Floats, 2, _RANKS]
-    positions: Annotated[Floats, _RANKS]
-    score_means: Annotated[Floats, 2, _SCORES]
-    score_deviations: Annotated[Floats, 2, _SCORES]
+    error_rates: Annotated[Floats, USER_KINDS]
+    errors: Annotated[Floats, USER_KINDS, _LOST + 1]
+    lengths: Annotated[Floats, 2, RANKS]
+    true_ranks: Annotated[Floats, RANKS + 1]
+    score_means: Annotated[Floats, _ABSENT + 1, SCORES]
+    score_deviations: Annotated[Floats, _ABSENT + 1, SCORES]
 
 
-_KIND_ERRORS, _SLOT_ERRORS = 0.2, 0.3  # the other corruptions change a value
-_MAX_REDRAWS = 200  # in a tiny domain, an act can have too few distinct corruptions
+def build_channel(setting: ChannelSetting, error_rate: float) -> Channel:
+    def shares(weights: ArrayLike) -> Floats:
+        return np.divide(weights, np.sum(weights, axis=-1, keepdims=True))
 
-
-def build_channel(tables: ChannelTables, error_rate: float, perfect: bool) -> Channel:
+    errors = [setting.errors_by_act.get(kind, setting.errors) for kind in acts.KINDS[:USER_KINDS]]
+    scores = setting.scores_when_right, setting.scores_when_listed, setting.scores_when_absent
     channel = new(Channel)
-    channel.perfect, channel.error_rate = perfect, error_rate
-    channel.lengths = tables.lengths / np.sum(tables.lengths, axis=1, keepdims=True)
-    channel.positions = tables.positions / np.sum(tables.positions)
-    channel.score_means = np.array(tables.score_means)
-    channel.score_deviations = np.sqrt(tables.score_variances)
+    # A noisy setting gives noisy scores even when its error rate is replaced by 0.
+    channel.perfect = setting.error_rate == error_rate == 0
+    channel.error_rates = error_rate * np.array([each.relative_rate for each in errors])
+    channel.errors = shares([each.weights for each in errors])
+    channel.lengths = shares([setting.lengths_when_right, setting.lengths_when_wrong])
+    channel.true_ranks = shares([0, *setting.true_ranks])
+    channel.score_means = np.array([each.means for each in scores])
+    channel.score_deviations = np.sqrt([each.variances for each in scores])
     return channel
 
 
@@ -76,9 +87,9 @@ def transmit(
         acts.copy(said, heard.acts[0])
         heard.count, heard.scores[0] = 1, 1.0
         return
-    erroneous = chance(stream, channel.error_rate)
+    erroneous = chance(stream, channel.error_rates[said.kind])
     length = 1 + _draw_index(channel.lengths[int(erroneous)], stream)
-    true_rank = _draw_index(channel.positions, stream) if erroneous else 0
+    true_rank = _draw_index(channel.true_ranks, stream) if erroneous else 0
     heard.count = 0
     for _ in range(_MAX_REDRAWS):
         hypothesis = heard.acts[heard.count]
@@ -86,11 +97,15 @@ def transmit(
         if heard.count == true_rank:
             heard.count += 1
         else:
-            corrupt(hypothesis, confusions, schema, stream)
+            corrupt(hypothesis, channel.errors[said.kind], confusions, schema, stream)
             heard.count += _is_new(hypothesis, said, heard)
         if heard.count == length:
             break
-    _score(channel, int(0 < true_rank < heard.count), heard, stream)
+    if heard.count == 0:  # the act has no corruption of the kinds allowed
+        acts.copy(said, heard.acts[0])
+        heard.count, true_rank = 1, 0
+    place = _RIGHT if true_rank == 0 else _LISTED if true_rank < heard.count else _ABSENT
+    _score(channel, place, heard, stream)
 
 
 @inner
@@ -108,17 +123,17 @@ def _is_new(hypothesis: CodedAct, said: CodedAct, heard: NBest) -> bool:
     for at in range(heard.count):
         if acts.same(hypothesis, heard.acts[at]):
             return False
-    return hypothesis.kind != BYE and not acts.same(hypothesis, said)
+    return (hypothesis.kind != BYE or said.kind == BYE) and not acts.same(hypothesis, said)
 
 
 @inner
-def _score(channel: Channel, table: int, heard: NBest, stream: Keys) -> None:
+def _score(channel: Channel, place: int, heard: NBest, stream: Keys) -> None:
     """Draw six scores. Those left over go to null(), so even a right hypothesis is unsure."""
     scores, total = heard.scores, 0.0
-    for at in range(0, _SCORES, 2):
+    for at in range(0, SCORES, 2):
         scores[at], scores[at + 1] = normal_pair(uniform(stream), uniform(stream))
-    for at in range(_SCORES):
-        drawn = channel.score_means[table, at] + channel.score_deviations[table, at] * scores[at]
+    for at in range(SCORES):
+        drawn = channel.score_means[place, at] + channel.score_deviations[place, at] * scores[at]
         scores[at] = min(max(drawn, 0.01), 0.99)
         total += scores[at]
     null = 0
@@ -127,24 +142,31 @@ def _score(channel: Channel, table: int, heard: NBest, stream: Keys) -> None:
     if null == heard.count:
         acts.start(heard.acts[null], NULL)
         heard.count += 1
-    for at in range(heard.count, _SCORES):
+    for at in range(heard.count, SCORES):
         scores[null] += scores[at]
     for at in range(heard.count):
         scores[at] /= total
 
 
 @inner
-def corrupt(act: CodedAct, confusions: Confusions, schema: Schema, stream: Keys) -> None:
-    """Change the act's kind, its slots or one value. This can leave it as it was."""
-    draw = uniform(stream)
-    if act.count == 0 or act.items[0].slot == NO_SLOT or draw < _KIND_ERRORS:
+def corrupt(
+    act: CodedAct, errors: Floats, confusions: Confusions, schema: Schema, stream: Keys
+) -> None:
+    """Mishear the act in one way, drawn by the shares `errors`. This can leave it as it was."""
+    error = _draw_index(errors, stream)
+    if error == _LOST:
+        acts.start(act, NULL)
+    elif error == _DROPPED:
+        if act.count > (act.kind in (INFORM, REQUEST, CONFIRM, DENY)):  # these need an item
+            acts.remove(act, below(stream, act.count))
+    elif error == _KIND or act.count == 0 or act.items[0].slot in (NO_SLOT, THANKS):
         acts.start(act, confuse(confusions, schema.informable + 1, act.kind, stream))
         slot = below(stream, schema.slots)
         if act.kind == REQUEST:
             acts.add(act, slot, NO_VALUE)
         elif act.kind in (INFORM, CONFIRM, AFFIRM, NEGATE, REQALTS):
             acts.add(act, slot, random_value(schema, slot, stream))
-    elif draw < _KIND_ERRORS + _SLOT_ERRORS:
+    elif error == _SLOT:
         for at in range(act.count):
             item = act.items[at]
             if item.slot < 0:

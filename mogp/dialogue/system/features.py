@@ -7,9 +7,9 @@ from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
 from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_NAME, REQMORE
-from mogp.dialogue.database import MANY, Database, Schema, is_offer, named_match, named_row
+from mogp.dialogue.database import MANY, Database, Schema, is_offer, matches
 from mogp.dialogue.system.beliefs import mass_at, top_value
-from mogp.dialogue.system.state import System, wants_details
+from mogp.dialogue.system.state import System, entity_named, wants_details
 from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
 
 _FEW = 3  # matches
@@ -71,8 +71,8 @@ def _write_offers(
 ) -> int:
     """What the system last said, and how well its last offer stands."""
     schema, last = database.schema, system.act
-    row, just_offered = named_row(database, system.last_offer), is_offer(schema, last)
-    fits = named_match(database, system.last_offer, system.accepted) >= 0
+    row, just_offered = entity_named(system, database, system.last_offer), is_offer(schema, last)
+    fits = row >= 0 and matches(database.cells, row, system.accepted, system.accepted.count)
     ready = not fits and 1 <= system.match_counts[-1].found <= _FEW
     agreement = 0.0 if row < 0 else 1.0
     for slot in range(schema.constraints if row >= 0 else 0):
@@ -96,7 +96,7 @@ def _mass_against(system: System, slot: int, value: int) -> float:
 @inner
 def write_slot(system: System, database: Database, slot: int, out: Floats, at: int) -> int:
     """What bears on requesting, confirming or selecting this slot."""
-    belief, row = system.tracker.slots[slot], named_row(database, system.last_offer)
+    belief, row = system.tracker.slots[slot], entity_named(system, database, system.last_offer)
     top, indifferent = mass_at(belief, 0), top_value(belief) == DONTCARE
     accepted = acts.find(system.accepted, slot) >= 0
     discriminating = not accepted and (system.discriminating_slots >> slot) & 1 == 1

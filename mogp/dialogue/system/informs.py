@@ -5,8 +5,8 @@ from mogp.core.compiled import inner
 from mogp.core.streams import below
 from mogp.dialogue import acts
 from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, CodedAct
-from mogp.dialogue.database import Database, Schema, candidates, matches, named_match, named_row
-from mogp.dialogue.system.state import System, is_wanted
+from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
+from mogp.dialogue.system.state import System, entity_named, is_wanted
 
 MAX_STATED_SLOTS = 5  # besides names
 
@@ -16,8 +16,8 @@ def inform_by_constraints(
     system: System, database: Database, preferred: int, act: CodedAct
 ) -> None:
     """Offer the `preferred` name if it matches the accepted values, else the first match."""
-    row = named_match(database, preferred, system.accepted)
-    if row < 0:
+    row = entity_named(system, database, preferred)
+    if row < 0 or not matches(database.cells, row, system.accepted, system.accepted.count):
         row = _first_match(system, database, False)
     if row < 0:
         _no_match(system, database.schema, act)
@@ -40,10 +40,13 @@ def inform_alternative(system: System, database: Database, act: CodedAct) -> Non
 def inform_by_name(system: System, database: Database, name: int, act: CodedAct) -> None:
     """State the wanted slots of an entity, or a random slot if none is wanted."""
     schema = database.schema
-    row = named_row(database, name) if name >= 0 else below(system.stream, len(database.cells))
+    row = entity_named(system, database, name)
+    if name < 0:
+        row = below(system.stream, len(database.cells))
     if row < 0:
         _no_match(system, schema, act)
         return
+    system.entity = row
     acts.add(acts.start(act, INFORM), schema.name, database.cells[row, schema.name])
     wanted = False
     for slot in range(schema.slots):
@@ -75,7 +78,7 @@ def _first_match(system: System, database: Database, skip_offered: bool) -> int:
 
 @inner
 def _offer(system: System, database: Database, row: int, act: CodedAct) -> None:
-    name_slot = database.schema.name
+    name_slot, system.entity = database.schema.name, row
     acts.add(acts.start(act, INFORM), name_slot, database.cells[row, name_slot])
     for at in range(system.accepted.count):
         slot = system.accepted.items[at].slot

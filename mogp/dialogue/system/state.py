@@ -7,7 +7,14 @@ from mogp.core.compiled import inner
 from mogp.dialogue import acts
 from mogp.dialogue.acts import HELLO, NO_VALUE, CodedAct
 from mogp.dialogue.channel.errors import NBest
-from mogp.dialogue.database import Database, Schema, count_matches, discriminating_slots
+from mogp.dialogue.database import (
+    Database,
+    Schema,
+    count_matches,
+    discriminating_slots,
+    named_match,
+    named_row,
+)
 from mogp.dialogue.domain import MAX_SLOTS
 from mogp.dialogue.structs import Array, Struct
 from mogp.dialogue.system.beliefs import mass_at, top_value
@@ -39,6 +46,7 @@ class System(Struct):
     polite: bool
     wants_alternative: bool  # stays set until one is offered
     last_offer: int  # a name, or NO_VALUE
+    entity: int  # the row that it last spoke of, or -1
     last_action: int
     repeats: int  # of the previous act, in the whole dialogue
     match_counts: Annotated[Array[MatchCount], MATCH_DEPTH + 1]
@@ -66,7 +74,7 @@ def forget(system: System, schema: Schema) -> None:
     """Forget what the user wants, and what was offered."""
     clear_tracker(system.tracker, schema)
     system.wants_alternative = False
-    system.last_offer = NO_VALUE
+    system.last_offer, system.entity = NO_VALUE, -1
     system.offered.count = system.accepted.count = 0
     system.match_counts[0].found = -1  # not yet made
 
@@ -131,6 +139,15 @@ def _update_matches(system: System, database: Database) -> None:
             match_counts[at].found, match_counts[at].discriminable = count_matches(
                 database, accepted, count
             )
+
+
+@inner
+def entity_named(system: System, database: Database, name: int) -> int:
+    """The row that a name means, or -1. Of several, the one just spoken of, or else a match."""
+    if system.entity >= 0 and database.cells[system.entity, database.schema.name] == name:
+        return system.entity
+    row = named_match(database, name, system.accepted)
+    return row if row >= 0 else named_row(database, name)
 
 
 @inner

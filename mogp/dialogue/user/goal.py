@@ -4,9 +4,10 @@ from mogp.core.arrays import Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import below
 from mogp.dialogue import acts
-from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, REQUEST, CodedAct
+from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, REQUEST, CodedAct, Item
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
 from mogp.dialogue.structs import Struct
+from mogp.dialogue.user.population import Population, draw_count, happens
 
 
 class Goal(Struct):
@@ -14,32 +15,50 @@ class Goal(Struct):
     rejected: int
     constraints: CodedAct
     requests: CodedAct  # each slot with its answer, NO_VALUE while open; the name comes first
+    second_choice: Item  # the value to fall back on when nothing matches, or NO_VALUE
     used: CodedAct  # every value that a constraint has had
 
 
-GOAL_SLOTS = 3
 MAX_GOAL_DRAWS = 1000  # the benchmark's domains need about 20
+_MAX_FIRST_CHOICES = 20
 
 
 @inner
-def draw_goal(goal: Goal, database: Database, stream: Keys) -> None:
-    """Draw constraints that 2 or 3 entities meet, and up to two things to ask besides the name.
+def draw_goal(goal: Goal, database: Database, population: Population, stream: Keys) -> None:
+    """Draw constraints that a few entities meet, and things to ask besides the name.
 
-    Where no draw meets that rule, the constraints are a random entity's own values.
+    Where no draw has the right number of matches, the constraints are a random entity's values.
     """
-    schema = database.schema
+    schema, (least, most) = database.schema, population.matches
+    count = min(draw_count(population.constraints, stream), schema.constraints)
     for _ in range(MAX_GOAL_DRAWS):
-        _draw_constraints(goal.constraints, schema, stream)
-        if _matches_two_or_three(database, goal.constraints):
+        _draw_constraints(goal.constraints, count, schema, stream)
+        if least <= _count_up_to(most + 1, database, goal.constraints) <= most:
             break
     else:
         row = below(stream, len(database.cells))
         for at in range(goal.constraints.count):
             constraint = goal.constraints.items[at]
             constraint.value = max(database.cells[row, constraint.slot], DONTCARE)
+    goal.second_choice.value = NO_VALUE
+    if happens(population.second_choice, stream):
+        _prefer_the_impossible(goal, database, stream)
     acts.copy(goal.constraints, goal.used)
-    _draw_requests(goal.requests, schema, stream)
+    _draw_requests(goal.requests, draw_count(population.requests, stream), schema, stream)
     forget_names(goal)
+
+
+@inner
+def _prefer_the_impossible(goal: Goal, database: Database, stream: Keys) -> None:
+    """Change one value so that nothing matches, if that can be, and keep it as second choice."""
+    for _ in range(_MAX_FIRST_CHOICES):
+        constraint = goal.constraints.items[below(stream, goal.constraints.count)]
+        value = constraint.value
+        constraint.value = below(stream, database.schema.listed[constraint.slot])
+        if _count_up_to(1.0, database, goal.constraints) == 0:
+            goal.second_choice.slot, goal.second_choice.value = constraint.slot, value
+            return
+        constraint.value = value
 
 
 @inner
@@ -49,29 +68,29 @@ def random_value(schema: Schema, slot: int, stream: Keys) -> int:
 
 
 @inner
-def _draw_constraints(constraints: CodedAct, schema: Schema, stream: Keys) -> None:
+def _draw_constraints(constraints: CodedAct, count: int, schema: Schema, stream: Keys) -> None:
     acts.start(constraints, INFORM)
-    while constraints.count < min(GOAL_SLOTS, schema.constraints):
+    while constraints.count < count:
         slot = below(stream, schema.constraints)
         if acts.find(constraints, slot) < 0:
             acts.add(constraints, slot, random_value(schema, slot, stream))
 
 
 @inner
-def _matches_two_or_three(database: Database, constraints: CodedAct) -> bool:
+def _count_up_to(limit: float, database: Database, constraints: CodedAct) -> int:
     first, stop = candidates(database, constraints, constraints.count)
     found = 0
     for at in range(first, stop):
         found += matches(database.cells, database.postings[at], constraints, constraints.count)
-        if found > 3:
-            return False
-    return found >= 2
+        if found >= limit:
+            break
+    return found
 
 
 @inner
-def _draw_requests(requests: CodedAct, schema: Schema, stream: Keys) -> None:
+def _draw_requests(requests: CodedAct, count: int, schema: Schema, stream: Keys) -> None:
     pool = schema.slots - schema.constraints  # the name is in it, and drawing it adds nothing
-    count = min(below(stream, 3), pool)
+    count = min(count, pool)
     acts.add(acts.start(requests, REQUEST), schema.name, NO_VALUE)
     previous = NO_VALUE
     while count > 0:

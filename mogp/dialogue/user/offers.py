@@ -74,6 +74,25 @@ def _reconsiders(user: User, schema: Schema, act: CodedAct, offered: int) -> boo
 @inner
 def _change_goal(user: User, schema: Schema, act: CodedAct, offered: int, announce: bool) -> None:
     goal = user.goal
+    slot, value = goal.second_choice.slot, goal.second_choice.value
+    goal.second_choice.value = NO_VALUE
+    if value == NO_VALUE:
+        slot, value = _draw_change(user, schema, act)
+    forget_names(goal)
+    acts.assign(goal.constraints, slot, value)
+    reqalts = agenda.push(user.agenda, REQALTS)
+    if announce:
+        acts.add(reqalts, slot, value)
+    elif value == DONTCARE:
+        goal.rejected = offered
+    else:
+        acts.assign(goal.requests, slot, NO_VALUE)
+
+
+@inner
+def _draw_change(user: User, schema: Schema, act: CodedAct) -> tuple[int, int]:
+    """One of the slots that the act states, and a new value for it or dontcare."""
+    goal = user.goal
     user.choices.count = 0
     for at in range(act.count):
         if is_constraint(schema, act.items[at].slot) and act.items[at].value >= 0:
@@ -84,15 +103,7 @@ def _change_goal(user: User, schema: Schema, act: CodedAct, offered: int, announ
     if acts.find(goal.used, slot) >= 0 and not chance(user.stream, user.habits[0].relax):
         value = unused_value(goal, schema, slot, user.stream)
         mark_used(goal, slot, value)
-    forget_names(goal)
-    acts.assign(goal.constraints, slot, value)
-    reqalts = agenda.push(user.agenda, REQALTS)
-    if announce:
-        acts.add(reqalts, slot, value)
-    elif value == DONTCARE:
-        goal.rejected = offered
-    else:
-        acts.assign(goal.requests, slot, NO_VALUE)
+    return slot, value
 
 
 @inner

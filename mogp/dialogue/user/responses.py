@@ -31,6 +31,7 @@ def hear(user: User, schema: Schema, act: CodedAct) -> None:
     """Each repeated act costs patience, which never recovers; with none left the user quits."""
     user.patience -= acts.same(act, user.last_heard)
     acts.copy(act, user.last_heard)
+    user.plans_before = user.agenda.depth
     if user.patience <= 0:
         agenda.clear(user.agenda)
     elif act.kind == HELLO:

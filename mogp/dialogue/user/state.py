@@ -4,22 +4,25 @@ from typing import Annotated
 
 import numpy as np
 
-from mogp.core.arrays import Floats, Keys
+from mogp.core.arrays import Keys
 from mogp.core.compiled import inner
 from mogp.core.streams import below, chance, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
+    BYE,
     CONFIRM,
     DONTCARE,
     HELLO,
     INFORM,
     NEGATE,
     NO_SLOT,
+    NO_VALUE,
     NULL,
     REQMORE,
     REQUEST,
     SELECT,
+    THANKS,
     TYPE_SLOT,
     CodedAct,
     Item,
@@ -29,37 +32,7 @@ from mogp.dialogue.structs import Array, Struct
 from mogp.dialogue.user import agenda
 from mogp.dialogue.user.agenda import Agenda
 from mogp.dialogue.user.goal import Goal, draw_goal, held_name
-
-
-class Habits(Struct):
-    """The probabilities of what this user does. `mogp.dialogue.settings` says what each means."""
-
-    volunteer: float
-    yes_and: float
-    greet: float
-    relax: float
-    announce: float
-    alternative: float
-    change: float
-    probe: float
-    off_topic: float
-    vague: float
-    negate: float
-    deny: float
-    thank: float
-    acknowledge: float
-    swap: float
-    add_name: float
-    recast: float
-    yes_more: float
-    omit_slot: float
-    ask_more: float
-    defer: float
-    no_thanks: float
-    bare_yes: float
-
-
-HABITS = tuple(Habits.__annotations__)
+from mogp.dialogue.user.population import Habits, Population, draw_count, draw_within, happens
 
 
 class User(Struct):
@@ -67,6 +40,9 @@ class User(Struct):
     habits: Annotated[
         Array[Habits], 1
     ]  # an array of one, so that it can be viewed as plain numbers
+    silent: float  # the probability of saying nothing in a turn
+    thanks_on_leaving: bool
+    plans_before: int  # the agenda's depth before the last system act
     patience: int
     initial_patience: int
     has_considered_offer: bool
@@ -77,28 +53,37 @@ class User(Struct):
 
 
 @inner
-def draw_user(user: User, database: Database, ranges: Floats, stream: Keys) -> None:
+def draw_user(user: User, database: Database, population: Population, stream: Keys) -> None:
     """Draw a goal, habits and patience, and plan to state the type and then each constraint."""
-    draw_goal(user.goal, database, stream)
-    habits = np.asarray(user.habits).view(np.float64)
+    draw_goal(user.goal, database, population, stream)
+    habits, ranges = np.asarray(user.habits).view(np.float64), population.habits
     for at in range(len(habits)):
         habits[at] = ranges[at, 0] + uniform(stream) * (ranges[at, 1] - ranges[at, 0])
-    user.patience = user.initial_patience = 4 + below(stream, 2)
+    user.patience = user.initial_patience = draw_count(population.patience, stream)
+    user.silent = draw_within(population.silent, stream)
+    user.thanks_on_leaving = happens(population.thank_on_leaving, stream)
     user.has_considered_offer = False
     acts.start(user.last_heard, NULL)
     agenda.clear(user.agenda)
     for at in range(user.goal.constraints.count - 1, -1, -1):
         constraint = user.goal.constraints.items[at]
         agenda.push_item(user.agenda, INFORM, constraint.slot, constraint.value)
-    agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
+    if happens(population.state_type, stream):
+        agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
 
 
 @inner
 def speak(user: User, schema: Schema, said: CodedAct) -> None:
     """Say the top of the agenda, often with more of it."""
     habits, heard = user.habits[0], user.last_heard.kind
+    if user.silent > 0 and user.agenda.depth > 1 and chance(user.stream, user.silent):
+        user.agenda.depth = min(user.agenda.depth, user.plans_before)  # the reply is not kept
+        acts.start(said, NULL)
+        return
     acts.copy(agenda.top(user.agenda), said)
     user.agenda.depth -= 1
+    if said.kind == BYE and user.thanks_on_leaving:
+        acts.add(said, THANKS, NO_VALUE)
     if said.kind in (INFORM, CONFIRM, AFFIRM, NEGATE):
         for at in range(said.count):
             agenda.drop_mentions(user.agenda, said.items[at].slot)

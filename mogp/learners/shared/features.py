@@ -100,7 +100,7 @@ def _fill_variances(
                     for at in range(shared):
                         x[at] = contexts[row, columns[action, at]]
                     combine_rows(covariance, x[:shared], product)
-                    common = abs(dot(x[:shared], product))
+                    common = abs(float(dot(x[:shared], product)))
                 count = 0  # most own features are 0, so list the others
                 for at in range(shared, len(x)):
                     x[count], places[count] = contexts[row, columns[action, at]], at

@@ -64,7 +64,8 @@ class SharedLearner(Learner[SharedSettings]):
         self.posterior = PooledPosterior(
             shape, settings.prior_scale, common=features.shared, deviation=_GROUP_DEVIATION
         )
-        self._totals = np.zeros(len(spec.objectives))  # of recent episodes, if one can give up
+        # Of recent episodes, where an episode can be given up.
+        self._totals: Floats = np.zeros(len(spec.objectives))
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
