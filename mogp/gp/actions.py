@@ -23,17 +23,17 @@ from mogp.core.arrays import Floats, Ints
 _LEAST, _MOST = 1e-8, 1e6  # prior variances
 _FLAT = 1e12  # the variance of the overall level, so that a target's origin does not matter
 _UPDATES = 8
-# The likelihood is ruled by the commonest pairs, which are often the quietest, and left to itself
-# it denies that the rest differ. So 20 rows of a pair always count for as much as its prior.
-_LEAST_PAIR = 0.05
 
 
 class ActionPosterior(Protocol):
     def mean(self, sums: Floats) -> Floats:
         """The coefficients of the features. Both arrays are (features, actions, targets)."""
 
-    def tuned(self, sums: Floats, squares: float) -> Self:
-        """With the prior that suits one target, given its sums and its sum of squares."""
+    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
+        """With the prior that suits one target, given its sums and its sum of squares.
+
+        `least` bounds the variance of what an action does in one state alone.
+        """
 
 
 class FeaturePosterior:
@@ -57,7 +57,7 @@ class FeaturePosterior:
     def mean(self, sums: Floats) -> Floats:
         return self._means(sums)[1]
 
-    def tuned(self, sums: Floats, squares: float) -> Self:
+    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
         """MacKay's (1992) updates: a variance is its coefficients' size over their freedom."""
         posterior, rows = self, self.grams[:, 0, 0].sum()
         for _ in range(_UPDATES):
@@ -69,6 +69,7 @@ class FeaturePosterior:
                 for each in (sizes, posterior._freedom())
             )
             variances = np.clip(size / np.maximum(freedom, _LEAST), _LEAST, _MOST)
+            variances[1, 1:] = np.maximum(variances[1, 1:], least)
             posterior = type(self)(self.grams, self.groups, variances)
         return posterior
 
@@ -119,11 +120,11 @@ class CellPosterior:
         weighted += (states[:, None] + actions) * kept
         return weighted
 
-    def tuned(self, sums: Floats, squares: float) -> Self:
+    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
         def loss(logarithms: Floats) -> float:
             return -type(self)(self.counts, np.exp(logarithms)).log_likelihood(sums, squares)
 
-        bounds = np.log([(_LEAST, _MOST), (_LEAST, _MOST), (_LEAST_PAIR, _MOST)])
+        bounds = np.log([(_LEAST, _MOST), (_LEAST, _MOST), (max(least, _LEAST), _MOST)])
         best = minimize(loss, np.log([0.5, 0.05, 0.1]), bounds=bounds, tol=1e-6)
         return type(self)(self.counts, np.exp(best.x))
 

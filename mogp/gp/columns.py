@@ -51,7 +51,7 @@ class ColumnFeatures:
         for at, column in enumerate(numbers):
             knots[:, at] = _knots(column[~np.isnan(column)])
         levels = np.full(len(categorical), -1)
-        levels[categorical] = _commonest(rows[:, categorical])
+        levels[categorical] = _commonest(rows[:, categorical], min(_INDICATORS, budget * 3 // 2))
         gaps = np.isnan(numbers).sum(axis=1) > 0
         spare = max(budget - len(numbers) - gaps.sum() - levels[categorical].sum(), budget // 2)
         distinct = (np.diff(knots[0]) > 0).sum(axis=1) + 1
@@ -164,9 +164,10 @@ def _knots(values: Floats) -> Floats:
     return np.array([quantiles, (rankdata(quantiles) - 0.5) / _KNOTS, scores])
 
 
-def _commonest(codes: Floats) -> Ints:
-    """How many of each column's categories are among the commonest of all."""
+def _commonest(codes: Floats, most: int) -> Ints:
+    """How many of each column's categories recur, and are among the commonest of all."""
     counts = [np.bincount(column[~np.isnan(column)].astype(int)) for column in codes.T]
     columns = np.repeat(np.arange(len(counts)), [len(each) for each in counts])
-    order = np.argsort(-np.concatenate([[], *counts]), kind="stable")
-    return np.bincount(columns[order[:_INDICATORS]], minlength=len(counts))
+    every = np.concatenate([[], *counts])
+    order = np.argsort(-every, kind="stable")[: min(most, (every > 2).sum())]
+    return np.bincount(columns[order], minlength=len(counts))

@@ -34,6 +34,7 @@ class Moments:
     squares: Matrix  # (z, z)
     first: Floats  # (features,): summed over the episodes' first rows
     episodes: int
+    rows: int
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(lambda a, b: a + b, vars(self).values(), vars(other).values()))
@@ -41,6 +42,8 @@ class Moments:
 
 class ColumnBasis:
     """Features of the columns. Backups are made at a sample of the logged states, the probes."""
+
+    least_variance = 0.0
 
     def __init__(self, log: DecisionLog, rng: np.random.Generator) -> None:
         self.log = log
@@ -72,7 +75,9 @@ class ColumnBasis:
                 grams[action] += x.T @ x
                 sums[:, action] += x.T @ y
                 squares += y.T @ y
-        return Moments(grams, sums.reshape(-1, width), squares, first, len(episodes))
+        return Moments(
+            grams, sums.reshape(-1, width), squares, first, len(episodes), int(grams[:, 0, 0].sum())
+        )
 
     def posterior(self, moments: Moments) -> ActionPosterior:
         return FeaturePosterior(moments.grams, self.features.groups)
@@ -83,12 +88,16 @@ class ColumnBasis:
 
     @staticmethod
     def _solve(gram: Floats, right: Floats) -> Floats:
-        ridge = np.append(0, np.full(len(gram) - 1, 0.1))  # the constant goes unpenalised
+        ridge = np.append(1e-9, np.full(len(gram) - 1, 0.1))  # next to none on the constant
         return np.linalg.solve(gram + np.diag(ridge), right)
 
 
 class CellBasis:
     """An indicator for each distinct state. Every state is a probe."""
+
+    # The likelihood is ruled by the commonest pairs, which are often the quietest, and left to
+    # itself it denies that the rest differ. So 20 rows of a pair always match its prior.
+    least_variance = 0.05
 
     def __init__(self, log: DecisionLog, first: Ints, index: Ints) -> None:
         order = np.argsort(-np.bincount(index), kind="stable")
@@ -117,6 +126,7 @@ class CellBasis:
             (z.T @ z).tocsr(),
             np.bincount(self._index[log.starts[episodes]], minlength=size).astype(float),
             len(episodes),
+            len(rows),
         )
 
     def posterior(self, moments: Moments) -> ActionPosterior:

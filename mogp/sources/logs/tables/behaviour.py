@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from mogp.core.arrays import Bools, Floats
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.sources.logs.tables.basis import Basis, CellBasis, ColumnBasis, Matrix
 
 _SEEN = 5  # times that an action must have been taken in a recurring state
@@ -51,32 +51,27 @@ def fit_behaviour(basis: Basis, rng: np.random.Generator) -> Behaviour:
 
 def _logistic_regression(basis: ColumnBasis, rng: np.random.Generator) -> Floats:
     """Loosen the prior for as long as that predicts held-out actions better."""
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     log, size = basis.log, basis.features.size
-    rows = rng.permutation(len(log.actions))[: _CELLS // size]
+    examples = np.unique(log.actions, return_index=True)[1]  # so that every fit knows every action
+    rows = np.union1d(examples, rng.permutation(len(log.actions))[: _CELLS // size])
     features, actions = np.asarray(basis.encode(rows).features), log.actions[rows]
-    held = np.arange(len(rows)) % 4 == 0
-    held[np.unique(actions, return_index=True)[1]] = False  # so that both fits know every action
+    held = (rng.permutation(len(rows)) % 4 == 0) & ~np.isin(rows, examples)
     model = LogisticRegression(warm_start=True, max_iter=60)
 
-    def fit(x: Floats, y: np.ndarray, variance: float) -> Floats:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    def fit(x: Floats, y: Ints, variance: float) -> Floats:
+        with warnings.catch_warnings(action="ignore"):  # a rough fit will do, as will rare actions
             model.set_params(C=variance).fit(x, y)
-        logits = np.zeros((size, len(log.schema.actions)))
-        logits[0] = -30  # for an action too rare to be in the sample
-        # With two classes, scikit-learn gives only the second's log odds.
-        logits[0, model.classes_] = 0
-        named = model.classes_[-len(model.coef_) :]
-        logits[:, named] = model.coef_.T
-        logits[0, named] += model.intercept_
+        logits = np.zeros((size, len(examples)))
+        logits[:, -len(model.coef_) :] = model.coef_.T  # of two actions, only the second has any
+        logits[0, -len(model.coef_) :] += model.intercept_
         return logits
 
     best, chosen, train = -np.inf, _PRIOR_VARIANCES[0], (features[~held], actions[~held])
     for variance in _PRIOR_VARIANCES:
         chances = log_softmax(features[held] @ fit(*train, variance), axis=1)
-        if (score := chances[np.arange(held.sum()), actions[held]].mean()) < best:
+        if (score := chances[np.arange(held.sum()), actions[held]].sum()) < best:
             break
         best, chosen = score, variance
     return fit(features, actions, chosen)

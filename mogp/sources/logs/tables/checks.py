@@ -1,5 +1,6 @@
 """The questions that only logs raise. They join the usual ones in making the verdict."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -34,7 +35,7 @@ def questions(estimates: Estimates) -> list[Question]:
     """Causes come before their effects. Once a rule is found, no other answer means anything."""
     if estimates.by_rule:
         return [partial(_overlap, estimates)]
-    own = (_overlap, _sample_size, _no_leak, _markov, _agreement, _beats_the_logs)
+    own = (_overlap, _sample_size, _common_enough, _no_leak, _markov, _agreement, _beats_the_logs)
     return [*(partial(check, estimates) for check in own), clear, requirements, stable]
 
 
@@ -85,6 +86,22 @@ def _sample_size(estimates: Estimates, case: Case) -> Finding:
     detail += "." if size >= _ENOUGH else f", and needs {_ENOUGH}."
     passed, fatal = bool(size >= _ENOUGH), bool(size < _TOO_FEW)
     return Finding("effective sample size", passed, detail, advice=_MORE, fatal=fatal)
+
+
+def _common_enough(estimates: Estimates, case: Case) -> Finding | None:
+    if not estimates.rare[case.row]:
+        return None
+    return Finding("rare outcomes", False, rarity(estimates, [case.row]), advice=_MORE)
+
+
+def rarity(estimates: Estimates, rows: Sequence[int]) -> str:
+    names = dict.fromkeys(name for row in rows for name in estimates.rare[row])
+    weights = [wording.weights(estimates.fit.weights[row]) for row in rows]
+    where = wording.listing(weights if len(rows) < 5 else [*weights[:3], "others"])
+    return (
+        f"At the weights {where}, the logs hold too little {wording.listing(list(names))} under "
+        "the policy to measure it well, so the policy may fall short of the best there."
+    )
 
 
 def _no_leak(estimates: Estimates, case: Case) -> Finding | None:

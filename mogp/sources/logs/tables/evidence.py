@@ -14,7 +14,10 @@ from mogp.sources.logs.tables.crossfit import CrossFit
 from mogp.sources.logs.tables.log import DecisionLog
 from mogp.sources.logs.tables.results import HYBRID, LEARNER, LOGGED, SUPERVISED
 
-SCORES = Design(observed=False)  # one value for each independent group of users
+# One value for each independent group of users. Folds also share the errors of their models, which
+# was measured to add up to a fifth to the variance where their policies agree.
+SCORES = Design(observed=False, inflation=1.2)
+_VAGUE, _MATTERS = 0.35, 0.05  # margins, as shares of an objective's mean and of the utility
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,23 @@ class Estimates:
     @cached_property
     def gaps(self) -> Floats:
         """(groups, weights, objectives): the learner's raw totals less the logs'."""
-        return (self.sweeps[LEARNER].totals - self.sweeps[LOGGED].totals)[0].swapaxes(0, 1)
+        gaps = (self.sweeps[LEARNER].totals - self.sweeps[LOGGED].totals)[0].swapaxes(0, 1)
+        return gaps * (np.abs(gaps) > 1e-9 * np.abs(self.fit.logged).max(axis=0))  # not rounding
+
+    @cached_property
+    def rare(self) -> list[tuple[str, ...]]:
+        """For each weight, the outcomes that weigh heavily there, yet occur too seldom under its
+        policy to be measured. What cannot be measured cannot be optimised either."""
+        rewards, found = self.log.rewards, []
+        counted = (rewards >= 0).all(axis=0) | (rewards <= 0).all(axis=0)
+        for point in self.sweeps[LEARNER].points():
+            means = np.abs(list(point.mean.values()))
+            margins = np.ptp(list(point.ci95.values()), axis=1) / 2
+            heavy = margins * point.weights > _MATTERS * means @ point.weights
+            found.append(
+                tuple(np.compress(counted & heavy & (margins > _VAGUE * means), [*point.mean]))
+            )
+        return found
 
     @property
     def _unseen(self) -> Floats:

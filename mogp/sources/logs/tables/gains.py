@@ -52,6 +52,8 @@ def _in_words(estimates: Estimates, gains: list[Gain]) -> str:
 
     def phrase(name: str, gap: Difference) -> str:
         low, high = gap.ci95
+        if low == high == 0:
+            return f"the same {name}"
         if low <= 0 <= high:
             ends = " to ".join(wording.change(name, end, conventions) for end in gap.ci95)
             return f"about the same {name} ({ends.replace(' points to', ' to')})"

@@ -6,11 +6,12 @@ probes are (probes, policies, objectives).
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
+from mogp.gp.actions import ActionPosterior
 from mogp.sources.logs.tables.basis import Basis, Matrix, Moments, predict
 from mogp.sources.logs.tables.behaviour import Behaviour
 
@@ -36,6 +37,13 @@ def taken(q: Floats, actions: Ints) -> Floats:
     return q[np.arange(len(q))[:, None], actions, policies]
 
 
+class _GoingOn(NamedTuple):
+    chances: Floats  # (features, actions, 1): coefficients of the chance that an episode goes on
+    one: Floats  # (features,): the coefficients of the constant 1
+    next_features: Floats  # their mean
+    rewards: Floats  # (objectives,): the mean reward where it goes on, less that where it ends
+
+
 class Fit:
     """What some of the episodes teach. The factorisations serve every weight and every backup."""
 
@@ -56,14 +64,11 @@ class Fit:
         ]
         self._dynamics = basis.posterior(moments)
         self._posteriors = [self._dynamics] * objectives
+        self._going = self._model_going_on() if log.sequential else None
         chances = behaviour.probabilities(basis.probes)[..., None, None]
         self.logged_values = self._iterate(lambda q: (q * chances).sum(axis=1), 1)
-        targets = np.vstack([np.eye(objectives), self.logged_values[:, 0]])
-        sums = (moments.sums @ targets).reshape(*self._shape, objectives)
-        squares = (targets * (moments.squares @ targets)).sum(axis=0)
-        self._posteriors = [
-            self._dynamics.tuned(sums[..., at], squares[at]) for at in range(objectives)
-        ]
+        targets = np.vstack([np.eye(objectives), self._split(self.logged_values)[0][:, 0]])
+        self._posteriors = [self._tuned(target, basis.least_variance) for target in targets.T]
 
     @cached_property
     def logged_q(self) -> Floats:
@@ -79,10 +84,13 @@ class Fit:
 
     def backup(self, values: Floats) -> Floats:
         """Regress reward + V(next state), where V has these coefficients."""
+        rest, level = self._split(values)
         q = np.empty((self._objectives, *self._shape, values.shape[1]))
         for at, posterior in enumerate(self._posteriors):
-            sums = self._following @ values[..., at] + self._rewards[:, at, None]
+            sums = self._following @ rest[..., at] + self._rewards[:, at, None]
             q[at] = posterior.mean(sums.reshape(*self._shape, -1))
+            if self._going is not None:
+                q[at] += self._going.chances * level[:, at]
         return np.moveaxis(q, 0, -1)
 
     def occupancy(self, actions: Ints) -> tuple[Floats, Floats]:
@@ -106,6 +114,40 @@ class Fit:
                 stops += (watched[step + 1] - watched[-1]) * here
                 break
         return visits, stops
+
+    def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
+        """For a target that is this linear function of a row's rewards and next features."""
+        sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
+        return self._dynamics.tuned(sums.reshape(self._shape), squares, least)
+
+    def _model_going_on(self) -> _GoingOn | None:
+        """None unless some steps end their episode and some do not."""
+        objectives, one = (
+            self._objectives,
+            self.basis.projector @ np.ones(self.basis.probes.shape[0]),
+        )
+        goes = np.append(np.zeros(objectives), one)
+        where_going = self.moments.squares @ goes
+        going = where_going @ goes
+        if min(going, ending := self.moments.rows - going) < 0.5:
+            return None
+        everywhere = one @ self._rewards.reshape(*self._shape, objectives).sum(axis=1)
+        rewards = (
+            where_going[:objectives] / going - (everywhere - where_going[:objectives]) / ending
+        )
+        chances = self._tuned(goes).mean((self.moments.sums @ goes).reshape(*self._shape, 1))
+        return _GoingOn(chances, one, where_going[objectives:] / going, rewards)
+
+    def _split(self, values: Floats) -> tuple[Floats, Floats]:
+        """V as the rest and a level: how much higher a target is on average if the episode goes on.
+
+        Where episodes end by chance, the level that is then lost would drown what actions do. So
+        it is multiplied by the chance of going on, which has a posterior of its own.
+        """
+        if (going := self._going) is None:
+            return values, np.zeros(values.shape[1:])
+        level = np.tensordot(going.next_features, values, 1) + going.rewards
+        return values - np.multiply.outer(going.one, level), level
 
     def _masses(self, features: Floats, most: Floats | float) -> Floats:
         """Masses at the probes that have these summed features, and add up to at most `most`."""

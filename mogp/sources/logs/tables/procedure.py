@@ -42,6 +42,9 @@ def analyse(
         "it out of --state."
         for column, what in leaks.items()
     ]
+    rare = [row for row, names in enumerate(estimates.rare) if names and not by_rule]
+    if rare and (thin := checks.rarity(estimates, rare)) not in [c.detail for c in choice.checks]:
+        warnings.append(thin)
     fields = {
         "objectives": log.schema.objectives.names,
         "curves": {name: sweep.points() for name, sweep in estimates.sweeps.items()},
@@ -69,6 +72,7 @@ def _support(
         Support(
             effective_size=estimates.effective[at],
             overlap=fit.learned.overlap[:, at].mean(),
+            rare=estimates.rare[at],
             departures=(actions != log.actions[rows]).mean(),
             shares=_shares(actions, len(log.schema.actions)),
             segments=describe_policy(log.schema, log.states[rows], actions),

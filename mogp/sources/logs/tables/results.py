@@ -32,6 +32,7 @@ class Support(Record):
 
     effective_size: float  # in episodes
     overlap: float  # the mean importance weight, which is 1 where nothing is missing
+    rare: tuple[str, ...]  # outcomes that matter here, and are too rare to measure well
     departures: float  # the share of logged rows in which it takes another action
     shares: tuple[float, ...]  # of the logged rows that get each action
     segments: tuple[Segment, ...]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from mogp.core.arrays import Floats
+from mogp.core.errors import InputError
 from mogp.core.weights import simplex_lattice, weight_text
 from mogp.sources.logs.tables.basis import predict
 from mogp.sources.logs.tables.estimators import Valuer
 from mogp.sources.logs.tables.learner import Fit, greedy_policies
 
 _DECADES = 3  # searched on either side of the ratio at which the objectives matter equally
+_RATIO = 1e9  # weights keep twelve decimals
 _ROUNDS = 6
 _LATTICE_POINTS = 36  # with more than two objectives
 # These two are shares of each objective's range.
@@ -26,6 +28,12 @@ def find_weights(fit: Fit) -> Floats:
         return Valuer(fit, greedy_policies(q, weights, fit.behaviour), values).expected()
 
     stakes = _stakes(fit)
+    if stakes.max() > _RATIO * stakes.min():
+        names = fit.basis.log.schema.objectives.names
+        raise InputError(
+            f"actions change {names[stakes.argmax()]} over {_RATIO:.0e} times as much as "
+            f"{names[stakes.argmin()]}, which weights cannot make up for: rescale one of them"
+        )
     if len(stakes) == 2:
         return _bisect(expect, np.log10(stakes[1] / stakes[0]))
     lattices = (simplex_lattice(len(stakes), steps) for steps in range(7, 0, -1))
@@ -42,7 +50,8 @@ def _stakes(fit: Fit) -> Floats:
     q = predict(fit.basis.probes, fit.logged_q)[:, :, 0]
     stakes = fit.basis.frequencies @ q.std(axis=1, where=fit.allowed[..., None])
     spreads = fit.basis.log.rewards.std(axis=0)
-    return np.where(spreads > 0, np.maximum(stakes, 0.01 * spreads), 1)
+    stakes = np.maximum(stakes, 0.01 * spreads)
+    return np.where(np.ptp(fit.basis.log.rewards, axis=0) > 0, stakes, stakes.max() or 1)
 
 
 def _bisect(expect: Callable[[Floats], Floats], centre: float) -> Floats:

@@ -51,6 +51,7 @@ FORMS = {
     "polars": lambda _: pl.DataFrame(COLUMNS, strict=False),
     "parquet": parquet,
     "csv": lambda f: csv(f, text_of()),
+    "old Mac": lambda f: csv(f, text_of(lineterminator="\r")),
     "with an index": lambda f: csv(f, text_of(index=True)),
     "tabs and NA": lambda f: csv(f, text_of(sep="\t", na_rep="NA")),
     "European": lambda f: csv(f, "\ufeff" + text_of(sep=";", decimal=",", lineterminator="\r\n")),
@@ -119,6 +120,8 @@ def test_a_row_is_numbered_as_a_spreadsheet_shows_it(tmp_path):
     text = "Title\n\n" + text_of(changed("p", 3, 7)).replace("\nfam", "\n\nfam", 1)
     with pytest.raises(InputError, match="row 8: p is"):
         read(csv(tmp_path, text))
+    with pytest.raises(InputError, match="row 42 sums up the others"):
+        read(csv(tmp_path, text_of() + "Total,,,,24,50\n"))
     with pytest.raises(InputError, match="row 3: '5' is under no heading"):
         read(csv(tmp_path, text_of().replace(",2.5\n", ",2,5\n", 1)))
 

@@ -42,7 +42,9 @@ def _steps(frame: Frame, name: str) -> Floats:
     if np.isnan(steps).all():
         text = frame.column(name).cast(pl.String)
         # Dates that start with the year sort as text, and no others are sure of their order.
-        dated = text.str.contains(r"^\d{4}-\d\d-\d\d([ T]\d\d:|$)").fill_null(False).to_numpy()
+        dated = (
+            text.str.contains(r"^\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:|$)").fill_null(False).to_numpy()
+        )
         steps = np.where(dated, text.rank("dense").to_numpy(), np.nan)
     frame.require(np.isfinite(steps), name, "which is no number, nor a date such as 2025-03-31")
     return steps

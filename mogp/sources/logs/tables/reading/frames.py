@@ -13,7 +13,7 @@ import polars as pl
 
 from mogp.core.arrays import Bools, Ints
 from mogp.core.errors import InputError
-from mogp.core.tables import column_key, find_header, require_file
+from mogp.core.tables import column_key, find_header, fold, require_file
 from mogp.sources.logs.tables.reading.minari import is_minari, minari_columns
 
 MAX_ROWS = 2_000_000
@@ -21,6 +21,7 @@ MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_BYTES = 2**30
 _EXAMPLE = "offers"
+_SUMMARIES = ("total", "totals", "grand total", "sum")
 _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # as pandas saves one
 
 
@@ -85,13 +86,15 @@ def read_frame(source: Any, wanted: Sequence[str]) -> Frame:
         return replace(example, name=f"{_EXAMPLE} (synthetic)")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8"')
+    parquet = path.suffix.lower() in (".parquet", ".pq")
     try:
-        if path.suffix.lower() not in (".parquet", ".pq"):
+        if not parquet:
             return _read_text(path, wanted)
         require_file(path, MAX_BYTES)
         return _in_memory(str(path), pl.scan_parquet(path.absolute(), glob=False))
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"cannot read {path}: {str(error).splitlines()[0]:.200}") from error
+        hint = "" if parquet else ". Check that it is UTF-8, and that its quotation marks pair up"
+        raise InputError(f"cannot read {path} ({str(error).splitlines()[0]:.200}){hint}") from error
 
 
 def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
@@ -99,11 +102,14 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
     header = find_header(path, wanted, MAX_BYTES)
     names = [cell.strip() for cell in header.cells] + [""]  # one more catches stray cells
     _check_size(str(path), 0, len(names) - 1)
+    with path.open("rb") as file:
+        ending = "\n" if b"\n" in file.read(2**20) else "\r"  # as Excel for Mac once saved
     scan = pl.scan_csv(
         path.absolute(),
         glob=False,
         has_header=False,
         separator=header.separator,
+        eol_char=ending,
         skip_lines=header.line - 1,
         schema={str(at): pl.String for at in range(len(names))},
         truncate_ragged_lines=True,
@@ -124,6 +130,8 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
                 f"heading. Name column {at + 1}, or put quotation marks round a cell that "
                 "holds the separator"
             )
+    if len(cells) and fold(cells[-1, min(named, default=0)] or "") in _SUMMARIES:
+        raise InputError(f"{path}, row {numbers[-1]} sums up the others: delete it")
     return Frame(str(path), _named(str(path), names, cells.get_columns()), numbers)
 
 

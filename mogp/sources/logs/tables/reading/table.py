@@ -67,7 +67,7 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
         roles = roles.model_copy(update={"episode": "episode", "step": "step", "state": named})
     if roles.step and not roles.episode:
         raise InputError("--step orders the rows of an episode, so it needs --episode")
-    scales, (state, flags) = _scales(frame, roles), _other_columns(frame, roles)
+    (state, flags), scales = _other_columns(frame, roles), _scales(frame, roles)
     lengths = None
     if roles.episode:
         frame, lengths = episodes.in_order(frame, roles.episode, roles.step)
@@ -113,10 +113,8 @@ def _other_columns(frame: Frame, roles: Roles) -> tuple[list[str], dict[str, str
     for names in (taken[1 : 1 + len(roles.objectives)], taken[:1]):
         for name, count in Counter([*names, *given]).items():
             if count > 1:
-                raise InputError(
-                    f"{name} is named twice. The state is what was known before the decision, "
-                    "so it cannot hold the action or an outcome"
-                )
+                why = ". The state cannot hold the action or an outcome, which come after it"
+                raise InputError(f"{name} is named twice{why * (name in names and name in given)}")
     found = {flag: frame.find(flag) for flag in episodes.FLAGS if roles.episode}
     flags = {flag: name for flag, name in found.items() if name and name not in taken + given}
     rest = [name for name in frame.cells.columns if name not in (*taken, *flags.values())]
