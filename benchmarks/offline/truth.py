@@ -1,0 +1,131 @@
+"""`offline` against the truth: how good its policies are, and how far its claims can be trusted.
+
+    python -m benchmarks.offline.truth [routing inventory sepsis] [--logs 100] [--seed 0]
+
+It needs MOGP_DATA for routing, and `pip install icu-sepsis`.
+"""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import mogp
+from benchmarks.common import markdown, mean_and_error
+from benchmarks.offline.tasks import Draw, Inventory, Routing, Sepsis
+
+SEPSIS_WEIGHTS = [0.9, 0.97, 0.99]  # a default run finds about twenty, and takes four times as long
+
+
+def run(draw: Draw, seed: int, **changes: Any) -> Any:
+    return mogp.offline(draw.table, **draw.options | changes, seed=seed, progress=False)
+
+
+def true_curve(draw: Draw, result: Any) -> np.ndarray:
+    policies = (partial(result.policy.action, weights=point.weights) for point in result.curve)
+    return np.array([draw.truth(policy) for policy in policies])
+
+
+def shuffled(draw: Draw, rng: np.random.Generator, *, by_episode: bool) -> Draw:
+    """Outcomes that no policy can change. Where actions change an episode's length, the episodes
+    swap whole totals, since a shuffled cost of each step could still be saved by ending sooner."""
+    table, names = draw.table, draw.options["objectives"]
+    if not by_episode:
+        return draw._replace(table=table.with_columns(table[rng.permutation(len(table)), names]))
+    episode, step = draw.options["episode"], pl.col(draw.options["step"])
+    totals = table.group_by(episode).agg(pl.col(names).sum()).sort(episode)[names]
+    given = totals[rng.permutation(len(totals))][table[episode]]
+    last = step == step.max().over(episode)
+    return draw._replace(table=table.with_columns(given).with_columns(pl.col(names) * last))
+
+
+def trust(task: Any, seeds: range, **changes: Any) -> tuple[list[str], list[tuple[Any, Any]]]:
+    """A row of the table of trust, and each log's result with its true curve."""
+    runs, covered, at_choice, claims = [], [], [], []
+    for seed in seeds:
+        draw = task.draw(rng := np.random.default_rng(seed))
+        runs.append((result := run(draw, seed, **changes), truth := true_curve(draw, result)))
+        ends = np.array([list(point.ci95.values()) for point in result.curve])
+        inside = (ends[..., 0] - 1e-9 <= truth) & (truth <= ends[..., 1] + 1e-9)
+        covered.append(inside.mean(axis=0))
+        at_choice.append(inside[result.curve.index(result.choice.point)])
+        null = run(shuffled(draw, rng, by_episode=isinstance(task, Sepsis)), seed, **changes)
+        claims.append(null.choice.verdict == "supported" or bool(null.gains))
+    shares = [
+        " and ".join(f"{x:.0%}" for x in np.mean(each, axis=0)) for each in (covered, at_choice)
+    ]
+    supported = np.mean([result.choice.verdict == "supported" for result, _ in runs])
+    gains = np.mean([bool(result.gains) for result, _ in runs])
+    return [*shares, f"{supported:.0%}", f"{gains:.0%}", f"{sum(claims)} of {len(seeds)}"], runs
+
+
+def gap_recovered(draw: Draw, curve: np.ndarray, calls: float) -> float:
+    """Of the gap between the small and the large model, with this share of calls to the large."""
+    small, large = (draw.truth(lambda rows, m=m: [m] * len(rows))[0] for m in ("small", "large"))
+    correct, cost = curve[curve[:, 1].argsort()].T
+    return (np.interp(calls, cost, correct) - small) / (large - small)
+
+
+def routing(seeds: range) -> Iterator[list[str]]:
+    task = Routing()
+    for name, column in (("given", "p"), ("estimated", None)):
+        gaps = []
+        for seed in seeds[:20]:
+            draw = task.draw(np.random.default_rng(seed), split=True)
+            curve = true_curve(draw, run(draw, seed, propensity=column))
+            gaps.append([gap_recovered(draw, curve, calls) for calls in (0.25, 0.5)])
+        quarter, half = (mean_and_error(each, ".3f") for each in np.transpose(gaps))
+        print(f"Routing, propensities {name}: {quarter} of the gap at 25% of calls, {half} at 50%")
+        yield [f"Routing, propensities {name}", *trust(task, seeds, propensity=column)[0]]
+
+
+def inventory(seeds: range) -> Iterator[list[str]]:
+    row, runs = trust(task := Inventory(), seeds)
+    losses = []
+    for result, truth in runs:
+        weights = np.array([point.weights for point in result.curve])
+        losses.append(
+            (weights * truth).sum(axis=1) / [-task.optimum(-each) for each in weights] - 1
+        )
+    every, worst = np.concatenate(losses), np.array(list(map(max, losses)))
+    warned = np.array([bool(each.rare) for result, _ in runs for each in result.support])
+    print(
+        f"Inventory: utility is {every.mean():.1%} below value iteration's on average, and at most "
+        f"{every.max():.1%}; within 5% at {np.mean(every <= 0.05):.1%} of {len(every)} weights, "
+        f"and at every weight in {np.sum(worst <= 0.05)} of {len(worst)} logs. The report warns of "
+        f"{warned[every > 0.05].sum()} of the {np.sum(every > 0.05)} misses, and of "
+        f"{warned[every <= 0.05].sum()} other weights"
+    )
+    yield ["Inventory", *row]
+
+
+def sepsis(seeds: range) -> Iterator[list[str]]:
+    row, runs = trust(task := Sepsis(), seeds, weights=SEPSIS_WEIGHTS)
+    truths, (survival, dose) = np.array([truth for _, truth in runs]), task.value(task.behaviour)
+    print(f"Sepsis: the clinicians get {survival:.3f} at a dose of {dose:.2f}")
+    for weight, each in zip(SEPSIS_WEIGHTS, truths.swapaxes(0, 1), strict=True):
+        print(
+            f"  At {weight}: {mean_and_error(each[:, 0], '.4f')} (least {each[:, 0].min():.3f}) "
+            f"at a dose of {each[:, 1].mean():.2f} (most {each[:, 1].max():.2f})"
+        )
+    yield ["ICU-Sepsis", *row]
+
+
+def main() -> None:
+    tasks = {each.__name__: each for each in (routing, inventory, sepsis)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(tasks))
+    parser.add_argument("--logs", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0, help="settings were chosen from 1000 on")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.logs)
+    rows = [row for name in options.tasks for row in tasks[name](seeds)]
+    header = ["Task", "Intervals cover", "At the choice", "Supported", "Claims a gain"]
+    print(markdown([*header, "Claims, outcomes shuffled"], rows))
+
+
+if __name__ == "__main__":
+    main()
