@@ -14,7 +14,7 @@ from mogp.decision.rules.constraints import Constraints
 from mogp.decision.statistics import estimate
 
 # The shares are fitted to the sweep, so they keep more room from each bound than one weight does.
-_HEADROOM, _LEAST_CONFIDENCE = 1.5, 0.8
+_HEADROOM, _LEAST_CONFIDENCE = 2, 0.8
 
 
 def find_mixture(rule: Rule, pick: Pick) -> Mixture | None:

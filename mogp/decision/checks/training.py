@@ -72,11 +72,12 @@ def settled(case: Case) -> Finding:
                 "stake."
             )
             return Finding(name, False, detail, Cure.TRAINING if gain.mean > 0 else Cure.LEARNER)
-    detail = (
-        f"In the second half of training, utility moved by {front.mean:+z.0%} of what is at stake, "
-        "which is little or within chance."
-    )
-    return Finding(name, True, detail)
+    if max(abs(front.mean), abs(chosen.mean)) > MATERIAL:
+        return Finding(
+            name, True, "In the second half of training, utility moved only within chance."
+        )
+    little = f"under {MATERIAL:.0%} of what is at stake"
+    return Finding(name, True, f"In the second half of training, utility moved by {little}.")
 
 
 def seeds_agree(case: Case) -> Finding | None:
