@@ -37,7 +37,9 @@ class _Regression(gpytorch.models.ExactGP):
         return MultivariateNormal(rows.new_zeros(len(rows)), gram)
 
 
-def maximise_likelihood(kernel: Kernel, inputs: Floats, targets: Floats, noise: float) -> KernelFit:
+def maximise_likelihood(
+    kernel: Kernel, inputs: Floats, targets: Floats, noise: float, iterations: int = _ITERATIONS
+) -> KernelFit:
     """Move the kernel's parameters in place, starting from their values and this noise."""
     rows, observed = torch.from_numpy(inputs), torch.from_numpy(targets)
     model = _Regression(kernel, rows, observed).double().train()
@@ -46,7 +48,7 @@ def maximise_likelihood(kernel: Kernel, inputs: Floats, targets: Floats, noise: 
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
     free = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.LBFGS(
-        free, max_iter=_ITERATIONS, tolerance_change=1e-7, line_search_fn="strong_wolfe"
+        free, max_iter=iterations, tolerance_change=1e-7, line_search_fn="strong_wolfe"
     )
 
     def loss() -> torch.Tensor:

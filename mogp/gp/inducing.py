@@ -1,0 +1,227 @@
+"""Sparse GPs with a squared-exponential kernel, fitted at once and evaluated in NumPy.
+
+    k(x, x') = scale^2 exp(-|(x - x') / lengthscales|^2 / 2)
+
+With L L' the Gram matrix of m inducing points, z(x) = inv(L) k(points, x) are features whose
+weights have a standard normal prior (the projected process: Rasmussen and Williams 2006, 8.3.4).
+Fitting n rows costs O(n m^2), a mean O(m) and a variance O(m^2).
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, eigh, solve_triangular
+from scipy.special import expit, log_expit
+
+from mogp.core.arrays import Bools, Floats
+
+_CANDIDATES = 1200  # rows among which inducing points are sought
+_DEGREES = 4.0  # of freedom, of the Student-t noise that a robust fit assumes
+_NEWTON_STEPS = 40
+_OFF = 1e5  # the length scale of an input that is not used
+_PRICE = 3.0  # the log evidence that a group of inputs must add
+
+
+class Hyperparameters(NamedTuple):
+    lengthscales: Floats  # one for each input
+    scale: float  # the prior's standard deviation
+    noise: float  # a standard deviation
+
+
+class Posterior:
+    """mean(x) = offset + b(x) @ coefficients and variance(x) = scale^2 - |b(x) @ root|^2.
+
+    b(x) holds the correlations of x with the inducing points.
+    """
+
+    def __init__(
+        self,
+        points: Floats,
+        lengthscales: Floats,
+        coefficients: Floats,
+        root: Floats,
+        offset: float,
+        scale: float,
+    ) -> None:
+        self.points, self.lengthscales = points, lengthscales
+        self.coefficients, self.root = coefficients, root
+        self.offset, self.scale = float(offset), float(scale)
+        self._exponents = _exponents(points, lengthscales**-2.0)
+
+    @classmethod
+    def constant(cls, columns: int, value: float) -> "Posterior":
+        return cls(
+            np.zeros((0, columns)), np.ones(columns), np.zeros(0), np.zeros((0, 0)), value, 0
+        )
+
+    def means(self, inputs: Floats) -> Floats:
+        return self.offset + _correlations(_monomials(inputs), self._exponents) @ self.coefficients
+
+    def variances(self, inputs: Floats) -> Floats:
+        """Of the function, without noise."""
+        explained = _correlations(_monomials(inputs), self._exponents) @ self.root
+        return np.maximum(self.scale**2 - np.einsum("ij,ij->i", explained, explained), 0)
+
+
+class Profile:
+    """The means of several GPs as some input columns run through fixed levels.
+
+    The kernel is a product over columns, so all the levels cost one set of exponentials.
+    """
+
+    def __init__(self, posteriors: Sequence[Posterior], columns: slice, levels: Floats) -> None:
+        self._offsets = np.array([posterior.offset for posterior in posteriors])
+        self._levels = len(levels)
+        self._factors = []
+        for posterior in posteriors:
+            precisions = posterior.lengthscales**-2.0
+            varied = _exponents(posterior.points[:, columns], precisions[columns])
+            table = _correlations(_monomials(levels), varied) * posterior.coefficients
+            precisions[columns] = 0
+            self._factors.append((_exponents(posterior.points, precisions), table.T.copy()))
+
+    def means(self, inputs: Floats) -> Floats:
+        """(GPs, rows, levels). The inputs' own values in the varied columns are ignored."""
+        monomials = _monomials(inputs)
+        out = np.empty((len(self._factors), len(inputs), self._levels))
+        for means, (exponents, table) in zip(out, self._factors, strict=True):
+            np.matmul(_correlations(monomials, exponents), table, out=means)
+        out += self._offsets[:, None, None]
+        return out
+
+
+def regress(
+    inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int, *, robust: bool = False
+) -> Posterior:
+    """The posterior about the targets' mean, on at most `limit` inducing points.
+
+    A robust fit reweights the rows as under Student-t noise, so that a few jumps, such as
+    collisions, do not bend the function everywhere else.
+    """
+    basis = _Basis(inputs, kernel, limit)
+    features, offset = basis.features(inputs), targets.mean()
+    precisions = np.full(len(inputs), kernel.noise**-2.0)
+    for _ in range(3 if robust else 1):
+        factor = _precision_factor(features, precisions)
+        weights = cho_solve(factor, features.T @ (precisions * (targets - offset)))
+        squares = (targets - offset - features @ weights) ** 2
+        noise = max(kernel.noise**2, 2.2 * np.median(squares))  # a normal's variance, by its median
+        precisions = (_DEGREES + 1) / (_DEGREES * noise + squares)
+    return basis.posterior(weights, factor, offset)
+
+
+def log_evidence(inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int) -> float:
+    """The log marginal likelihood of the model that `regress` fits."""
+    features = _Basis(inputs, kernel, limit).features(inputs) / kernel.noise
+    scores = (targets - targets.mean()) / kernel.noise
+    factor, projected = _precision_factor(features, np.ones(len(inputs))), features.T @ scores
+    misfit = scores @ scores - projected @ cho_solve(factor, projected)
+    volume = np.log(factor[0].diagonal()).sum() + len(inputs) * np.log(kernel.noise)
+    return -misfit / 2 - volume - len(inputs) * np.log(2 * np.pi) / 2
+
+
+def select_inputs(
+    inputs: Floats, targets: Floats, kernel: Hyperparameters, groups: Sequence[slice], limit: int
+) -> Hyperparameters:
+    """Switch off each group of standardised inputs that does not earn its place, and on the rest.
+
+    Under noise, a sample of rows makes some inputs seem to matter by chance and misses others. A
+    planner would seize on the former, and try to change the weather.
+    """
+
+    def merit(lengthscales: Floats) -> float:
+        used = sum(lengthscales[group].min() < _OFF / 2 for group in groups)
+        trial = kernel._replace(lengthscales=lengthscales)
+        return log_evidence(inputs, targets, trial, limit) - _PRICE * used
+
+    best = kernel.lengthscales
+    record = merit(best)
+    for group in groups:
+        before = -np.inf
+        while record > before + 1:
+            own, before = best[group], record
+            for option in (_OFF, np.minimum(own, 9) / 3, own * 3):
+                trial = best.copy()
+                trial[group] = np.minimum(option, _OFF)
+                if (trial != best).any() and (found := merit(trial)) > record:
+                    best, record = trial, found
+    return kernel._replace(lengthscales=best)
+
+
+def classify(
+    inputs: Floats, labels: Bools, kernel: Hyperparameters, limit: int, offset: float
+) -> Posterior:
+    """Laplace's approximation to the posterior of the log odds, whose prior mean is `offset`."""
+    basis = _Basis(inputs, kernel, limit)
+    features, signs = basis.features(inputs), np.where(labels, 1.0, -1.0)
+
+    def loss(weights: Floats) -> float:
+        return weights @ weights / 2 - log_expit(signs * (offset + features @ weights)).sum()
+
+    weights = np.zeros(features.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(offset + features @ weights)
+        curvatures = chances * (1 - chances)
+        near = curvatures > 1e-7  # most rows lie far from the boundary, and add nothing
+        factor = _precision_factor(features[near], curvatures[near])
+        gradient = features.T @ (labels - chances) - weights
+        step, before = cho_solve(factor, gradient), loss(weights)
+        if gradient @ step < 1e-6:
+            break
+        while loss(weights + step) > before:
+            step /= 2
+        weights = weights + step
+    return basis.posterior(weights, factor, offset)
+
+
+class _Basis:
+    """Inducing points, each the row of which those before it explain least (pivoted Cholesky)."""
+
+    def __init__(self, inputs: Floats, kernel: Hyperparameters, limit: int) -> None:
+        rows = inputs[:: -(-len(inputs) // _CANDIDATES)]
+        monomials, exponents = _monomials(rows), _exponents(rows, kernel.lengthscales**-2.0).T
+        enough = max(0.02 * (kernel.noise / kernel.scale) ** 2, 1e-9)
+        factor, unexplained = np.zeros((min(limit, len(rows)), len(rows))), np.ones(len(rows))
+        chosen: list[int] = []
+        for size in range(len(factor)):
+            pivot = int(unexplained.argmax())
+            if chosen and unexplained[pivot] < enough:
+                break
+            column = np.exp(monomials @ exponents[pivot]) - factor[:size, pivot] @ factor[:size]
+            factor[size] = column / np.sqrt(unexplained[pivot])
+            unexplained -= factor[size] ** 2
+            chosen.append(pivot)
+        self._kernel, self._points, self._exponents = kernel, rows[chosen], exponents[chosen].T
+        upper = factor[: len(chosen), chosen]
+        self._whitening = kernel.scale * solve_triangular(upper, np.eye(len(chosen)))
+
+    def features(self, inputs: Floats) -> Floats:
+        return _correlations(_monomials(inputs), self._exponents) @ self._whitening
+
+    def posterior(self, weights: Floats, factor: tuple[Floats, bool], offset: float) -> Posterior:
+        identity = np.eye(len(weights))
+        shares, directions = eigh(identity - cho_solve(factor, identity))
+        root = self._whitening @ (directions * np.sqrt(np.maximum(shares, 0)))
+        lengthscales, scale, _ = self._kernel
+        return Posterior(self._points, lengthscales, self._whitening @ weights, root, offset, scale)
+
+
+def _precision_factor(features: Floats, precisions: Floats) -> tuple[Floats, bool]:
+    scaled = features * np.sqrt(precisions)[:, None]
+    return cho_factor(scaled.T @ scaled + np.eye(features.shape[1]))
+
+
+def _monomials(inputs: Floats) -> Floats:
+    return np.concatenate([inputs**2, inputs, np.ones((len(inputs), 1))], axis=1)
+
+
+def _exponents(points: Floats, precisions: Floats) -> Floats:
+    """The matrix that turns a row's monomials into the logarithms of its correlations."""
+    squares = np.broadcast_to(-precisions[:, None] / 2, points.T.shape)
+    return np.vstack([squares, (points * precisions).T, -(points**2) @ precisions / 2])
+
+
+def _correlations(monomials: Floats, exponents: Floats) -> Floats:
+    logarithms = monomials @ exponents
+    return np.exp(logarithms, out=logarithms)
