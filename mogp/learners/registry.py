@@ -6,6 +6,7 @@ from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner
 from mogp.learners.kernel.learner import KERNEL_NAMES, KernelLearner
+from mogp.learners.model.learner import ModelLearner
 from mogp.learners.paper import PaperLearner
 from mogp.learners.replay.learner import ReplayLearner
 from mogp.learners.shared.learner import SharedLearner
@@ -14,13 +15,13 @@ if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
 LearnerChoice: TypeAlias = "str | Kernel | None"
-_KINDS: tuple[type[Learner], ...] = (SharedLearner, PaperLearner, ReplayLearner)
+_KINDS: tuple[type[Learner], ...] = (SharedLearner, PaperLearner, ReplayLearner, ModelLearner)
 LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
 def default_learner(spec: TaskSpec) -> str:
     if spec.action_box is not None:
-        return "model"
+        return ModelLearner.name
     return ReplayLearner.name if spec.structure is None else SharedLearner.name
 
 

@@ -1,0 +1,1 @@
+"""Benchmarks of the `model` learner. See docs/measurements/control.md."""

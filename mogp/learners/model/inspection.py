@@ -1,0 +1,95 @@
+"""What a report shows of a model: how well it predicts new steps, and what its policy does."""
+
+from contextlib import closing
+
+import numpy as np
+
+from mogp.core.arrays import Floats
+from mogp.core.episodes import Episodes
+from mogp.core.records import Record
+from mogp.core.streams import Phase, episode_keys
+from mogp.core.task import Task
+from mogp.learners.loop import record
+from mogp.learners.model.fitting import varies
+from mogp.learners.model.learner import ModelLearner
+
+_STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
+
+
+class Accuracy(Record):
+    """One-step predictions of one quantity, on steps that the model was not fitted to."""
+
+    name: str
+    error: float  # the root of the mean squared error
+    deviation: float  # the quantity's own standard deviation; 0 if it never varied
+
+
+class Trajectory(Record):
+    """The start of one episode. Each of the first columns is a series over its steps."""
+
+    weights: tuple[float, ...]
+    observations: tuple[tuple[float, ...], ...]
+    actions: tuple[tuple[float, ...], ...]  # of a finite list, the index
+
+
+class Inspection(Record):
+    steps: int  # held out
+    accuracy: tuple[Accuracy, ...]
+    trajectories: tuple[Trajectory, ...]  # the same episode at each weight vector
+
+    def extended(self, other: "Inspection") -> "Inspection":
+        """With the trajectories of more weight vectors."""
+        return self.model_copy(update={"trajectories": self.trajectories + other.trajectories})
+
+
+def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspection:
+    """Play one new episode at each weight vector, and compare its steps with the model's."""
+    played, size = [], min(len(grid), task.max_copies)
+    keys = episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)
+    with closing(task.make_envs(size, seed)) as envs:
+        for start in range(0, len(grid), size):
+            weights = grid[start : start + size]
+            played.append(record(envs, learner.act, weights, keys[: len(weights)]))
+    actual, predicted = np.concatenate([_compared(learner, each) for each in played], axis=1)
+    errors = np.sqrt(((actual - predicted) ** 2).mean(axis=0))
+    deviations = np.where(varies(actual), actual.std(axis=0), 0)
+    return Inspection(
+        steps=len(actual),
+        accuracy=tuple(
+            Accuracy(name=name, error=error, deviation=deviation)
+            for name, error, deviation in zip(_names(learner), errors, deviations, strict=True)
+        ),
+        trajectories=tuple(path for each in played for path in _trajectories(each)),
+    )
+
+
+def _compared(learner: ModelLearner, episodes: Episodes) -> Floats:
+    """What happened and what was predicted: (2, steps, quantities)."""
+    model, lasts = learner.dynamics, episodes.lengths.cumsum() - 1
+    after, ends = np.roll(episodes.observations, -1, axis=0), np.zeros(len(episodes.rewards))
+    after[lasts], ends[lasts] = episodes.final_observations, episodes.terminated
+    states = model.states.encode(episodes.observations)
+    step = model.predict(states, model.controls.encode(episodes.actions))
+    actual = np.column_stack([model.states.encode(after) - states, episodes.rewards, ends])
+    return np.array([actual, np.column_stack([step.afterstates - states, step.rewards, step.ends])])
+
+
+def _names(learner: ModelLearner) -> list[str]:
+    changes = [f"change in {name}" for name in learner.dynamics.states.names]
+    rewards = [f"reward: {name}" for name in learner.spec.objectives.names]
+    return [*changes, *rewards, "end of the episode"]
+
+
+def _trajectories(episodes: Episodes) -> list[Trajectory]:
+    cuts = episodes.lengths.cumsum()[:-1]
+    parts = (np.split(rows, cuts) for rows in (episodes.observations, episodes.actions))
+    return [
+        Trajectory(weights=weights, observations=_series(seen), actions=_series(done))
+        for weights, seen, done in zip(episodes.weights.tolist(), *parts, strict=True)
+    ]
+
+
+def _series(rows: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    """Rounded, since a run's results hold one for every weight."""
+    columns = rows.reshape(len(rows), -1)[:_STEPS, :_COLUMNS].T
+    return tuple(tuple(float(f"{value:.5g}") for value in column) for column in columns)
