@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.common import TUNING_SEED, markdown, mean_and_error, run_all, scores
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Floats, Masks
 from mogp.core.task import TaskSpec
 from mogp.core.weights import default_grid
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
@@ -48,12 +48,12 @@ class Unpooled(SharedLearner):
         self.posterior = PooledPosterior(shape, settings.prior_scale, common=1, deviation=1)
 
 
-class Undiscounted(SharedLearner):
+class Resigned(SharedLearner):
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec, SharedSettings())
 
-    def _training_weights(self, weights: Floats) -> Floats:
-        return weights
+    def _in_training(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
+        return masks, weights
 
 
 class Unslowed(SharedLearner):
@@ -73,7 +73,7 @@ VARIANTS = {
     "The default": tuned(),
     "No sharing: a model for each action": unshared,
     "No value in common between groups": Unpooled,
-    "Costs never discounted": Undiscounted,
+    "Free to give up": Resigned,
     "The early pace throughout": Unslowed,
     "With repetition features of each action": with_history,
     "Plain returns (trace 1)": tuned(trace=1, revisions=0),

@@ -13,7 +13,7 @@ from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
 from mogp.core.weights import default_grid
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.registry import make_learner
-from mogp.learners.shared.giving_up import worthwhile_weights
+from mogp.learners.shared.giving_up import persevering
 
 TASK = resolve_task("CamRestaurants", hang_up=False)
 # Actions 0 and 1 share a model, with columns 1 and 2 as their own feature; action 2 has none.
@@ -115,11 +115,20 @@ def test_an_action_that_always_ends_the_episode_has_a_model_of_its_own():
     np.testing.assert_allclose(learner.means(asked, episodes.weights)[:, 2], expected, atol=1e-5)
 
 
-def test_costs_are_discounted_until_the_gains_are_twice_as_large_but_not_to_nothing():
-    weights = np.array([[0.9, 0.1], [0.5, 0.5], [0.01, 0.99]])
-    lowered = worthwhile_weights(weights, np.array([20.0, -20.0]))
-    np.testing.assert_allclose(lowered, [[0.9, 0.1], [0.5, 0.25], [0.01, 0.099]])
-    assert (worthwhile_weights(weights, np.zeros(2)) == weights).all()
+def test_costs_are_discounted_to_half_the_gains_and_past_a_tenth_giving_up_is_forbidden():
+    weights = np.array([[0.9, 0.1], [0.5, 0.5], [0.01, 0.99], [0.01, 0.99]])
+    masks, gives_up = np.int8([[1, 1], [1, 1], [1, 1], [0, 1]]), np.array([False, True])
+    masks, lowered = persevering(masks, weights, np.array([20.0, -20.0]), gives_up)
+    np.testing.assert_allclose(lowered, [[0.9, 0.1], [0.5, 0.25], [0.01, 0.099], [0.01, 0.099]])
+    assert masks.tolist() == [[1, 1], [1, 1], [1, 0], [0, 1]]
+
+
+def test_a_first_batch_without_a_success_does_not_end_learning():
+    task, weights, batches = resolve_task("SFRestaurants"), np.array([0.335, 0.665]), []
+    learner = make_learner(task.spec)
+    train(task, learner, seed=104, episodes=600, weights=weights, on_batch=batches.append)
+    assert batches[0].totals[:, 0].max() == 0
+    assert batches[-1].totals[:, 0].mean() / 40 > 0.8
 
 
 @pytest.mark.parametrize(("weight", "successes"), [(0.5, (0.85, 1)), (0.15, (0, 0))])
@@ -135,7 +144,8 @@ def test_a_policy_for_one_weight_gives_up_only_where_that_is_best(weight, succes
 def test_where_nothing_can_give_up_training_keeps_to_its_weights():
     learner = make_learner(TASK.spec)
     train(TASK, learner, seed=0, episodes=100)
-    assert (learner._training_weights(default_grid(2)) == default_grid(2)).all()
+    _, weights = learner._in_training(np.ones((9, 16), np.int8), default_grid(2))
+    assert (weights == default_grid(2)).all()
 
 
 def test_memory_is_bounded():

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
 from mogp.core.compiled import compiled
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
@@ -23,13 +23,14 @@ from mogp.core.task import TaskSpec
 from mogp.gp.pooled import PooledPosterior
 from mogp.learners.base import Learner, LearnerSettings
 from mogp.learners.shared.features import ActionFeatures
-from mogp.learners.shared.giving_up import recent_totals, worthwhile_weights
+from mogp.learners.shared.giving_up import persevering, recent_totals
 
 _MARK = 0.5  # the feature that tells a group's actions apart
 _GROUP_DEVIATION = 0.25  # from the situation's common value, as a share of `prior_scale`
 # Early on, each episode changes the policy most. Later, it can update, explore and revise less.
 _BATCH_DOUBLES_AT = (400, 800, 1600)  # episodes
 _EARLY_EPISODES, _LEAST_PACE = 200, 0.1
+_HOPEFUL_EPISODES = 1000  # if nothing has paid by then, the task may have nothing to gain
 
 
 class SharedSettings(LearnerSettings):
@@ -64,8 +65,8 @@ class SharedLearner(Learner[SharedSettings]):
         self.posterior = PooledPosterior(
             shape, settings.prior_scale, common=features.shared, deviation=_GROUP_DEVIATION
         )
-        # Of recent episodes, where an episode can be given up.
-        self._totals: Floats = np.zeros(len(spec.objectives))
+        self._totals: Floats = np.zeros(len(spec.objectives))  # of recent episodes
+        self._ended_at_once: Bools = np.zeros(shape[0], bool)  # for each group
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
@@ -98,7 +99,8 @@ class SharedLearner(Learner[SharedSettings]):
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         """Act greedily on one draw from each action's posterior; later on, at only some steps."""
-        contexts, weights = self.features.contexts(observations), self._training_weights(weights)
+        contexts = self.features.contexts(observations)
+        masks, weights = self._in_training(masks, weights)
         values = self.objective_means(contexts)
         actions = _greedy(values, masks, weights)
         rows = np.flatnonzero(uniforms(derive_keys(keys, masks.shape[1]), 1) < self._pace)
@@ -115,8 +117,13 @@ class SharedLearner(Learner[SharedSettings]):
         """The share of its early exploration and revision that it still does."""
         return min(max(_EARLY_EPISODES / max(self.episodes, 1), _LEAST_PACE), 1.0)
 
-    def _training_weights(self, weights: Floats) -> Floats:
-        return worthwhile_weights(weights, self._totals)
+    def _in_training(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
+        """To give up is to take an action that has ended an episode at once, and never gone on."""
+        gives_up = (self._ended_at_once & ~self.posterior.pooled)[self.features.groups]
+        if not (gives_up.any() and self.posterior.pooled.any()):
+            return masks, weights
+        forbidden = gives_up & (self.episodes < _HOPEFUL_EPISODES)
+        return persevering(masks, weights, self._totals, forbidden)
 
     def sample_weights(self, keys: Keys) -> Floats:
         """Favour weights with long episodes: one that gives up at once teaches next to nothing."""
@@ -130,20 +137,17 @@ class SharedLearner(Learner[SharedSettings]):
     def learn(self, episodes: Episodes) -> None:
         batch = self._remember(episodes)
         predicted = self.objective_means(batch.episodes.observations)
-        carried_on = np.delete(batch.groups, episodes.lengths.cumsum() - 1)
-        self.posterior.add_points(batch.features, batch.groups, pool=carried_on)
-        self._totals = recent_totals(self._totals, episodes.totals) * self._can_give_up(episodes)
+        last = episodes.lengths.cumsum() - 1
+        self.posterior.add_points(batch.features, batch.groups, pool=np.delete(batch.groups, last))
+        self._ended_at_once[batch.groups[last[(episodes.lengths == 1) & episodes.terminated]]] = (
+            True
+        )
+        self._totals = recent_totals(self._totals, episodes.totals)
         self._revise(batch)
         errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
         self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
         self._refresh()
         self._revise_in_turn(round(self._pace * self.settings.revisions * len(errors)))
-
-    def _can_give_up(self, episodes: Episodes) -> bool:
-        """Whether episodes open with a choice between carrying on and an action that never has."""
-        opening = episodes.masks[episodes.lengths.cumsum() - episodes.lengths].any(axis=0)
-        carries_on = self.posterior.pooled[self.features.groups[opening]]
-        return bool(carries_on.any() and not carries_on.all())
 
     def _remember(self, episodes: Episodes) -> _Batch:
         contexts, final = map(
@@ -192,7 +196,7 @@ class SharedLearner(Learner[SharedSettings]):
 
     def _greedy_values(self, contexts: Floats, masks: Masks, weights: Floats) -> Floats:
         values = self.objective_means(contexts)
-        best = _greedy(values, masks, self._training_weights(weights))
+        best = _greedy(values, *self._in_training(masks, weights))
         return values[np.arange(len(values)), :, best].astype(float)
 
     def _refresh(self) -> None:
@@ -207,11 +211,13 @@ class SharedLearner(Learner[SharedSettings]):
             "pooled": posterior.pooled.astype(float),
             "errors": self._errors,
             "totals": self._totals,
+            "ended_at_once": self._ended_at_once.astype(float),
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         # Files of format 1 come from a learner that pooled nothing and discounted no cost.
-        absent = {name: np.zeros_like(self.arrays()[name]) for name in ("pooled", "totals")}
+        added = ("pooled", "totals", "ended_at_once")
+        absent = {name: np.zeros_like(self.arrays()[name]) for name in added}
         stored = self.checked_arrays({**absent, **arrays})
         if (stored["errors"] <= 0).any():
             raise InputError("its noise is not positive")
@@ -220,6 +226,7 @@ class SharedLearner(Learner[SharedSettings]):
         except np.linalg.LinAlgError as error:
             raise InputError("its precision is not positive definite") from error
         self._errors, self._totals = stored["errors"], stored["totals"]
+        self._ended_at_once = stored["ended_at_once"] != 0
         self._refresh()
 
 
