@@ -16,10 +16,10 @@ from mogp.api.tasks import resolve_task
 from mogp.core.arrays import Floats
 from mogp.core.files import write_atomically
 from mogp.core.weights import default_grid
-from mogp.decision.evidence import margin
+from mogp.decision.statistics import estimate
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
-from mogp.report.style import MUTED, PENS, Picture, drawing
+from mogp.report.figures.style import MUTED, PENS, Picture, drawing
 
 DOMAIN, SEEDS, EPISODES, TESTS = "CamRestaurants", range(4), 3000, 300
 GRID = default_grid(2)
@@ -84,7 +84,7 @@ def run(variant: Variant, seed: int) -> Run:
 
 def print_table(results: dict[Variant, Run]) -> None:
     def interval(values: Floats, sign: str = "") -> str:
-        return f"{values.mean():{sign}.1f} ± {margin(values):.1f}"
+        return f"{values.mean():{sign}.1f} ± {estimate(values).margin():.1f}"
 
     print("| Kernel | Utility | Less `paper` | Success at 0.7 | Dictionary | Dialogues/s | Fit |")
     print("| --- |" + " ---: |" * 6)
@@ -107,7 +107,10 @@ def draw(results: dict[Variant, Run]) -> bytes:
             runs, x = results[variant], GRID[:, 0] + 0.008 * (index - 2)  # keeps the bars apart
             measures = (runs.success, runs.turns, runs.utility - baseline)
             for axes, values, top in zip(panels, measures, (100, np.inf, None), strict=True):
-                mean, half = values.mean(axis=0), np.array([margin(seeds) for seeds in values.T])
+                mean, half = (
+                    values.mean(axis=0),
+                    np.array([estimate(seeds).margin() for seeds in values.T]),
+                )
                 ends = (mean - half, mean + half)
                 ends = ends if top is None else np.clip(ends, 0, top)
                 axes.vlines(x, *ends, color=pen.color, linewidth=0.8, alpha=0.55)

@@ -17,11 +17,22 @@ from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
 from mogp.envs.results import Range, TaskCheck
 from mogp.learners.loop import capped_in, record
 from mogp.learners.registry import make_learner
+from mogp.report.check import check_lines
 
 _EPISODES, _STEPS, _SECONDS = 200, 20_000, 3  # it stops at the first of these
 
 
-def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> TaskCheck:
+class Checked(TaskCheck):
+    """What `check` found. Printing it gives the command's text."""
+
+    def __repr__(self) -> str:
+        return f"<Check of {self.task.name}: {len(self.faults)} faults, {len(self.doubts)} doubts>"
+
+    def __str__(self) -> str:
+        return "\n".join(text for text, _ in check_lines(self))
+
+
+def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> Checked:
     """Probe a task as every run does, and play some episodes of random allowed actions."""
     require_at_least("seed", seed, 0)
     problem = resolve_task(task, **options)
@@ -40,14 +51,8 @@ def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> T
         capped = capped_in(envs)
     totals = np.vstack([episode.totals for episode in played]) / spec.objectives.scales
     masks = np.vstack([episode.masks for episode in played])
-    constant = [
-        name
-        for name, column in zip(spec.objectives.names, totals.T, strict=True)
-        if not np.ptp(column)
-    ]
     learner, unfit = _suitable_learner(problem)
-    notes = (f"Under random actions, {name} always had the same total." for name in constant)
-    return TaskCheck(
+    return Checked(
         task=TaskSummary.of(problem),
         episodes=len(played),
         objectives=dict(zip(spec.objectives.names, map(_range, totals.T), strict=True)),
@@ -60,7 +65,7 @@ def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> T
         randomness=diagnosis.randomness,
         faults=(*diagnosis.faults, *unfit),
         doubts=(*diagnosis.doubts, *capped_notes(capped)),
-        notes=(*diagnosis.notes, *notes),
+        notes=diagnosis.notes,
     )
 
 

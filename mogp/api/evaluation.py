@@ -38,7 +38,7 @@ class Evaluation(Record):
     notes: tuple[str, ...] = ()  # cautions to show with the result
 
 
-class _Subject(NamedTuple):
+class Subject(NamedTuple):
     """What is tested, and the task as that needs it."""
 
     task: Task
@@ -68,7 +68,7 @@ def evaluate(
         raise InputError(f"gamma must be from 0 to 1, not {gamma}")
     problem = resolve_task(task, **options)
     spec, diagnosis = problem.spec, problem.diagnose()
-    tested, actor, trained = _subject(problem, policy)
+    tested, actor, trained = subject_of(problem, policy)
     if weights is None and lattice is None and trained and trained.weights is not None:
         weights = np.array([trained.weights])
     grid = weight_grid(weights, len(spec.objectives), lattice)
@@ -90,17 +90,17 @@ def evaluate(
     return Evaluation(task=TaskSummary.of(problem), gamma=gamma, points=points, notes=notes)
 
 
-def _subject(task: Task, policy: Any) -> _Subject:
+def subject_of(task: Task, policy: Any) -> Subject:
     if policy == "random":
-        return _Subject(task, random_actor(task.spec))
+        return Subject(task, random_actor(task.spec))
     if policy == "handcrafted":
-        return _Subject(task, require_dialogue(task, "the handcrafted policy").handcrafted)
+        return Subject(task, require_dialogue(task, "the handcrafted policy").handcrafted)
     if callable(policy):
-        return _Subject(*task.driven_by(_checked(policy, task.spec)))
+        return Subject(*task.driven_by(_checked(policy, task.spec)))
     if not isinstance(trained := load_any_policy(policy), Policy):
-        return _Subject(*control(trained, task).for_episodes())
+        return Subject(*control(trained, task).for_episodes())
     require_fit(trained._learner.spec, task.spec)
-    return _Subject(task, trained._act, trained)
+    return Subject(task, trained._act, trained)
 
 
 def _checked(function: Callable[..., Any], spec: TaskSpec) -> Callable[[Any, Floats, Masks], Any]:

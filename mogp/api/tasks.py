@@ -37,8 +37,8 @@ class TaskOptions(TypedDict, total=False):
 
 
 _GYMNASIUM_ID = re.compile(r":|-v\d+$")
-# The last four are not read, but the domain reader says what to give instead.
-_FILE_SUFFIXES = (".json", ".toml", *TABLE_SUFFIXES, ".db", ".xlsx", ".xls", ".ods")
+# The last three are not read, but the domain reader says what to give instead.
+_FILE_SUFFIXES = (".toml", *TABLE_SUFFIXES, ".xlsx", ".xls", ".ods")
 _DOMAIN_OPTIONS = ("constraints", "name_column")
 _DIALOGUE_OPTIONS = ("objectives", "setting", "error_rate", "hang_up", *_DOMAIN_OPTIONS)
 _ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")

@@ -19,7 +19,8 @@ TaskArgument = Annotated[
     Argument(
         metavar="TASK",
         callback=_look_here_too,
-        help="A built-in domain, a PyDial *-rules.json, a domain .toml, a .csv of entities, "
+        help="A built-in domain, a PyDial *-rules.json, a domain .toml, entities in a .csv, "
+        ".json or SQLite file, "
         "or a Gymnasium id (module:Id imports the module first).",
     ),
 ]
@@ -57,10 +58,11 @@ NoHangUp = Annotated[
     bool, Option("--no-hang-up", help="Dialogue: the system may not end a dialogue itself.")
 ]
 Constraints = Annotated[
-    str | None, Option(help="A .csv task: the columns that users search by, as a,b,c.")
+    str | None, Option(help="A table of entities: the columns that users search by, as a,b,c.")
 ]
 NameColumn = Annotated[
-    str | None, Option(help="A .csv task: the column that names each entity. [default: name]")
+    str | None,
+    Option(help="A table of entities: the column that names each entity. [default: name]"),
 ]
 Objectives = Annotated[
     str | None,

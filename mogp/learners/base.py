@@ -38,7 +38,6 @@ class LearnerSettings(Record):
     exploration: float = Field(3.0, ge=0)  # in posterior standard deviations
 
 
-Settings = LearnerSettings
 SettingsT = TypeVar("SettingsT", bound=LearnerSettings)
 
 

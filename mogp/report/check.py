@@ -1,8 +1,9 @@
-"""What `check` found, in a terminal."""
+"""What `check` found, as text."""
 
-from mogp.envs.results import TaskCheck
-from mogp.report.table import Cell, Number, Table
-from mogp.report.terminal import print_table, print_text
+from collections.abc import Iterator
+
+from mogp.envs.results import Range, TaskCheck
+from mogp.report.terminal import print_text
 from mogp.report.text import one_line
 
 _RANDOMNESS = {
@@ -13,41 +14,37 @@ _RANDOMNESS = {
 
 
 def print_check(found: TaskCheck) -> None:
-    print_text(f"{one_line(found.task.name)} ({found.task.conventions.origin})", style="bold")
-    length, limit = found.length, found.task.details.get("max_steps")
-    lengths = f"{length.low:,.0f} an episode"
-    if length.high > length.low:
-        lengths = (
-            f"{length.low:,.0f} to {length.high:,.0f} an episode, {length.mean:,.1f} on average"
-        )
+    for text, style in check_lines(found):
+        print_text(text, style=style)
+
+
+def check_lines(found: TaskCheck) -> Iterator[tuple[str, str]]:
+    """Each line, with its style in a terminal."""
+    yield f"{one_line(found.task.name)} ({found.task.conventions.origin})", "bold"
+    limit, speed = found.task.details.get("max_steps"), float(f"{found.steps_per_second:.2g}")
     facts = {
         "Actions": found.actions,
         "Masks": f"forbid an action in {found.masked:.0%} of steps"
         if found.masked
         else "none seen",
         "Observation": found.observation,
-        "Steps": lengths + (f"; the limit is {limit:,}" if limit else ""),
+        "Length": _span(found.length) + (f"; the limit is {limit:,}" if limit else ""),
         "Randomness": _RANDOMNESS[found.randomness],
-        "Speed": f"about {float(f'{found.steps_per_second:.2g}'):,g} steps a second, in one copy",
-        "Learner": f"--learner {found.learner}" if found.learner else "none",
+        "Speed": f"about {speed:,g} steps a second, one episode at a time",
+        "Learner": found.learner or "none",
     }
-    for name, fact in facts.items():
-        print_text(f"{name + ':':<13}{fact}")
-    print_text()
-    rows: list[list[Cell]] = [
-        [name, *(Number(value, f"{value:z,.4g}") for _, value in totals)]
-        for name, totals in found.objectives.items()
-    ]
-    note = f"Totals of an episode, over {found.episodes:,} with random allowed actions."
-    print_table(Table(["Objective", "Lowest", "Mean", "Highest"], rows, note=note))
-    print_text()
-    kinds = (
-        ("Fault", "red", found.faults),
-        ("Doubt", "yellow", found.doubts),
-        ("Note", "", found.notes),
-    )
-    for label, style, texts in kinds:
-        for text in texts:
-            print_text(f"{label}: {text}", style=style)
+    yield from ((f"{name + ':':<13}{fact}", "") for name, fact in facts.items())
+    yield f"\nTotals of {found.episodes:,} episodes of random allowed actions", "bold"
+    for name, totals in found.objectives.items():
+        yield f"{one_line(name) + ':':<12} {_span(totals)}", ""
+    yield "", ""
+    yield from ((f"Fault: {text}", "red") for text in found.faults)
+    yield from ((f"Doubt: {text}", "yellow") for text in found.doubts)
+    yield from ((f"Note: {text}", "") for text in found.notes)
     if not (found.faults or found.doubts):
-        print_text("This short trial found nothing that would make a run's numbers wrong.")
+        yield "This short trial found nothing that would make a run's numbers wrong.", ""
+
+
+def _span(values: Range) -> str:
+    low, mean, high = (f"{float(f'{value:.4g}'):z,g}" for _, value in values)
+    return f"always {low}" if values.low == values.high else f"{low} to {high}, {mean} on average"

@@ -277,4 +277,5 @@ def test_check_reports_what_it_understood():
     assert dict(found.objectives["a"]) == dict(found.length) == {"low": 4, "mean": 4, "high": 4}
     assert (found.masked, found.learner, found.actions) == (1, "replay", "3 discrete")
     assert not found.faults
+    assert "always 4" in str(found)
     assert mogp.check(lambda: RunningMaximum(Cue())).faults

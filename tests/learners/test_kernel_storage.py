@@ -17,7 +17,7 @@ from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.gp.covariance import Covariance
 from mogp.kernels import On, SameAction
 from mogp.learners.kernel.codec import describe, rebuild
-from mogp.learners.kernel.inputs import Layout
+from mogp.learners.kernel.inputs import InputColumns
 from mogp.learners.kernel.parts import bind
 from mogp.learners.storage import pack_learner, unpack_learner
 
@@ -64,7 +64,7 @@ def test_a_listed_kernel_is_rebuilt_from_json_alone(kernel):
     with torch.no_grad():
         for index, parameter in enumerate(kernel.parameters()):
             parameter += 0.3 * (index + 1)
-    record, layout = describe(kernel), Layout(4, 3, 2)
+    record, layout = describe(kernel), InputColumns(4, 3, 2)
     rebuilt = rebuild(type(record).model_validate_json(record.model_dump_json()))
     numbers = np.random.default_rng(0).random((9, 6))
     rows = layout.rows(numbers[:, :4], np.arange(9) % 3, numbers[:, 4:])

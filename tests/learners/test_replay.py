@@ -8,11 +8,11 @@ from gymnasium import spaces
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
 from mogp.envs.task import gym_task
+from mogp.gp.cells import RIDGE, even_cells, fitted_cells
 from mogp.learners.loop import evaluate, train
-from mogp.learners.replay.cells import even_cells, fitted_cells
 from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
+from mogp.learners.replay.mdp import CellMDP, Stopping
 from mogp.learners.replay.memory import episode_memory
-from mogp.learners.replay.model import RIDGE, Effort, Model
 from mogp.learners.storage import pack_learner, unpack_learner
 
 EVEN = np.array([[0.5, 0.5]])
@@ -87,9 +87,12 @@ def test_the_posterior_equals_a_dense_gp_on_its_own_bootstrapped_targets():
     rewards, ended = rng.normal(size=(300, 2)) + states[:, None], rng.random(300) < 0.2
     masks = (rng.random((300, 3)) < 0.5) | np.eye(3, dtype=bool)[actions]
     memory = episode_memory(single_steps(states, actions, rewards, successors, ended, masks))
-    weights, model = np.array([0.3, 0.7]), Model(memory, even_cells(memory.observations, 9, 9), 0.9)
+    weights, model = (
+        np.array([0.3, 0.7]),
+        CellMDP(memory, even_cells(memory.observations, 9, 9), 0.9),
+    )
     order = model.cells.locate(np.arange(4)[:, None])
-    means = model.means(weights, Effort(1e-12, 1000))[order]
+    means = model.means(weights, Stopping(1e-12, 1000))[order]
 
     targets = rewards @ weights + 0.9 * ~ended * np.where(masks, means[successors], -np.inf).max(1)
     pairs = 3 * states + actions
@@ -101,8 +104,8 @@ def test_the_posterior_equals_a_dense_gp_on_its_own_bootstrapped_targets():
 def test_deviations_equal_a_dense_gp_with_each_pairs_noise():
     rewards = [[1, 0], [3, 0], [5, 0], [2, 0]]
     memory = episode_memory(single_steps([0] * 4, [0, 0, 0, 1], rewards, [0] * 4, [True] * 4))
-    model, weights = Model(memory, even_cells(memory.observations, 9, 9), 0.9), np.array([1.0, 0])
-    deviations = model.deviations(weights, model.means(weights, Effort(0, 9)))[0]
+    model, weights = CellMDP(memory, even_cells(memory.observations, 9, 9), 0.9), np.array([1.0, 0])
+    deviations = model.deviations(weights, model.means(weights, Stopping(0, 9)))[0]
     # The squared scatter, and one imagined target at 0.3 of the largest value, which is 3.
     for action, (count, squares) in enumerate([(3, 8), (1, 0), (0, 0)]):
         noise = (squares + 0.9**2) / (count + 1)
@@ -202,3 +205,31 @@ def test_the_first_releases_policy_still_opens():
     learner = unpack_learner(Path(__file__).parents[1] / "fixtures" / "replay-policy-1.npz")
     weights = np.array([[0.4, 0.6], [0.6, 0.4]])
     assert learner.means(np.zeros((2, 1)), weights).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_a_plan_over_cells_does_not_escape_where_no_episode_does():
+    """A ball rolls to a cliff and falls on step 50. No action changes that."""
+    random, count, length = np.random.default_rng(0), 20, 50
+    places = (np.arange(length + 1) + random.random((count, 1)) / 2) / length
+    actions = (random.random((count, length)) < 0.1).astype(int).ravel()
+    everything = np.ones((count * length, 2), np.int8)
+    episodes = Episodes(
+        observations=np.float32(places[:, :-1]).reshape(-1, 1).repeat(6, axis=1),
+        masks=everything,
+        actions=actions,
+        rewards=np.ones((count * length, 2)),
+        lengths=np.full(count, length),
+        weights=EVEN.repeat(count, axis=0),
+        terminated=np.ones(count, bool),
+        final_observations=np.float32(places[:, -1:]).repeat(6, axis=1),
+        final_masks=everything[:count],
+    )
+    learner = ReplayLearner(gym_task(Dial).spec, ReplaySettings())
+    learner.learn(episodes)
+
+    def error():
+        return learner.means(np.full((1, 6), 0.5), EVEN).max() - (1 - 0.99**25) / 0.01
+
+    corrected = error()
+    learner.restore({name: held for name, held in learner.arrays().items() if name != "trace"})
+    assert abs(corrected) < error() / 3

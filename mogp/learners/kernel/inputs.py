@@ -9,7 +9,7 @@ from mogp.core.arrays import Floats, Ints
 Input: TypeAlias = Literal["belief", "action", "weights"]
 
 
-class Layout(NamedTuple):
+class InputColumns(NamedTuple):
     """How many columns each input takes."""
 
     belief: int

@@ -15,7 +15,7 @@ from mogp.core.task import TaskSpec
 from mogp.gp.features import state_map
 from mogp.gp.sparse import SparsePosterior
 from mogp.learners.base import Learner, LearnerSettings
-from mogp.learners.kernel.inputs import Layout
+from mogp.learners.kernel.inputs import InputColumns
 from mogp.learners.kernel.record import KernelRecord
 from mogp.learners.kernel.values import JointValues, SeparateValues
 
@@ -56,7 +56,7 @@ class KernelLearner(Learner[KernelSettings]):
         self.name = name  # type: ignore[misc]  # results say rbf if the user asked for rbf
         super().__init__(spec, settings)
         self.beliefs, size = state_map(spec)
-        self.layout = Layout(size, len(spec.actions), len(spec.objectives))
+        self.layout = InputColumns(size, len(spec.actions), len(spec.objectives))
         # Even a new learner goes through the record, so that a loaded one has the same last bits.
         self.kernel = bind(rebuild(settings.kernel, kernel), self.layout)
         separate = action_role(self.kernel) == "separates"

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mogp.core.errors import InputError
 from mogp.gp.covariance import Covariance
-from mogp.learners.kernel.inputs import Input, Layout
+from mogp.learners.kernel.inputs import Input, InputColumns
 
 
 class On(Kernel):
@@ -26,7 +26,7 @@ class On(Kernel):
     def __init__(self, inputs: Input | list[Input] | tuple[Input, ...], kernel: Kernel) -> None:
         super().__init__()
         self.inputs = tuple(inputs) if isinstance(inputs, list | tuple) else (inputs,)
-        if not self.inputs or any(name not in Layout._fields for name in self.inputs):
+        if not self.inputs or any(name not in InputColumns._fields for name in self.inputs):
             raise InputError(f"On takes some of 'belief', 'action' and 'weights', not {inputs!r}")
         require_kernel(kernel)
         if any(isinstance(part, On) for part in kernel.modules()):
@@ -76,7 +76,7 @@ def require_kernel(kernel: object) -> None:
         raise InputError(f"expected a GPyTorch kernel, such as RBFKernel(), not {kernel!r}")
 
 
-def bind(kernel: Kernel, layout: Layout) -> Kernel:
+def bind(kernel: Kernel, layout: InputColumns) -> Kernel:
     """A float64 copy of the kernel for rows of this layout, tried on a few of them."""
     bound = copy.deepcopy(kernel).double().eval()
     for part in bound.modules():
@@ -95,7 +95,7 @@ def bind(kernel: Kernel, layout: Layout) -> Kernel:
     return bound
 
 
-def _try_out(covariance: Covariance, layout: Layout) -> None:
+def _try_out(covariance: Covariance, layout: InputColumns) -> None:
     random, count = np.random.default_rng(0), max(layout.action, 16)
     rows = layout.rows(
         random.dirichlet(np.ones(layout.belief), count),

@@ -9,7 +9,7 @@ from mogp.core.arrays import Floats, Ints, Masks
 from mogp.core.errors import InputError
 from mogp.gp.sparse import SparsePosterior
 from mogp.learners.base import checked_array
-from mogp.learners.kernel.inputs import Layout
+from mogp.learners.kernel.inputs import InputColumns
 
 if TYPE_CHECKING:
     from mogp.gp.covariance import Covariance
@@ -21,7 +21,7 @@ class JointValues:
     """For any kernel: one dictionary, queried once for each belief and action."""
 
     def __init__(
-        self, covariance: "Covariance", layout: Layout, posteriors: list[SparsePosterior]
+        self, covariance: "Covariance", layout: InputColumns, posteriors: list[SparsePosterior]
     ) -> None:
         self.covariance = covariance
         self.layout = layout

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
+from mogp.core.errors import InputError
 from mogp.core.policy import best_allowed
 from mogp.core.streams import uniforms
 from mogp.core.task import TaskSpec
-from mogp.learners.base import Learner, LearnerSettings, Step
+from mogp.learners.base import Learner, LearnerSettings, Step, checked_array
 from mogp.learners.replay.memory import (
     Memory,
     empty_memory,
@@ -20,9 +21,10 @@ from mogp.learners.replay.memory import (
     step_memory,
     thinned,
 )
-from mogp.learners.replay.posterior import Posterior, Scout, counting_cells
+from mogp.learners.replay.planning import GreedyPlanner, OptimisticPlanner, counting_cells
 
 _MAX_GAMMA = 0.999  # at 1, a loop that costs nothing ties with finishing, and values may diverge
+_TRACE = 0.85  # lambda, where observations do not recur
 _MAX_PAIRS = 2**16
 _MAX_STORED_NUMBERS = 2**23
 
@@ -45,9 +47,9 @@ class ReplayLearner(Learner[ReplaySettings]):
     name = "replay"
     settings_type = ReplaySettings
     _recent: list[Step]  # of the batch under way
-    _unfitted: int  # of those steps, how many the scout has not seen
-    _scout: Scout | None
-    _posterior: Posterior | None
+    _unfitted: int  # of those steps, how many exploration has not seen
+    _optimistic: OptimisticPlanner | None
+    _greedy: GreedyPlanner | None
 
     def __init__(self, spec: TaskSpec, settings: ReplaySettings) -> None:
         super().__init__(spec, settings)
@@ -76,13 +78,15 @@ class ReplayLearner(Learner[ReplaySettings]):
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         """Follow the optimistic values, with noise so that episodes side by side spread out."""
         optimism = self.settings.exploration
-        if self._scout is None:
+        if self._optimistic is None:
             memory = self._memory
             if self._recent:
                 memory = joined([memory, step_memory(self._recent)], self._limit)
-            self._scout = Scout(memory, gamma=self._gamma, limit=self._limit, optimism=optimism)
-        hopes, deviations = self._scout(observations, weights)
-        return best_allowed(hopes + optimism * deviations * uniforms(keys, masks.shape[1]), masks)
+            self._optimistic = OptimisticPlanner(
+                memory, gamma=self._gamma, limit=self._limit, optimism=optimism
+            )
+        values, deviations = self._optimistic(observations, weights)
+        return best_allowed(values + optimism * deviations * uniforms(keys, masks.shape[1]), masks)
 
     def observe(self, step: Step) -> None:
         """Early on, refit within episodes too, or they would walk into one wall until they end."""
@@ -96,7 +100,7 @@ class ReplayLearner(Learner[ReplaySettings]):
         self._unfitted += len(step.rows)
         # Each term stops the cost of refits from growing faster than the number of steps.
         if self._unfitted >= max(self._memory.rows / 8, self.steps / 200, len(self._recent) / 2):
-            self._scout, self._unfitted = None, 0
+            self._optimistic, self._unfitted = None, 0
 
     def learn(self, episodes: Episodes) -> None:
         memory = joined([self._memory, episode_memory(episodes)], self._limit)
@@ -112,19 +116,27 @@ class ReplayLearner(Learner[ReplaySettings]):
         return np.repeat(weights / weights.sum(), len(keys), axis=0)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self._memory._asdict()
+        return {**self._memory._asdict(), "trace": np.array([self._trace])}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._remember(restored_memory(self.spec, arrays))
+        # Files of format 1 have none, and act as they did until they are trained further.
+        (trace,) = checked_array({"trace": np.zeros(1), **arrays}, "trace", (1,))
+        if not 0 <= trace <= 1:
+            raise InputError("its trace is not from 0 to 1")
+        self._remember(restored_memory(self.spec, arrays), trace)
 
-    def _remember(self, memory: Memory) -> None:
-        self._memory = memory
+    def _remember(self, memory: Memory, trace: float = _TRACE) -> None:
+        self._memory, self._trace = memory, trace
         self._recent, self._unfitted = [], 0
-        self._scout = self._posterior = None
+        self._optimistic = self._greedy = None
 
-    def _fitted(self) -> Posterior:
-        if self._posterior is None:
-            self._posterior = Posterior(
-                self._memory, gamma=self._gamma, limit=self._limit, trees=self.settings.trees
+    def _fitted(self) -> GreedyPlanner:
+        if self._greedy is None:
+            self._greedy = GreedyPlanner(
+                self._memory,
+                gamma=self._gamma,
+                limit=self._limit,
+                trees=self.settings.trees,
+                trace=self._trace,
             )
-        return self._posterior
+        return self._greedy

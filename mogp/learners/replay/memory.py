@@ -43,6 +43,12 @@ class Memory(NamedTuple):
         sizes = np.sqrt([column.max(initial=0) for column in self.squares.T])
         return np.where(sizes > 0, sizes, 1)
 
+    def continues(self) -> Bools:
+        """Whether the next row is the next step of the same episode."""
+        joins = np.zeros(self.rows, bool)
+        joins[:-1] = (self.next_observations[:-1] == self.observations[1:]).all(axis=1)
+        return joins & ~self.terminated
+
     def take(self, rows: Ints) -> "Memory":
         return Memory._make(column.take(rows, axis=0) for column in self)
 

@@ -1,4 +1,9 @@
-"""Binary trees that divide observations into cells, along their columns."""
+"""Binary trees that divide observations into cells, and the posterior on such a division.
+
+The kernel is 1 for two points of one group, such as one action in one cell, and 0 otherwise. So
+regression on a group's n targets y has the mean sum(y) / (n + RIDGE) and the variance
+noise^2 / (n + RIDGE).
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +13,8 @@ from mogp.core.arrays import Floats, Ints, Keys
 from mogp.core.compiled import compiled, inner
 from mogp.core.streams import below, uniform
 
-_CROWD = 128  # the fewest rows that `fitted_cells` will cut
+RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
+_MIN_SPLIT = 128  # the fewest rows that `fitted_cells` will cut
 
 
 class Cells(NamedTuple):
@@ -29,9 +35,30 @@ class Cells(NamedTuple):
         return found
 
 
+class CellPosterior:
+    """For points in these groups, each of which stands for so many observations."""
+
+    def __init__(self, groups: Ints, counts: Floats, size: int) -> None:
+        self.groups = groups
+        self.counts = np.bincount(groups, counts, size)
+        self.shares = counts / (self.counts[groups] + RIDGE)  # of each point in its group's mean
+
+    def means(self, targets: Floats) -> Floats:
+        """For each group, given a target for each point."""
+        return np.bincount(self.groups, self.shares * targets, len(self.counts)).astype(float)
+
+    def deviations(self, scatter: Floats, outlier: float) -> Floats:
+        """For each group, whose noise is the variance `scatter` of its own targets.
+
+        One more is imagined at the distance `outlier`: a few equal targets do not prove no noise.
+        """
+        noise = (self.counts * scatter + outlier**2) / (self.counts + 1)
+        return np.sqrt(noise / (self.counts + RIDGE))
+
+
 def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
     """Halve cells across their widest side, `depth` times or until their rows are all equal."""
-    return _tree(observations, np.zeros((0, len(observations))), limit, depth, crowd=2, seed=0)
+    return _tree(observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0)
 
 
 def fitted_cells(
@@ -41,11 +68,11 @@ def fitted_cells(
 
     It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
     """
-    return _tree(observations, np.vstack([targets, actions]), limit, limit, _CROWD, seed)
+    return _tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
 
 
 def _tree(
-    observations: Floats, extras: Floats, limit: int, depth: int, crowd: int, seed: int
+    observations: Floats, extras: Floats, limit: int, depth: int, min_split: int, seed: int
 ) -> Cells:
     nodes = 2 * max(1, min(limit, len(observations))) - 1
     tree = Cells(np.full(nodes, -1), np.zeros(nodes), np.zeros(nodes, np.int64))
@@ -54,7 +81,7 @@ def _tree(
     widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
     spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
     tally = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
-    used = _grow(table, widths, depth, crowd, stream, tally, spans, *tree)
+    used = _grow(table, widths, depth, min_split, stream, tally, spans, *tree)
     return Cells._make(part[:used] for part in tree)
 
 
@@ -63,7 +90,7 @@ def _grow(
     table: Floats,
     widths: Floats,
     depth: int,
-    crowd: int,
+    min_split: int,
     stream: Keys,
     tally: Floats,
     spans: Ints,
@@ -79,7 +106,7 @@ def _grow(
     node, used, cells = 0, 1, 0
     while node < used:
         start, stop, level = spans[node]
-        if used < len(links) and stop - start >= crowd and level < depth:
+        if used < len(links) and stop - start >= min_split and level < depth:
             columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream, tally)
         if columns[node] < 0:
             links[node] = cells

@@ -1,4 +1,4 @@
-"""The two readings of one memory: a hopeful one to explore by, and the best one to act by."""
+"""The two readings of one memory: an optimistic one to explore by, and the best one to act by."""
 
 import itertools
 import math
@@ -8,16 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats
-from mogp.learners.replay.cells import Cells, even_cells, fitted_cells
+from mogp.gp.cells import Cells, even_cells, fitted_cells
+from mogp.learners.replay.mdp import CellMDP, Stopping, discounted_sums
 from mogp.learners.replay.memory import Memory
-from mogp.learners.replay.model import Effort, Model
 
 _VISITS_A_CELL = 200
 _CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors at every step
 # Rewards are divided by their size, so these hold for objectives on any scale.
 _LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
 _UNTRIED_GAP = 1e-3
-_EXACT, _CLOSE, _ROUGH = Effort(1e-7, 5000), Effort(1e-4, 1000), Effort(1e-3, 80)
+_CORRECTIONS = 4
+_EXACT, _CLOSE, _ROUGH = Stopping(1e-7, 5000), Stopping(1e-4, 1000), Stopping(1e-3, 80)
+_Fits = Sequence[tuple[CellMDP, Floats]]  # each with its pairs' values
 
 
 def counting_cells(memory: Memory, limit: int) -> Cells:
@@ -32,7 +34,7 @@ def counting_cells(memory: Memory, limit: int) -> Cells:
 class _Planner(ABC):
     """Looks up rows of observations in tables that it solves for, once for each weight vector."""
 
-    def __init__(self, models: Sequence[Model], sizes: Floats) -> None:
+    def __init__(self, models: Sequence[CellMDP], sizes: Floats) -> None:
         self._models, self._sizes = models, sizes
         self._plans: dict[bytes, list[Floats]] = {}
 
@@ -61,11 +63,11 @@ class _Planner(ABC):
         """For each model, a table of values and one of deviations, stacked."""
 
 
-class Scout(_Planner):
+class OptimisticPlanner(_Planner):
     """Optimistic values, which lead towards pairs that might be better than the best known."""
 
     def __init__(self, memory: Memory, *, gamma: float, limit: int, optimism: float) -> None:
-        super().__init__([Model(memory, counting_cells(memory, limit), gamma)], memory.sizes())
+        super().__init__([CellMDP(memory, counting_cells(memory, limit), gamma)], memory.sizes())
         self._optimism = optimism
 
     def _solve(self, weights: Floats) -> list[Floats]:
@@ -73,14 +75,16 @@ class Scout(_Planner):
         means = model.means(weights, _ROUGH)
         deviations = model.deviations(weights, means)
         bounds = means + self._optimism * deviations
-        return [np.stack([model.hopes(weights, bounds, _ROUGH), deviations])]
+        return [np.stack([model.optimistic_values(weights, bounds, _ROUGH), deviations])]
 
 
-class Posterior(_Planner):
-    """Posterior means. Where observations do not recur, they are averaged over a forest."""
+class GreedyPlanner(_Planner):
+    """GreedyPlanner means. Where observations do not recur, they are averaged over a forest."""
 
-    def __init__(self, memory: Memory, *, gamma: float, limit: int, trees: int) -> None:
-        models = [Model(memory, counting_cells(memory, limit), gamma)]
+    def __init__(
+        self, memory: Memory, *, gamma: float, limit: int, trees: int, trace: float
+    ) -> None:
+        models = [CellMDP(memory, counting_cells(memory, limit), gamma)]
         exact = memory.recurs(limit)
         # Better cells give better targets to choose cells by, so a small forest comes first.
         for seeds in () if exact else (range(trees, trees + 4), range(trees)):
@@ -89,29 +93,47 @@ class Posterior(_Planner):
                 fitted_cells(memory.observations, memory.actions, targets, limit, seed)
                 for seed in seeds
             )
-            models = [Model(memory, cells, gamma) for cells in forest]
+            models = [CellMDP(memory, cells, gamma) for cells in forest]
         super().__init__(models, memory.sizes())
-        self._exact, self._rewards = exact, memory.rewards
+        self._exact, self._rewards, self._gamma = exact, memory.rewards, gamma
+        self._followed = trace * memory.continues()  # how far each row's return follows the next's
 
     def _solve(self, weights: Floats) -> list[Floats]:
-        effort = _EXACT if self._exact else _CLOSE
-        fits = [(model, model.means(weights, effort)) for model in self._models]
+        stopping = _EXACT if self._exact else _CLOSE
+        fits = [(model, model.means(weights, stopping)) for model in self._models]
         tables = [means for _, means in fits] if self._exact else self._refined(fits, weights)
         return [
             np.stack([_untried_last(table, model.visits > 0), model.deviations(weights, means)])
             for table, (model, means) in zip(tables, fits, strict=True)
         ]
 
-    def _refined(self, fits: Sequence[tuple[Model, Floats]], weights: Floats) -> list[Floats]:
+    def _refined(self, fits: _Fits, weights: Floats) -> list[Floats]:
         """Regress once more, with the whole forest's state values as the prior mean.
 
         Otherwise an action looks best just because it was tried in the better part of a cell.
         """
-        gains = np.mean([model.futures(means) - model.presents(means) for model, means in fits], 0)
-        surprises = self._rewards @ weights + gains
+        rewards = self._rewards @ weights
+        for _ in range(_CORRECTIONS if self._followed.any() else 0):
+            fits = self._corrected(fits, rewards)
+        gains = np.mean(
+            [model.next_values(means) - model.values(means) for model, means in fits], 0
+        )
+        td_errors = rewards + gains
         return [
-            model.cell_values(means)[:, None] + model.regress(surprises) for model, means in fits
+            model.cell_values(means)[:, None] + model.regress(td_errors) for model, means in fits
         ]
+
+    def _corrected(self, fits: _Fits, rewards: Floats) -> _Fits:
+        """Regress on lambda-returns along the stored episodes (Peng and Williams 1996).
+
+        A plan over cells may begin each step anywhere in its cell, and so escapes from states
+        that no real episode escapes. With more data it finds more such escapes. Returns that
+        follow real episodes for some steps cannot use them.
+        """
+        after = np.mean([model.next_values(means) for model, means in fits], axis=0)
+        followed = self._followed
+        targets = discounted_sums(rewards + (1 - followed) * after, self._gamma * followed)
+        return [(model, model.regress(targets)) for model, _ in fits]
 
 
 def _untried_last(table: Floats, tried: Bools) -> Floats:
@@ -120,12 +142,12 @@ def _untried_last(table: Floats, tried: Bools) -> Floats:
     return np.where(tried, table, worst - _UNTRIED_GAP)
 
 
-def _typical_targets(memory: Memory, models: Sequence[Model]) -> Floats:
+def _typical_targets(memory: Memory, models: Sequence[CellMDP]) -> Floats:
     """Each transition's target, under weights that favour each objective in turn."""
     count = memory.rewards.shape[1]
     leanings = (0.7 * np.eye(count) + 0.3 / count) / memory.sizes()
-    futures = [
-        np.mean([model.futures(model.means(weights, _CLOSE)) for model in models], axis=0)
+    after = [
+        np.mean([model.next_values(model.means(weights, _CLOSE)) for model in models], axis=0)
         for weights in leanings
     ]
-    return leanings @ memory.rewards.T + np.array(futures)
+    return leanings @ memory.rewards.T + np.array(after)

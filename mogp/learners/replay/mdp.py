@@ -1,7 +1,6 @@
-"""The posterior over Q for any weights, from stored transitions.
+"""The decision process over cells that stored transitions imply, solved for any weights.
 
-The kernel is 1 for the same action in the same cell (a *pair*) and 0 otherwise, so regression on
-a pair's n targets y has the mean sum(y) / (n + RIDGE) and the variance noise^2 / (n + RIDGE).
+Q is a `CellPosterior` whose groups are *pairs* of a cell and an action.
 The targets are w.r + gamma max Q(next), iterated to their fixed point (Ernst, Geurts and Wehenkel
 2005). Each pass shrinks errors by gamma, so unlike most fitted iterations it cannot diverge.
 """
@@ -12,14 +11,13 @@ import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.compiled import compiled
-from mogp.learners.replay.cells import Cells
-from mogp.learners.replay.memory import Memory, distinct_rows, group_sums
+from mogp.gp.cells import CellPosterior, Cells
+from mogp.learners.replay.memory import Memory, distinct_rows
 
-RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
-_DOUBT = 0.3  # see `Model.deviations`
+_OUTLIER = 0.3  # of the largest value; see `CellPosterior.deviations`
 
 
-class Effort(NamedTuple):
+class Stopping(NamedTuple):
     """Iteration stops when no value moves by more than the tolerance, or after so many passes."""
 
     tolerance: float
@@ -35,7 +33,7 @@ class Links(NamedTuple):
     cells: Ints  # (states,)
 
 
-class Model:
+class CellMDP:
     """All that the posterior needs of the transitions. Tables are (cells, actions)."""
 
     def __init__(self, memory: Memory, cells: Cells, gamma: float) -> None:
@@ -43,10 +41,12 @@ class Model:
         actions = memory.next_masks.shape[1]
         self._shape, count = (cells.size, actions), cells.size * actions
         pairs = cells.locate(memory.observations) * actions + memory.actions
-        self.visits = np.bincount(pairs, memory.visits, count).reshape(self._shape)
-        shares = memory.visits / (self.visits.ravel()[pairs] + RIDGE)
-        self._rewards = group_sums(pairs, shares[:, None] * memory.rewards, count)
-        squares = group_sums(pairs, shares[:, None] * memory.squares, count)
+        self._posterior = posterior = CellPosterior(pairs, memory.visits, count)
+        self.visits = posterior.counts.reshape(self._shape)
+        self._rewards, squares = (
+            np.column_stack([posterior.means(column) for column in table.T])
+            for table in (memory.rewards, memory.squares)
+        )
         self._reward_variances = (squares - self._rewards**2).clip(min=0)
 
         going = np.flatnonzero(~memory.terminated)
@@ -59,67 +59,74 @@ class Model:
         self._links = Links(
             starts=self._sources.searchsorted(np.arange(count + 1)),
             states=reached,
-            shares=np.bincount(links, shares[going]).astype(float),
+            shares=np.bincount(links, posterior.shares[going]).astype(float),
             cells=next_cells[first],
         )
         self._allowed = masks[first]
-        self._pairs, self._shares, self._going, self._next_states = pairs, shares, going, states
+        self._pairs, self._going, self._next_states = pairs, going, states
 
-    def means(self, weights: Floats, effort: Effort) -> Floats:
+    def means(self, weights: Floats, stopping: Stopping) -> Floats:
         """The value of each pair, if only actions that have been tried follow it."""
-        return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), effort)
+        return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), stopping)
 
     def deviations(self, weights: Floats, means: Floats) -> Floats:
-        """The posterior standard deviation of each pair's value.
-
-        A pair's noise is the scatter of its own targets, with one more imagined target that lies
-        a share of the range of the values away: a few equal targets do not prove it is zero.
-        """
-        futures = self._state_futures(means)[self._links.states]
+        """The posterior standard deviation of each pair's value."""
+        values_after = self._next_state_values(means)[self._links.states]
         first, second = (
-            np.bincount(self._sources, self._links.shares * futures**power, means.size)
+            np.bincount(self._sources, self._links.shares * values_after**power, means.size)
             for power in (1, 2)
         )
         scatter = (second - first**2).clip(min=0) + self._reward_variances @ weights**2
-        imagined = _DOUBT * max(np.abs(means).max(), 1.0)
-        noise = (self.visits * scatter.reshape(self._shape) + imagined**2) / (self.visits + 1)
-        return np.sqrt(noise / (self.visits + RIDGE))
+        outlier = _OUTLIER * max(np.abs(means).max(), 1.0)
+        return self._posterior.deviations(scatter, outlier).reshape(self._shape)
 
-    def hopes(self, weights: Floats, bounds: Floats, effort: Effort) -> Floats:
+    def optimistic_values(self, weights: Floats, bounds: Floats, stopping: Stopping) -> Floats:
         """The value of each pair if one pair, here or further on, is as good as its bound."""
-        return self._solve(weights, self._allowed, bounds, effort)
+        return self._solve(weights, self._allowed, bounds, stopping)
 
-    def futures(self, means: Floats) -> Floats:
+    def next_values(self, means: Floats) -> Floats:
         """The discounted value after each transition of the memory."""
-        futures = np.zeros(len(self._pairs))
-        futures[self._going] = self._state_futures(means)[self._next_states]
-        return futures
+        values_after = np.zeros(len(self._pairs))
+        values_after[self._going] = self._next_state_values(means)[self._next_states]
+        return values_after
 
     def cell_values(self, means: Floats) -> Floats:
         return np.where(self.visits > 0, means, means.min()).max(axis=1)
 
-    def presents(self, means: Floats) -> Floats:
+    def values(self, means: Floats) -> Floats:
         """The value before each transition of the memory."""
         return self.cell_values(means)[self._pairs // self._shape[1]]
 
     def regress(self, targets: Floats) -> Floats:
         """Each pair's posterior mean, given a target for each transition of the memory."""
-        sums = np.bincount(self._pairs, self._shares * targets, self.visits.size)
-        return sums.astype(float).reshape(self._shape)
+        return self._posterior.means(targets).reshape(self._shape)
 
-    def _state_futures(self, means: Floats) -> Floats:
+    def _next_state_values(self, means: Floats) -> Floats:
         best = np.where(self._tried(), means[self._links.cells], -np.inf).max(axis=1)
         return np.where(best > -np.inf, self._gamma * best, 0)
 
     def _tried(self) -> Bools:
         return self._allowed & (self.visits[self._links.cells] > 0)
 
-    def _solve(self, weights: Floats, choices: Bools, floors: Floats, effort: Effort) -> Floats:
+    def _solve(self, weights: Floats, choices: Bools, floors: Floats, stopping: Stopping) -> Floats:
         rewards, values = self._rewards @ weights, np.zeros(len(choices))
-        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, *effort, values)
-        futures = self._links.shares * values[self._links.states]
-        table = rewards + self._gamma * np.bincount(self._sources, futures, len(rewards))
+        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, *stopping, values)
+        values_after = self._links.shares * values[self._links.states]
+        table = rewards + self._gamma * np.bincount(self._sources, values_after, len(rewards))
         return np.maximum(table.reshape(self._shape), floors)
+
+
+def discounted_sums(terms: Floats, discounts: Floats) -> Floats:
+    """x[i] = terms[i] + discounts[i] x[i + 1], from the last row back."""
+    sums = terms.copy()
+    _accumulate(discounts, sums)
+    return sums
+
+
+@compiled
+def _accumulate(discounts: Floats, sums: Floats) -> None:
+    for row in range(len(sums) - 2, -1, -1):
+        sums[row] += discounts[row] * sums[row + 1]
 
 
 def _numbered(keys: Ints) -> tuple[Ints, Ints]:
