@@ -52,7 +52,7 @@ def test_a_sound_run_is_supported_and_has_a_range():
     assert [check.passed for check in choice.checks] == [True] * 8
     assert (choice.range.low[0], choice.weights[0], choice.range.high[0]) == (0.4, 0.5, 0.6)
     assert wording.headline(choice, PAIR, evidence_of().sweep.conventions).startswith(
-        "Supported. Use"
+        "Supported. Any weight on a from 0.4 to 0.6 works; use weights of 0.5 on a"
     )
 
 

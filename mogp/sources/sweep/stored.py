@@ -115,7 +115,8 @@ def _load_result(folder: Path) -> BalanceResult:
             "command that wrote it"
         )
     result = BalanceResult.checked(data, str(path))
-    if result.learner not in result.curves or result.curves.keys() != result.approaches.keys():
+    drawn = {name for name, curve in result.curves.items() if curve}
+    if result.learner not in drawn or not drawn == result.curves.keys() == result.approaches.keys():
         raise InputError(f"{path} is damaged: a curve is missing")
     criteria, objectives = result.choice.criteria, result.task.objectives
     named = {criteria.minimize, criteria.maximize, *(each.objective for each in criteria.require)}

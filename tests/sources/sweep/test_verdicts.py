@@ -24,10 +24,14 @@ def doors(prizes, names=("a", "b"), noise=0.0):
             return 0, {}
 
         def step(self, action):
-            luck = self.np_random.normal(0, noise, len(names)) if noise else 0
-            return 0, np.array(prizes[action], float) + luck, True, False, {}
+            return 0, np.array(prizes[action], float), True, False, {}
 
-    return Doors
+    class NoisyDoors(Doors):
+        def step(self, action):
+            observation, prize, *rest = super().step(action)
+            return observation, self.np_random.normal(prize, noise), *rest
+
+    return NoisyDoors if noise else Doors
 
 
 def test_the_best_constant_action_of_a_one_step_task_is_supported():
