@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.common import real_task
-from benchmarks.large_domains import write_table
+from benchmarks.dialogue.large_domains import write_table
 from benchmarks.textbook import TextbookLearner
 from mogp.core.policy import Actor
 from mogp.core.weights import default_grid

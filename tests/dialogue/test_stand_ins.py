@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.common import real_path
-from benchmarks.large_domains import write_table
-from benchmarks.stand_ins import score
+from benchmarks.dialogue.large_domains import write_table
+from benchmarks.dialogue.stand_ins import score
 from mogp.dialogue.domain import MISSING
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from scripts.make_domains import make_domains

@@ -1,6 +1,6 @@
 """The default learner on the real domains, beside everything that it should match.
 
-python -m benchmarks.learner_quality
+python -m benchmarks.dialogue.learner_quality
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
 """What each ingredient of the default learner is worth, on the synthetic domains.
 
-python -m benchmarks.learner_ablation
+python -m benchmarks.dialogue.learner_ablation
 """
 
 from collections.abc import Callable

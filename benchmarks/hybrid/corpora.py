@@ -2,7 +2,7 @@
 
 The flights run also sweeps the weights, with the learned and the true user.
 
-python -m benchmarks.hybrid_corpora [dstc2] [flights]
+python -m benchmarks.hybrid.corpora [dstc2] [flights]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Whether the default learner, trained for one weight, ever gives up where it should not.
 
-python -m benchmarks.dead_policies
+python -m benchmarks.dialogue.dead_policies
 
 The weight is the hardest that counts: 0.05 above the domain's break-even with hanging up at once.
 """

@@ -1,6 +1,6 @@
 """The 18 tasks of the PyDial benchmark: 4,000 dialogues at rewards of 20 and -1, with no hang-up.
 
-python -m benchmarks.pydial_benchmark
+python -m benchmarks.dialogue.pydial_benchmark
 """
 
 import json

@@ -1,6 +1,6 @@
 """How often `hybrid` finds something in synthetic logs, with and without anything to find.
 
-    python -m benchmarks.hybrid_nulls [RUNS]
+    python -m benchmarks.hybrid.nulls [RUNS]
 
 In each log, 30 callers make 5 calls each. The system asks in one of two wordings at random until it
 hears an answer, and then offers. A caller has a chance of their own of hanging up after each

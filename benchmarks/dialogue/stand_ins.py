@@ -1,6 +1,6 @@
 """The handcrafted policy on each synthetic domain, beside the real domain that it stands in for.
 
-python -m benchmarks.stand_ins
+python -m benchmarks.dialogue.stand_ins
 """
 
 import numpy as np

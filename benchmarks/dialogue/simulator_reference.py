@@ -1,6 +1,6 @@
 """The fixed policies on the real domains, beside the figures recorded on PyDial.
 
-python -m benchmarks.simulator_reference
+python -m benchmarks.dialogue.simulator_reference
 """
 
 import json

@@ -1,6 +1,6 @@
 """A warm start from logs against a cold start, on three real domains.
 
-    python -m benchmarks.warm_start [LOGGED DIALOGUES]
+    python -m benchmarks.hybrid.warm_start [LOGGED DIALOGUES]
 
 Utility is the greedy policy's mean over success weights 0.1 to 0.9, averaged over the seeds. The
 goal is 90% of what the cold start ends with. Failures are those of the first 300 training

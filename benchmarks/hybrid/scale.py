@@ -1,6 +1,6 @@
 """The cost of training on a synthetic corpus of COMMUNICATOR's size, and on ten times that.
 
-    python -m benchmarks.hybrid_scale [MULTIPLE]
+    python -m benchmarks.hybrid.scale [MULTIPLE]
 
 Each size runs in a process of its own. The time covers annotation with information states and
 the fitting of S and of Q's three objectives; the memory is the whole process's peak.
@@ -78,7 +78,7 @@ def main() -> None:
     print("| States | Features | Actions | Annotation, CPU s | Fitting, CPU s | Peak MiB |")
     print("|" + " ---: |" * 6, flush=True)
     for multiple in ("1", "10"):
-        subprocess.run([sys.executable, "-m", "benchmarks.hybrid_scale", multiple], check=True)
+        subprocess.run([sys.executable, "-m", "benchmarks.hybrid.scale", multiple], check=True)
 
 
 if __name__ == "__main__":

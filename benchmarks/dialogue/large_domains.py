@@ -1,6 +1,6 @@
 """The cost of large synthetic domains, and of refusing one that is past the limits.
 
-python -m benchmarks.large_domains
+python -m benchmarks.dialogue.large_domains
 """
 
 import tempfile
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.stand_ins import score
+from benchmarks.dialogue.stand_ins import score
 from mogp.core.errors import InputError
 from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS
 from mogp.dialogue.domain_files import load_domain

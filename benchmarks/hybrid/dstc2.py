@@ -1,6 +1,6 @@
 """What DSTC2's real calls are worth to a learner on the real CamRestaurants, in env3.
 
-    python -m benchmarks.hybrid_dstc2 [dontcare] [warm-start] [policy]
+    python -m benchmarks.hybrid.dstc2 [dontcare] [warm-start] [policy]
 
 Utility is the greedy policy's mean over success weights 0.5, 0.7 and 0.9. Cold and warm starts meet
 the same users.
