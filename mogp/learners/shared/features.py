@@ -44,7 +44,8 @@ class ActionFeatures:
 
     def of(self, contexts: Floats, actions: Ints) -> Floats:
         """The features of one action a row."""
-        return np.take_along_axis(contexts, self.columns[actions], axis=1)
+        starts = np.arange(0, contexts.size, contexts.shape[1])
+        return contexts.take(self.columns[actions] + starts[:, None])  # twice as quick as by axis
 
     def blank_table(self, outputs: int) -> Floats:
         return np.zeros((self._stop - self._first + 2, outputs, len(self.groups)), np.float32)

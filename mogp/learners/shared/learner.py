@@ -28,8 +28,8 @@ from mogp.learners.shared.giving_up import persevering, recent_totals
 _MARK = 0.5  # the feature that tells a group's actions apart
 _GROUP_DEVIATION = 0.25  # from the situation's common value, as a share of `prior_scale`
 # Early on, each episode changes the policy most. Later, it can update, explore and revise less.
-_BATCH_DOUBLES_AT = (400, 800, 1600)  # episodes
-_EARLY_EPISODES, _LEAST_PACE = 200, 0.1
+_BATCH_DOUBLES_AT = (300, 600, 1200, 2000)  # episodes
+_EARLY_EPISODES, _LEAST_PACE = 130, 0.07
 _HOPEFUL_EPISODES = 1000  # if nothing has paid by then, the task may have nothing to gain
 
 
@@ -67,6 +67,7 @@ class SharedLearner(Learner[SharedSettings]):
         )
         self._totals: Floats = np.zeros(len(spec.objectives))  # of recent episodes
         self._ended_at_once: Bools = np.zeros(shape[0], bool)  # for each group
+        self._gives_up: Bools | None = None  # for each action, if there is a choice
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
@@ -103,7 +104,7 @@ class SharedLearner(Learner[SharedSettings]):
         masks, weights = self._in_training(masks, weights)
         values = self.objective_means(contexts)
         actions = _greedy(values, masks, weights)
-        rows = np.flatnonzero(uniforms(derive_keys(keys, masks.shape[1]), 1) < self._pace)
+        rows, _ = (uniforms(derive_keys(keys, masks.shape[1]), 1) < self._pace).nonzero()
         if len(rows) > 0:
             contexts, masks, weights = contexts[rows], masks[rows], weights[rows]
             means = (weights[:, None] @ values[rows])[:, 0]
@@ -118,12 +119,15 @@ class SharedLearner(Learner[SharedSettings]):
         return min(max(_EARLY_EPISODES / max(self.episodes, 1), _LEAST_PACE), 1.0)
 
     def _in_training(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
+        if self._gives_up is None:
+            return masks, weights
+        forbidden = self._gives_up & (self.episodes < _HOPEFUL_EPISODES)
+        return persevering(masks, weights, self._totals, forbidden)
+
+    def _find_giving_up(self) -> None:
         """To give up is to take an action that has ended an episode at once, and never gone on."""
         gives_up = (self._ended_at_once & ~self.posterior.pooled)[self.features.groups]
-        if not (gives_up.any() and self.posterior.pooled.any()):
-            return masks, weights
-        forbidden = gives_up & (self.episodes < _HOPEFUL_EPISODES)
-        return persevering(masks, weights, self._totals, forbidden)
+        self._gives_up = gives_up if gives_up.any() and self.posterior.pooled.any() else None
 
     def sample_weights(self, keys: Keys) -> Floats:
         """Favour weights with long episodes: one that gives up at once teaches next to nothing."""
@@ -139,11 +143,11 @@ class SharedLearner(Learner[SharedSettings]):
         predicted = self.objective_means(batch.episodes.observations)
         last = episodes.lengths.cumsum() - 1
         self.posterior.add_points(batch.features, batch.groups, pool=np.delete(batch.groups, last))
-        self._ended_at_once[batch.groups[last[(episodes.lengths == 1) & episodes.terminated]]] = (
-            True
-        )
+        at_once = last[(episodes.lengths == 1) & episodes.terminated]
+        self._ended_at_once[batch.groups[at_once]] = True
+        self._find_giving_up()
         self._totals = recent_totals(self._totals, episodes.totals)
-        self._revise(batch)
+        self._revise(batch, predicted)
         errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
         self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
         self._refresh()
@@ -172,19 +176,19 @@ class SharedLearner(Learner[SharedSettings]):
         self._credit += steps
         while self._credit > 0:
             batch = self._memory[self._next]
-            self._revise(batch)
+            self._revise(batch, self.objective_means(batch.episodes.observations))
             self._credit -= len(batch.targets)
             self._next = (self._next + 1) % len(self._memory)
             if self._next == 0 or self._credit <= 0:
                 self._refresh()
 
-    def _revise(self, batch: _Batch) -> None:
+    def _revise(self, batch: _Batch, predicted: Floats) -> None:
         episodes, cut = batch.episodes, ~batch.episodes.terminated
         tails = np.zeros(episodes.weights.shape)
         if cut.any():
-            final = episodes.final_observations, episodes.final_masks, episodes.weights
-            tails[cut] = self._greedy_values(*final)[cut]
-        values = self._greedy_values(episodes.observations, episodes.masks, batch.weights)
+            final = self.objective_means(episodes.final_observations)
+            tails[cut] = self._greedy_values(final, episodes.final_masks, episodes.weights)[cut]
+        values = self._greedy_values(predicted, episodes.masks, batch.weights)
         # A lambda-return is a return discounted by gamma x lambda, of rewards with a value added.
         gamma, trace, last = self.settings.gamma, self.settings.trace, episodes.lengths.cumsum() - 1
         following = np.empty_like(values)
@@ -194,8 +198,7 @@ class SharedLearner(Learner[SharedSettings]):
         self.posterior.add_to_targets(batch.features, batch.groups, targets - batch.targets)
         batch.targets = targets
 
-    def _greedy_values(self, contexts: Floats, masks: Masks, weights: Floats) -> Floats:
-        values = self.objective_means(contexts)
+    def _greedy_values(self, values: Floats, masks: Masks, weights: Floats) -> Floats:
         best = _greedy(values, *self._in_training(masks, weights))
         return values[np.arange(len(values)), :, best].astype(float)
 
@@ -227,6 +230,7 @@ class SharedLearner(Learner[SharedSettings]):
             raise InputError("its precision is not positive definite") from error
         self._errors, self._totals = stored["errors"], stored["totals"]
         self._ended_at_once = stored["ended_at_once"] != 0
+        self._find_giving_up()
         self._refresh()
 
 
