@@ -29,6 +29,7 @@ from mogp.learners.storage import POLICY_FORMAT, require_fit
 from mogp.sources.sweep.trivial import try_trivial_policies
 
 _LONG_TRAINING = 1000  # episodes, beside which a test of the policy costs little
+_FEW_TESTS = 20  # episodes at each weight
 
 
 class TrainingWarning(UserWarning):
@@ -85,20 +86,22 @@ def train(
         diagnosis = problem.diagnose()
         cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(capped)]
         if out is not None or policy.episodes - before >= _LONG_TRAINING:
-            cautions += _if_trivial(problem, policy, seed)
+            tests = int(np.clip(policy.episodes // 30, _FEW_TESTS, 100))
+            # Most policies pass a short test, and then need no long one.
+            if tests == _FEW_TESTS or _if_trivial(problem, policy, seed, _FEW_TESTS):
+                cautions += _if_trivial(problem, policy, seed, tests)
     policy.notes = (*cautions, *diagnosis.notes, *policy._learner.notes)
     for caution in cautions:
         warnings.warn(caution, TrainingWarning, stacklevel=2)
     return policy
 
 
-def _if_trivial(task: Task, policy: Policy, seed: int) -> list[str]:
+def _if_trivial(task: Task, policy: Policy, seed: int, episodes: int) -> list[str]:
     """Judge it as `balance` would: at its own weights, or else at even and at lopsided ones."""
     objectives, gamma = task.spec.objectives, policy._learner.settings.gamma
     even = np.full((1, len(objectives)), 1 / len(objectives))
     grid = np.vstack([0.8 * np.eye(len(objectives)) + 0.2 * even, even])
     grid = np.unique(grid, axis=0) if policy._weights is None else policy._weights[None]
-    episodes = int(np.clip(policy.episodes // 30, 20, 100))
     own = loop.evaluate(task, policy._act, grid, seed=seed, episodes=episodes, gamma=gamma)
     tests, actions_change_state = try_trivial_policies(task, grid, [seed], episodes, gamma)
     others = Sweep.of(objectives, np.zeros((len(tests[0].totals), len(objectives))), tests)
