@@ -1,0 +1,242 @@
+"""Response surfaces: a GPyTorch model of each outcome of a training, given its log weights.
+
+For an outcome t, in units of about one natural logarithm, at a position x, in decades:
+
+    u(x) = (x, trend . x)                  the position, and how far it lies along the trend
+    t(x) = c + a (m s(trend . x) + f(u))   s levels off, as outcomes do
+    f    ~ GP(0, Matern(u / l) + s(u)' diag(v / l^2) s(u'))
+
+A long length scale l removes a weight from both kernels, which is how the model learns which
+weights move which outcome. The amplitude a, each l and the noise are the most probable under
+heavy-tailed priors, so that a few trials leave them alone and many can take them anywhere.
+"""
+
+import copy
+import math
+from typing import Any, Self
+
+import gpytorch
+import numpy as np
+import torch
+from gpytorch.constraints import Positive
+from gpytorch.distributions import MultivariateNormal
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import norm
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from mogp.core.arrays import Floats, Ints
+
+# The medians of the priors, and the spread of their logarithms.
+_AMPLITUDE, _LENGTH, _NOISE, _SPREAD, _FREEDOM = 0.6, 2.5, 0.05, 0.6, 4
+_SLOPE, _SLOPE_SPREAD = 0.8, 0.5  # along the trend, in amplitudes a decade
+_LEVELS_OFF = 3.0  # decades
+_LEVEL_VARIANCE = 25.0  # of c
+_JITTER = 1e-6
+_ITERATIONS = 12
+# Kinds of run that say little of their weights: how common, the mean and variance of their error.
+_ODD_RUNS = ((0.1, -0.8, 0.25), (0.02, 0.0, 2.0))  # a failed seed, and any other surprise
+
+
+def _level_off(inputs: torch.Tensor) -> torch.Tensor:
+    return _LEVELS_OFF * torch.tanh(inputs / _LEVELS_OFF)
+
+
+class _Kernel(gpytorch.kernels.MaternKernel):
+    """Matern plus linear, with one set of length scales. The last input is the trend."""
+
+    def __init__(self, outcomes: int, terms: int) -> None:
+        super().__init__(
+            ard_num_dims=terms + 1,
+            batch_shape=torch.Size([outcomes]),
+            lengthscale_constraint=Positive(torch.exp, torch.log),
+        )
+        self.double()
+        # The more weights there are, the less each is expected to do.
+        dilution = math.sqrt(max(terms, 3) / 3)
+        self.lengthscale = _LENGTH * torch.tensor([dilution] * terms + [1.0]).double()
+        self.slopes = _LENGTH * _SLOPE_SPREAD * torch.tensor([0.7] * terms + [1.0]).double()
+
+    def forward(
+        self, left: torch.Tensor, right: torch.Tensor, diag: bool = False, **options: Any
+    ) -> torch.Tensor:
+        first, second = (
+            _level_off(rows) * self.slopes / self.lengthscale for rows in (left, right)
+        )
+        linear = (first * second).sum(-1) if diag else first @ second.mT
+        return super().forward(left, right, diag=diag, **options) + linear
+
+
+class _Prior(gpytorch.models.GP):
+    """One independent GP for each outcome. Inputs are (outcomes, points, terms + 1)."""
+
+    def __init__(self, outcomes: int, terms: int) -> None:
+        super().__init__()
+        self.kernel = _Kernel(outcomes, terms)
+        medians = {"log_amplitude": _AMPLITUDE, "log_noise": _NOISE}
+        for name, median in medians.items():
+            value = torch.full((outcomes, 1), math.log(median), dtype=torch.float64)
+            self.register_parameter(name, torch.nn.Parameter(value))
+
+    def mean(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.log_amplitude.exp() * _SLOPE * _level_off(inputs[..., -1])
+
+    def covariance(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+        scale = (2 * self.log_amplitude).exp()[..., None]
+        return scale * self.kernel.forward(left, right) + _LEVEL_VARIANCE
+
+    def variance(self, inputs: torch.Tensor) -> torch.Tensor:
+        scale = (2 * self.log_amplitude).exp()
+        return scale * self.kernel.forward(inputs, inputs, diag=True) + _LEVEL_VARIANCE
+
+    def noisy_covariance(self, inputs: torch.Tensor, extra: torch.Tensor) -> torch.Tensor:
+        noise = (2 * self.log_noise).exp() + extra + _JITTER
+        return self.covariance(inputs, inputs) + torch.diag_embed(noise)
+
+    def forward(self, inputs: torch.Tensor, extra: torch.Tensor) -> MultivariateNormal:
+        return MultivariateNormal(self.mean(inputs), self.noisy_covariance(inputs, extra))
+
+
+class Response:
+    """The posterior, given `values` (outcomes, trials) at `positions` (trials, terms).
+
+    Higher values are better. `trends` (outcomes, terms) says which way each is expected to rise,
+    and `slack` (trials,) is the variance by which the surface may miss a trial, beyond the noise.
+    Failed seeds are told by the `telling` outcomes, whose direction must be known.
+    """
+
+    def __init__(
+        self, positions: Floats, values: Floats, trends: Floats, slack: Floats, telling: Ints
+    ) -> None:
+        self._prior, self._telling = _Prior(*trends.shape), telling
+        self._trends, self._level = trends, values.mean(axis=1, keepdims=True)
+        self._slack, self.oddness = slack, np.zeros(len(slack))  # the chance that a run is odd
+        self._positions, self._kept = positions, np.ones(positions.shape[1])
+        self._medians = parameters_to_vector(self._prior.parameters()).detach()
+        self._inputs, self._values = self._features(positions), values - self._level
+        self._solve()
+        if len(positions) > 2:
+            self._find_odd_runs()
+            self._fit()
+            self._find_odd_runs()
+
+    @property
+    def noise(self) -> Floats:
+        """Each outcome's standard deviation between ordinary trainings."""
+        return self._prior.log_noise.detach().exp().numpy()[:, 0]
+
+    @torch.no_grad()
+    def predict(self, positions: Floats) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of each surface: (outcomes, positions)."""
+        inputs = self._features(positions)
+        cross = self._prior.covariance(inputs, self._inputs).numpy()
+        mean = self._prior.mean(inputs).numpy() + np.einsum("opt,ot->op", cross, self._alpha)
+        variance = self._prior.variance(inputs).numpy() - (cross @ self._precision * cross).sum(-1)
+        return self._level + mean, np.sqrt(variance.clip(1e-12))
+
+    @torch.no_grad()
+    def change(self, origin: Floats, positions: Floats) -> tuple[Floats, Floats]:
+        """As `predict`, for the difference between each position and `origin`."""
+        both = np.vstack([origin, positions])
+        inputs, (mean, deviation) = self._features(both), self.predict(both)
+        cross = self._prior.covariance(inputs, self._inputs).numpy()
+        shared = self._prior.covariance(inputs[:, :1], inputs).numpy()
+        shared = (shared - cross[:, :1] @ self._precision @ cross.mT)[:, 0]
+        variance = deviation[:, :1] ** 2 + deviation**2 - 2 * shared
+        return (mean - mean[:, :1])[:, 1:], np.sqrt(variance[:, 1:].clip(1e-12))
+
+    def expecting(self, positions: Floats) -> Self:
+        """The posterior if trials that are still running come out as predicted."""
+        other, zeros = copy.copy(self), np.zeros(len(positions))
+        other._positions = np.vstack([self._positions, positions])
+        other._inputs = self._features(other._positions)
+        other._values = np.hstack([self._values, self.predict(positions)[0] - self._level])
+        other._slack, other.oddness = np.r_[self._slack, zeros], np.r_[self.oddness, zeros]
+        other._solve()
+        return other
+
+    def log_bayes_factors(self) -> Floats:
+        """How much better each surface explains the trials than a constant and noise do."""
+        noises = np.geomspace(1e-3, 10, 60)[:, None, None]
+        variances = noises**2 + self._extra  # (noises, 1, trials)
+        weight = (1 / variances).sum(-1) + 1 / _LEVEL_VARIANCE
+        misfit = (self._values**2 / variances).sum(-1) - (self._values / variances).sum(
+            -1
+        ) ** 2 / weight
+        size = np.log(2 * np.pi * variances).sum(-1) + np.log(weight * _LEVEL_VARIANCE)
+        return self._log_likelihoods().detach().numpy() + (misfit + size).min(axis=0) / 2
+
+    def relevance(self, term: int) -> Floats:
+        """How much better each surface explains the trials than one fitted without this weight."""
+        other = copy.deepcopy(self)
+        other._kept[term] = 0
+        other._inputs = other._features(self._positions)
+        other._fit()
+        return (self._log_likelihoods() - other._log_likelihoods()).detach().numpy()
+
+    @property
+    def _extra(self) -> Floats:
+        return self._slack + 0.3 * np.minimum(self.oddness**2 / (1.001 - self.oddness), 30)
+
+    def _features(self, positions: Floats) -> torch.Tensor:
+        positions = positions * self._kept
+        repeated = np.broadcast_to(positions, (len(self._trends), *positions.shape))
+        return torch.from_numpy(np.dstack([repeated, self._trends @ positions.T]))
+
+    @torch.no_grad()
+    def _solve(self) -> None:
+        covariance = self._prior.noisy_covariance(self._inputs, torch.from_numpy(self._extra))
+        self._precision = np.linalg.inv(covariance.numpy())
+        residuals = self._values - self._prior.mean(self._inputs).numpy()
+        self._alpha = np.einsum("ost,ot->os", self._precision, residuals)
+
+    def _log_likelihoods(self) -> torch.Tensor:
+        # GPyTorch's fast estimate of a log determinant is random, which a line search cannot use.
+        with gpytorch.settings.fast_computations(False, False, False):
+            marginal = self._prior.forward(self._inputs, torch.from_numpy(self._extra))
+            return marginal.log_prob(torch.from_numpy(self._values))
+
+    @torch.enable_grad()
+    def _fit(self) -> None:
+        parameters, medians = list(self._prior.parameters()), self._medians
+        prior = torch.distributions.StudentT(_FREEDOM, medians, _SPREAD)
+
+        def loss(logarithms: Floats) -> tuple[float, Floats]:
+            vector_to_parameters(torch.tensor(logarithms), parameters)
+            plausibility = prior.log_prob(parameters_to_vector(parameters)).sum()
+            value = -plausibility - self._log_likelihoods().sum()
+            return value.item(), parameters_to_vector(
+                torch.autograd.grad(value, parameters)
+            ).numpy()
+
+        bounds = [(median - 4, median + 4) for median in medians.tolist()]
+        found = minimize(
+            loss, medians.numpy(), jac=True, bounds=bounds, options={"maxiter": _ITERATIONS}
+        )
+        vector_to_parameters(torch.tensor(found.x), parameters)
+
+    def _find_odd_runs(self) -> None:
+        """Judge each run against all the others, the clearest case first.
+
+        A failed seed is worse on every outcome at once. A cliff trades one outcome for another,
+        and a second run beyond it bears the first one out.
+        """
+        self.oddness = np.zeros(len(self._slack))
+        self._solve()
+        usual = math.log(1 - sum(share for share, _, _ in _ODD_RUNS))
+        for _ in range(2 + len(self._slack) // 5):
+            precision = np.einsum("ott->ot", self._precision)[self._telling]
+            errors = self._alpha[self._telling] / precision  # Rasmussen and Williams, eq. 5.12
+            variances = (1 / precision - self._extra + self._slack).clip(_JITTER)
+            kinds = [
+                math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
+                for share, shift, more in _ODD_RUNS
+            ]
+            ordinary = usual + norm.logpdf(errors, 0, np.sqrt(variances)).sum(axis=0)
+            odds = np.logaddexp.reduce(kinds) - ordinary
+            moves = abs(expit(odds) - self.oddness)
+            if moves.max() <= 0.1:
+                return
+            run = np.argmax((moves > 0.1) * (moves + odds.clip(0)))
+            self.oddness[run] = expit(odds[run])
+            self._solve()

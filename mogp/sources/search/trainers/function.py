@@ -1,0 +1,94 @@
+"""A trainer that is a Python function, `train(weights, seed)`."""
+
+import importlib
+import inspect
+import os
+import pickle
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import cloudpickle
+
+from mogp.core.errors import InputError
+from mogp.sources.search.trainers.base import Logs, TrainingError
+from mogp.sources.search.trainers.process import run_program
+from mogp.sources.search.trials import Trial, plain
+
+Train: TypeAlias = Callable[[dict[str, float], int], Any]
+
+
+@dataclass(frozen=True)
+class InProcess:
+    """It prints where the caller does, and only a traceback is kept."""
+
+    train: Train
+
+    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
+        assert trial.seed is not None
+        try:
+            return self.train(dict(trial.weights), trial.seed)
+        except (Exception, SystemExit) as error:
+            logs.stderr.write_text(traceback.format_exc(), "utf-8", "backslashreplace")
+            raise TrainingError(f"it raised {type(error).__name__}: {error!s:.200}") from error
+
+
+class Isolated:
+    """A process for each trial, which can be timed out, and can crash alone."""
+
+    def __init__(self, train: Train, timeout: float | None, paths: Sequence[str]) -> None:
+        try:
+            self._pickled = cloudpickle.dumps(train)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"the trainer cannot be sent to another process ({error}): leave out --jobs, "
+                "--scheduler and --timeout"
+            ) from error
+        self._timeout, self._paths = timeout, list(paths)
+
+    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
+        variables = {"PYTHONPATH": os.pathsep.join(map(str, [*self._paths, *sys.path]))}
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            call, answer = Path(folder) / "call", Path(folder) / "answer"
+            call.write_bytes(pickle.dumps((self._pickled, trial.weights, trial.seed)))
+            arguments = [sys.executable, "-u", "-m", __name__, str(call), str(answer)]
+            run_program(arguments, logs, self._timeout, stopped, variables)
+            if not answer.is_file():
+                raise TrainingError("it exited without returning")
+            return pickle.loads(answer.read_bytes())
+
+
+def load_function(train: str | Train) -> Train:
+    """`MODULE:FUNCTION`, where the module may be given as a file in or below this folder."""
+    if isinstance(train, str):
+        module, _, name = train.rpartition(":")
+        if not (module and name):
+            raise InputError(f"name the trainer as MODULE:FUNCTION, not {train!r}; or give --run")
+        try:
+            found = importlib.import_module(".".join(Path(module.removesuffix(".py")).parts))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"cannot import {module} ({type(error).__name__}: {error})") from error
+        if not hasattr(found, name):
+            raise InputError(f"{module} has no function {name}")
+        train = getattr(found, name)
+    try:
+        inspect.signature(train).bind({}, 0)  # type: ignore[arg-type]
+    except TypeError as error:
+        raise InputError(
+            f"the trainer must be a function of weights and a seed ({error})"
+        ) from None
+    assert callable(train)
+    return train
+
+
+def _serve(call: Path, answer: Path) -> None:
+    pickled, weights, seed = pickle.loads(call.read_bytes())
+    answer.write_bytes(pickle.dumps(plain(pickle.loads(pickled)(weights, seed))))
+
+
+if __name__ == "__main__":
+    _serve(Path(sys.argv.pop(1)), Path(sys.argv.pop(1)))
