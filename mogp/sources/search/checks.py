@@ -169,5 +169,7 @@ class Review:
     def requirements(self, case: Case) -> Finding | None:
         finding = checks.requirements(case) if self.fresh else None
         if finding and finding.passed and self.collapsed:
-            return finding._replace(detail=f"{finding.detail[:-1]}, by the seeds that did not fail.")
+            return finding._replace(
+                detail=f"{finding.detail[:-1]}, by the seeds that did not fail."
+            )
         return finding._replace(cure=Cure.TRAINING) if finding and finding.fatal else finding

@@ -61,7 +61,9 @@ def _effect(fit: Fit, centre: Floats, axis: int) -> Effect:
     return Effect(
         term=term,
         matters=True if rising[model.used].any() else False if idle else None,
-        moves={n: "up" if way > 0 else "down" for n, way in zip(names, rising, strict=False) if way},
+        moves={
+            n: "up" if way > 0 else "down" for n, way in zip(names, rising, strict=False) if way
+        },
         tried=(start * 10**least, start * 10**most),
         weights=(start * 10 ** shown[:, axis]).tolist(),
         bands={name: Band(mean=mean, low=low, high=high) for name, mean, low, high in curves},

@@ -91,7 +91,7 @@ def _weight_columns(table: CsvTable, brief: Brief, path: Path) -> dict[str, str]
             if key in named:
                 raise InputError(
                     f"{path}: {term} is both a term and an outcome, so its column could be either. "
-                    f"Head the weight's column {weight_heading(term)}, and the outcome's {term}"
+                    f"Head each weight's column as in {weight_heading(needed[0])}"
                 )
             found[term] = columns[key]
     if absent := [term for term in needed if term not in found]:
