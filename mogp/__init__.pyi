@@ -11,6 +11,7 @@ from .api.offline import offline
 from .api.policies import Policy, load_policy
 from .api.study import study
 from .api.training import train
+from .api.tune import Tuner, tune
 from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.transcript import Objective, Transcript
@@ -28,6 +29,7 @@ __all__ = [
     "Structure",
     "TablePolicy",
     "Transcript",
+    "Tuner",
     "balance",
     "check",
     "choose",
@@ -44,4 +46,5 @@ __all__ = [
     "offline",
     "study",
     "train",
+    "tune",
 ]

@@ -18,6 +18,7 @@ from mogp.cli.hybrid import hybrid
 from mogp.cli.offline import act, offline
 from mogp.cli.study import study
 from mogp.cli.train import train
+from mogp.cli.tune import tune
 from mogp.core.errors import InputError, from_users_code
 
 app = typer.Typer(
@@ -31,6 +32,7 @@ app = typer.Typer(
 for command in (
     balance,
     choose,
+    tune,
     check,
     train,
     evaluate,

@@ -21,6 +21,7 @@ import torch
 from gpytorch.constraints import Positive
 from gpytorch.distributions import MultivariateNormal
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 from scipy.stats import norm
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
@@ -34,8 +35,10 @@ _LEVELS_OFF = 3.0  # decades
 _LEVEL_VARIANCE = 25.0  # of c
 _JITTER = 1e-6
 _ITERATIONS = 12
-# Kinds of run that say little of their weights: how common, the mean and variance of their error.
-_ODD_RUNS = ((0.1, -0.8, 0.25), (0.02, 0.0, 2.0))  # a failed seed, and any other surprise
+# An ordinary run, a failed seed and any other surprise: how common, and the mean and variance that
+# each adds to an outcome.
+_KINDS_OF_RUN = ((0.88, 0.0, 0.0), (0.1, -0.8, 0.25), (0.02, 0.0, 2.0))
+_NEIGHBOURS, _CLOSE = 3, 0.15  # runs, and decades in each weight
 
 
 def _level_off(inputs: torch.Tensor) -> torch.Tensor:
@@ -116,9 +119,12 @@ class Response:
         self._inputs, self._values = self._features(positions), values - self._level
         self._solve()
         if len(positions) > 2:
-            self._find_odd_runs()
+            # Until the surfaces are fitted, a steep one is a surprise too. But a run that is worse
+            # on several outcomes at once must be set aside first, or it would pass for noise.
+            if len(telling) > 1:
+                self._find_odd_runs(surprises=False)
             self._fit()
-            self._find_odd_runs()
+            self._find_odd_runs(surprises=True)
 
     @property
     def noise(self) -> Floats:
@@ -215,25 +221,30 @@ class Response:
         )
         vector_to_parameters(torch.tensor(found.x), parameters)
 
-    def _find_odd_runs(self) -> None:
+    def _find_odd_runs(self, *, surprises: bool) -> None:
         """Judge each run against all the others, the clearest case first.
 
-        A failed seed is worse on every outcome at once. A cliff trades one outcome for another,
-        and a second run beyond it bears the first one out.
+        A failed seed is worse on every outcome at once. Any other surprise is news, such as a
+        cliff, unless a run close by contradicts it and no neighbour bears it out.
         """
         self.oddness = np.zeros(len(self._slack))
         self._solve()
-        usual = math.log(1 - sum(share for share, _, _ in _ODD_RUNS))
+        values = self._values[self._telling]
+        distances = cdist(self._positions, self._positions) + np.diag(np.full(len(values.T), np.inf))
+        nearest = distances.argsort(kind="stable")[:, : min(_NEIGHBOURS, len(distances) - 1)]
+        crowded = surprises & (distances.min(axis=1) < _CLOSE * math.sqrt(self._positions.shape[1]))
+        likeness = np.linalg.norm(values[..., None] - values[:, nearest], axis=0).min(axis=1)
         for _ in range(2 + len(self._slack) // 5):
             precision = np.einsum("ott->ot", self._precision)[self._telling]
             errors = self._alpha[self._telling] / precision  # Rasmussen and Williams, eq. 5.12
             variances = (1 / precision - self._extra + self._slack).clip(_JITTER)
-            kinds = [
+            ordinary, failed, surprising = (
                 math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
-                for share, shift, more in _ODD_RUNS
-            ]
-            ordinary = usual + norm.logpdf(errors, 0, np.sqrt(variances)).sum(axis=0)
-            odds = np.logaddexp.reduce(kinds) - ordinary
+                for share, shift, more in _KINDS_OF_RUN
+            )
+            failed[(errors > 2 * np.sqrt(variances)).any(axis=0)] = -np.inf
+            alone = crowded & (2 * likeness > np.linalg.norm(errors, axis=0))
+            odds = np.where(alone, np.logaddexp(failed, surprising), failed) - ordinary
             moves = abs(expit(odds) - self.oddness)
             if moves.max() <= 0.1:
                 return

@@ -60,7 +60,7 @@ def test_it_learns_the_noise_and_which_weight_moves_which_outcome(data):
     assert response.noise == pytest.approx([0.05, 0.05], rel=0.35)
     assert (response.log_bayes_factors() > 3).tolist() == [True, False]
     assert (response.relevance(0) > 3).tolist() == [True, False]
-    assert (response.relevance(1) < 1).all()
+    assert (response.relevance(1) < 3).all()
 
 
 def test_a_running_trial_narrows_the_band_and_leaves_the_mean(data):

@@ -5,7 +5,7 @@ the best goal that the model believes the bounds allow.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -22,6 +22,7 @@ _PULL = 0.01  # towards the start, where a weight that does not matter should st
 _NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from the start
 _CANDIDATES, _DRAWS = 64, 24
 _WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in decades
+_APART = 0.15  # decades between trials that run side by side
 _NUDGE = 1e-4
 
 
@@ -103,7 +104,10 @@ def safest(problem: Problem, rng: np.random.Generator) -> Floats:
 
 
 def most_promising(
-    problem: Problem, rng: np.random.Generator, rival: Floats | None = None
+    problem: Problem,
+    rng: np.random.Generator,
+    rival: Floats | None = None,
+    running: Iterable[Floats] = (),
 ) -> tuple[Floats, float]:
     """The position of greatest expected improvement over the trials and `rival`, and how much."""
     best = optimum(problem, rng)
@@ -115,8 +119,11 @@ def most_promising(
         return (incumbent - losses(positions)[0]).clip(0).mean(axis=1)
 
     def cost(positions: Floats) -> Floats:
-        safe = problem.model.safety(positions) >= 0
-        return -improvement(positions) * np.exp(-_NEARNESS * _far(positions)) + ~safe
+        safety = problem.model.safety(positions)
+        worth = (improvement(positions) + 1e-6) * np.exp(-_NEARNESS * _far(positions))
+        for other in running:
+            worth *= -np.expm1(-((positions - other) ** 2).sum(axis=1) / _APART**2)
+        return (safety < 0) - worth * safety.clip(0, 1)
 
     found = _local_search(cost, best, problem.near_leader(), rng, scatter=True)
     return found, float(improvement(found[None])[0])

@@ -96,6 +96,7 @@ def _choose(review: Review, relax: Sequence[Relaxation], remedies: Mapping[Cure,
     advice = _relax_advice(relax)
     if pick.row is None:
         message = f"The model comes closest at {spell(weights)} ({outcomes})."
+        advice = " ".join(filter(None, (choice.advice, advice)))
         advice = advice or "No one requirement is to blame: relax several, or widen --range."
         return choice.model_copy(update=found | {"message": message, "advice": advice})
     vector = tuple(weights.values())
@@ -193,6 +194,11 @@ def _notes(search: Search, review: Review) -> list[str]:
         notes.append(
             f"Your trainer has changed since {wording.count(stale, 'training')} that the model "
             "uses. If its outcomes have too, start afresh with --force."
+        )
+    if odd := int((fit.model.response.oddness > 0.5).sum()):
+        notes.append(
+            f"The model took {odd} of {wording.count(len(fit.trials), 'training')} for failed "
+            "seeds. The answer is for seeds that do not fail, so test each policy before you use it."
         )
     if review.fresh and review.deterministic:
         notes.append("Every seed gave the same outcomes, so they are taken to be exact.")

@@ -11,7 +11,7 @@ from mogp.core.arrays import Bools, Floats
 from mogp.decision import checks, wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Cure, Finding
-from mogp.sources.search.acquisition import most_promising, optimum
+from mogp.sources.search.acquisition import most_promising, optimum, spread_out
 from mogp.sources.search.fit import Fit
 from mogp.sources.search.space import Weights
 from mogp.sources.search.trials import Trial
@@ -19,6 +19,7 @@ from mogp.sources.search.trials import Trial
 _STRONG_EVIDENCE = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _SETTLED = 0.05  # the expected relative gain of one more trial
 _FAR_WORSE, _MATERIAL = 3.5, 0.1  # standard deviations, and a relative amount
+_PLACES, _HOPE = 2000, 1.0  # how many weights to look at, and how many standard deviations
 _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
 
@@ -72,11 +73,18 @@ class Review:
         return exact and any(round(value, 2) != value for value in self.fresh[0].outcomes.values())
 
     def within_reach(self, case: Case) -> Finding:
-        limits = [str(requirement) for requirement in self.fit.criteria.require]
+        fit, limits = self.fit, [str(requirement) for requirement in self.fit.criteria.require]
         detail = (
-            f"None of {wording.count(len(self.fit.trials), 'training')} met "
-            f"{wording.listing(limits)}, and {'they look' if limits[1:] else 'it looks'} "
-            f"{'impossible together' if limits[1:] else 'out of reach'}."
+            f"None of {wording.count(len(fit.trials), 'training')} met {wording.listing(limits)}"
+        )
+        positions = spread_out(*fit.space.box, _PLACES, fit.random())
+        mean, deviation = fit.model.response.predict(positions)
+        hopeful = fit.model.room(mean) + _HOPE * deviation[fit.model.rows]
+        if hopeful.min(axis=0).max() > 0:
+            detail += ", but weights that were not tried still might."
+            return Finding("within reach", False, detail, Cure.TRAINING, fatal=True)
+        detail += (
+            f", and {'they look impossible together' if limits[1:] else 'it looks out of reach'}."
         )
         return Finding("within reach", False, detail, fatal=True)
 

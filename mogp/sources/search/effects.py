@@ -13,8 +13,8 @@ _POINTS = 49
 # Changes are about relative ones. A weight moves an outcome if the change is clear and not small,
 # and the trials are much better explained with that weight than without it.
 _CLEARLY, _SMALL, _STRONG_EVIDENCE = 2.5, 0.1, 3
-# It does not matter if nothing speaks for it, and no outcome should move much within a factor of 3.
-_NO_EVIDENCE, _NEARBY, _MUCH = 1, 0.5, 0.2
+# It does not matter if that is not so, and no outcome should move much within a factor of 3.
+_NEARBY, _MUCH = 0.5, 0.2
 
 
 def effects(fit: Fit, centre: Floats) -> tuple[Effect, ...]:
@@ -52,9 +52,9 @@ def _effect(fit: Fit, centre: Floats, axis: int) -> Effect:
     change, deviation = model.response.change(centre, tried)
     clear = abs(change) > np.maximum(_CLEARLY * deviation, _SMALL)
     rising = (clear * change * np.sign(tried[:, axis] - here)).sum(axis=1) * fit.aim.signs
-    rising *= evidence > _STRONG_EVIDENCE
+    rising *= (evidence > _STRONG_EVIDENCE) | (evidence.sum() > _STRONG_EVIDENCE) & (evidence > 0)
     change, deviation = model.response.change(centre, line(here - _NEARBY, here + _NEARBY))
-    still = (evidence < _NO_EVIDENCE) & ((abs(change) + 2 * deviation).max(axis=1) < _MUCH)
+    still = (evidence <= _STRONG_EVIDENCE) & ((abs(change) + 2 * deviation).max(axis=1) < _MUCH)
     idle = still[model.used].all() and most - least >= _NEARBY
     shown = line(min(least, here) - _NEARBY, max(most, here) + _NEARBY)
     curves = zip(names, model.means(shown), *model.band(shown), strict=False)

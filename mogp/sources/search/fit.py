@@ -15,7 +15,7 @@ from mogp.decision.requirements import scores
 from mogp.decision.results import Status
 from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import SUCCESS, Pick, leading_column
-from mogp.decision.statistics import Design, Estimate
+from mogp.decision.statistics import Design, Estimate, estimate
 from mogp.sources.search import acquisition
 from mogp.sources.search.brief import Brief, is_tail, make_aim
 from mogp.sources.search.space import Weights, spell
@@ -71,7 +71,9 @@ class Fit:
             model = model.expecting(self.positions(pending))
         problem = replace(self.problem(self._margins()), model=model)
         if self.aim.goal.any():
-            return self.space.weights(acquisition.most_promising(problem, rng)[0])
+            return self.space.weights(
+                acquisition.most_promising(problem, rng, running=self.positions(pending))[0]
+            )
         if number > 5 and number % 3 == 0 and self.recommendation.weights not in pending:
             return self.recommendation.weights  # the front matters most where the rule picks
         return self.space.weights(acquisition.widest_gap(problem, rng))
@@ -170,12 +172,25 @@ class Fit:
     def _margins(self, position: Floats | None = None) -> Floats:
         """How far inside each bound a mean must lie for fresh trainings to be likely to show it."""
         level = 2 * self.criteria.confidence - 1
-        error = self.model.response.noise[self.model.rows] / np.sqrt(_PLANNED)
+        noise = np.maximum(self.model.response.noise[self.model.rows], self._test_noise)
+        error = noise / np.sqrt(_PLANNED)
         doubt = 0 * error
         if position is not None:
             doubt = self.model.response.predict(position[None])[1][self.model.rows, 0]
         test, luck = (Estimate(0, 1, freedom).margin(level) for freedom in (_PLANNED - 1, np.inf))
         return test * error + luck * np.hypot(error, doubt)
+
+    @cached_property
+    def _test_noise(self) -> Floats:
+        """Near each bound, the noise of so few test episodes, which needs no repeated trial to see."""
+        model, noises = self.model, np.zeros(len(self.aim.bounds))
+        for at, (requirement, bound) in enumerate(zip(self.criteria.require, self.aim.bounds, strict=True)):
+            trial = self.trials[abs(model.values[bound.row] - bound.value).argmin()]
+            tests = scores(requirement, self.observed([trial]))[:, 0]
+            if tests.size > 1:
+                ends = model.warp(bound.value + np.array([0, estimate(tests).error]))
+                noises[at] = np.ptp(ends[bound.row])
+        return noises
 
     def _is_hopeless(self, closest: Floats) -> bool:
         """No trial met every bound, and even the closest weights clearly miss one."""

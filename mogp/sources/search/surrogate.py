@@ -13,7 +13,7 @@ from mogp.core.tables import column_key, column_name
 _LINEAR_WITHIN = 0.25  # of the value that matters
 _LEAST_SPAN = 0.1
 _SLACK = 0.1  # how far the surface may miss a trial, as a share of its distance from the best one
-_CRASH_RADIUS = 0.6  # decades
+_CRASH_RADIUS, _BENEFIT_OF_DOUBT = 0.7, 1.1  # decades, and crashes
 
 
 class Bound(NamedTuple):
@@ -102,13 +102,13 @@ class Surrogate:
         return self._sides * (warped[self.rows] - self._limits)
 
     def safety(self, positions: Floats) -> Floats:
-        """Negative where more of the trainings nearby crashed than finished."""
+        """Negative where the trainings nearby keep crashing. One crash may be bad luck."""
 
         def near(others: Floats) -> Floats:
             distances = ((positions[:, None] - others) ** 2).sum(axis=-1)
             return np.exp(-distances / (2 * _CRASH_RADIUS**2)).sum(axis=1)
 
-        return 0.5 + near(self.positions) - near(self._crashes)
+        return _BENEFIT_OF_DOUBT + near(self.positions) - near(self._crashes)
 
     def means(self, positions: Floats) -> Floats:
         """What a typical training gives, in the measures' own units: (measures, positions)."""

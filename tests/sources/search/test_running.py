@@ -50,7 +50,7 @@ def here(tmp_path, monkeypatch):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -104,15 +104,14 @@ def test_a_stored_run_opens_with_no_training(tmp_path):
 
 def test_bad_trials_are_recorded_and_the_search_goes_on(tmp_path):
     def train(weights, seed):
-        if seed in (1, 8):
+        if seed in (1, 10):
             raise RuntimeError("CUDA fell over")
-        odd = {3: {"speed": np.nan, "energy": 1}, 4: {"speed": 1}, 5: 0.5}
+        odd = {3: {"speed": np.nan, "energy": 1}, 5: {"speed": 1}, 7: 0.5}
         return odd.get(seed, runner(weights, seed) | {"loss": np.nan, "steps": np.int64(5)})
 
-    result = tune(train, **ASKED, trials=7, out=tmp_path)
-    assert [trial.failure for trial in result.trials[:5]] == [
+    result = tune(train, **ASKED, trials=9, out=tmp_path)
+    assert [trial.failure for trial in result.trials[:8:2]] == [
         "it raised RuntimeError: CUDA fell over",
-        None,
         "speed was NaN",
         "it gave no energy",
         'it gave 0.5, not named numbers such as {"speed": 1.2}',

@@ -102,7 +102,7 @@ def test_a_cliff_and_a_region_that_crashes_are_avoided():
 
     result = drive(Tuner(**ASKED | {"start": START | {"effort": 1}}, trials=10), brittle)
     assert 0.25 < result.choice.rewards["effort"] < 0.3
-    assert sum(trial.failure is not None for trial in result.trials) <= 2
+    assert sum(trial.failure is not None for trial in result.trials) <= 3
 
 
 def test_without_requirements_it_finds_the_knee_and_sees_which_way_is_better():
@@ -113,7 +113,8 @@ def test_without_requirements_it_finds_the_knee_and_sees_which_way_is_better():
     result = drive(Tuner(START, trials=9), circle)
     assert (result.choice.rule, result.choice.status) == ("knee", "chosen")
     assert result.outcomes.scales == (1, -1)
-    assert result.choice.rewards["effort"] == pytest.approx(0.1, rel=0.25)
+    found = result.choice.point.mean
+    assert found["speed"] + 1.5 - found["effort"] > 0.97 * np.sqrt(2)
 
 
 @pytest.mark.parametrize("order", [1, -1])
