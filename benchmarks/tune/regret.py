@@ -1,6 +1,6 @@
-"""`tune` beside Optuna and random search: the regret of the answer after each number of trainings.
+"""`tune` beside Optuna and random search: the regret of the answer after some trainings.
 
-python -m benchmarks.tune.regret [--keep FOLDER] [--only walker,assistant]
+python -m benchmarks.tune.regret [--keep FOLDER] [--searches mogp,gp] [FAMILY ...]
 """
 
 import argparse
@@ -11,12 +11,14 @@ import numpy as np
 
 from benchmarks.common import markdown
 from benchmarks.tune.trainers import Trainer, make_trainer
-from mogp.api.tune import Tuner
+from mogp import Tuner
+from mogp.core.arrays import Floats
 
 FAMILIES = ("regulator-2", "regulator-4", "regulator-8", "walker", "assistant")
-INSTANCES = range(20)  # the search was tuned on instances from 100 on
+INSTANCES = range(1000, 1020)  # the search was tuned on instances below 1000
 SHOWN = (6, 12, 24, 48)
 NAMES = {"mogp": "`tune`", "gp": "Optuna GP", "tpe": "Optuna TPE", "random": "Random"}
+BUDGETS = {"mogp": 24, "gp": 24, "tpe": 48, "random": 48}
 
 
 def our_regrets(trainer: Trainer, budget: int) -> list[float | None]:
@@ -39,49 +41,50 @@ def our_regrets(trainer: Trainer, budget: int) -> list[float | None]:
     return regrets
 
 
-def regrets(family: str, search: str, keep: Path | None) -> np.ndarray:
+def regrets(family: str, search: str, keep: Path | None) -> Floats:
     """(instances, trainings)"""
     file = keep and keep / f"{family}-{search}.json"
     if file and file.exists():
         return np.array(json.loads(file.read_text()), float)
-    found = []
-    for instance in INSTANCES:
-        trainer = make_trainer(family, instance)
-        if search == "mogp":
-            found.append(our_regrets(trainer, 24))
-        else:
-            from benchmarks.tune.peers import peer_answers
+    trainers = [make_trainer(family, instance) for instance in INSTANCES]
+    if search == "mogp":
+        found = [our_regrets(trainer, BUDGETS[search]) for trainer in trainers]
+    else:
+        from benchmarks.tune.peers import peer_answers
 
-            found.append(list(map(trainer.regret, peer_answers(search, trainer, SHOWN[-1]))))
+        found = [list(map(t.regret, peer_answers(search, t, BUDGETS[search]))) for t in trainers]
     if file:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(found))
     return np.array(found, float)
 
 
-def needed(peers: list[np.ndarray], regret: float) -> str:
+def needed(peers: list[Floats], regret: float) -> str:
     """The fewest trainings after which any peer's median regret is as low."""
-    counts = [int(np.argmax(peer <= regret)) + 1 for peer in peers if peer.min() <= regret]
-    return str(min(counts)) if counts else f"over {min(map(len, peers))}"
+    followed = min(map(len, peers))
+    reached = np.min([peer[:followed] for peer in peers], axis=0) <= regret
+    return str(reached.argmax() + 1) if reached.any() else f"over {followed}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("families", nargs="*", default=FAMILIES)
+    parser.add_argument("--searches", default=",".join(NAMES))
     parser.add_argument("--keep", type=Path, help="store each finished search here, and reuse it")
-    parser.add_argument("--only", default=",".join(FAMILIES), help="the families to run")
     options = parser.parse_args()
     rows, savings = [], []
-    for family in options.only.split(","):
-        found = {search: regrets(family, search, options.keep) for search in NAMES}
-        medians = {search: np.median(each, axis=0) for search, each in found.items()}
-        for search, median in medians.items():
+    for family in options.families:
+        medians = {}
+        for search in options.searches.split(","):
+            found = regrets(family, search, options.keep)
+            median = medians[search] = np.median(found, axis=0)
             cells = [f"{median[n - 1]:.3f}" if n <= len(median) else "" for n in SHOWN]
-            worst = np.quantile(found[search][:, 11], 0.9, method="inverted_cdf")
+            worst = np.quantile(found[:, 11], 0.9, method="inverted_cdf")
             rows.append([family, NAMES[search], *cells, f"{worst:.3f}"])
-        ours, *peers = medians.values()
-        savings.append([family, *(needed(peers, ours[n - 1]) for n in SHOWN[:3])])
+        if (ours := medians.pop("mogp", None)) is not None and medians:
+            savings.append([family, *(needed([*medians.values()], ours[n - 1]) for n in SHOWN[:2])])
     print(markdown(["Family", "Search", *map(str, SHOWN), "12, 90th percentile"], rows))
-    print(markdown(["Family", *(f"To match `tune` at {n}" for n in SHOWN[:3])], savings))
+    print(markdown(["Family", *(f"To match `tune` at {n}" for n in SHOWN[:2])], savings))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ class Reweighted(gymnasium.Wrapper):
         cos, sin, spin = observation
         terms = {"angle": np.arctan2(sin, cos) ** 2, "spin": spin**2, "effort": action[0] ** 2}
         # Dividing by the sum keeps the reward's scale, so that only its balance changes.
-        reward = -sum(self.weights[name] * terms[name] for name in terms) / sum(self.weights.values())
+        reward = -sum(self.weights[name] * terms[name] for name in terms) / sum(
+            self.weights.values()
+        )
         return observation, float(reward), terminated, truncated, info | terms
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mogp.api.evaluation import _subject as subject_of
+from mogp.api.evaluation import subject_of
 from mogp.core.errors import InputError
 from mogp.core.task import Task
 from mogp.learners import loop

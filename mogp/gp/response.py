@@ -38,6 +38,7 @@ _ITERATIONS = 12
 # An ordinary run, a failed seed and any other surprise: how common, and the mean and variance that
 # each adds to an outcome.
 _KINDS_OF_RUN = ((0.88, 0.0, 0.0), (0.1, -0.8, 0.25), (0.02, 0.0, 2.0))
+_STEEP, _STEEPER = 0.2, 3  # how often a surface varies more than the model thinks, and how much
 _NEIGHBOURS, _CLOSE = 3, 0.15  # runs, and decades in each weight
 
 
@@ -230,7 +231,9 @@ class Response:
         self.oddness = np.zeros(len(self._slack))
         self._solve()
         values = self._values[self._telling]
-        distances = cdist(self._positions, self._positions) + np.diag(np.full(len(values.T), np.inf))
+        distances = cdist(self._positions, self._positions) + np.diag(
+            np.full(len(values.T), np.inf)
+        )
         nearest = distances.argsort(kind="stable")[:, : min(_NEIGHBOURS, len(distances) - 1)]
         crowded = surprises & (distances.min(axis=1) < _CLOSE * math.sqrt(self._positions.shape[1]))
         likeness = np.linalg.norm(values[..., None] - values[:, nearest], axis=0).min(axis=1)
@@ -242,6 +245,10 @@ class Response:
                 math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
                 for share, shift, more in _KINDS_OF_RUN
             )
+            noise = self.noise[self._telling, None] ** 2
+            wide = np.sqrt(noise + _STEEPER**2 * (variances - noise).clip(0))
+            steep = math.log(_STEEP) + norm.logpdf(errors, 0, wide).sum(axis=0)
+            ordinary = np.logaddexp(math.log(1 - _STEEP) + ordinary, steep)
             failed[(errors > 2 * np.sqrt(variances)).any(axis=0)] = -np.inf
             alone = crowded & (2 * likeness > np.linalg.norm(errors, axis=0))
             odds = np.where(alone, np.logaddexp(failed, surprising), failed) - ordinary

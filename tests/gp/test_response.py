@@ -76,6 +76,6 @@ def test_a_failed_seed_is_told_from_a_cliff():
     values[:, 4] -= 1
     values[:, 14:] += np.array([[-1.5], [1.5]])
     response = Response(positions, values, np.array([[-1.0], [1.0]]), np.zeros(17), np.arange(2))
-    assert response.oddness[4] > 0.99
+    assert response.oddness[4] > 0.95
     assert response.predict(positions[[4]])[0][:, 0] == pytest.approx([0.4, -0.4], abs=0.1)
     assert response.predict(positions[[15]])[0][:, 0] == pytest.approx(values[:, 15], abs=0.3)

@@ -6,7 +6,6 @@ for them with room to spare. While no discount is enough, it may not give up at 
 for each objective, so the trained policy still gives up at the weights where that is best.
 """
 
-
 from mogp.core.arrays import Bools, Floats, Masks
 from mogp.core.compiled import compiled
 

@@ -23,6 +23,7 @@ _NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from 
 _CANDIDATES, _DRAWS = 64, 24
 _WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in decades
 _APART = 0.15  # decades between trials that run side by side
+_REPEAT = 0.3  # decades within which a trial repeats another
 _NUDGE = 1e-4
 
 
@@ -127,6 +128,26 @@ def most_promising(
 
     found = _local_search(cost, best, problem.near_leader(), rng, scatter=True)
     return found, float(improvement(found[None])[0])
+
+
+def unstuck(problem: Problem, position: Floats) -> Floats:
+    """Sooner than repeat a trial that misses a bound, raise that bound's weight to a new height.
+
+    A weight does nothing until it rivals the others, which the model mistakes for irrelevance.
+    """
+    model = problem.model
+    mean, deviation = model.response.predict(position[None])
+    room = (model.room(mean) + deviation[model.rows])[:, 0]
+    if abs(model.positions - position).max(axis=1).min() > _REPEAT:
+        return position
+    options = []
+    for direction in model.directions[room < 0]:
+        if (length := direction @ direction) > 0:
+            tried = ((model.positions - position) @ direction).max().clip(0) / length
+            further = (position + (tried + 1) * direction).clip(problem.low, problem.high)
+            if (further - position) @ direction / length > tried + _REPEAT:
+                options.append((tried, further))
+    return min(options, key=lambda option: option[0])[1] if options else position
 
 
 def widest_gap(problem: Problem, rng: np.random.Generator) -> Floats:

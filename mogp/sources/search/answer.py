@@ -198,7 +198,7 @@ def _notes(search: Search, review: Review) -> list[str]:
     if odd := int((fit.model.response.oddness > 0.5).sum()):
         notes.append(
             f"The model took {odd} of {wording.count(len(fit.trials), 'training')} for failed "
-            "seeds. The answer is for seeds that do not fail, so test each policy before you use it."
+            "seeds. The answer is for seeds that do not fail, so test each policy before use."
         )
     if review.fresh and review.deterministic:
         notes.append("Every seed gave the same outcomes, so they are taken to be exact.")

@@ -25,7 +25,7 @@ from mogp.sources.search.trials import Trial
 CONVENTIONS = Conventions(origin="your own trainer", episode="training")
 _PLANNED = 3  # margins suit this many confirming trainings, so asking for more keeps the weights
 _FRONT = 512  # weights among which a rule picks
-_CLEARLY = 2.0  # standard deviations
+_CLEARLY, _NARROWLY = 2.0, 0.1  # standard deviations, and a relative amount
 
 
 class Recommendation(NamedTuple):
@@ -71,9 +71,8 @@ class Fit:
             model = model.expecting(self.positions(pending))
         problem = replace(self.problem(self._margins()), model=model)
         if self.aim.goal.any():
-            return self.space.weights(
-                acquisition.most_promising(problem, rng, running=self.positions(pending))[0]
-            )
+            position = acquisition.most_promising(problem, rng, running=self.positions(pending))[0]
+            return self.space.weights(acquisition.unstuck(problem, position))
         if number > 5 and number % 3 == 0 and self.recommendation.weights not in pending:
             return self.recommendation.weights  # the front matters most where the rule picks
         return self.space.weights(acquisition.widest_gap(problem, rng))
@@ -182,9 +181,11 @@ class Fit:
 
     @cached_property
     def _test_noise(self) -> Floats:
-        """Near each bound, the noise of so few test episodes, which needs no repeated trial to see."""
+        """Near each bound, the noise of the test episodes, which one trial is enough to show."""
         model, noises = self.model, np.zeros(len(self.aim.bounds))
-        for at, (requirement, bound) in enumerate(zip(self.criteria.require, self.aim.bounds, strict=True)):
+        for at, (requirement, bound) in enumerate(
+            zip(self.criteria.require, self.aim.bounds, strict=True)
+        ):
             trial = self.trials[abs(model.values[bound.row] - bound.value).argmin()]
             tests = scores(requirement, self.observed([trial]))[:, 0]
             if tests.size > 1:
@@ -198,7 +199,7 @@ class Fit:
         if (model.room(model.warp(model.values)) >= 0).all(axis=0).any():
             return False
         mean, deviation = model.response.predict(closest[None])
-        return bool((model.room(mean) + _CLEARLY * deviation[model.rows] < 0).any())
+        return bool((model.room(mean) + _CLEARLY * deviation[model.rows] < -_NARROWLY).any())
 
 
 def _in_order(found: dict, names: Sequence[str]) -> list:

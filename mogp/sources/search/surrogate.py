@@ -95,7 +95,10 @@ class Surrogate:
         # would shorten the length scales, and leave the model unsure of everything.
         gaps = (warped - warped[:, [self.leader]])[self.used] * aim.goal.any()
         slack = _SLACK**2 * (gaps**2).mean(axis=0)
-        self.response = Response(positions, warped, _trends(terms, aim), slack, self.used)
+        trends = _trends(terms, aim)
+        self.response = Response(positions, warped, trends, slack, self.used)
+        # For each bound, the weights that should help to meet it.
+        self.directions = (self._sides * trends[self.rows] > 0).astype(float)
 
     def room(self, warped: Floats) -> Floats:
         """How far inside each bound some warped measures are: (bounds, points)."""

@@ -55,7 +55,8 @@ def test_earlier_runs_start_a_function(tmp_path):
     "text",
     [
         HEADER + "1,0.05,7,1234.5,0.25\n",
-        "\ufeffMy runs\n\nRun;W speed;Effort weight;Seed;Speed;Energy;Notes\r\n3;1;0,05;7,0;1.234,5;25 %;ok\r\n",
+        "\ufeffMy runs\n\nRun;W speed;Effort weight;Seed;Speed;Energy;Notes\r\n"
+        "3;1;0,05;7,0;1.234,5;25 %;ok\r\n",
         'weight_effort\tseed\tspeed\tenergy\tdate\n5E-02\t7\t"1,234.5"\t.25\t2026-01-02\n',
     ],
 )

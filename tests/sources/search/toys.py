@@ -7,7 +7,7 @@ ASKED = {"start": START, "require": "energy<=4", "maximize": "speed"}
 
 
 def runner(weights, seed, noise=0.02):
-    """It maximises speed - w * speed^2, so speed is 1 / (2 w), up to 10. Energy is 4 at w = 0.25."""
+    """It maximises speed - w * speed^2, so speed is 1 / (2 w), up to 10, and 2 at w = 0.25."""
     speed = min(weights["speed"] / (2 * abs(weights["effort"])), 10)
     luck = np.random.default_rng(seed).lognormal(0, noise, 2)
     return {"speed": speed * luck[0], "energy": speed**2 * luck[1]}
