@@ -81,8 +81,7 @@ class Policy:
 
         `mask` is the environment's own. One that is part of the observation need not be given.
         """
-        masks = self._masks([observation], [mask])
-        (action,) = self._choose(self._rows([observation]), masks, self._vector(weights))
+        (action,) = self._choose([observation], [mask], self._vector(weights))
         return action if self._learner.spec.action_array else int(action)
 
     def action_batch(
@@ -104,7 +103,7 @@ class Policy:
             vectors = self._vector(weights).repeat(count, axis=0)
         else:
             vectors = np.vstack([self._vector(row) for row in table])
-        return self._choose(self._rows(observations), self._masks(observations, masks), vectors)
+        return self._choose(observations, masks, vectors)
 
     def values(self, observation: Any, weights: Weight | None = None) -> ActionValues:
         if not self.actions:
@@ -126,20 +125,25 @@ class Policy:
             weights = np.tile(self._weights, (len(weights), 1))
         return self._learner.act(observations, masks, weights, keys)
 
-    def _choose(self, rows: Floats, masks: Masks, weights: Floats) -> np.ndarray:
-        keys = np.zeros(len(rows), np.uint64)
-        return self._codec.values(self._learner.act(rows, masks, weights, keys))
-
-    def _masks(self, observations: Sequence[Any], masks: Sequence[Any]) -> Masks:
-        allowed = np.ones((len(masks), len(self.actions)), np.int8)
-        for row, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-            if mask is not None or (mask := mask_in(observation)) is not None:
-                allowed[row] = self._codec.allowed(mask)
-                if not allowed[row].any():
+    def _choose(self, observations: Any, masks: Any, weights: Floats) -> np.ndarray:
+        rows = self._rows(observations)
+        allowed = np.ones((len(rows), len(self.actions)), np.int8)
+        for at, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
+            if mask is not None or (mask := self._own_mask(observation, rows[at])) is not None:
+                allowed[at] = self._codec.allowed(mask)
+                if not allowed[at].any():
                     raise InputError("the mask must allow an action")
-            elif self._learner.masked:
-                warnings.warn(_NO_MASK, stacklevel=3)
-        return allowed
+        keys = np.zeros(len(rows), np.uint64)
+        return self._codec.values(self._learner.act(rows, allowed, weights, keys))
+
+    def _own_mask(self, observation: Any, row: Floats) -> Any:
+        """The mask that an observation holds, by name or where training always found it."""
+        columns, named = self._learner.mask_columns, mask_in(observation)
+        if columns and named is None:
+            return self._codec.mask(row[columns[0] :][: len(self.actions)].astype(np.int8))
+        if columns == () and (named is None or self._codec.are_numbers):
+            warnings.warn(_NO_MASK, stacklevel=4)
+        return named
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
         spec = self._learner.spec

@@ -108,9 +108,12 @@ class Contents:
 
 
 def _attributes(value: Any) -> list[tuple[str, Any]]:
+    """In order of name, since a class that was sent to a worker may list them in another."""
     return [
         (f".{name}", part)
-        for name, part in getattr(value, "__dict__", {}).items()
+        for name, part in sorted(
+            getattr(value, "__dict__", {}).items(), key=lambda item: str(item[0])
+        )
         if not re.match(r"_?render|__(?!init__|call__)|_saved_kwargs", name)
     ]
 

@@ -21,7 +21,7 @@ from mogp.core.task import Diagnosis, TaskSpec
 from mogp.envs.batch import GymBatch, Handling
 from mogp.envs.contents import Contents, global_generators, reseed, restoring, states
 from mogp.envs.layers import layers
-from mogp.envs.masks import unmapped_mask
+from mogp.envs.masks import MaskSource, unmapped_mask
 from mogp.envs.observations import merged_columns, widened
 from mogp.envs.traces import Trace, Watched, close_to
 
@@ -237,7 +237,12 @@ class Probe:
 
     def _check_actions(self, trace: Trace) -> None:
         """Refuse a wrapper that is seen to change actions on their way to the mask's layer."""
-        depth = self.handling.mask.depth if self.handling.mask and trace.masked else 0
+        depth, _, converters = (trace.masked and self.handling.mask) or MaskSource()
+        if converters:
+            self._notes.append(
+                f"The action mask is for the actions inside {self._names[converters[0]]}, so mogp "
+                "converts it. A saved policy cannot: give it a mask of the wrapper's own actions."
+            )
         for call, at in itertools.product(trace.calls, range(depth)):
             outer, inner = call[at][:1], call[at + 1][:1]
             if (

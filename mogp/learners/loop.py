@@ -123,7 +123,7 @@ def train(
                 asked = np.tile(weights, (count, 1))
             batch = record(envs, explore or learner.explore, asked, keys, steps, learner.observe)
             learner.learn(batch)
-            learner.masked = learner.masked or not batch.masks.all()
+            learner.mask_columns = _mask_columns(batch, learner.mask_columns)
             learner.episodes += count
             learner.steps += len(batch.actions)
             episodes = None if episodes is None else episodes - count
@@ -134,6 +134,14 @@ def train(
         envs.close()
     learner.finish()
     return capped + capped_in(envs)
+
+
+def _mask_columns(batch: Episodes, known: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    seen, masks, width = batch.observations, batch.masks, batch.masks.shape[1]
+    if known is None and masks.all():
+        return None
+    starts = range(seen.shape[1] - width + 1) if known is None else known
+    return tuple(at for at in starts if np.array_equal(seen[:, at : at + width], masks))
 
 
 def evaluate(

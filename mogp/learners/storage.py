@@ -30,7 +30,7 @@ class _Header(Record):
     reward_factor: PositiveFloat = 1.0  # what its training rewards were multiplied by
     episodes: NonNegativeInt
     steps: NonNegativeInt
-    masked: bool = False
+    mask_columns: tuple[NonNegativeInt, ...] | None = None
 
 
 class Stored(NamedTuple):
@@ -51,7 +51,7 @@ def pack_learner(
         reward_factor=reward_factor,
         episodes=learner.episodes,
         steps=learner.steps,
-        masked=learner.masked,
+        mask_columns=learner.mask_columns,
     )
     return pack_arrays("policy", POLICY_FORMAT, header.model_dump(mode="json"), learner.arrays())
 
@@ -72,7 +72,8 @@ def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Store
     except InputError as error:
         where = source if isinstance(source, Path) else "the policy"
         raise InputError(f"{where} cannot be used: {error}") from error
-    learner.episodes, learner.steps, learner.masked = header.episodes, header.steps, header.masked
+    learner.episodes, learner.steps = header.episodes, header.steps
+    learner.mask_columns = header.mask_columns
     return Stored(learner, weights, header.reward_factor)
 
 

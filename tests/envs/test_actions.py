@@ -179,3 +179,12 @@ def test_a_function_is_evaluated_on_the_environments_own_observations():
 def test_a_functions_illegal_action_is_never_taken(action, message):
     with pytest.raises(mogp.InputError, match=message):
         mogp.evaluate(InInfo, lambda observation, weights: action)
+
+
+def test_a_saved_policy_finds_the_mask_in_a_flattened_observation(tmp_path):
+    def make():
+        return wrappers.FlattenObservation(InObservation())
+
+    mogp.train(make, episodes=40, gamma=0).save(tmp_path / "policy.npz")
+    policy = mogp.load_policy(tmp_path / "policy.npz")
+    assert policy.action([1, 0, 0, 1, 0, 0], 0.9) == 0  # the mask comes first, then the cue
