@@ -43,7 +43,7 @@ figures: .venv/development
 	$(BIN)/python -m benchmarks.readme_figure
 	$(BIN)/python -m benchmarks.tutorial_figures
 	$(BIN)/python -m benchmarks.paper_study
-	$(BIN)/python -m benchmarks.kernel_comparison
+	$(BIN)/python -m benchmarks.kernels.comparison
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.common import real_task
 from benchmarks.dialogue.large_domains import write_table
-from benchmarks.textbook import TextbookLearner
+from benchmarks.kernels.textbook import TextbookLearner
 from mogp.core.policy import Actor
 from mogp.core.weights import default_grid
 from mogp.dialogue.domain_files import load_domain

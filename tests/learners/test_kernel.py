@@ -6,7 +6,7 @@ import torch
 from gpytorch import kernels as gk
 
 import mogp
-from benchmarks.textbook import TextbookLearner, TextbookSettings
+from benchmarks.kernels.textbook import TextbookLearner, TextbookSettings
 from mogp import kernels
 from mogp.api.tasks import resolve_task
 from mogp.kernels import On, SameAction

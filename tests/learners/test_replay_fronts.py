@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 
-from benchmarks.peer_scoring import PROBLEMS, exact_returns, make_task, score
+from benchmarks.environments.scoring import PROBLEMS, exact_returns, make_task, score
 from mogp.core.weights import simplex_lattice
 from mogp.learners.loop import evaluate, train
 from mogp.learners.replay.learner import ReplayLearner, ReplaySettings

@@ -1,6 +1,6 @@
 """The named kernels side by side, and whether fitting one helps. Writes figures/kernels.png.
 
-python -m benchmarks.kernel_comparison
+python -m benchmarks.kernels.comparison
 """
 
 import functools
@@ -23,7 +23,7 @@ from mogp.report.figures.style import MUTED, PENS, Picture, drawing
 
 DOMAIN, SEEDS, EPISODES, TESTS = "CamRestaurants", range(4), 3000, 300
 GRID = default_grid(2)
-FIGURE = Path(__file__).parents[1] / "figures" / "kernels.png"
+FIGURE = Path(__file__).parents[2] / "figures" / "kernels.png"
 
 
 class Variant(NamedTuple):

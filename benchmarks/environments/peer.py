@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.peer_scoring import PROBLEMS, make_task, score
+from benchmarks.environments.scoring import PROBLEMS, make_task, score
 from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 Row = dict[str, Any]
 
 
@@ -47,7 +47,7 @@ def peer_rows(folder: Path, seeds: int) -> Iterator[Row]:
     for packages in (["torch==2.13.0"], ["morl-baselines==1.3.0", "-e", ROOT]):
         subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
     one_thread = os.environ | {"OMP_NUM_THREADS": "1", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
-    command = [python, "-m", "benchmarks.peer_agents", str(seeds)]
+    command = [python, "-m", "benchmarks.environments.peer_agents", str(seeds)]
     with subprocess.Popen(command, cwd=ROOT, env=one_thread, stdout=subprocess.PIPE) as peer:
         yield from map(json.loads, peer.stdout or ())
     if peer.returncode:

@@ -1,4 +1,4 @@
-"""Trains morl-baselines' agents for `benchmarks.peer`, and prints a JSON line for each run."""
+"""Trains morl-baselines' agents for `peer.py`, and prints a JSON line for each run."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ import torch
 from morl_baselines.multi_policy.envelope.envelope import Envelope
 from morl_baselines.multi_policy.multi_policy_moqlearning.mp_mo_q_learning import MPMOQLearning
 
-from benchmarks.peer_scoring import DIALOGUE, PROBLEMS, make_task, score
+from benchmarks.environments.scoring import DIALOGUE, PROBLEMS, make_task, score
 
 
 class Run(NamedTuple):

@@ -1,6 +1,6 @@
 """Whether `replay` gains from more data on continuous observations, with and without its trace.
 
-python -m benchmarks.replay_data [SEEDS]
+python -m benchmarks.environments.replay_data [SEEDS]
 """
 
 import sys
@@ -12,12 +12,11 @@ from gymnasium.envs.classic_control import CartPoleEnv, PendulumEnv
 from gymnasium.spaces import Discrete
 from gymnasium.wrappers import TimeLimit
 
+from benchmarks.common import markdown
 from mogp.core.weights import default_grid
 from mogp.envs.task import gym_task
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
-from mogp.report.table import Table
-from mogp.report.terminal import print_table
 
 
 class RestingCart(CartPoleEnv):
@@ -74,8 +73,8 @@ def main(seeds: int) -> None:
         found = np.array([utilities(source, budgets, seed) for seed in range(seeds)])
         for budget, pair in zip(budgets, found.transpose(1, 2, 0), strict=True):
             cells = [f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for each in pair]
-            rows.append([name, budget, *cells])
-    print_table(Table(["Task", "Steps", "Without the trace", "With it"], rows))
+            rows.append([name, f"{budget:,}", *cells])
+    print(markdown(["Task", "Steps", "Without the trace", "With it"], rows))
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ class _NoMasks(VectorWrapper):
         return *result[:-1], {"action_mask": np.ones_like(result[-1]["action_mask"])}
 
 
-class _UnmaskedTask:
+class _UnmaskedTask(Task):
     """The peer cannot use masks, so mogp goes without them too."""
 
     def __init__(self, task: Task) -> None:
