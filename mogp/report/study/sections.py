@@ -57,6 +57,7 @@ def study_report(study: StudyResult) -> Report:
         verdict=None,
         lead=[
             *(f"{_tally(study, variant)}." for variant in both[1:]),
+            *(["More --seeds would decide more of them."] if _undecided(study) else []),
             " ".join(["This repeats the study of Ultes et al. (2017).", *map(_picks, both)]),
             _HANG_UP,
             *map(Caution, study.notes),
@@ -88,6 +89,10 @@ def _tally(study: StudyResult, variant: Variant) -> str:
     counts = [f"{count} {name}" for name, count in findings.most_common()]
     claims = wording.count(findings.total(), "claim")
     return f"The paper's {claims}, {variant.label}: {wording.listing(counts or ['none judged'])}"
+
+
+def _undecided(study: StudyResult) -> bool:
+    return any(finding(claim) == "too noisy to tell" for claim in study.claims)
 
 
 def _picks(variant: Variant) -> str:

@@ -106,16 +106,18 @@ def _plateau(domains: Domains) -> _Judgement:
         against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
         against += [_above(change, _LEVEL) for change in changes]
         tests.append(_Test(max(needed), _any_of(against)))
-        rises.append(rise.mean())
+        rises.append(_mean(rise))
         falls.append(each.curve.mean(axis=(0, 2)).max() - last.mean())
+    risen = sum(p < SIGNIFICANCE for p in holm([_above(rise, 0) for rise in rises]))
     return _across(
         domains,
         tests,
         exceptions=0,
         shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points,",
         opposite="it is flat, still climbs or falls again",
-        figures=f"From the lowest weight to the highest it changes by {_points(rises)}, and it "
-        f"ends {_points(falls, sign='')} below its peak.",
+        figures=f"The rise alone is shown in {risen}: from the lowest weight to the highest, "
+        f"success changes by {_points(rise.mean for rise in rises)}. It ends "
+        f"{_points(falls, sign='')} below its peak.",
     )
 
 

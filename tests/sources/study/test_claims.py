@@ -55,6 +55,11 @@ def test_a_large_gain_on_two_seeds_is_not_contradicted():
     assert f"{100 * (uneven.chosen.mean() - 0.35):+.1f} points" in gain.evidence
 
 
+def test_a_hump_is_said_to_rise_and_a_flat_curve_is_not():
+    assert "rise alone is shown in 2:" in claims(CASES["A hump"][2])[PLATEAU].evidence
+    assert "rise alone is shown in 0:" in claims(CASES["A flat curve"][2])[PLATEAU].evidence
+
+
 def test_one_seed_tells_nothing():
     domains = TRUE.draw(np.random.default_rng(0), 1, 2)
     assert {claim.finding for claim in judge_claims(domains, True)} == {NOISY}
