@@ -42,7 +42,7 @@ calibration: .venv/development
 figures: .venv/development
 	$(BIN)/python -m benchmarks.readme_figure
 	$(BIN)/python -m benchmarks.tutorial_figures
-	$(BIN)/python -m benchmarks.paper_study
+	$(BIN)/python -m benchmarks.study.figures
 	$(BIN)/python -m benchmarks.kernels.comparison
 
 $(BIN)/python:

@@ -20,7 +20,7 @@ from mogp.sources.study.results import Claim, ClaimVerdict, Finding
 _GRID_STEP = 0.1
 # As shares of dialogues that succeed:
 _NEGLIGIBLE = 0.01  # a smaller gain is no gain
-_LEVEL = 0.05  # a plateau rises or falls by less than this
+_LEVEL = 0.05  # a plateau rises or falls by less than this, or than a fifth of the whole rise
 _RESEMBLANCE = 0.1  # the mean gap within which two curves agree
 
 
@@ -58,17 +58,11 @@ class _Test(NamedTuple):
 
 
 def judge_claims(domains: Domains, hang_up: bool) -> list[Claim]:
-    tests = {
-        "Success rises to a plateau": _plateau,
-        "The balance depends on the domain": _domain_dependence,
-        "Multi- and single-objective curves agree": _agreement,
-        "The chosen balance raises success": _gain,
-    }
-    if len(domains) == 1:
-        del tests["The balance depends on the domain"]
     one_seed = _Judgement("too noisy to tell", "One seed cannot show how much trainings differ.")
     claims = []
-    for name, test in tests.items():
+    for name, test in CLAIMS.items():
+        if test is _domain_dependence and len(domains) == 1:
+            continue
         finding, evidence, somewhere = test(domains) if _has_seeds(domains) else one_seed
         undecided = finding == "too noisy to tell"
         unproven: ClaimVerdict = "holds in part" if undecided and somewhere else "does not hold"
@@ -99,12 +93,11 @@ def _plateau(domains: Domains) -> _Judgement:
         *earlier, last = np.moveaxis(each.curve, 1, 0)
         rise, last_step = last - earlier[0], last - earlier[-1]
         slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
-        # The last step up, and the fall from each other weight to the last.
-        changes = [_mean(last_step), *(_mean(success - last) for success in earlier)]
+        level, drops = max(_LEVEL, rise.mean() / 5), [_mean(each - last) for each in earlier]
         needed = [_above(_mean(rise), 0), _above(slowing, 0)]
-        needed += [_below(change, _LEVEL) for change in changes]
+        needed += [_below(change, level) for change in (_mean(last - earlier[-2]), *drops)]
         against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
-        against += [_above(change, _LEVEL) for change in changes]
+        against += [_above(_mean(last_step), _LEVEL), *(_above(drop, level) for drop in drops)]
         tests.append(_Test(max(needed), _any_of(against)))
         rises.append(_mean(rise))
         falls.append(each.curve.mean(axis=(0, 2)).max() - last.mean())
@@ -113,7 +106,8 @@ def _plateau(domains: Domains) -> _Judgement:
         domains,
         tests,
         exceptions=0,
-        shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points,",
+        shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points or a fifth of that "
+        "rise,",
         opposite="it is flat, still climbs or falls again",
         figures=f"The rise alone is shown in {risen}: from the lowest weight to the highest, "
         f"success changes by {_points(rise.mean for rise in rises)}. It ends "
@@ -185,6 +179,14 @@ def _gain(domains: Domains) -> _Judgement:
         f"standard balance, and by {_points(each['control'].mean for each in gains)} from the "
         "control, which has the standard ratio at the chosen success reward.",
     )
+
+
+CLAIMS = {
+    "Success rises to a plateau": _plateau,
+    "The balance depends on the domain": _domain_dependence,
+    "Multi- and single-objective curves agree": _agreement,
+    "The chosen balance raises success": _gain,
+}
 
 
 def _across(

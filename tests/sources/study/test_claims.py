@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.paper_claims import AGREEMENT, CASES, DEPENDENCE, GAIN, PLATEAU, TRUE
+from benchmarks.study.claims import AGREEMENT, CASES, DEPENDENCE, GAIN, PLATEAU, TRUE
 from mogp.sources.study.claims import corrected_gains, judge_claims
 
 NOISY = "too noisy to tell"

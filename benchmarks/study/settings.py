@@ -1,6 +1,6 @@
 """What the batch size and the number of beliefs kept per slot cost the paper's learner.
 
-python -m benchmarks.paper_settings
+python -m benchmarks.study.settings
 """
 
 import numpy as np

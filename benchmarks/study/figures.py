@@ -1,6 +1,6 @@
 """The study on PyDial's real domains: remakes `figures/study-*.png`, and prints its tables.
 
-python -m benchmarks.paper_study [--out DIR] [--jobs N]
+python -m benchmarks.study.figures [--out DIR] [--jobs N]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from pathlib import Path
 import mogp
 from benchmarks.common import real_path
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 FIGURES = ("figure1", "figure1-no-hang-up", "figure2", "domain-size", "error-rates")
 
 

@@ -1,6 +1,6 @@
 """How often the study's findings are wrong, on synthetic successes whose truth is known.
 
-python -m benchmarks.paper_claims
+python -m benchmarks.study.claims
 """
 
 from collections import Counter
@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.common import markdown
-from mogp.sources.study.claims import Successes, judge_claims
+from mogp.sources.study.claims import CLAIMS, Successes
 from mogp.sources.study.published import DOMAINS
 
-STUDIES, DIALOGUES = 200, 300
+STUDIES, DIALOGUES = 100, 300
 SEED_NOISE = 0.02  # the deviation of a trained policy's true success rate
 FINDINGS = ("supported", "contradicted", "too noisy to tell")
 PLATEAU, DEPENDENCE, AGREEMENT, GAIN = range(4)
@@ -71,10 +71,10 @@ CASES = {
 def main() -> None:
     rows = []
     for name, (claim, is_true, truth) in CASES.items():
-        rng, cells = np.random.default_rng(0), []
+        rng, cells, judge = np.random.default_rng(1), [], list(CLAIMS.values())[claim]
         for seeds, domains in ((5, 6), (2, 2)):
             studies = (truth.draw(rng, seeds, domains) for _ in range(STUDIES))
-            found = Counter(judge_claims(study, True)[claim].finding for study in studies)
+            found = Counter(judge(study).finding for study in studies)
             cells.append(" / ".join(f"{100 * found[each] / STUDIES:g}" for each in FINDINGS))
         rows.append([name, "true" if is_true else "false", *cells])
     print(markdown(["Truth", "The claim is", "5 seeds, 6 domains", "2 seeds, 2 domains"], rows))
