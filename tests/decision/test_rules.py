@@ -143,6 +143,17 @@ def test_the_knee_takes_the_middle_of_equal_weights(exact_sweep):
     assert choose(exact_sweep(simplex_lattice(2, 5), returns)).weights == (0.4, 0.6)
 
 
+def test_a_knee_at_a_cliff_gives_way_to_a_point_as_good_with_a_margin(exact_sweep):
+    # Heights are 1.6 at a weight of 0.3, then 1.58 and 1.57; just below 0.3, only 1.
+    front = [(0, 1), (0, 1), (0.7, 0.9), (0.72, 0.86), (0.75, 0.82), *[(1, 0)] * 4]
+    sweep = exact_sweep(simplex_lattice(2, 10)[1:-1], front)
+    ladder = sweep.merged(exact_sweep([(0.28, 0.72)], [(0, 1)]))
+    choice = decide(Evidence(sweep, sweep, ladder), make_criteria(sweep.objectives))
+    assert (choice.range.low[0], choice.weights[0], choice.range.high[0]) == (0.3, 0.4, 0.5)
+    assert "about as good as those at which the front bends most" in choice.message
+    assert choose(sweep).weights[0] == 0.3  # with no ladder, the edge is unknown
+
+
 def test_the_knee_on_noisy_curves(dialogue_sweep):
     random, criteria = np.random.default_rng(3), make_criteria(DIALOGUE, rule="knee")
     bent = ([0, 0.4, 0.8, 0.85, 0.9, 0.95], [1, 2, 3, 6, 9, 12])

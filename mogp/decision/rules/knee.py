@@ -6,7 +6,8 @@ from typing import NamedTuple
 import moocore
 import numpy as np
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.weights import log_odds
 from mogp.decision import wording
 from mogp.decision.findings import Cure
 from mogp.decision.results import Status
@@ -21,7 +22,7 @@ from mogp.decision.rules.base import (
     spans,
     success_unit,
 )
-from mogp.decision.rules.plateau import TOLERANCE
+from mogp.decision.rules.plateau import MARGIN, TOLERANCE
 from mogp.decision.statistics import over_units
 
 _BEND = 0.05  # how far, in shares of each objective's range, a knee must stand off a flat front
@@ -40,10 +41,12 @@ class Knee(Rule):
             return Pick(self.most_central(rows, shares[rows].sum(axis=1)), "flat")
         heights = shares[rows] @ _plane(shares[rows])
         status: Status = "chosen" if heights.max() >= 1 + _BEND else "no_knee"
-        if not self._keeps_success(status):
-            merits = heights if status == "chosen" else shares[rows].min(axis=1)
-            return Pick(self.most_central(rows, merits), status)
-        top = self._lost_success(means, rows)[rows] <= 1
+        if self._keeps_success(status):
+            top = self._lost_success(means, rows)[rows] <= 1
+        elif status == "chosen":
+            top = self._well_inside(rows, shares @ _plane(shares[rows]))
+        else:
+            return Pick(self.most_central(rows, shares[rows].min(axis=1)), status)
         return Pick(self.most_central(rows[top], heights[top]), status)
 
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
@@ -51,10 +54,9 @@ class Knee(Rule):
             return super().shortfalls(means, pick)
         rows, shares = self._front(means, np.flatnonzero(self.allowed(means)[self.curve]))
         heights = shares @ _plane(shares[rows])
-        lower = (heights[pick.row] - heights) / MATERIAL
-        if self._keeps_success(pick.status):
-            return np.maximum(lower, self._lost_success(means, rows))
-        return lower
+        if not self._keeps_success(pick.status):
+            return (heights[rows].max() - heights) / MATERIAL
+        return np.maximum((heights[pick.row] - heights) / MATERIAL, self._lost_success(means, rows))
 
     def describe(self, pick: Pick) -> Explanation:
         return self.within_limits(self._describe(pick))
@@ -63,6 +65,11 @@ class Knee(Rule):
         assert pick.row is not None
         where = f"{self.evidence.spell(self.sweep.grid[pick.row])} ({self.outcomes(pick.row)})"
         if pick.status == "chosen":
+            if self.shortfalls(self.means, pick)[pick.row] > TIE:
+                return Explanation(
+                    f"The weights {where} are about as good as those at which the front bends "
+                    "most, and lie further from any that are not."
+                )
             return Explanation(
                 f"The front bends most at the weights {where}: past them, gains cost more."
             )
@@ -93,6 +100,20 @@ class Knee(Rule):
         if gains.shape[1] > 1:
             rows = rows[moocore.is_nondominated(gains[rows], maximise=True, keep_weakly=True)]
         return _Front(rows, (gains - gains[rows].min(axis=0)) / spans(gains[rows]))
+
+    def _well_inside(self, rows: Ints, heights: Floats) -> Bools:
+        """Of the rows as good as the best, those with a margin from the rest, or the most there is.
+
+        Only a ladder shows where the edges are.
+        """
+        good = heights >= heights[rows].max() - MATERIAL
+        if not self.evidence.ladder:
+            return good[rows]
+        odds = log_odds(self.tested.grid[:, 0])
+        room = np.abs(odds[rows[good[rows]], None] - odds[~good])
+        margins = np.full(len(rows), -1.0)
+        margins[good[rows]] = room.min(axis=1, initial=np.log(MARGIN))
+        return margins >= margins.max() - TIE
 
     def _keeps_success(self, status: Status) -> bool:
         """Halfway between giving up and succeeding is nobody's wish."""
