@@ -11,7 +11,9 @@ from .api.offline import offline
 from .api.policies import Policy, load_policy
 from .api.study import study
 from .api.training import train
-from .api.tune import Tuner, tune
+from .api.tuning.result import Tuning
+from .api.tuning.tune import tune
+from .api.tuning.tuner import Tuner
 from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.transcript import Objective, Transcript
@@ -30,6 +32,7 @@ __all__ = [
     "TablePolicy",
     "Transcript",
     "Tuner",
+    "Tuning",
     "balance",
     "check",
     "choose",

@@ -3,16 +3,17 @@
 python -m benchmarks.tune.speed
 """
 
+import importlib
 import time
 
 import numpy as np
 
 from benchmarks.tune.trainers import Regulator
-from mogp.api.tune import Tuner
+from mogp import Tuner
 
 
 def main() -> None:
-    import mogp.gp.response  # noqa: F401 (the import is paid once, and is not what is measured)
+    importlib.import_module("mogp.gp.response")  # paid once, and not what is measured
 
     trainer, rng = Regulator(12, 0), np.random.default_rng(0)
     start = dict.fromkeys(trainer.terms, 1.0)

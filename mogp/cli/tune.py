@@ -81,7 +81,7 @@ def tune(
     force: flags.Force = False,
 ) -> None:
     """Find reward weights for your own trainer, in a dozen trainings."""
-    from mogp.api.tune import tune
+    from mogp.api.tuning.tune import tune
     from mogp.report.search import tune_report
     from mogp.report.terminal import print_text
     from mogp.report.writer import print_report

@@ -39,8 +39,10 @@ def outcome_of(trial: Trial, name: str) -> float | None:
 def trials_chart(result: TuneResult, measures: Sequence[Measure]) -> Chart:
     painters = [partial(_order_panel, result=result, measure=each) for each in measures]
     caption = "Each mark is one training."
-    layout = {"panel": (3.5, 2.4), "columns": 2 if len(measures) == 4 else 3}
-    return Chart("trials", "The trials, in order", painters, caption, _keys(result), **layout)
+    title, columns = "The trials, in order", 2 if len(measures) == 4 else 3
+    return Chart(
+        "trials", title, painters, caption, _keys(result), panel=(3.5, 2.4), columns=columns
+    )
 
 
 def effects_charts(result: TuneResult, measures: Sequence[Measure]) -> list[Chart]:

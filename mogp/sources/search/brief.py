@@ -53,6 +53,17 @@ class Brief:
         if tails and self.episodes and self.confirm:
             require_enough_tests(self.asked, self.confirm, self.episodes)
 
+    @property
+    def flags(self) -> dict[str, object]:
+        """The options that repeat it."""
+        rest = ("objectives", "costs", "trials", "confirm", "seed")
+        return {**self.space.flags, **self.options, **{name: getattr(self, name) for name in rest}}
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """Trials stay good whatever is asked of them, so budgets, ranges and criteria may vary."""
+        return {"command": "tune", "start": list(self.space.start.items()), "seed": self.seed}
+
     @cached_property
     def asked(self) -> Criteria:
         """The criteria as far as they can be read when any name may be an outcome's."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -58,7 +57,7 @@ class Review:
     @property
     def collapsed(self) -> list[Trial]:
         """Failed seeds are counted, and not averaged over. If half fail, it is the weights."""
-        bad = list(compress(self.fresh, self._far_worse.any(axis=0))) if self.fresh else []
+        bad = [trial for at, trial in enumerate(self.fresh) if self._far_worse[:, at].any()]
         return bad if 2 * len(bad) < len(self.fresh) else []
 
     @property

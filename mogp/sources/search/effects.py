@@ -19,7 +19,7 @@ _NEARBY, _MUCH = 0.5, 0.2
 
 def effects(fit: Fit, centre: Floats) -> tuple[Effect, ...]:
     low, high = fit.space.box
-    return tuple(_effect(fit, centre, axis) for axis in np.flatnonzero(low < high))
+    return tuple(_effect(fit, centre, axis) for axis in np.flatnonzero(low < high).tolist())
 
 
 def relaxations(fit: Fit) -> tuple[Relaxation, ...]:
@@ -42,11 +42,12 @@ def relaxations(fit: Fit) -> tuple[Relaxation, ...]:
 def _effect(fit: Fit, centre: Floats, axis: int) -> Effect:
     def line(low: float, high: float) -> Floats:
         positions = np.tile(centre, (_POINTS, 1))
-        positions[:, axis] = np.linspace(*np.clip([low, high], *ends), _POINTS)
+        positions[:, axis] = np.linspace(np.clip(low, *ends), np.clip(high, *ends), _POINTS)
         return positions
 
     model, names, term = fit.model, fit.outcomes.names, fit.space.terms[axis + 1]
-    start, here, ends = fit.space.start[term], centre[axis], [end[axis] for end in fit.space.box]
+    box = fit.space.box
+    start, here, ends = fit.space.start[term], centre[axis], (box[0][axis], box[1][axis])
     least, most = model.positions[:, axis].min(), model.positions[:, axis].max()
     evidence, tried = model.response.relevance(axis), line(least, most)
     change, deviation = model.response.change(centre, tried)

@@ -5,15 +5,17 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from mogp.core.errors import InputError
 from mogp.runs.folder import RunFolder, open_run, read_json
 from mogp.runs.jobs import Files, Job
 from mogp.runs.workers import open_workers
+from mogp.sources.search.brief import Brief
 from mogp.sources.search.search import Search
 from mogp.sources.search.trainers.base import Logs, Trainer, TrainingError
 from mogp.sources.search.trainers.process import last_lines, tail
@@ -23,6 +25,7 @@ _FOLDER = "trials"
 _PATIENCE = 3  # trials that may fail before any has finished
 _TRACEBACK = 15  # lines
 
+File: TypeAlias = str | PathLike[str]
 # Runs some trials side by side, and hands over each one as it ends.
 Runner: TypeAlias = Callable[[Sequence[Trial], RunFolder, Callable[[Trial], None]], None]
 
@@ -38,12 +41,17 @@ def store(trial: Trial, folder: RunFolder) -> None:
 
 
 @contextmanager
-def open_search(path: Path, identity: Mapping[str, Any], force: bool) -> Iterator[RunFolder]:
+def open_search(
+    out: File | None, brief: Brief, trainer: Mapping[str, object], force: bool
+) -> Iterator[RunFolder]:
     """If every trial there failed, there is nothing to keep, and a mended trainer starts anew."""
-    trials = [] if force else stored_trials(path)
-    futile = bool(trials) and all(trial.failure for trial in trials)
-    with open_run(path, identity, force=force or futile) as folder:
-        yield folder
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        trials = [] if force else stored_trials(path)
+        futile = bool(trials) and all(trial.failure for trial in trials)
+        yield stack.enter_context(
+            open_run(path, brief.identity | {**trainer}, force=force or futile)
+        )
 
 
 def carry_on(

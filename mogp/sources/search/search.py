@@ -55,7 +55,7 @@ class Search:
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` new trials. None if the search is over, or must wait for those pending."""
-        asked = []
+        asked: list[Trial] = []
         with threadpool_limits(1):
             while len(asked) < count and (trial := self._next()):
                 asked.append(trial)

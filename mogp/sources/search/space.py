@@ -12,6 +12,10 @@ from mogp.core.errors import InputError
 from mogp.core.tables import column_key
 
 Weights: TypeAlias = dict[str, float]
+# As a user gives them. Text is as on the command line: `a=1,b=0.1`, `a,b` and `b=0.01:1`.
+Start: TypeAlias = str | Sequence[str] | Mapping[str, float]
+Names: TypeAlias = str | Sequence[str] | None
+Ranges: TypeAlias = Names | Mapping[str, Sequence[float]]
 
 DECADES, MOST_TERMS = 3, 12
 PLACEHOLDERS = ("seed", "out")  # of a command, beside the terms
@@ -39,6 +43,20 @@ class Space:
         ]
         low, high = np.array(ends).T
         return low, high
+
+    @property
+    def flags(self) -> dict[str, list[str]]:
+        """The options that repeat it."""
+        moving = {term: ends for term, ends in self.ranges.items() if ends[0] != ends[1]}
+        return {
+            "start": [f"{term}={weight!r}" for term, weight in self.start.items()],
+            "range": [
+                f"{term}={ends[0]!r}:{ends[1]!r}"
+                for term, ends in moving.items()
+                if ends != _around(self.start[term], 10**DECADES)
+            ],
+            "fixed": [term for term in self.ranges if term not in moving],
+        }
 
     def weights(self, position: Floats) -> Weights:
         weights = dict(self.start)
@@ -71,12 +89,7 @@ class Space:
         return found
 
 
-def make_space(
-    start: str | Sequence[str] | Mapping[str, float],
-    ranges: str | Sequence[str] | Mapping[str, Sequence[float]] | None = None,
-    fixed: str | Sequence[str] | None = None,
-) -> Space:
-    """Check a user's options. Text is as on the command line: `a=1,b=0.1` and `b=0.01:1`."""
+def make_space(start: Start, ranges: Ranges = None, fixed: Names = None) -> Space:
     weights = {
         term: _number(value, f"the start of {term}")
         for term, value in _pairs(start, "--start speed=1,effort=0.01")
@@ -92,10 +105,7 @@ def make_space(
             f"{zero[0]} cannot start at 0, since weights are searched by factors of their start: "
             "give it a small weight, or leave it out"
         )
-    limits = {}
-    for term in others:
-        factor = 1 if term in held else 10**DECADES
-        limits[term] = _tidy(weights[term] / factor), _tidy(weights[term] * factor)
+    limits = {term: _around(weights[term], 1 if term in held else 10**DECADES) for term in others}
     for name, ends in _pairs(ranges or {}, "--range effort=0.001:0.1"):
         if (term := _term(name, weights)) == first or term in held:
             why = "is the first term, which keeps its weight" if term == first else "is fixed"
@@ -108,18 +118,18 @@ def make_space(
     return Space(weights, limits)
 
 
-def names(given: str | Iterable[str] | None) -> list[str]:
+def names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     """The entries of an option that may be repeated, or separated by commas."""
     texts = [given] if isinstance(given, str) else given or ()
-    return [part.strip() for text in texts for part in text.split(",") if part.strip()]
+    return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())
 
 
 def spell(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{term}={weight:.12g}" for term, weight in weights.items())
 
 
-def _tidy(weight: float) -> float:
-    return float(f"{weight:.15g}")
+def _around(weight: float, factor: int) -> tuple[float, float]:
+    return float(f"{weight / factor:.15g}"), float(f"{weight * factor:.15g}")
 
 
 def _pairs(given: str | Sequence[str] | Mapping[str, Any], example: str) -> list[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +39,8 @@ def read_runs(path: Path, brief: Brief) -> Runs:
     outcomes = _outcome_columns(table, brief, path, set(weights.values()))
     numbers = _Numbers(path, table.rows, [*weights.values(), *outcomes.values()])
     trials: list[Trial] = []
-    notes, lines = [], {}
+    notes: list[str] = []
+    lines: dict[tuple[float | None, ...], int] = {}
     for row in table.rows:
         given = {term: numbers.read(row, column) for term, column in weights.items()}
         trial = Trial(
@@ -59,6 +61,13 @@ def read_runs(path: Path, brief: Brief) -> Runs:
         else:
             trials.append(trial)
     return Runs(trials, notes)
+
+
+def earlier_runs(path: str | PathLike[str] | None, brief: Brief) -> Runs:
+    """The runs that have ended, as the start of a search that trains for itself."""
+    runs, notes = ([], []) if path is None else read_runs(Path(path), brief)
+    ended = [run.model_copy(update={"stage": "earlier"}) for run in runs if not run.pending]
+    return Runs(ended, notes)
 
 
 def _read(path: Path, brief: Brief) -> CsvTable:

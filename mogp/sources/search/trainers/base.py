@@ -23,5 +23,16 @@ class StoppedError(Exception):
 
 
 class Trainer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def code(self) -> str:
+        """A digest of its source, to notice an edit."""
+
+    @property
+    def seeded(self) -> bool:
+        """Whether it is given each trial's seed."""
+
     def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
         """Train, and return the outcomes. Give up soon after `stopped` turns true."""

@@ -28,6 +28,10 @@ class Command:
     timeout: float | None = None
 
     @property
+    def name(self) -> str:
+        return shlex.join(self.arguments)
+
+    @property
     def placeholders(self) -> set[str]:
         return {
             found[2] for each in self.arguments for found in _PLACEHOLDER.finditer(each) if found[2]

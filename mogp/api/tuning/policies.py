@@ -2,21 +2,38 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mogp.api.evaluation import subject_of
+from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.errors import InputError
 from mogp.core.task import Task
+from mogp.decision.criteria import make_criteria
+from mogp.decision.requirements import find_objective
 from mogp.learners import loop
-from mogp.sources.search.trainers.function import Train
+from mogp.sources.search.brief import Brief
+from mogp.sources.search.trainers.function import Function, Train
 from mogp.sources.search.trials import Tested
 
 
+def testing_on(name: TaskName, function: Function, brief: Brief) -> tuple[Brief, Function]:
+    """The task's objectives are the outcomes, so their names and directions are known at once."""
+    assert brief.episodes is not None
+    options = TaskOptions(objectives=brief.objectives) if brief.objectives else TaskOptions()
+    task = resolve_task(name, **options)
+    known = task.spec.objectives
+    make_criteria(known, **brief.options)
+    costs = [each for each, scale in zip(known.names, known.scales, strict=True) if scale < 0]
+    costs += [find_objective(each, known) for each in brief.costs]
+    train = _TrainAndTest(function.train, task, brief.episodes)
+    return replace(brief, costs=tuple(costs)), replace(function, train=train)
+
+
 @dataclass(frozen=True)
-class TrainAndTest:
+class _TrainAndTest:
     """Each seed has test episodes of its own, so that fresh trainings are wholly fresh."""
 
     train: Train
