@@ -8,11 +8,12 @@ import tempfile
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.calibration import tune
 from benchmarks.calibration.cases import CASES
+from benchmarks.calibration.scoring import REGRET, Audit
 from benchmarks.calibration.tabular import Tabular
 from benchmarks.common import markdown, run_all
 from mogp.api.running import Execution, carry_out
@@ -24,15 +25,6 @@ from mogp.decision.results import Requirement
 from mogp.learners.storage import unpack_learner
 from mogp.sources.sweep.plan import Budget, Plan
 from mogp.sources.sweep.procedure import balance_procedure
-
-REGRET = 0.1  # of what is truly at stake at the chosen weights
-
-
-class Audit(NamedTuple):
-    verdict: str
-    wrong: bool  # whatever the verdict
-    covered: float  # the share of the curve's 95% intervals that hold the true mean
-    failed: list[str]
 
 
 def audit(name: str, seed: int) -> Audit:
@@ -83,7 +75,7 @@ def _regret(task: Tabular, weights: Floats, means: Floats) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("cases", nargs="*", default=[*CASES, *tune.CASES])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
@@ -92,12 +84,13 @@ def main() -> None:
     print(markdown([*header, "Commonest doubt"], []), end="")
     for name in given.cases:
         seeds = range(given.first_seed, given.first_seed + given.runs)
-        audits = run_all(audit, [(name, seed) for seed in seeds], given.jobs)
+        case, check = (CASES[name], audit) if name in CASES else (tune.CASES[name], tune.audit)
+        audits = run_all(check, [(name, seed) for seed in seeds], given.jobs)
         supported = np.array([each.verdict == "supported" for each in audits])
         wrong = np.array([each.wrong for each in audits])
         shares = (wrong, supported, supported & wrong, [each.covered for each in audits])
         doubts = Counter(failed for each in audits for failed in each.failed).most_common(2)
-        row = [name, CASES[name].kind, *(f"{np.mean(share):.1%}" for share in shares)]
+        row = [name, case.kind, *(f"{np.mean(share):.1%}" for share in shares)]
         row.append(", ".join(f"{doubt} ({count})" for doubt, count in doubts))
         print(f"| {' | '.join(row)} |", flush=True)
 

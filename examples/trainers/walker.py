@@ -1,8 +1,8 @@
-"""Find reward weights for a trainer of your own. This one is a stand-in that takes no time."""
+"""A synthetic stand-in for your training script, which takes no time. docs/tune.md runs it."""
 
+import argparse
+import json
 import random
-
-import mogp
 
 
 def train(weights: dict[str, float], seed: int) -> dict[str, float]:
@@ -17,11 +17,10 @@ def train(weights: dict[str, float], seed: int) -> dict[str, float]:
     }
 
 
-result = mogp.tune(
-    train,
-    start={"forward": 1, "torque": 0.01, "upright": 0.1},
-    require=["falls<=0.05", "energy<=2"],
-    maximize="speed",
-)
-print(result)
-print(result.choice.rewards)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    for term in ("forward", "torque", "upright"):
+        parser.add_argument(f"--{term}", type=float, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    given = vars(parser.parse_args())
+    print(json.dumps(train(given, given.pop("seed"))))  # the last line of output is the outcomes
