@@ -1,4 +1,4 @@
-"""One measurement of speed and memory, in a process of its own. `performance` calls this."""
+"""One measurement of speed and memory, in a process of its own. `throughput` calls this."""
 
 import json
 import resource
