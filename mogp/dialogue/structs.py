@@ -1,5 +1,6 @@
 """Fixed-size records that compiled code can edit in place, declared as annotated classes."""
 
+from operator import itemgetter
 from typing import Annotated, ClassVar, Protocol, TypeVar, cast, get_args, get_origin
 
 import numpy as np
@@ -16,13 +17,18 @@ class Struct:
     """
 
     dtype: ClassVar[np.dtype]
+    scalar: ClassVar[type]  # of one record; pickle looks for it here
 
     def __init_subclass__(cls) -> None:
         formats = [_dtype(annotation) for annotation in cls.__annotations__.values()]
-        # np.record forgets its fields' alignment, so give each field whole 8-byte words.
+        # Give each field whole 8-byte words, so that all are aligned however records nest.
         ends = np.cumsum([-(-field.itemsize // 8) * 8 for field in formats]).tolist()
         layout = {"names": [*cls.__annotations__], "formats": formats, "offsets": [0, *ends[:-1]]}
-        cls.dtype = np.dtype((np.record, layout | {"itemsize": ends[-1]}))
+        # np.record would do, but its attributes take five times as long as properties.
+        fields = {name: _field(name) for name in cls.__annotations__}
+        address = {"__module__": cls.__module__, "__qualname__": f"{cls.__name__}.scalar"}
+        cls.scalar = type(cls.__name__, (np.void,), {**fields, **address})
+        cls.dtype = np.dtype((cls.scalar, layout | {"itemsize": ends[-1]}))
 
 
 StructT = TypeVar("StructT", bound=Struct)
@@ -46,7 +52,11 @@ def new(kind: type[StructT]) -> StructT:
 
 def boxed(record: StructT) -> Array[StructT]:
     """An array of one record, which is quicker to pass to compiled code than the record."""
-    return cast(Array[StructT], np.array([record]))
+    return cast(Array[StructT], np.array([record], record.dtype))
+
+
+def _field(name: str) -> property:
+    return property(itemgetter(name), lambda record, value: record.__setitem__(name, value))
 
 
 def _dtype(annotation: type) -> np.dtype:

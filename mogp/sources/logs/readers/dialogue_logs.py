@@ -1,7 +1,9 @@
 """mogp's own log of dialogue acts: JSON Lines with a dialogue a line, or CSV with a turn a row."""
 
+import errno
 import functools
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +25,7 @@ from mogp.sources.logs.readers.corpus import (
     checked_turns,
     require_distinct,
 )
-from mogp.sources.logs.readers.json_lines import Line
+from mogp.sources.logs.readers.json_lines import LOG_FORMAT, Line
 
 # Each field's other headings, as `match_headings` takes them.
 _ID, _RECOGNISER = "(id|no|num|number|name)?", "(asr|slu|nlu|intent|speech|recogni(tion|[sz]er))"
@@ -232,6 +234,19 @@ def dialogue_line(dialogue: LoggedDialogue) -> str:
         for question, answer in dialogue.outcome.items()
     }
     return json.dumps({**names, **outcome, "turns": list(map(written, dialogue.turns))}) + "\n"
+
+
+def append_dialogue(path: Path, dialogue: LoggedDialogue) -> None:
+    """Add a line to a log, which may be new. After a failed write the log is as it was."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        opening = {b"": json.dumps({"format": LOG_FORMAT}) + "\n", b"\n": ""}
+        line = (opening.get(file.read(1), "\n") + dialogue_line(dialogue)).encode()
+        if file.write(line) < len(line):
+            file.truncate(size)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
 
 
 def read_csv_log(path: Path, outcome: str | None) -> Corpus:
