@@ -14,6 +14,7 @@ from mogp.core.errors import InputError, require_at_least
 from mogp.core.policy import random_actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
+from mogp.core.text import printable
 from mogp.envs.results import Range, TaskCheck
 from mogp.learners.loop import capped_in, record
 from mogp.learners.registry import make_learner
@@ -23,13 +24,12 @@ _EPISODES, _STEPS, _SECONDS = 200, 20_000, 3  # it stops at the first of these
 
 
 class Checked(TaskCheck):
-    """What `check` found. Printing it gives the command's text."""
-
-    def __repr__(self) -> str:
-        return f"<Check of {self.task.name}: {len(self.faults)} faults, {len(self.doubts)} doubts>"
+    """What `check` found. It shows as the command's text, at a prompt and in a notebook too."""
 
     def __str__(self) -> str:
-        return "\n".join(text for text, _ in check_lines(self))
+        return printable("\n".join(text for text, _ in check_lines(self)))
+
+    __repr__ = __str__
 
 
 def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> Checked:

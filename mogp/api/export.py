@@ -60,9 +60,9 @@ class ScalarReward(gymnasium.Wrapper, RecordConstructorArgs):
         vector = np.array(self._read(reward, info), float)
         if (terminated or truncated) and not self._vouched:
             # A key that a whole episode lacked is rare if the environment's code has it.
-            unseen = self._read.unseen
-            if unknown := unseen and sorted(set(unseen) - Contents(self.env).texts):
-                raise self._read.misspelt(unknown[0])
+            for name in self._read.unseen:
+                if not Contents(self.env).mentions(name):
+                    raise self._read.misspelt(name)
             self._vouched = True
         self._read.require_finite(vector)
         info = {**info, "vector_reward": vector}

@@ -119,10 +119,6 @@ class TaskSummary(Record):
         described = {name: value for name, value in task.spec if name in cls.model_fields}
         return cls(**described, conventions=task.conventions)
 
-    @property
-    def is_dialogue(self) -> bool:
-        return self.source != "environment"
-
 
 class Diagnosis(Record):
     """What a task finds out about itself before a run. Each text is in whole sentences."""

@@ -10,16 +10,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from functools import partial
-from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CellType, FunctionType, GeneratorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 from gymnasium import Env, Space
 
-from mogp.envs.layers import layers
+from mogp.envs.layers import Tap, layers
 
 _MAX_OBJECTS, _MAX_ITEMS = 5000, 200
-_LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "numba", "pygame"} - {"__main__"}
+_LIBRARIES = {"matplotlib", "numba", "numpy", "pandas", "pygame", "scipy", "torch"}
+_LIBRARIES |= sys.stdlib_module_names - {"__main__"}
 _FRAMEWORK = re.compile(r"gymnasium\.(core|spaces|utils|logger|error|envs\.registration)\b")
 _DRAWS = re.compile(
     r"(?i)rand|rng|sample|rvs|noise|secrets|uuid|^(choices?|shuffle|permutation|integers|"
@@ -30,41 +31,66 @@ _DRAWS = re.compile(
 class Contents:
     """A bounded walk from each layer through attributes, containers, methods and their globals."""
 
-    def __init__(self, env: Env, wanted: Set[str] | None = None) -> None:
-        """It stops early once it has found the `wanted` generators."""
+    def __init__(self, env: Env, wanted: Set[str] | None = None, *, alone: bool = False) -> None:
+        """It stops once it has the `wanted` generators. `alone` leaves out the inner layers."""
         self.generators: dict[str, Any] = {}  # by a path that is the same in every copy
         self.texts: set[str] = set()  # held, or written in the code
+        self._numbers: list[Any] = []
         self._names: set[str] = set()  # of the attributes and globals that the code uses
         queue = deque((type(layer).__name__, layer) for layer in reversed(layers(env)))
-        visited: dict[int, Any] = {}
+        visited: dict[int, Any] = {id(layer): layer for layer in layers(env)[1:] if alone}
+        self._complete = True
         while queue and len(visited) < _MAX_OBJECTS:
             path, value = queue.popleft()
             if isinstance(value, str):
                 self.texts.add(value)
-            elif not isinstance(value, int | float | None) and id(value) not in visited:
+            elif isinstance(value, float | np.floating | np.ndarray) or _is_tensor(value):
+                self._numbers.append(value)
+            elif not isinstance(value, int | Tap | None) and id(value) not in visited:
                 visited[id(value)] = value
                 if _is_generator(value):
                     self.generators[path + "'" * (path in self.generators)] = value
                     if wanted is not None and wanted <= self.generators.keys():
                         break
                 else:
-                    queue.extend((path + step, part) for step, part in self._parts(value))
-        self._complete = not queue
+                    try:
+                        queue.extend((path + step, part) for step, part in self._parts(value))
+                    except Exception:  # a proxy may object to being looked at
+                        self._complete = False
+        self._complete &= not queue
 
     @property
     def may_draw(self) -> bool:
         """False only if no code that it reaches names a source of randomness."""
         return not self._complete or any(map(_DRAWS.search, self._names))
 
+    def numbers(self) -> list[str]:
+        """Enough of those that it holds, except whole ones, to see them change."""
+        flat = (each if isinstance(each, float) else each.reshape(-1) for each in self._numbers)
+        return [repr(x if isinstance(x, float) else x[:_MAX_ITEMS].tolist()) for x in flat]
+
+    def mentions(self, key: str) -> bool:
+        """Whether it has this text, whole or in two parts as in f"hit_{name}" or f"hit_{n}"."""
+        parts = ((key[:at], key[at:]) for at in range(2, len(key)))
+        return key in self.texts or any(
+            start in self.texts and not start[-1].isalnum() and (end in self.texts or end.isdigit())
+            for start, end in parts
+        )
+
     def _parts(self, value: Any) -> Iterable[tuple[str, Any]]:
         if isinstance(value, dict):
             items = list(itertools.islice(value.items(), _MAX_ITEMS))
             self.texts.update(key for key, _ in items if isinstance(key, str))
             return [(f"[{key!r}]" if isinstance(key, str) else "[]", part) for key, part in items]
-        if isinstance(value, list | tuple | set | frozenset):
+        if isinstance(value, list | tuple | set | frozenset | deque):
             return [(f"[{at}]", part) for at, part in zip(range(_MAX_ITEMS), value, strict=False)]
         if isinstance(value, MethodType):
             return [("", value.__self__), ("", value.__func__)]
+        if isinstance(value, GeneratorType) and value.gi_frame:
+            self._names.update(self._read(value.gi_code))
+            return [("", dict(value.gi_frame.f_locals))]
+        if str(type(value).__module__).startswith("scipy.stats"):  # a frozen distribution
+            return [(".random_state", getattr(value, "random_state", None))]
         if isinstance(value, partial):
             return [("", value.func), ("", value.args), ("", value.keywords)]
         if isinstance(value, property):
@@ -109,13 +135,19 @@ class Contents:
 
 def _attributes(value: Any) -> list[tuple[str, Any]]:
     """In order of name, since a class that was sent to a worker may list them in another."""
+    slots = getattr(type(value), "__slots__", ())
+    held = {name: getattr(value, name, None) for name in slots} | dict(
+        getattr(value, "__dict__", {})
+    )
     return [
-        (f".{name}", part)
-        for name, part in sorted(
-            getattr(value, "__dict__", {}).items(), key=lambda item: str(item[0])
-        )
-        if not re.match(r"_?render|__(?!init__|call__)|_saved_kwargs", name)
+        (f".{name}", held[name])
+        for name in sorted(held, key=str)
+        if not re.match(r"_?render|__(?!init__|call__)|_saved_kwargs", str(name))
     ]
+
+
+def _is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
 def _is_users(code: type | FunctionType | ModuleType) -> bool:

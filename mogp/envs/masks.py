@@ -1,7 +1,9 @@
 """Where an environment keeps its action mask, and what that allows through its wrappers."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +13,14 @@ from mogp.core.arrays import Bools
 from mogp.core.errors import InputError
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
 from mogp.envs.layers import Tap, declared, is_current, layers
+from mogp.envs.numbers import as_array
 
 _KEYS = ("action_mask", "action_masks")
+_OTHER_NAMES = re.compile(
+    r"(get_)?((valid|legal|allowed|avail(able)?)_((actions?|moves)(_masks?)?|mask)|actions?_masks?)"
+)
+# "info", "observation" or "env", and then the keys or the attribute that lead to a mask.
+Place = tuple[str, ...]
 
 
 def mask_in(*places: Any) -> Any:
@@ -31,34 +39,73 @@ class MaskSource(NamedTuple):
     depth: int = 0
     is_method: bool = False  # `action_masks`, and not a key of info or of the observation
     converters: tuple[int, ...] = ()  # the depths of the wrappers above it that convert actions
+    place: Place = ()  # only if it is not one of those
+
+
+def place_name(place: Place) -> str:
+    root, *keys = place
+    return f"env.{keys[0]}" if root == "env" else root + "".join(f"[{key!r}]" for key in keys)
 
 
 class MaskFinder:
     """Watches every layer, to see which of them the mask comes from."""
 
-    def __init__(self, env: Env) -> None:
-        self._layers = layers(env)
-        self.masks: list[Any] = [None] * len(self._layers)  # the latest of each layer
+    def __init__(self, env: Env, actions: ListedActions) -> None:
+        self._layers, self._actions = layers(env), actions
+        self.results: list[Any] = [(None, {})] * len(self._layers)  # the latest of each layer
         for depth, layer in enumerate(self._layers):
             Tap(layer, lambda _, result, depth=depth: self._see(depth, result))  # type: ignore[misc]
 
     def _see(self, depth: int, result: Any) -> None:
         if is_current(result, 2) or is_current(result, 5):
-            self.masks[depth] = mask_in(result[-1], result[0])
+            self.results[depth] = result
 
-    def source(self, actions: ListedActions) -> MaskSource | None:
+    def source(self) -> MaskSource | None:
         """As of the latest reset or step. The outermost layer that makes a mask knows best."""
-        seen, found = self.masks, []
+        seen, found = [mask_in(result[-1], result[0]) for result in self.results], []
         if (top := next((mask for mask in seen if mask is not None), None)) is not None:
             found.append((max(depth for depth, mask in enumerate(seen) if mask is top), False))
         found += [(at, True) for at, layer in enumerate(self._layers) if _method(layer) is not None]
         if not found:
-            return None
+            return next(self._named(_OTHER_NAMES), None)
         depth, is_method = min(found)
-        return MaskSource(depth, is_method, self._converters(depth, actions))
+        return MaskSource(depth, is_method, self._converters(depth))
 
-    def _converters(self, depth: int, actions: ListedActions) -> tuple[int, ...]:
-        found, value = [], actions.values(np.zeros(1, int))[0]
+    def late_source(self) -> MaskSource | None:
+        """For a mask that appears only later, and must then pass through the wrappers."""
+        with suppress(InputError):
+            describe_actions(self._layers[-1].action_space)
+            if converters := self._converters(depth := len(self._layers) - 1):
+                return MaskSource(depth, False, converters)
+        return None
+
+    def bare_mask(self) -> Place | None:
+        """One that is called only `mask` may mark anything, even the actions that are used up."""
+        places = (source.place for source in self._named(re.compile("mask")))
+        return next((place for place in places if place[0] != "env"), None)
+
+    def _named(self, names: re.Pattern[str]) -> Iterator[MaskSource]:
+        for depth, (layer, result) in enumerate(zip(self._layers, self.results, strict=True)):
+            keys = [("info", key) for key in result[-1]], _keys(("observation",), result[0])
+            for place in itertools.chain(*keys, (("env", name) for name in dir(layer))):
+                if not names.fullmatch(str(place[-1])):
+                    continue
+                with suppress(Exception):  # such a name is no promise that we may call it
+                    value = _at(place, layer, result)
+                    maker = depth if place[0] == "env" else self._maker(place, value, depth)
+                    own = action_codec(*describe_actions(self._layers[maker].action_space))
+                    if _listed_or_marked(value, place[-1], own) is not None:
+                        yield MaskSource(maker, False, self._converters(maker), place)
+
+    def _maker(self, place: Place, value: Any, depth: int) -> int:
+        """Wrappers hand on the info and observation of the layer inside them."""
+        with suppress(LookupError, TypeError):
+            while value is _at(place, self._layers[depth + 1], self.results[depth + 1]):
+                depth += 1
+        return depth
+
+    def _converters(self, depth: int) -> tuple[int, ...]:
+        found, value = [], self._actions.values(np.zeros(1, int))[0]
         for at, (outer, inner) in enumerate(itertools.pairwise(self._layers[: depth + 1])):
             if isinstance(outer, ActionWrapper):
                 before = dict(vars(outer))
@@ -90,14 +137,11 @@ class MaskReader:
         actions: ListedActions,
         latest: Sequence[Any] = (),
     ) -> None:
-        """`latest` is `MaskFinder.masks`, for a copy whose episode has already begun."""
-        depth, self._is_method, converters = source or MaskSource()
+        """`latest` is `MaskFinder.results`, for a copy whose episode has already begun."""
+        depth, self._is_method, converters, self._place = source or MaskSource()
         stack = layers(env)
-        self._owner, self._actions, self._latest = (
-            stack[depth],
-            actions,
-            latest[depth] if latest else None,
-        )
+        self._owner, self._actions = stack[depth], actions
+        self._latest = latest[depth] if latest else (None, {})
         self._has_method = self._is_method or declared(self._owner, "action_masks") is not None
         self._converters: list[Any] = [stack[at] for at in converters]
         self._own_actions = actions
@@ -108,19 +152,24 @@ class MaskReader:
             Tap(self._owner, self._see)
 
     def _see(self, action: Any, result: Any) -> None:
-        self._latest = mask_in(result[-1], result[0])
+        self._latest = result
 
     def __call__(self, observation: Any, info: Mapping[str, Any]) -> Bools | None:
-        mask = None
-        if not self._is_method:
-            mask = self._latest if self._tapped else mask_in(info, observation)
+        mask = None if self._is_method else mask_in(info, observation)
+        result = self._latest if self._tapped else (observation, info)
+        if self._tapped:
+            outer, mask = mask, mask_in(result[-1], result[0])
+            if outer is not None and outer is not mask:  # a wrapper made it, for its own actions
+                return self._actions.allowed(outer)
         if mask is None and self._has_method:
             mask = declared(self._owner, "action_masks")
             mask = mask() if callable(mask) else mask
-        if mask is None:
-            return None
-        allowed = self._own_actions.allowed(mask)
-        return allowed[self._converted()] if self._converters else allowed
+        allowed = None if mask is None else self._own_actions.allowed(mask)
+        if allowed is None and self._place:
+            with suppress(KeyError):
+                value = _at(self._place, self._owner, result)
+                allowed = _listed_or_marked(value, self._place[-1], self._own_actions)
+        return allowed[self._converted()] if self._converters and allowed is not None else allowed
 
     def _converted(self) -> list[Any]:
         """What each action becomes. That may depend on the state, so it is asked at every step."""
@@ -128,6 +177,38 @@ class MaskReader:
         for wrapper in self._converters:
             values = [wrapper.action(value) for value in values]
         return [self._own_actions.action(value) for value in values]
+
+
+def _keys(place: Place, value: Any) -> Iterator[Place]:
+    for key, part in value.items() if isinstance(value, Mapping) else ():
+        yield (*place, key)
+        yield from _keys((*place, key), part)
+
+
+def _at(place: Place, layer: Env, result: Any) -> Any:
+    root, *keys = place
+    if root == "env":
+        value = getattr(layer, keys[0])
+        return value() if callable(value) else value
+    value = result[-1 if root == "info" else 0]
+    for key in keys:
+        value = value[key]
+    return value
+
+
+def _listed_or_marked(value: Any, name: str, actions: ListedActions) -> Bools | None:
+    """What a mask or a list of actions allows. None if it is neither, or allows nothing."""
+    try:
+        entries = as_array(value if hasattr(value, "tolist") else list(value))
+        repeats = entries.ndim == 1 and len(set(entries.tolist())) < len(entries)
+        if "mask" in name or repeats or entries.dtype in (bool, np.int8, np.float32):
+            allowed = actions.allowed(entries) & (entries.max() <= 1)
+        else:
+            allowed = np.zeros(actions.count, bool)
+            allowed[[actions.action(entry) for entry in entries]] = True
+    except (TypeError, ValueError):
+        return None
+    return allowed if allowed.any() else None
 
 
 def _method(layer: Env) -> Any:

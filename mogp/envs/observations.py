@@ -64,7 +64,9 @@ class MergeGuard:
         if np.abs(rows).max() < _WHOLE:
             return
         if not np.isfinite(rows).all():
-            raise InputError("the environment gave an observation that is NaN or infinite")
+            raise InputError(
+                "the environment gave an observation that is NaN or infinite in single precision"
+            )
         if len(self._originals) > 100_000:
             self._originals.clear()
         for row in np.flatnonzero(np.abs(rows).max(axis=1) >= _WHOLE).tolist():

@@ -1,5 +1,7 @@
 """Where an environment keeps its objectives: in a vector or a dict, as the reward or in `info`."""
 
+import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +13,9 @@ from mogp.core.errors import InputError
 from mogp.core.task import Objectives
 from mogp.envs.layers import declared
 from mogp.envs.numbers import as_array
+
+# The keys of `info` under which a step's terms may lie, as in info["rewards"]["speed"].
+_GROUPS = re.compile(r"(?i)(step_)?(rewards?|rew)?_?(terms|components|parts|dict|info|breakdown)?")
 
 
 def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | None:
@@ -38,7 +43,9 @@ def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | N
 
 def evident_names(reward: Any, info: Mapping[str, Any]) -> list[str]:
     """Names for the objectives in one step's reward, where nothing else gives any."""
-    terms = info.get("vector_reward", reward) if is_scalar(reward) else reward
+    terms = info.get("vector_reward", _grouped(info) or reward) if is_scalar(reward) else reward
+    if dataclasses.is_dataclass(terms):
+        terms = _fields(terms)
     if isinstance(terms, Mapping):
         if len(terms) < 2 or not all(isinstance(key, str) for key in terms):
             raise InputError(f"its reward has the keys {list(terms)}: name two or more objectives")
@@ -59,7 +66,25 @@ def numbered(columns: int) -> list[str]:
 def is_scalar(reward: Any) -> bool:
     if isinstance(reward, int | float):
         return True
-    return not isinstance(reward, Mapping | list | tuple) and as_array(reward).size == 1
+    is_several = isinstance(reward, Mapping | list | tuple) or dataclasses.is_dataclass(reward)
+    return not is_several and as_array(reward).size == 1
+
+
+def _grouped(info: Mapping[str, Any]) -> dict[str, Any]:
+    groups = (part for key, part in info.items() if isinstance(part, dict) and _is_group(key))
+    return {name: term for group in groups for name, term in group.items()}
+
+
+def _is_group(key: object) -> bool:
+    return isinstance(key, str) and _GROUPS.fullmatch(key) is not None
+
+
+def _fields(reward: Any) -> dict[str, Any]:
+    """The terms of a dataclass, a named tuple or a pandas Series. Anything else has none."""
+    if dataclasses.is_dataclass(reward):
+        return {field.name: getattr(reward, field.name) for field in dataclasses.fields(reward)}
+    as_dict = getattr(reward, "_asdict", None) or getattr(reward, "to_dict", dict)
+    return as_dict()
 
 
 def declared_columns(env: Env, names: Sequence[str]) -> list[int] | None:
@@ -78,6 +103,7 @@ class RewardReader:
 
     def __init__(self, env: Env, names: Sequence[str], *, exhaustive: bool = False) -> None:
         self._names, self._shape, self._exhaustive = tuple(names), (len(names),), exhaustive
+        self._wanted = set(names)
         columns, plain = declared_columns(env, names), list(range(len(names)))
         self._order = columns if columns != plain and sorted(columns or ()) == plain else None
         self._keys: dict[Any, None] | None = None  # those seen so far, if terms go by key
@@ -87,6 +113,12 @@ class RewardReader:
             if is_scalar(reward):
                 # MO-Gymnasium's LinearReward, like our own wrapper, keeps the vector in `info`.
                 reward = info.get("vector_reward", info)
+                if reward is info and self._exhaustive:
+                    reward = _grouped(info)
+                elif reward is info and not info.keys() >= self._wanted:
+                    reward = {**_grouped(info), **info}
+            if not isinstance(reward, Mapping) and (fields := _fields(reward)):
+                reward = fields if fields.keys() >= self._wanted else list(fields.values())
             if isinstance(reward, Mapping):
                 return self._terms(reward, self._exhaustive)
             reward = self._vector(reward)
@@ -101,9 +133,13 @@ class RewardReader:
         """The objectives whose keys no step has had."""
         return [name for name in self._names if self._keys is not None and name not in self._keys]
 
+    @property
+    def seen(self) -> list[str]:
+        return list(self._keys or ())
+
     def misspelt(self, name: str) -> InputError:
         return InputError(
-            f"its reward's terms have no key {name!r}; the keys seen are {list(self._keys or ())}. "
+            f"its reward's terms have no key {name!r}; the keys seen are {self.seen}. "
             "If the name is right, report that term as 0 where it does not apply"
         )
 
@@ -123,7 +159,8 @@ class RewardReader:
                 raise InputError(
                     f"its reward's keys vary, so name the objectives, from {list(self._keys)}"
                 )
-        return self._vector([terms.get(name, 0.0) for name in self._names])
+        given = map(terms.get, self._names)
+        return self._vector([0.0 if term is None else term for term in given])
 
     def _vector(self, given: Any) -> Floats:
         try:

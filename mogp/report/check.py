@@ -9,7 +9,7 @@ from mogp.report.text import one_line
 _RANDOMNESS = {
     "none": "none: it is deterministic, so --eval-episodes 1 is enough",
     "seen": "episodes differ from seed to seed",
-    "unseen": "a short trial showed none, but rare events are not ruled out",
+    "unseen": "a short trial showed none, but its code has a source of chance",
 }
 
 

@@ -103,11 +103,58 @@ class InObservation(Strict):
         return {"cue": self.cue, "action_mask": self.allowed()}
 
 
+class Listed(Strict):
+    def info(self):
+        return {"legal_actions": np.flatnonzero(self.allowed()).tolist()}
+
+
+class Available(Strict):
+    def get_avail_actions(self):
+        return self.allowed().tolist()
+
+
+class OtherMethod(Strict):
+    valid_action_mask = Strict.allowed
+
+
+class Nested(InObservation):
+    def __init__(self):
+        super().__init__()
+        self.observation_space = spaces.Dict(board=self.observation_space)
+
+    def observe(self):
+        return {"board": super().observe()}
+
+
+class Late(InInfo):
+    """The first two steps allow anything, and have no mask."""
+
+    def info(self):
+        return super().info() if self.time > 1 else {}
+
+    def pay(self, action):
+        return super().pay(action) if self.time > 1 else np.zeros(2)
+
+
 def reversed_actions(env):
     return wrappers.TransformAction(env, lambda action: 2 - action, spaces.Discrete(3))
 
 
-@pytest.mark.parametrize("env", [InInfo, Plural, ByMethod, ByProperty, InObservation])
+@pytest.mark.parametrize(
+    "env",
+    [
+        InInfo,
+        Plural,
+        ByMethod,
+        ByProperty,
+        InObservation,
+        Listed,
+        Available,
+        OtherMethod,
+        Nested,
+        Late,
+    ],
+)
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -119,6 +166,32 @@ def reversed_actions(env):
 )
 def test_no_step_is_illegal_wherever_the_mask_comes_from(env, wrap):
     assert set(play(lambda: wrap(env())).rewards[:, 0]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("info", "note"),
+    [
+        (Listed.info, "takes info['legal_actions'] for the legal actions"),
+        (lambda self: {"mask": self.allowed()}, "ignores info['mask']"),
+        (lambda self: InInfo.info(self) if self.time else {}, "reset gave none"),
+    ],
+)
+def test_a_mask_that_is_not_plainly_one_is_noted(info, note):
+    (found,) = gym_task(variant(allowed=Strict.allowed, info=info)).diagnose().notes
+    assert note in found
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"valid_actions": ("left", "stay", "right")},
+        {"legal_actions": (0, 3, 4)},  # what each action stands for
+        {"action_mask": lambda self, state: [1, 0, 0]},
+        {"info": lambda self: {"valid_actions": 3}},
+    ],
+)
+def test_what_is_only_named_like_a_mask_forbids_nothing(parts):
+    assert play(variant(**parts)).masks.all()
 
 
 def test_a_wrappers_own_mask_is_not_converted_again():

@@ -1,5 +1,6 @@
 import os
 import random
+from collections import deque
 from types import SimpleNamespace
 
 import gymnasium
@@ -8,6 +9,7 @@ import pytest
 import torch
 from gymnasium import spaces, wrappers
 from mo_gymnasium.wrappers import LinearReward, MONormalizeReward
+from scipy import stats
 
 import mogp
 from mogp.core.task import Diagnosis
@@ -27,6 +29,24 @@ def noisy(make, draw):
     return variant(__init__=__init__, length=1, pay=lambda self, _: [draw(self.held), 0.0])
 
 
+class Slotted:
+    __slots__ = ("generator",)
+
+    def __init__(self):
+        self.generator = random.Random(0)
+
+
+def frozen_distribution():
+    distribution = stats.uniform()
+    distribution.random_state = 0
+    return distribution
+
+
+def stream(generator):
+    while True:
+        yield generator.random()
+
+
 def test_a_sound_environment_gets_no_remark():
     assert gym_task(Cue).diagnose() == Diagnosis(randomness="seen")
     assert gym_task(lambda: wrappers.RecordEpisodeStatistics(Cue())).diagnose() == Diagnosis()
@@ -41,6 +61,9 @@ def test_a_sound_environment_gets_no_remark():
         (lambda: torch.Generator().manual_seed(0), lambda held: torch.rand(1, generator=held)),
         (lambda: SimpleNamespace(parts=[random.Random(0)]), lambda held: held.parts[0].random()),
         (lambda: spaces.Box(0, 1, seed=0), lambda held: held.sample()),
+        (lambda: deque([Slotted()]), lambda held: held[0].generator.random()),
+        (frozen_distribution, lambda held: held.rvs()),
+        (lambda: stream(random.Random(0)), next),
         (lambda: random.seed(0), lambda held: random.random()),
         (lambda: None, lambda held: MODULE_GENERATOR.random()),
     ],
@@ -137,6 +160,58 @@ def test_a_wrapper_that_keeps_state_is_named_and_voids_the_known_front(wrap):
     assert task.known_front(1) is None
 
 
+class Patient(gymnasium.RewardWrapper):
+    """Leaves rewards alone until it has seen enough of them."""
+
+    def __init__(self, env, seen, needed):
+        super().__init__(env)
+        self.seen, self.needed = seen, needed
+
+    def reward(self, reward):
+        self.seen.append(reward.sum())
+        return reward / np.mean(self.seen) if len(self.seen) > self.needed else reward
+
+
+class Largest(gymnasium.RewardWrapper):
+    largest = 0.0
+
+    def reward(self, reward):
+        self.largest = max(self.largest, reward.max())
+        return reward / self.largest
+
+
+def test_a_normaliser_is_named_even_if_it_starts_late_or_settles_at_once_or_is_shared():
+    everybodys = []
+    for name, make in (
+        ("Patient", lambda: Patient(Cue(), [], 500)),
+        ("Patient", lambda: Patient(Cue(), everybodys, 0)),
+        ("Largest", lambda: Largest(Cue())),
+        ("Largest", lambda: Largest(variant(pay=lambda self, action: np.ones(2) + action)())),
+    ):
+        (fault,) = gym_task(make).diagnose().faults
+        assert f"wrapper {name} " in fault
+
+
+def test_a_normaliser_is_named_over_true_randomness():
+    env = variant(draw=lambda self: os.urandom(1)[0] % 3)
+    assert "MONormalize" in gym_task(lambda: MONormalizeReward(env(), idx=1)).diagnose().faults[0]
+    assert "RunningMaximum" in gym_task(lambda: RunningMaximum(env())).diagnose().doubts[0]
+
+
+def test_state_that_leaves_the_objectives_alone_is_no_fault():
+    assert gym_task(lambda: Patient(Cue(), [], 10**9)).diagnose() == Diagnosis()
+    env = variant(report=IN_INFO.report)
+    assert gym_task(lambda: wrappers.NormalizeReward(env())).diagnose() == Diagnosis()
+
+
+def test_totals_so_far_in_info_are_a_doubt():
+    def report(self, vector):
+        self.sums = vector + (self.sums if self.time else 0)
+        return vector.sum(), dict(zip("ab", self.sums, strict=True))
+
+    assert "totals so far" in gym_task(variant(report=report)).diagnose().doubts[0]
+
+
 def test_a_frozen_normaliser_is_no_fault():
     def make():
         env = MONormalizeReward(Cue(), idx=0)
@@ -224,6 +299,14 @@ def test_only_an_environment_that_cannot_draw_counts_as_deterministic(cost, rand
     assert gym_task(type("E", (Still,), {"cost": cost})).diagnose().randomness == randomness
 
 
+def test_an_environment_may_say_that_it_is_deterministic_unless_it_is_seen_to_vary():
+    def randomness(noise):
+        parts = {"cost": lambda self: self.np_random.normal(0, noise), "deterministic": True}
+        return gym_task(type("E", (Still,), parts)).diagnose().randomness
+
+    assert (randomness(0), randomness(1)) == ("none", "seen")
+
+
 @pytest.mark.parametrize(
     ("origin", "dtype"), [(2**24, np.int64), (2**60, np.int64), (1.7e9, np.float64)]
 )
@@ -246,6 +329,7 @@ def test_whole_numbers_that_merge_only_late_are_refused():
 
 def test_observations_outside_their_space_are_noted():
     assert "bounds" in gym_task(variant(observe=lambda self: 3 * self.cue)).diagnose().notes[0]
+    assert "fractions" in gym_task(variant(observe=lambda self: self.cue / 2)).diagnose().notes[0]
 
 
 @pytest.mark.parametrize(("limits", "max_steps"), [([3], 9), ([9], 3), ([3, 9], None)])
@@ -277,5 +361,5 @@ def test_check_reports_what_it_understood():
     assert dict(found.objectives["a"]) == dict(found.length) == {"low": 4, "mean": 4, "high": 4}
     assert (found.masked, found.learner, found.actions) == (1, "replay", "3 discrete")
     assert not found.faults
-    assert "always 4" in str(found)
+    assert "always 4" in str(found) == repr(found)
     assert mogp.check(lambda: RunningMaximum(Cue())).faults

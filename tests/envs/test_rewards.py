@@ -1,5 +1,9 @@
+from collections import namedtuple
+from dataclasses import make_dataclass
+
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from gymnasium import wrappers
@@ -8,6 +12,8 @@ import mogp
 from mogp.core.errors import from_users_code
 from mogp.envs.task import gym_task
 from tests.envs.cue import Cue, play, totals, variant
+
+Reversed, Terms = namedtuple("Reversed", "b a"), make_dataclass("Terms", ["b", "a"])
 
 
 def named(vector):
@@ -28,6 +34,13 @@ def live(value):
         lambda v: (named(v), {"a": 99, "b": 99}),
         lambda v: (sparse(v), {}),
         lambda v: (0.0, sparse(v)),
+        lambda v: (0.0, {name: term or None for name, term in named(v).items()}),
+        lambda v: (0.0, {"rewards": sparse(v), "episode": {"a": 99}}),
+        lambda v: (0.0, {"a": v[0], "reward_terms": {"b": v[1]}}),
+        lambda v: (Reversed(*v[::-1]), {}),
+        lambda v: (Terms(*v[::-1]), {}),
+        lambda v: (pd.Series(v[::-1], ["b", "a"]), {}),
+        lambda v: (pd.Series(v), {}),
         lambda v: (live(v), {}),
         lambda v: ([live(v[0]), v[1:]], {}),
         lambda v: (live(1.0), named(live(v))),
@@ -48,6 +61,8 @@ def test_names_come_from_the_reward_where_nothing_else_gives_them():
 
     assert names(lambda v: (named(v), {})) == ("a", "b")
     assert names(lambda v: (0.0, {"vector_reward": v})) == ("r0", "r1")
+    assert names(lambda v: (0.0, {"lives": 3, "rewards": named(v)})) == ("a", "b")
+    assert names(lambda v: (Terms(*v), {})) == ("b", "a")
     with pytest.raises(mogp.InputError, match="keys vary"):
         names(lambda v: ({"time": -1} | sparse(v), {}))
 
@@ -65,6 +80,16 @@ def test_a_key_that_is_rare_is_told_from_one_that_is_misspelt():
     exported = mogp.ScalarReward(env(), 0.5, objectives=["speed", "crash"])
     exported.reset(seed=0)
     assert [exported.step(0)[1] for _ in range(4)] == [0.5] * 4
+
+
+def test_a_rare_key_may_be_put_together_from_parts():
+    def report(self, vector):
+        return 0.0, {"speed": 1} | ({f"hit_{self.obstacle}": -1} if self.time > 9 else {})
+
+    env = variant(objective_names=None, report=report, obstacle="wall")
+    assert (totals(gym_task(env, objectives=["speed", "hit_wall"])) == [4, 0]).all()
+    with pytest.raises(mogp.InputError, match="no key 'hit_wal'"):
+        gym_task(env, objectives=["speed", "hit_wal"])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from mogp.core.errors import InputError
 from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Structure
-from mogp.envs.task import flatten_observation, gym_task
+from mogp.envs.observations import flatten_observation
+from mogp.envs.task import gym_task
 from mogp.gp.features import feature_map
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.replay.learner import ReplayLearner, ReplaySettings

@@ -33,6 +33,7 @@ def episodes_differ(case: Case) -> Finding:
     if diagnosis.randomness == "seen":
         return Finding(name, True, f"The {noun}s differ, though their outcomes here do not.")
     same = (
-        f"The task may be random, yet no two test {noun}s differ, so rare events would be missed."
+        f"No two test {noun}s differ, yet the task's code has a source of chance, so rare events "
+        "would be missed; if it has none in effect, give it the attribute deterministic = True."
     )
     return Finding(name, False, same, Cure.TESTS)

@@ -79,7 +79,7 @@ class OptimisticPlanner(_Planner):
 
 
 class GreedyPlanner(_Planner):
-    """GreedyPlanner means. Where observations do not recur, they are averaged over a forest."""
+    """Posterior means. Where observations do not recur, they are averaged over a forest."""
 
     def __init__(
         self, memory: Memory, *, gamma: float, limit: int, trees: int, trace: float

@@ -16,7 +16,7 @@ from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
 from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
-from mogp.envs.task import flatten_observation
+from mogp.envs.observations import flatten_observation
 from mogp.learners.base import checked_array
 from mogp.sources.logs.hybrid.dataset import scaled_offset
 from mogp.sources.logs.hybrid.dialogues.annotation import track

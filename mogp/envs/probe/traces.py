@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.envs.batch import GymBatch
+from mogp.envs.contents import Contents
 from mogp.envs.layers import Tap, is_current, layers
 from mogp.envs.observations import MergeGuard, flatten_observation
 from mogp.envs.rewards import RewardReader, is_scalar
@@ -24,7 +26,7 @@ class Frame(NamedTuple):
     action: Floats
     observation: Floats
     reward: Floats  # the objectives, if they can be read at this layer
-    scalar: bool  # whether they came from `info`
+    scalar: float | None  # the reward itself, if they came from `info`
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Trace:
     rewards: list[Floats] = field(default_factory=list)
     observations: list[Floats] = field(default_factory=list)  # exact, after any `features`
     masked: bool = False
+    held: dict[int, list[str]] = field(default_factory=dict)  # by each wrapper, as play began
 
     def agrees(self, other: "Trace") -> bool:
         """Over the length of the shorter."""
@@ -44,7 +47,20 @@ class Trace:
     def pays_as(self, other: "Trace") -> bool:
         return all(map(close_to, self.rewards, other.rewards))
 
-    def layer(self, depth: int) -> list[Floats]:
+    def agrees_at(self, depth: int, other: "Trace") -> bool:
+        """The same, for what one layer was given and returned."""
+        return all(map(close_to, self._layer(depth), other._layer(depth)))
+
+    def changed_by(self, depth: int) -> bool:
+        """Whether a wrapper changed the objectives or the observation."""
+        pairs = ((call[depth], call[depth + 1]) for call in self.calls)
+        return any(
+            not close_to(np.hstack(outer[-1][1:3]), np.hstack(inner[-1][1:3]))
+            for outer, inner in pairs
+            if outer and inner
+        )
+
+    def _layer(self, depth: int) -> list[Floats]:
         return [np.hstack(frame[:3]) for call in self.calls for frame in call[depth]]
 
 
@@ -65,11 +81,8 @@ class Watched:
 
     def episode(self, seed: int, choices: int, trace: Trace | None = None) -> Iterator[None]:
         """Pauses after the reset and after each step. Every action is an allowed one."""
-        random, reward, self._recording = (
-            np.random.default_rng(choices),
-            np.zeros(0),
-            trace is not None,
-        )
+        random, reward = np.random.default_rng(choices), np.zeros(0)
+        self._recording = trace is not None
         row, info = self.batch.reset(seed=[seed])
         while True:
             (mask,), frames = info["action_mask"], self._frames
@@ -91,6 +104,14 @@ class Watched:
             row, rewards, *_, info = self.batch.step(action)
             reward = rewards[0]
 
+    def held(self) -> dict[int, list[str]]:
+        """The numbers in each wrapper but Gymnasium's plain ones, such as `TimeLimit`."""
+        return {
+            depth: Contents(layer, alone=True).numbers()
+            for depth, layer in enumerate(layers(self.env)[:-1])
+            if type(layer).__module__ != TimeLimit.__module__
+        }
+
     def forever(self) -> Iterator[None]:
         for seed in itertools.count(100):
             yield from self.episode(seed, seed)
@@ -98,10 +119,11 @@ class Watched:
     def _see(self, depth: int, read: RewardReader, action: Any, result: Any) -> None:
         if not self._recording:
             return
-        reward, scalar = np.zeros(0), False
+        reward, scalar = np.zeros(0), None
         if action is not None and is_current(result, 5):
             with suppress(InputError):
-                reward, scalar = np.array(read(result[1], result[4]), float), is_scalar(result[1])
+                reward = np.array(read(result[1], result[4]), float)
+                scalar = _numbers(result[1]).sum() if is_scalar(result[1]) else None
         observation = result[0] if isinstance(result, tuple) else result
         self._frames[depth].append(Frame(_numbers(action), _numbers(observation), reward, scalar))
 

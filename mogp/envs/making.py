@@ -1,0 +1,98 @@
+"""From an id or a function to an environment, or to the reason why there is none."""
+
+import dataclasses
+import importlib.util
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from traceback import walk_tb
+from typing import Any
+
+import gymnasium
+from gymnasium import Env
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from mogp.core.errors import InputError, import_extra
+from mogp.envs.layers import OLD_API
+
+_LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
+
+
+def env_factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable[[], Env]:
+    if isinstance(source, str):
+        # Gymnasium's checker warns of every vector reward.
+        env_id = _registered_id(source)
+        return partial(
+            gymnasium.make, env_id, max_episode_steps=max_steps, disable_env_checker=True
+        )
+    if not callable(source):
+        raise InputError(
+            "episodes run side by side, so give an environment's id or a function that makes one, "
+            f"such as lambda: MyEnv(), not {source!r}"
+        )
+    return source
+
+
+def _registered_id(source: str) -> str:
+    module, _, env_id = source.rpartition(":")
+    if module:
+        if not _exists(module):
+            raise InputError(f"cannot import {module!r} for {source!r}: there is no such module")
+        importlib.import_module(module)
+    elif env_id not in gymnasium.registry:
+        try:
+            import_extra("mo_gymnasium", "mo")
+        except InputError as error:
+            raise InputError(
+                f"Gymnasium has no environment {env_id!r}. If it is MO-Gymnasium's: {error}"
+            ) from error
+    return env_id
+
+
+def _exists(module: str) -> bool:
+    """Asked apart from importing it, so that an error inside the module keeps its traceback."""
+    parent = module.rpartition(".")[0]
+    if not all(module.split(".")) or (parent and not _exists(parent)):
+        return False
+    if parent and not hasattr(importlib.import_module(parent), "__path__"):
+        return module in sys.modules
+    return module in sys.modules or importlib.util.find_spec(module) is not None
+
+
+def quietly(factory: Callable[[], Env]) -> Env:
+    # Many environments give float64 bounds to a float32 Box, and every worker would say so.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*precision lowered by casting")
+        return factory()
+
+
+def first_env(factory: Callable[[], Env], source: object) -> Env:
+    try:
+        env = quietly(factory)
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
+        if "Gym is incompatible" in str(error):
+            raise InputError(f"{source}: {OLD_API}") from error
+        if isinstance(error, gymnasium.error.Error) or _raised_by_gymnasium(error):
+            raise InputError(f"cannot make the environment {source!r}: {error}") from error
+        raise
+    if isinstance(env, Env):
+        return env
+    if hasattr(env, "step") and not (isinstance(env, type) or hasattr(env, "num_envs")):
+        raise InputError(f"{type(env).__name__}: {OLD_API}")
+    raise InputError(f"the function must return one gymnasium.Env, not {env!r}")
+
+
+def _raised_by_gymnasium(error: Exception) -> bool:
+    """A missing entry point or package is bad input; a fault in the user's own code is not."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    packages = {module.partition(".")[0] for module in modules}
+    return isinstance(error, ImportError) and packages <= _LIBRARIES
+
+
+def portable(registration: EnvSpec | None) -> EnvSpec | None:
+    """With its class in place of the class's name, which a worker may be unable to import."""
+    if registration is None or not isinstance(registration.entry_point, str):
+        return registration
+    creator: Any = load_env_creator(registration.entry_point)
+    return dataclasses.replace(registration, entry_point=creator)

@@ -1,0 +1,61 @@
+"""Whether `reset(seed=)` reaches every random generator that an environment uses."""
+
+from typing import NamedTuple
+
+from mogp.envs.contents import Contents, global_generators, reseed, states
+from mogp.envs.layers import layers
+from mogp.envs.probe.playing import Probe
+
+
+class Generators(NamedTuple):
+    """By their names in `Contents`."""
+
+    contents: Contents
+    seeded_when_made: set[str]  # those of the process that the constructor touches
+    seeded_by_reset: set[str]
+    pinned: list[str]  # those that `reset` seeds with a constant
+
+
+def find_generators(probe: Probe) -> Generators:
+    """Those that `reset` leaves alone go into the handling, so that each episode seeds them."""
+    reseed(global_generators().values(), 1)
+    untouched = states(global_generators())
+    with probe.make_env() as env:
+        probe.layers, made = layers(env), states(global_generators())
+        env.reset(seed=0)
+        contents = Contents(env)
+        after, found = [], contents.generators | global_generators()
+        for disturbance, seed in ((1, 0), (2, 0), (3, 1)):
+            reseed(found.values(), disturbance)
+            env.reset(seed=seed)
+            found = Contents(env).generators | global_generators()
+            after.append(states(found))
+    unseeded = [name for name in found if after[0].get(name) != after[1].get(name)]
+    # The process's generators are shared however they are seeded.
+    probe.handle(unseeded=tuple(dict.fromkeys([*unseeded, *untouched])))
+    return Generators(
+        contents,
+        {name for name in untouched if made[name] != untouched[name]},
+        found.keys() - unseeded,
+        [name for name in found if after[0].get(name) == after[1].get(name) == after[2][name]],
+    )
+
+
+def report_generators(probe: Probe, found: Generators, *, varies: bool, may_vary: bool) -> None:
+    unseeded = probe.handling.unseeded
+    # Any other might yet be drawn from, in some corner that the probe did not reach.
+    of_spaces = [name for name in unseeded if name.endswith("space._np_random")]
+    idle = {*global_generators(), *of_spaces} - probe.drawn - found.seeded_when_made
+    probe.handle(unseeded=tuple(name for name in unseeded if name not in idle))
+    if drawn := sorted(probe.drawn - found.seeded_by_reset):
+        probe.notes.append(
+            f"The environment draws from a generator that reset(seed=) does not seed "
+            f"({', '.join(drawn)}), so copies could all repeat one draw. mogp seeds it for "
+            "each episode; elsewhere, draw from self.np_random."
+        )
+    if found.pinned and may_vary:
+        (probe.doubts if varies else probe.faults).append(
+            f"reset seeds a generator ({found.pinned[0]}) the same way whatever seed it is given, "
+            "so every test episode repeats one draw from it, and intervals are too narrow. Seed "
+            "it from reset's own seed, as super().reset(seed=seed) does."
+        )
