@@ -17,8 +17,8 @@ MAX_FILE_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows, not counting empty ones
 _BETWEEN_WORDS = re.compile(r'[\s_\-=!,()"]+')
-_SCALE_OR_PUNCTUATION = re.compile(r"[(\[][^()[\]]*[\d%/][^()[\]]*[)\]]|[\W_]")
-_BLANKS = frozenset(("", "na", "n/a", "#n/a", "null", "\\n"))
+_SCALE_OR_PUNCTUATION = re.compile(r"[(\[][^()[\]]*([\d%/]|yes|true|bool)[^()[\]]*[)\]]|[\W_]")
+_BLANKS = frozenset(("", "na", "n/a", "#n/a", "<na>", "null", "(null)", "\\n"))
 _CASED_BLANKS = frozenset(("nan", "NaN", "None"))  # in another case these may be a name or a value
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")

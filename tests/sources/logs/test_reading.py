@@ -115,6 +115,20 @@ def test_headings_as_people_type_them(tmp_path):
     assert note.endswith("Ignored: Agent mood.")
 
 
+def test_an_ignored_heading_that_may_be_a_missing_field_is_pointed_out(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text(
+        "dial_id,Worker ID,speaker,acts,STT confidence level,Task completed?\n1,a,system,bye,<NA>,1"
+    )
+    corpus = read_logs(path)
+    assert corpus.dialogues[0].user == "a"
+    assert corpus.notes[0].endswith(
+        "Ignored: Task completed?. If 'Task completed?' is the success, rename it success."
+    )
+    path.write_text("dialogue,speaker,acts,Was the call successful? (yes or no)\n1,system,bye,no")
+    assert read_logs(path).dialogues[0].outcome == {"success": 0}
+
+
 def test_json_fields_are_matched_and_reported_too(tmp_path):
     text = JSONL.replace('"user":', '"mood": 1, "userId":').replace("confidence", "asr_confidence")
     corpus = read_logs(written(tmp_path / "a.jsonl", text))

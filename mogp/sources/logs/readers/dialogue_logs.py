@@ -28,14 +28,16 @@ from mogp.sources.logs.readers.corpus import (
 from mogp.sources.logs.readers.json_lines import LOG_FORMAT, Line
 
 # Each field's other headings, as `match_headings` takes them.
-_ID, _RECOGNISER = "(id|no|num|number|name)?", "(asr|slu|nlu|intent|speech|recogni(tion|[sz]er))"
+_ID = "(id|uuid|no|nr|num|number|name)?"
+_RECOGNISER = "(asr|stt|slu|nlu|intent|speech|recogni(tion|[sz]er))"
 _OF_A_DIALOGUE = {
-    "dialogue": f"(dialog(ue)?|conv(ersation)?|call|session|chat){_ID}",
-    "user": f"(user|caller|participant){_ID}|customer(id|no|number)",
+    "dialogue": f"(dial(og(ue)?)?|conv(ersation)?|call|session|chat){_ID}|(thread|interaction)id",
+    "user": f"(user|caller|participant){_ID}|(customer|client|subject|worker)(id|no|number)|uid",
     "system": f"system({_ID}|version)|(policy|bot)(id|name|version)",
-    "success": "(is|was|task|dialog(ue)?|call|actual)?(success(ful)?|succeeded)",
+    "success": "(is|was)?(the)?(task|dialog(ue)?|call|actual|objective)?"
+    "(success(ful|flag)?|succeeded)",
     "perceived_success": "(user)?perceived(task)?success|successperceived",
-    "task_ease": "taskease(rating|score)",
+    "task_ease": "taskease(rating|score)|easeoftask",
     "comprehension_ease": "comprehension(ease)?(rating|score)?",
     "as_expected": "(behaved|worked)asexpected",
     "future_use": "futureuse(rating|score)",
@@ -43,11 +45,13 @@ _OF_A_DIALOGUE = {
 _OF_A_TURN = {
     "speaker": f"speaker{_ID}|role|who",
     "acts": "(dialog(ue)?|speech|heard)?acts?",
-    "confidence": f"{_RECOGNISER}?conf(idence)?(score|{_RECOGNISER})?|{_RECOGNISER}score",
+    "confidence": f"{_RECOGNISER}?conf(idence)?(score|level|{_RECOGNISER})?|{_RECOGNISER}score",
     "text": "utterance(text)?|transcript(ion)?",
     "true_acts": "trueact",
 }
-_TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)"}
+_TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)|uttidx"}
+# Fields whose loss changes the advice, and what suggests that an ignored heading is one of them.
+_HINTS = {"success": "succe|complet|resolv", "user": "user|caller|customer", "confidence": "conf"}
 
 
 def _acts(written: object) -> tuple[Act, ...]:
@@ -169,7 +173,13 @@ class _Fields:
             for heading, name in self.used.items()
         )
         ignored = ", ".join(self.ignored) or "none"
-        return f"{what} used: {', '.join(used):.600}. Ignored: {ignored:.600}."
+        hints = "".join(
+            f" If {alike[0]!r:.60} is the {name}, rename it {name}."
+            for name, hint in _HINTS.items()
+            if name not in self.used.values()
+            and (alike := [each for each in self.ignored if re.search(hint, fold(each))])
+        )
+        return f"{what} used: {', '.join(used):.600}. Ignored: {ignored:.600}.{hints}"
 
 
 def _is_missing(name: str, value: object) -> bool:
