@@ -116,7 +116,7 @@ def _paper_policies(fit: Fit, weights: Floats, behaviour: Behaviour) -> Policies
 
     def act(features: Matrix) -> Ints:
         logits, q = features @ behaviour.logits, predict(features, fit.logged_q)[:, :, 0]
-        masks = np.ones(logits.shape, np.int8)
+        masks = behaviour.allowed(features).astype(np.int8)  # no other action could be valued
         hybrids = [
             decide(Combination("UO"), logits, q @ each, masks, None).actions for each in weights
         ]

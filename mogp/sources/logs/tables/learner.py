@@ -56,7 +56,7 @@ class Fit:
         self._following = moments.sums[:, objectives:]
         # A cut-off is a chance of stopping that no action changes, which is what a discount is.
         self._discount = 1 - log.cut_off.sum() / (log.cut_off.sum() + (~log.last).sum() or 1)
-        steps = np.arange(log.lengths.max())[:, None, None]
+        steps = np.arange(len(log.watched) - 1)[:, None, None]
         # No policy can collect more than the extreme reward at every step. Clipping values to
         # that keeps the projection from making them diverge.
         self._bounds = [

@@ -73,7 +73,7 @@ class DecisionLog:
 
     @cached_property
     def watched(self) -> Floats:
-        """For t = 0 to the longest length, the chance that step t is not lost to a cut-off.
+        """For each step t from 0, and one more, the chance that it is not lost to a cut-off.
 
         It is the Kaplan-Meier estimate. Policies are valued over episodes that are cut off as
         the logged ones were, so that their totals compare with the logged totals.
@@ -81,7 +81,9 @@ class DecisionLog:
         size = self.lengths.max() + 1
         cut = np.bincount(self.lengths[self.cut_off], minlength=size)
         longer = len(self.lengths) - np.bincount(self.lengths, minlength=size).cumsum()
-        return np.cumprod(1 - cut / np.maximum(cut + longer, 1))
+        watched = np.cumprod(1 - cut / np.maximum(cut + longer, 1))
+        # If the longest episodes ended by themselves, a policy's may well go on for longer.
+        return np.pad(watched, (0, 4 * size * bool(self.sequential and watched[-1])), "edge")
 
     def rows_of(self, episodes: Ints) -> Ints:
         lengths = self.lengths[episodes]
@@ -102,7 +104,9 @@ def at_limit(lengths: Ints) -> Bools:
 
 
 def shows_stage(lengths: Ints, states: Floats) -> bool:
-    """Whether a column has one value as the longest episodes stop, and never a step before."""
+    """Whether a column has one value as the longest episodes stop, and at no earlier step."""
     last = (np.cumsum(lengths) - 1)[lengths == lengths.max()]
-    final, before = states[last], states[last - 1]
-    return bool(((final == final[0]).all(axis=0) & (before != final[0]).all(axis=0)).any())
+    final = states[last[0]]
+    alike = np.flatnonzero((states[last] == final).all(axis=0))
+    earlier = (last[:, None] - np.arange(1, lengths.max())).ravel()
+    return any((states[earlier, at] != final[at]).all() for at in alike)

@@ -248,8 +248,27 @@ def test_episodes_are_learned_and_valued(days, world, estimator):
     assert result.policy.action({"wear": 3}, 0.1) == 0
 
 
+@pytest.mark.parametrize(
+    ("lengths", "flag"),
+    [((2, 4), "truncated"), ((12, 20), "truncated"), (range(6, 26, 2), "terminated")],
+)
+def test_a_total_worked_by_hand(lengths, flag):
+    """Treating pays 1 and 2 on alternate days, for as long as the logged episodes last."""
+    who = np.repeat(np.arange(4000), np.resize(lengths, 4000))
+    table = pl.DataFrame({"who": who, "treat": np.random.default_rng(0).integers(2, size=len(who))})
+    table = table.with_columns(day=pl.int_range(pl.len()).over("who"), cost="treat").with_columns(
+        (pl.col("day") == pl.col("day").max().over("who")).alias(flag),
+        odd=pl.col("day") % 2,
+        cured=pl.col("treat") * (1 + pl.col("day") % 2),
+    )
+    days, result = np.mean(lengths), mogp.offline(table, **EPISODES, weights=[0.1, 0.4, 0.9])
+    truth = {0.1: (0, 0), 0.4: (days, days / 2), 0.9: (1.5 * days, days)}
+    assert errors(result, lambda weights: truth[weights[0]]).max() < 1.3
+    assert np.ptp(result.curve[-1].ci95["cost"]) < 0.15 * days
+
+
 def test_episodes_that_end_by_chance_do_not_drown_what_actions_do():
-    table = machine(at_random, 400, 200, ends=0.08).with_columns(pl.col("cured") + 10)
+    table = machine(at_random, 400, 200, ends=0.08, seed=1).with_columns(pl.col("cured") + 30)
     policy = mogp.offline(table, **EPISODES, weights=[0.1]).policy
     assert policy.action({"wear": [0, 1, 2, 3, 4]}, 0.1) == [0] * 5
 
