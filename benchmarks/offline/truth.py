@@ -1,6 +1,6 @@
 """`offline` against the truth: how good its policies are, and how far its claims can be trusted.
 
-    python -m benchmarks.offline.truth [routing inventory sepsis] [--logs 100] [--seed 0]
+    python -m benchmarks.offline.truth [routing inventory sepsis] [--logs 100] [--seed 10000]
 
 It needs MOGP_DATA for routing, and `pip install icu-sepsis`.
 """
@@ -18,6 +18,7 @@ from benchmarks.common import markdown, mean_and_error
 from benchmarks.offline.tasks import Draw, Inventory, Routing, Sepsis
 
 SEPSIS_WEIGHTS = [0.9, 0.97, 0.99]  # a default run finds about twenty, and takes four times as long
+TENTHS = [tenth / 10 for tenth in range(1, 10)]
 
 
 def run(draw: Draw, seed: int, **changes: Any) -> Any:
@@ -82,23 +83,37 @@ def routing(seeds: range) -> Iterator[list[str]]:
         yield [f"Routing, propensities {name}", *trust(task, seeds, propensity=column)[0]]
 
 
-def inventory(seeds: range) -> Iterator[list[str]]:
-    row, runs = trust(task := Inventory(), seeds)
+def shortfalls(task: Inventory, runs: list[tuple[Any, np.ndarray]]) -> str:
+    """How far the policies' true utility lies below value iteration's."""
     losses = []
     for result, truth in runs:
         weights = np.array([point.weights for point in result.curve])
-        losses.append(
-            (weights * truth).sum(axis=1) / [-task.optimum(-each) for each in weights] - 1
-        )
+        best = [task.optimum(-each) for each in weights]
+        losses.append(-(weights * truth).sum(axis=1) / best - 1)
     every, worst = np.concatenate(losses), np.array(list(map(max, losses)))
     warned = np.array([bool(each.rare) for result, _ in runs for each in result.support])
-    print(
-        f"Inventory: utility is {every.mean():.1%} below value iteration's on average, and at most "
-        f"{every.max():.1%}; within 5% at {np.mean(every <= 0.05):.1%} of {len(every)} weights, "
-        f"and at every weight in {np.sum(worst <= 0.05)} of {len(worst)} logs. The report warns of "
-        f"{warned[every > 0.05].sum()} of the {np.sum(every > 0.05)} misses, and of "
-        f"{warned[every <= 0.05].sum()} other weights"
+    chosen = np.array([each == run.choice.point for run, _ in runs for each in run.curve])
+    supported = np.repeat(
+        [run.choice.verdict == "supported" for run, _ in runs], [*map(len, losses)]
     )
+    missed = every > 0.05
+    return (
+        f"{every.mean():.1%} below on average, and at most {every.max():.1%}; within 5% at "
+        f"{np.mean(~missed):.1%} of {len(every)} weights, and at every weight in "
+        f"{np.sum(worst <= 0.05)} of {len(worst)} logs. The report warns of {warned[missed].sum()} "
+        f"of the {missed.sum()} misses, and of {warned[~missed].sum()} other weights. "
+        f"{np.sum(missed & chosen & supported)} of the misses were a supported choice"
+    )
+
+
+def inventory(seeds: range) -> Iterator[list[str]]:
+    row, runs = trust(task := Inventory(), seeds)
+    print(f"Inventory, at the weights that it finds: {shortfalls(task, runs)}")
+    runs = []
+    for seed in seeds:
+        result = run(draw := task.draw(np.random.default_rng(seed)), seed, weights=TENTHS)
+        runs.append((result, true_curve(draw, result)))
+    print(f"Inventory, at 0.1 to 0.9: {shortfalls(task, runs)}")
     yield ["Inventory", *row]
 
 
@@ -109,7 +124,8 @@ def sepsis(seeds: range) -> Iterator[list[str]]:
     for weight, each in zip(SEPSIS_WEIGHTS, truths.swapaxes(0, 1), strict=True):
         print(
             f"  At {weight}: {mean_and_error(each[:, 0], '.4f')} (least {each[:, 0].min():.3f}) "
-            f"at a dose of {each[:, 1].mean():.2f} (most {each[:, 1].max():.2f})"
+            f"at a dose of {each[:, 1].mean():.2f} (most {each[:, 1].max():.2f}); 0.81 at no more "
+            f"than their dose in {np.sum((each[:, 0] >= 0.81) & (each[:, 1] <= dose))} logs"
         )
     yield ["ICU-Sepsis", *row]
 
@@ -119,7 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(tasks))
     parser.add_argument("--logs", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0, help="settings were chosen from 1000 on")
+    parser.add_argument("--seed", type=int, default=10_000, help="settings were chosen below it")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.logs)
     rows = [row for name in options.tasks for row in tasks[name](seeds)]

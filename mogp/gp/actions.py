@@ -102,23 +102,25 @@ class CellPosterior:
         state, action, pair = self.variances
         self._kept = 1 / (1 + counts * pair)  # of what the state and the action alone predict
         self._weights = weights = counts * self._kept
-        self._states = 1 / (1 / state + weights.sum(axis=1, keepdims=True))
+        self._states = 1 / (1 / state + weights.sum(axis=1))
         actions = counts.shape[1]
         level = np.full((actions, actions), 1 / actions)
         prior = (np.eye(actions) - level) / action + level / (action + actions * _FLAT)
-        self._precision = (
-            prior + np.diag(weights.sum(axis=0)) - weights.T @ (weights * self._states)
-        )
+        precision = prior + np.diag(weights.sum(axis=0)) - weights.T * self._states @ weights
+        self._actions = np.linalg.inv(precision)  # the covariance of what each action adds
 
     def mean(self, sums: Floats) -> Floats:
-        kept = self._kept[..., None]
-        weighted = sums * kept
-        alone = weighted.sum(axis=1) * self._states
-        actions = np.linalg.solve(self._precision, weighted.sum(axis=0) - self._weights.T @ alone)
-        states = alone - self._states * (self._weights @ actions)
-        weighted *= self.variances[2]
-        weighted += (states[:, None] + actions) * kept
-        return weighted
+        # The targets are few, and NumPy is several times quicker with a short axis first.
+        table = sums.transpose(2, 0, 1).copy()
+        alone = np.einsum("tsa,sa->ts", table, self._kept) * self._states
+        actions = np.einsum("tsa,sa->ta", table, self._kept) - alone @ self._weights
+        actions = actions @ self._actions
+        states = alone - self._states * (actions @ self._weights.T)
+        table *= self.variances[2]
+        table += states[..., None]
+        table += actions[:, None]
+        table *= self._kept
+        return table.transpose(1, 2, 0)
 
     def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
         def loss(logarithms: Floats) -> float:
@@ -133,7 +135,7 @@ class CellPosterior:
         state, action, _ = self.variances
         unexplained = _unexplained(squares, sums, self.mean(sums[..., None])[..., 0])
         log_determinant = (
-            np.linalg.slogdet(self._precision)[1]
+            -np.linalg.slogdet(self._actions)[1]
             + (self.counts.shape[1] - 1) * np.log(action)
             + np.log(state / self._states).sum()
             - np.log(self._kept).sum()

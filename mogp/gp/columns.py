@@ -79,7 +79,7 @@ class ColumnFeatures:
         return len(self.groups)
 
     def __call__(self, rows: Floats) -> Encoded:
-        features = np.concatenate(self._blocks(rows), dtype=np.float32).T
+        features = np.concatenate(self._blocks(rows), dtype=float).T
         return Encoded(features, np.arange(len(rows)))
 
     def _blocks(self, rows: Floats) -> list[Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
-from mogp.sources.logs.tables.basis import Basis, CellBasis
+from mogp.sources.logs.tables.basis import Basis, CellBasis, membership
 from mogp.sources.logs.tables.behaviour import Behaviour
 from mogp.sources.logs.tables.log import DecisionLog
 
@@ -49,6 +49,7 @@ def find_leaks(log: DecisionLog, rng: np.random.Generator) -> dict[str, str]:
     schema, rows = log.schema, rng.permutation(len(log.actions))[: 2 * _SAMPLE]
     taken = log.actions[rows, None] == np.arange(len(schema.actions))
     targets = np.hstack([log.rewards[rows], taken[:, taken.sum(axis=0) >= 20]])
+    targets = (targets - targets.mean(axis=0)) * (np.ptp(targets, axis=0) > 0)
     names = [f"the outcome {name}" for name in schema.objectives.names]
     going = rows[~log.last[rows]][:500]
     now, then, leaks = log.states[going], log.states[going + 1], {}
@@ -72,11 +73,11 @@ def _bins(values: Floats, categorical: bool) -> Ints:
 
 
 def _explained(bins: Ints, targets: Floats) -> Bools:
-    """Whether the bin accounts for nearly all of each target's variance, by the adjusted R^2."""
-    counts, centred = np.bincount(bins), targets - targets.mean(axis=0)
+    """Whether the bin accounts for nearly all of each centred target, by the adjusted R^2."""
+    counts = np.bincount(bins)
     if 3 * len(counts) > len(bins):
         return np.zeros(targets.shape[1], bool)
-    total = (centred**2).sum(axis=0)
-    between = np.array([(np.bincount(bins, each) ** 2 / counts).sum() for each in centred.T])
+    total = np.einsum("rt,rt->t", targets, targets)
+    between = (1 / counts) @ (membership(bins, len(counts)) @ targets) ** 2
     left = (total - between) / (len(bins) - len(counts))
-    return (np.ptp(targets, axis=0) > 0) & (left < (1 - _GIVEN_AWAY) * total / (len(bins) - 1))
+    return (total > 0) & (left < (1 - _GIVEN_AWAY) * total / (len(bins) - 1))

@@ -50,7 +50,7 @@ class ColumnBasis:
         sample = log.states[rng.permutation(len(log.states))[:_SAMPLE]]
         budget = int((_OPERATIONS / len(log.schema.actions)) ** (1 / 3))
         self.features = ColumnFeatures.fit(sample, log.schema.categorical, budget, rng)
-        self.probes = np.asarray(self.features(sample[:_PROBES]).features, float)
+        self.probes = np.asarray(self.features(sample[:_PROBES]).features)
         self.frequencies = np.full(len(self.probes), 1 / len(self.probes))
         gram = self.probes.T @ self.probes
         self.projector = self._solve(gram, self.probes.T)  # values at the probes -> coefficients
@@ -64,7 +64,7 @@ class ColumnBasis:
         grams, sums = np.zeros((actions, size, size)), np.zeros((size, actions, width))
         squares, first = np.zeros((width, width)), np.zeros(size)
         for chunk, rows in log.chunks(episodes):
-            features = np.ascontiguousarray(self.encode(rows).features, float)
+            features = np.ascontiguousarray(self.encode(rows).features)
             first += features[np.cumsum(log.lengths[chunk]) - log.lengths[chunk]].sum(axis=0)
             z = log.rewards[rows]
             if log.sequential:
@@ -119,10 +119,9 @@ class CellBasis:
         shapes = [log.rewards[rows].shape, (len(rows), size)]
         z = sparse.hstack(list(map(sparse.csr_array, parts, shapes)), format="csr")
         pairs = self._index[rows] * actions + log.actions[rows]
-        taken = (np.ones(len(rows)), (pairs, np.arange(len(rows))))
         return Moments(
             np.bincount(pairs, minlength=size * actions).reshape(size, actions).astype(float),
-            sparse.csr_array(taken, (size * actions, len(rows))) @ z,
+            (membership(pairs, size * actions) @ z).tocsr(),
             (z.T @ z).tocsr(),
             np.bincount(self._index[log.starts[episodes]], minlength=size).astype(float),
             len(episodes),
@@ -155,3 +154,9 @@ def predict(features: Matrix, coefficients: Floats) -> Floats:
         return coefficients
     flat = coefficients.reshape(len(coefficients), -1)
     return (features @ flat).reshape(features.shape[0], *coefficients.shape[1:])
+
+
+def membership(groups: Ints, count: int) -> sparse.csc_array:
+    """(groups, rows): a product with it adds up the rows of each group."""
+    rows = len(groups)
+    return sparse.csc_array((np.ones(rows), groups, np.arange(rows + 1)), (count, rows))

@@ -25,7 +25,7 @@ class Behaviour:
     floors: Floats  # (features,): their product with a state's features is its least propensity
 
     def probabilities(self, features: Matrix) -> Floats:
-        return softmax(features @ self.logits, axis=1)
+        return softmax(np.asfortranarray(features @ self.logits), axis=1)  # quicker by columns
 
     def allowed(self, features: Matrix) -> Bools:
         """The likeliest action, and any other that the logs took often enough in such a state."""
@@ -56,7 +56,7 @@ def _logistic_regression(basis: ColumnBasis, rng: np.random.Generator) -> Floats
     log, size = basis.log, basis.features.size
     examples = np.unique(log.actions, return_index=True)[1]  # so that every fit knows every action
     rows = np.union1d(examples, rng.permutation(len(log.actions))[: _CELLS // size])
-    features, actions = np.asarray(basis.encode(rows).features), log.actions[rows]
+    features, actions = np.asarray(basis.encode(rows).features, np.float32), log.actions[rows]
     held = (rng.permutation(len(rows)) % 4 == 0) & ~np.isin(rows, examples)
     model = LogisticRegression(warm_start=True, max_iter=60)
 

@@ -7,11 +7,10 @@ from operator import add
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mogp.core.arrays import Floats, Ints
 from mogp.sources.logs.hybrid.models.combination import Combination, decide
-from mogp.sources.logs.tables.basis import Basis, Matrix, predict
+from mogp.sources.logs.tables.basis import Basis, Matrix, membership, predict
 from mogp.sources.logs.tables.behaviour import Behaviour
 from mogp.sources.logs.tables.estimators import Chunk, Valuer
 from mogp.sources.logs.tables.learner import Fit, Policies, greedy_policies
@@ -134,8 +133,7 @@ class _Sums:
         self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros(()))
 
     def add(self, name: str, episodes: Ints, values: Floats) -> None:
-        entries = (np.ones(len(episodes)), (self._groups[episodes], np.arange(len(episodes))))
-        members = csr_array(entries, (len(self._episodes), len(episodes)))
+        members = membership(self._groups[episodes], len(self._episodes))
         self._sums[name] = self._sums[name] + predict(members, values)
 
     def record(self, chunk: Chunk, valuer: Valuer) -> None:

@@ -23,8 +23,10 @@ _SETTLED = 0.02  # of the first backup's change, or of the episodes that are sti
 
 def greedy(q: Floats, weights: Floats, allowed: Bools) -> Ints:
     """(rows, weights): the allowed action of highest utility. One Q may serve all the weights."""
-    utility = sum(q[..., at] * column for at, column in enumerate(weights.T))
-    return np.where(allowed[..., None], utility, -np.inf).argmax(axis=1)
+    utility = np.where(allowed, 0, -np.inf)
+    for objective, column in zip(q.transpose(3, 2, 0, 1), weights.T, strict=True):
+        utility = utility + objective * column[:, None, None]
+    return utility.argmax(axis=2).T
 
 
 def greedy_policies(q: Floats, weights: Floats, behaviour: Behaviour) -> Policies:
@@ -38,7 +40,7 @@ def taken(q: Floats, actions: Ints) -> Floats:
 
 
 class _GoingOn(NamedTuple):
-    chances: Floats  # (features, actions, 1): coefficients of the chance that an episode goes on
+    chances: Floats  # (features, actions): coefficients of the chance that an episode goes on
     one: Floats  # (features,): the coefficients of the constant 1
     next_features: Floats  # their mean
     rewards: Floats  # (objectives,): the mean reward where it goes on, less that where it ends
@@ -53,7 +55,7 @@ class Fit:
         self._objectives = objectives = log.rewards.shape[1]
         self._shape = (basis.features.size, len(log.schema.actions))
         self._rewards = moments.sums @ np.eye(moments.sums.shape[1], objectives)
-        self._following = moments.sums[:, objectives:]
+        self._following, self._spreader = moments.sums[:, objectives:], basis.projector.T
         # A cut-off is a chance of stopping that no action changes, which is what a discount is.
         self._discount = 1 - log.cut_off.sum() / (log.cut_off.sum() + (~log.last).sum() or 1)
         steps = np.arange(len(log.watched) - 1)[:, None, None]
@@ -85,13 +87,13 @@ class Fit:
     def backup(self, values: Floats) -> Floats:
         """Regress reward + V(next state), where V has these coefficients."""
         rest, level = self._split(values)
-        q = np.empty((self._objectives, *self._shape, values.shape[1]))
+        q = np.empty((self._objectives, values.shape[1], *self._shape))  # short axes first is quick
         for at, posterior in enumerate(self._posteriors):
-            sums = self._following @ rest[..., at] + self._rewards[:, at, None]
-            q[at] = posterior.mean(sums.reshape(*self._shape, -1))
+            sums = np.add((self._following @ rest[..., at]).T, self._rewards[:, at], order="C")
+            q[at] = posterior.mean(sums.T.reshape(*self._shape, -1)).transpose(2, 0, 1)
             if self._going is not None:
-                q[at] += self._going.chances * level[:, at]
-        return np.moveaxis(q, 0, -1)
+                q[at] += np.multiply.outer(level[:, at], self._going.chances)
+        return q.transpose(2, 3, 1, 0)
 
     def occupancy(self, actions: Ints) -> tuple[Floats, Floats]:
         """For policies that act so at the probes: each probe's visits in an episode, and the
@@ -99,12 +101,13 @@ class Fit:
         basis, watched = self.basis, self.basis.log.watched
         here = self._masses(np.outer(self.moments.first, np.ones(actions.shape[1])), 1)
         visits, stops = np.zeros((2, *actions.shape))
+        probes, following = basis.probes.T, self._following.T
         for step in range(len(watched) - 1):
             visits += watched[step] * here
             pairs = np.zeros((len(actions), self._shape[1], actions.shape[1]))
             np.put_along_axis(pairs, actions[:, None], here[:, None], axis=1)
-            rows = self._dynamics.mean(predict(basis.probes.T, pairs))
-            arrivals = self._following.T @ rows.reshape(-1, actions.shape[1])
+            rows = self._dynamics.mean(predict(probes, pairs))
+            arrivals = following @ rows.reshape(-1, actions.shape[1])
             before, here = here, self._masses(arrivals, here.sum(axis=0))
             stops += (watched[step] - watched[step + 1]) * here
             if here.sum(axis=0).max() < _SETTLED:
@@ -122,10 +125,8 @@ class Fit:
 
     def _model_going_on(self) -> _GoingOn | None:
         """None unless some steps end their episode and some do not."""
-        objectives, one = (
-            self._objectives,
-            self.basis.projector @ np.ones(self.basis.probes.shape[0]),
-        )
+        objectives = self._objectives
+        one = self.basis.projector @ np.ones(self.basis.probes.shape[0])
         goes = np.append(np.zeros(objectives), one)
         where_going = self.moments.squares @ goes
         going = where_going @ goes
@@ -136,7 +137,7 @@ class Fit:
             where_going[:objectives] / going - (everywhere - where_going[:objectives]) / ending
         )
         chances = self._tuned(goes).mean((self.moments.sums @ goes).reshape(*self._shape, 1))
-        return _GoingOn(chances, one, where_going[objectives:] / going, rewards)
+        return _GoingOn(chances[..., 0], one, where_going[objectives:] / going, rewards)
 
     def _split(self, values: Floats) -> tuple[Floats, Floats]:
         """V as the rest and a level: how much higher a target is on average if the episode goes on.
@@ -151,7 +152,7 @@ class Fit:
 
     def _masses(self, features: Floats, most: Floats | float) -> Floats:
         """Masses at the probes that have these summed features, and add up to at most `most`."""
-        signed = self.basis.projector.T @ features
+        signed = predict(self._spreader, features)
         masses = np.maximum(signed, 0)
         total = np.clip(signed.sum(axis=0), 0, most)
         return masses * total / np.maximum(masses.sum(axis=0), 1e-300)
