@@ -1,6 +1,5 @@
 """The questions that only logs raise. They join the usual ones in making the verdict."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -89,19 +88,21 @@ def _sample_size(estimates: Estimates, case: Case) -> Finding:
 
 
 def _common_enough(estimates: Estimates, case: Case) -> Finding | None:
-    if not estimates.rare[case.row]:
+    """It fails only for the choice, but names every weight that is in doubt."""
+    rows = [row for row, names in enumerate(estimates.rare) if names]
+    if not rows:
         return None
-    return Finding("rare outcomes", False, rarity(estimates, [case.row]), advice=_MORE)
-
-
-def rarity(estimates: Estimates, rows: Sequence[int]) -> str:
-    names = dict.fromkeys(name for row in rows for name in estimates.rare[row])
-    weights = [wording.weights(estimates.fit.weights[row]) for row in rows]
-    where = wording.listing(weights if len(rows) < 5 else [*weights[:3], "others"])
-    return (
-        f"At the weights {where}, the logs hold too little {wording.listing(list(names))} under "
-        "the policy to measure it well, so the policy may fall short of the best there."
+    names = wording.listing([*dict.fromkeys(name for each in estimates.rare for name in each)])
+    rows.sort(key=lambda row: row != case.row)
+    weights = [wording.weights(case.sweep.grid[row]) for row in rows]
+    detail = (
+        f"at the weights {wording.listing(weights if len(rows) < 7 else [*weights[:5], 'others'])}"
+        f", the logs hold too little {names} under the policy to measure it well, so the policy "
+        "may fall short of the best there."
     )
+    passed = case.row not in rows
+    detail = f"The choice is not affected, but {detail}" if passed else wording.capital(detail)
+    return Finding("rare outcomes", passed, detail, advice=_MORE)
 
 
 def _no_leak(estimates: Estimates, case: Case) -> Finding | None:

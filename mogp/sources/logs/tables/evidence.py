@@ -18,6 +18,7 @@ from mogp.sources.logs.tables.results import HYBRID, LEARNER, LOGGED, SUPERVISED
 # was measured to add up to a fifth to the variance where their policies agree.
 SCORES = Design(observed=False, inflation=1.2)
 _VAGUE, _MATTERS = 0.35, 0.05  # margins, as shares of an objective's mean and of the utility
+_SELDOM = 0.25  # of the rows
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Estimates:
         policy to be measured. What cannot be measured cannot be optimised either."""
         rewards, found = self.log.rewards, []
         counted = (rewards >= 0).all(axis=0) | (rewards <= 0).all(axis=0)
+        counted &= (rewards != 0).mean(axis=0) < _SELDOM
         for point in self.sweeps[LEARNER].points():
             means = np.abs(list(point.mean.values()))
             margins = np.ptp(list(point.ci95.values()), axis=1) / 2

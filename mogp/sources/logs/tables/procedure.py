@@ -42,9 +42,6 @@ def analyse(
         "it out of --state."
         for column, what in leaks.items()
     ]
-    rare = [row for row, names in enumerate(estimates.rare) if names and not by_rule]
-    if rare and (thin := checks.rarity(estimates, rare)) not in [c.detail for c in choice.checks]:
-        warnings.append(thin)
     fields = {
         "objectives": log.schema.objectives.names,
         "curves": {name: sweep.points() for name, sweep in estimates.sweeps.items()},

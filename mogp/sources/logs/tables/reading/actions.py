@@ -39,7 +39,9 @@ def _distinct(frame: Frame, name: str) -> Actions:
         amounts, codes = np.unique(values, return_inverse=True)
         offer = "--bins 5 groups the amounts into five actions"
         _check_count(name, len(amounts), offer)
-        labels = tuple(map(bool, amounts)) if column.dtype == pl.Boolean else _plain(amounts)
+        labels = (
+            tuple(map(bool, amounts)) if column.dtype == pl.Boolean else _plain(amounts, column)
+        )
         thin = len(amounts) > _WORTH_BINNING and isinstance(labels[0], float)
         note = f"{name} has {len(amounts)} values, each an action of its own; {offer}."
         return Actions(labels, codes, (note,) * thin)
@@ -62,8 +64,11 @@ def _binned(frame: Frame, name: str, bins: int | Sequence[float]) -> Actions:
     used, codes = np.unique(np.searchsorted(tops, values), return_inverse=True)
     _check_count(name, len(used))
     parts = [np.sort(values[codes == code]) for code in range(len(used))]
-    labels = _plain(np.array([part[len(part) // 2] for part in parts]))
-    spans = "; ".join(f"{part[len(part) // 2]:g} for {part[0]:g} to {part[-1]:g}" for part in parts)
+    labels = _plain(np.array([part[len(part) // 2] for part in parts]), frame.column(name))
+    spans = "; ".join(
+        f"{label:g}" + f" for {part[0]:g} to {part[-1]:g}" * bool(np.ptp(part))
+        for label, part in zip(labels, parts, strict=True)
+    )
     note = (
         f"{name} is binned, and each bin is named by its median: {spans}. An estimate is for "
         "amounts that vary within the bin as the logged ones did."
@@ -71,7 +76,9 @@ def _binned(frame: Frame, name: str, bins: int | Sequence[float]) -> Actions:
     return Actions(labels, codes, (note,))
 
 
-def _plain(amounts: Floats) -> tuple[Label, ...]:
+def _plain(amounts: Floats, column: pl.Series) -> tuple[Label, ...]:
+    if column.dtype == pl.Float32:  # 0.1, and not 0.10000000149
+        amounts = amounts.astype(np.float32).astype(str).astype(float)
     return tuple(map(int if (amounts == amounts.round()).all() else float, amounts))
 
 
