@@ -12,6 +12,7 @@ from mogp.decision.checks.pick import clear, requirements, stable
 from mogp.decision.findings import Cure, Finding, Remedy
 from mogp.decision.results import Choice
 from mogp.decision.statistics import estimate
+from mogp.sources.logs.tables.audit import PROPENSITY
 from mogp.sources.logs.tables.evidence import SCORES, Estimates
 from mogp.sources.logs.tables.log import at_limit, shows_stage
 
@@ -32,8 +33,8 @@ REMEDIES = {
 
 def questions(estimates: Estimates) -> list[Question]:
     """Causes come before their effects. Once a rule is found, no other answer means anything."""
-    if estimates.by_rule:
-        return [partial(_overlap, estimates)]
+    if estimates.assignment == "rule":
+        return [partial(_fixed_rule, estimates)]
     own = (_overlap, _sample_size, _common_enough, _no_leak, _markov, _agreement, _beats_the_logs)
     return [*(partial(check, estimates) for check in own), clear, requirements, stable]
 
@@ -54,14 +55,25 @@ def _imbalance(estimates: Estimates) -> np.ndarray:
     )
 
 
+def _fixed_rule(estimates: Estimates, case: Case) -> Finding:
+    cause, advice = "The logged actions follow a fixed rule", _EXPLORE
+    for column, what in estimates.leaks.items():
+        if what.startswith("the action"):
+            cause = f"The logged actions follow a fixed rule, or the column {column} reveals them"
+            advice = f"{mend_leak(column, what)} Otherwise: {_EXPLORE.lower()}"
+    detail = f"{cause}, so the logs cannot show what any other policy would do."
+    return Finding(_OVERLAP, False, detail, advice=advice, fatal=True)
+
+
 def _overlap(estimates: Estimates, case: Case) -> Finding:
     name, given = _OVERLAP, estimates.log.propensities is not None
-    if estimates.by_rule:
+    if estimates.assignment == "unmodelled":
         detail = (
-            "The logged actions follow a fixed rule, so the logs cannot show what any other "
-            "policy would do."
+            "The logged actions follow a pattern that the estimated propensities miss, and that "
+            "may be a fixed rule."
         )
-        return Finding(name, False, detail, advice=_EXPLORE, fatal=True)
+        advice = f"Give the true chances in --propensity. {_EXPLORE}"
+        return Finding(name, False, detail, advice=advice, fatal=True)
     imbalance, means = _imbalance(estimates), estimates.fit.learned.overlap.mean(axis=0)
     if not imbalance.any():
         detail = f"The importance weights average {means[case.row]:.2f}, and should average 1."
@@ -110,8 +122,13 @@ def _no_leak(estimates: Estimates, case: Case) -> Finding | None:
         return None
     column, what = next(iter(estimates.leaks.items()))
     detail = f"The column {column} gives away {what}, so it may date from after the decision."
-    advice = "Name in --state the columns that were known before the decision."
-    return Finding(_LEAK, False, detail, advice=advice)
+    return Finding(_LEAK, False, detail, advice=mend_leak(column, what))
+
+
+def mend_leak(column: str, what: str) -> str:
+    if what == PROPENSITY:
+        return f"If {column} is the propensity, name it in --propensity."
+    return f"Name the columns in --state, and {column} only if it was known before the decision."
 
 
 def _markov(estimates: Estimates, case: Case) -> Finding | None:

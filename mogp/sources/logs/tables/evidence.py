@@ -10,6 +10,7 @@ from mogp.core.conventions import Conventions
 from mogp.decision.evidence import Sweep
 from mogp.decision.results import Point
 from mogp.decision.statistics import Design
+from mogp.sources.logs.tables.audit import Assignment
 from mogp.sources.logs.tables.crossfit import CrossFit
 from mogp.sources.logs.tables.log import DecisionLog
 from mogp.sources.logs.tables.results import HYBRID, LEARNER, LOGGED, SUPERVISED
@@ -43,7 +44,7 @@ class Estimates:
 
     log: DecisionLog
     fit: CrossFit
-    by_rule: bool  # the state decided the logged actions
+    assignment: Assignment
     leaks: dict[str, str]  # what each suspect column gives away, if nobody named it as state
 
     @property

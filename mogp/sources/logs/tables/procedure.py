@@ -9,7 +9,7 @@ from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence
 from mogp.decision.results import Criteria
 from mogp.sources.logs.tables import checks
-from mogp.sources.logs.tables.audit import find_leaks, follows_a_rule
+from mogp.sources.logs.tables.audit import audit_actions, find_leaks, find_propensity
 from mogp.sources.logs.tables.basis import Basis, choose_basis
 from mogp.sources.logs.tables.behaviour import Behaviour, fit_behaviour
 from mogp.sources.logs.tables.crossfit import cross_fit
@@ -30,16 +30,17 @@ def analyse(
     """The fields of an `OfflineResult` that the log decides, and the policy."""
     log, basis = read.log, choose_basis(read.log, rng)
     behaviour, leaks = fit_behaviour(basis, rng), find_leaks(log, rng)
-    if by_rule := follows_a_rule(basis, behaviour, rng):
+    if (assignment := audit_actions(basis, behaviour, rng)) == "rule":
         behaviour = behaviour.without_choice()
+    if log.propensities is None:
+        leaks |= find_propensity(log, assignment)
     fit = cross_fit(basis, behaviour, weights, rng)
-    estimates = Estimates(log, fit, by_rule, {} if read.state_named else leaks)
+    estimates = Estimates(log, fit, assignment, {} if read.state_named else leaks)
     evidence = Evidence(estimates.sweeps[LEARNER])
     choice = decide(evidence, criteria, checks.questions(estimates), checks.REMEDIES)
     gains, comparison = compare_with_logs(estimates, checks.usable(estimates, choice))
     warnings = [
-        f"The column {column} gives away {what}. Unless it was known before the decision, leave "
-        "it out of --state."
+        f"The column {column} gives away {what}. {checks.mend_leak(column, what)}"
         for column, what in leaks.items()
     ]
     fields = {

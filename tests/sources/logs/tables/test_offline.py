@@ -100,6 +100,19 @@ def test_logs_from_a_rule_support_no_other_policy(rule, given):
     assert "fixed rule" in result.choice.checks[0].detail
 
 
+def test_a_rule_that_no_model_fits_supports_nothing():
+    table = decisions(1500, lambda x, z: 1.0 * (np.sin(30 * x + 14 * z) > 0))
+    result = mogp.offline(table, **ROLES, state="x,z", weights=[0.9])
+    assert (result.choice.verdict, result.gains) == ("unsupported", ())
+    assert "may be a fixed rule" in result.choice.checks[0].detail
+
+
+def test_a_propensity_left_among_the_state_is_named():
+    result = mogp.offline(decisions(1500).rename({"p": "q"}), **ROLES, weights=[0.9])
+    assert "or the column q reveals them" in result.choice.checks[0].detail
+    assert result.choice.advice.startswith("If q is the propensity, name it in --propensity.")
+
+
 def test_a_rule_with_some_exploration_is_no_rule():
     table = decisions(chance=lambda x, z: np.where(x < 0.4, 0.93, 0.07))
     assert verdicts(mogp.offline(table, **ROLES, state="x,z", weights=[0.8]))["overlap"]
@@ -137,6 +150,8 @@ def test_an_outcome_too_rare_to_measure_is_named():
     table = decisions().with_columns(cured=(pl.int_range(3000) % 500 == 0).cast(int))
     result = mogp.offline(table, **ROLES, propensity="p", weights=[0.999])
     assert (verdicts(result)["rare outcomes"], result.support[0].rare) == (False, ("cured",))
+    result = mogp.offline(decisions(), **ROLES, propensity="p", weights=[0.001])
+    assert "rare outcomes" not in verdicts(result)  # a cost that is never incurred is not rare
 
 
 def test_a_users_rows_are_not_independent():
@@ -166,7 +181,7 @@ def test_a_column_that_gives_something_away_is_named():
     result = mogp.offline(table, **ROLES, propensity="p", weights=[0.8])
     assert result.notes[0].startswith("The column letter gives away the outcome cured")
     assert (verdicts(result)["no leak"], result.gains) == (False, ())
-    table = decisions().with_columns(ward=pl.col("treat") * 7, cost=pl.col("cost") * pl.col("z"))
+    table = decisions().with_columns(ward=pl.col("treat") * 7)
     assert "ward gives away the action" in mogp.offline(table, **ROLES, propensity="p").notes[0]
 
 

@@ -48,6 +48,7 @@ FORMS = {
     "pandas": lambda _: pd.DataFrame(COLUMNS),
     "pandas, nullable": lambda _: pd.DataFrame(COLUMNS).convert_dtypes(),
     "pandas, categorical": lambda _: pd.DataFrame(COLUMNS).astype({"plan": "category"}),
+    "pandas, indexed": lambda _: pd.DataFrame(COLUMNS).set_index("offer"),
     "polars": lambda _: pl.DataFrame(COLUMNS, strict=False),
     "parquet": parquet,
     "csv": lambda f: csv(f, text_of()),
@@ -96,7 +97,7 @@ def test_every_form_gives_the_same_log(form, tmp_path):
         (changed("cost", 9, "free"), {}, "row 11: cost is 'free', which is not a number"),
         (changed("cost", 9, np.inf), {}, "row 11: cost is 'inf'"),
         (changed("spend", 9, "12o"), {}, "row 11: spend is '12o', among numbers"),
-        (COLUMNS | {"cost": ["1,250"] * ROWS}, {}, "row 2: .* thousands or decimals"),
+        (COLUMNS | {"cost": ["1,250"] * ROWS, "p": 1, "spend": 1}, {}, "thousands or decimals"),
         (COLUMNS | {"offer": ["none"] * ROWS}, {}, "offer is always 'none'"),
         ({name: [] for name in COLUMNS}, {}, "has no rows"),
         (
@@ -124,6 +125,16 @@ def test_a_row_is_numbered_as_a_spreadsheet_shows_it(tmp_path):
         read(csv(tmp_path, text_of() + "Total,,,,24,50\n"))
     with pytest.raises(InputError, match="row 3: '5' is under no heading"):
         read(csv(tmp_path, text_of().replace(",2.5\n", ",2,5\n", 1)))
+
+
+def test_the_other_columns_say_what_a_mark_means(tmp_path):
+    def spend(cell, columns=COLUMNS, **options):
+        return read(csv(tmp_path, text_of(columns | {"spend": cell}, **options))).log.states[0, 1]
+
+    assert [spend("1,410"), spend("1.410"), spend("1.410", sep=";")] == [1410, 1.41, 1.41]
+    assert [spend(cell, sep=";", decimal=",") for cell in ("1,410", "1.410")] == [1.41, 1410]
+    with pytest.raises(InputError, match=r"row 2: spend is '1\.410', where the mark may be"):
+        spend("1.410", COLUMNS | {"p": 1, "cost": 2}, sep=";")
 
 
 def test_limits(monkeypatch, tmp_path):
@@ -208,6 +219,12 @@ def test_steps_put_shuffled_rows_in_order():
     for each in (table, dated):
         log = read(each, **EPISODIC).log
         assert log.states[:, 0].tolist() == [day for n in log.lengths for day in range(n)]
+
+
+def test_a_skipped_step_is_noted():
+    table = episodes([6] * 20).filter((pl.col("who") != 1) | (pl.col("day") != 2))
+    assert "skips a number before 1 row (the first is row 9)" in read(table, **EPISODIC).notes[0]
+    assert len(read(table.with_columns(pl.col("day") * 7), **EPISODIC).notes) == 1
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

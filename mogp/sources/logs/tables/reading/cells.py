@@ -14,7 +14,8 @@ from mogp.sources.logs.tables.log import StateColumn
 from mogp.sources.logs.tables.reading.frames import Frame
 
 MAX_CATEGORIES = 1000
-_GAPS = ("", "na", "nan", "null", "#n/a")  # "none" is often an action or a category
+# Fewer than `is_blank` takes, since "none" or "n/a" may well be an action or a category.
+_GAPS = ("", "na", "nan", "null", "#n/a")
 _NO_NUMBER = ("none", "n/a", "-", "?", ".")
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _POINT = r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?$"  # 1,234.5
@@ -40,7 +41,9 @@ def read_numbers(frame: Frame, name: str, *, truths: bool = True) -> Numbers:
         return Numbers(values, ~np.isinf(values))
     text = _text(frame, name)
     plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count():
+    marks = frame.decimal_marks
+    grouped = "." not in marks and (marks or frame.semicolons) and text.str.contains(r"\.").any()
+    if plain.null_count() == text.null_count() and not grouped:
         return Numbers(plain.to_numpy(), ~np.isinf(plain.to_numpy()))
     text = text.str.to_lowercase()
     empty = text.is_null() | text.str.strip_chars().is_in(_GAPS)
@@ -52,10 +55,10 @@ def read_numbers(frame: Frame, name: str, *, truths: bool = True) -> Numbers:
         for pattern, group in ((_POINT, ","), (_COMMA, "."))
     ]  # fmt: skip
     point, comma = readings
-    if point.null_count() == comma.null_count() and (point != comma).any():
-        advice = "where the comma may mark thousands or decimals. Save it with no thousands mark"
+    if point.null_count() == comma.null_count() and (point != comma).any() and len(marks) != 1:
+        advice = "where the mark may be for thousands or decimals. Save it with no thousands mark"
         frame.refuse((point != comma).arg_true()[0], name, advice)
-    best = min(readings, key=pl.Series.null_count)
+    best = min(readings[:: -1 if marks == {","} else 1], key=pl.Series.null_count)
     if truths:
         best = best.fill_null(text.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64))
     values = best.to_numpy() / np.where(text.str.ends_with("%").fill_null(False), 100, 1)

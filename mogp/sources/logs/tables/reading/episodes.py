@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from mogp.core.arrays import Bools, Floats, Ints
+from mogp.decision.wording import count
 from mogp.sources.logs.tables.log import at_limit, shows_stage
 from mogp.sources.logs.tables.reading.cells import read_numbers, require_numbers
 from mogp.sources.logs.tables.reading.frames import Frame
@@ -23,18 +24,27 @@ def identifiers(frame: Frame, name: str) -> Ints:
     return np.argsort(np.argsort(np.unique(ranks, return_index=True)[1]))[ranks]
 
 
-def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints]:
-    """The rows by episode and then by step, or else as they came; and the episodes' lengths."""
+def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints, list[str]]:
+    """The rows by episode and then by step, or else as they came; the lengths; and any caution."""
     episodes = identifiers(frame, episode)
     steps = np.arange(len(frame)) if step is None else _steps(frame, step)
     order = np.lexsort((steps, episodes))
     frame = frame.take(order)
-    repeats = np.flatnonzero((np.diff(episodes[order]) == 0) & (np.diff(steps[order]) == 0))
-    if step is not None and len(repeats):
+    if step is None:
+        return frame, np.bincount(episodes), []
+    strides = np.where(np.diff(episodes[order]) == 0, np.diff(steps[order]), np.nan)
+    if len(repeats := np.flatnonzero(strides == 0)):
         first = int(repeats[frame.numbers[repeats + 1].argmin()])
         same = f"{episode} {frame.column(episode)[first]!r:.60}"
         frame.refuse(first + 1, step, f"which repeats row {frame.numbers[first]} of {same}")
-    return frame, np.bincount(episodes)
+    notes, skips = [], np.flatnonzero(strides > 1) + 1
+    if 0 < len(skips) < (strides == 1).sum() / 2 and not np.isnan(read_numbers(frame, step)[0][0]):
+        notes.append(
+            f"{step} skips a number before {count(len(skips), 'row')} (the first is row "
+            f"{frame.numbers[skips].min()}). Each is taken to follow the row before it directly, "
+            "so if decisions are missing there, the estimates are wrong."
+        )
+    return frame, np.bincount(episodes), notes
 
 
 def _steps(frame: Frame, name: str) -> Floats:

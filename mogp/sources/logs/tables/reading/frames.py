@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -21,6 +22,8 @@ MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_BYTES = 2**30
 _EXAMPLE = "offers"
+_PREVIEW = 1000  # rows
+_DECIMAL = r"^[-+$€£]?(0[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}})) ?[%€]?$"
 _SUMMARIES = ("total", "totals", "grand total", "sum")
 _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # as pandas saves one
 
@@ -31,9 +34,17 @@ class Frame:
     cells: pl.DataFrame
     numbers: Ints  # of the rows: as a spreadsheet shows them, or else counted from 1
     episodic: bool = False  # it has the columns `episode` and `step`, as a Minari data set does
+    semicolons: bool = False  # separate its cells, as they do where the comma marks decimals
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those in the first rows that cannot mark thousands: 0,125 or 1.5, but not 1,250."""
+        cells = self.cells.select(pl.col(pl.String)).head(_PREVIEW).get_columns()
+        text = pl.concat([pl.Series(dtype=pl.String), *cells])
+        return {mark for mark in ".," if text.str.contains(_DECIMAL.format(mark)).any()}
 
     def find(self, name: str) -> str | None:
         """The column with this name, or the one whose name differs only in case and spacing."""
@@ -74,12 +85,14 @@ def nearest(name: str, columns: Sequence[str]) -> str:
 
 
 def read_frame(source: Any, wanted: Sequence[str]) -> Frame:
-    """`wanted` are names that tell a text file's header from a title above it."""
+    """`wanted` names tell a file's header from a title, and are sought in a pandas index too."""
     if is_minari(source):
         name, columns = minari_columns(source, MAX_ROWS)
         return replace(_in_memory(name, columns), episodic=True)
     if not isinstance(source, str | PathLike):
-        return _in_memory("the table", source)
+        levels = [name for name in getattr(getattr(source, "index", 0), "names", ()) if name]
+        hidden = [name for name in levels if name in wanted and name not in source]
+        return _in_memory("the table", source.reset_index(hidden) if hidden else source)
     path = Path(source)
     if source == _EXAMPLE and not path.exists():
         example = _read_text(Path(__file__).with_name(f"{_EXAMPLE}.csv"), wanted)
@@ -132,7 +145,8 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
             )
     if len(cells) and fold(cells[-1, min(named, default=0)] or "") in _SUMMARIES:
         raise InputError(f"{path}, row {numbers[-1]} sums up the others: delete it")
-    return Frame(str(path), _named(str(path), names, cells.get_columns()), numbers)
+    table = _named(str(path), names, cells.get_columns())
+    return Frame(str(path), table, numbers, semicolons=header.separator == ";")
 
 
 def _in_memory(name: str, table: Any) -> Frame:

@@ -68,9 +68,9 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
     if roles.step and not roles.episode:
         raise InputError("--step orders the rows of an episode, so it needs --episode")
     (state, flags), scales = _other_columns(frame, roles), _scales(frame, roles)
-    lengths = None
+    lengths, skipped = None, list[str]()
     if roles.episode:
-        frame, lengths = episodes.in_order(frame, roles.episode, roles.step)
+        frame, lengths, skipped = episodes.in_order(frame, roles.episode, roles.step)
     frame, outcomes, notes = _with_outcomes(frame, roles)
     lengths = np.ones(len(frame), int) if lengths is None else lengths
     users = _users(frame, roles, lengths)
@@ -93,7 +93,7 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
         objectives=Objectives(names=roles.objectives, scales=scales),
     )
     log = DecisionLog(schema, states, actions.codes, rewards, propensities, lengths, cut_off, users)
-    return ReadLog(frame.name, log, [*notes, *actions.notes], roles.state is not None)
+    return ReadLog(frame.name, log, [*skipped, *notes, *actions.notes], roles.state is not None)
 
 
 def _scales(frame: Frame, roles: Roles) -> tuple[float, ...]:
