@@ -21,8 +21,8 @@ from mogp.core.policy import best_allowed
 from mogp.core.streams import derive_keys, normals, uniforms
 from mogp.core.task import TaskSpec
 from mogp.gp.pooled import PooledPosterior
+from mogp.gp.structured import ActionFeatures
 from mogp.learners.base import Learner, LearnerSettings
-from mogp.learners.shared.features import ActionFeatures
 from mogp.learners.shared.giving_up import persevering, recent_totals
 
 _MARK = 0.5  # the feature that tells a group's actions apart
