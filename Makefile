@@ -4,8 +4,9 @@ TASK ?= CamRestaurants
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # These run a second time, with numba's bounds checks on and an empty cache.
-BOUNDED := tests/core/test_compiled.py tests/dialogue/test_properties.py \
-	tests/gp/test_linear.py tests/learners/test_shared.py
+# The last fails if any compiled function has not run.
+BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
+	tests/learners/test_replay.py tests/sources/logs/test_models.py tests/test_bounds.py
 
 .PHONY: balance test lint test-oldest benchmark calibration figures
 

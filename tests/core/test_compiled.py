@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mogp.core.compiled import compiled, inner
 from mogp.core.streams import Phase, episode_keys, normals, uniform, uniforms
 
 CALLEE = "from mogp.core.compiled import inner\n@inner\ndef callee(): return {}\n"
@@ -17,22 +16,6 @@ from callee import callee
 def caller(): return callee()
 with announce_compilation(): print(caller())
 """
-
-
-@inner
-def _read(array, at):
-    return array[at]
-
-
-@compiled
-def _overrun(array):
-    return _read(array, len(array))
-
-
-@pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="needs NUMBA_BOUNDSCHECK=1")
-def test_with_bounds_checks_on_a_deliberate_overrun_raises():
-    with pytest.raises(IndexError):
-        _overrun(np.zeros(4)[:3])
 
 
 def run_caller(folder, bounds="0"):
