@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mogp.core.arrays import Actions, Floats, Keys, Masks
+from mogp.core.arrays import Actions, Bools, Floats, Keys, Masks
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weight, weight_vector
@@ -129,21 +129,22 @@ class Policy:
         rows = self._rows(observations)
         allowed = np.ones((len(rows), len(self.actions)), np.int8)
         for at, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-            if mask is not None or (mask := self._own_mask(observation, rows[at])) is not None:
-                allowed[at] = self._codec.allowed(mask)
-                if not allowed[at].any():
+            if (found := self._allowed(observation, rows[at], mask)) is not None:
+                if not found.any():
                     raise InputError("the mask must allow an action")
+                allowed[at] = found
         keys = np.zeros(len(rows), np.uint64)
         return self._codec.values(self._learner.act(rows, allowed, weights, keys))
 
-    def _own_mask(self, observation: Any, row: Floats) -> Any:
-        """The mask that an observation holds, by name or where training always found it."""
-        columns, named = self._learner.mask_columns, mask_in(observation)
-        if columns and named is None:
-            return self._codec.mask(row[columns[0] :][: len(self.actions)].astype(np.int8))
-        if columns == () and (named is None or self._codec.are_numbers):
-            warnings.warn(_NO_MASK, stacklevel=4)
-        return named
+    def _allowed(self, observation: Any, row: Floats, mask: Any) -> Bools | None:
+        """By the mask given, or else the observation's: where training found it, or by name."""
+        if mask is None:
+            columns, mask = self._learner.mask_columns, mask_in(observation)
+            if columns and mask is None:
+                return row[columns[0] :][: len(self.actions)] != 0
+            if columns == () and (mask is None or self._codec.are_numbers):
+                warnings.warn(_NO_MASK, stacklevel=4)
+        return None if mask is None else self._codec.allowed(mask)
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
         spec = self._learner.spec

@@ -62,7 +62,7 @@ class Learner(ABC, Generic[SettingsT]):
         self.settings = settings
         self.episodes = 0  # trained on so far; the training loop counts both
         self.steps = 0
-        # Each column of the observation at which a copy of the mask has always begun, so that a
+        # The columns of the observation at which a copy of the mask has always begun, so that a
         # saved policy can read it there. None until a mask has forbidden an action.
         self.mask_columns: tuple[int, ...] | None = None
 
