@@ -28,7 +28,9 @@ def expected_utility(grid: Floats, outcomes: Outcomes) -> str:
 
 
 def measure(name: str, seed: int) -> list[str]:
-    task, settings = gym_task(name), ReplaySettings()
+    gym_task(name)  # imports
+    started, task = time.process_time(), gym_task(name)
+    probing, settings = time.process_time() - started, ReplaySettings()
     grid, gamma = default_grid(len(task.spec.objectives)), settings.gamma
     train(task, ReplayLearner(task.spec, settings), seed=seed, steps=50)  # compiles
     learner, started = ReplayLearner(task.spec, settings), time.process_time()
@@ -42,6 +44,7 @@ def measure(name: str, seed: int) -> list[str]:
         name,
         f"{learner.steps:,}",
         f"{trained - started:.0f} + {swept - trained:.0f}",
+        f"{probing:.2f} ({probing / (swept - started):.1%})",
         expected_utility(grid, outcomes),
         expected_utility(grid, chance),
         *ends,
@@ -53,8 +56,8 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=TASKS)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("| Task | Steps | CPU s, train + sweep | EU | Random EU | First weight | Last weight |")
-    print("| --- " * 7 + "|")
+    print("| Task | Steps | CPU s, train + sweep | Probe | EU | Random EU | First | Last |")
+    print("| --- " * 8 + "|")
     with threadpool_limits(1):
         for name in options.tasks:
             print("| " + " | ".join(measure(name, options.seed)) + " |", flush=True)

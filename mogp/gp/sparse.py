@@ -3,7 +3,13 @@
 With L L' the dictionary's Gram matrix, z(x) = inv(L) k(dictionary, x) are orthonormal features,
 and the published recursion is Bayesian linear regression on them. We keep a triangular root of
 that regression's precision and update it by QR. Nothing is subtracted from a covariance, so no
-variance turns negative, however small the noise. See docs/method.md.
+variance turns negative, however small the noise.
+
+u(x) = k(x, x) - z(x).z(x) is what the dictionary leaves unexplained, and x joins it if that is over
+`threshold` x k(x, x). A full dictionary still learns from every point. With Z the features of all
+points and P = I + Z'Z / noise^2,
+
+    mean(x) = z(x)' inv(P) Z'y / noise^2,    variance(x) = u(x) + z(x)' inv(P) z(x).
 """
 
 from collections.abc import Callable

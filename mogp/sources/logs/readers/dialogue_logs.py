@@ -69,7 +69,7 @@ def _number(value: object) -> object:
     """A decimal comma is safe to read, since no number here reaches a thousand."""
     if isinstance(value, str) and (percent := re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?)\s*%", value)):
         return float(percent[1].replace(",", ".")) / 100
-    return value.replace(",", ".") if isinstance(value, str) else value
+    return fold(value).replace(",", ".") if isinstance(value, str) else value
 
 
 def _whole(value: object) -> object:
