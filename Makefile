@@ -39,6 +39,8 @@ calibration: .venv/development
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.calibration.dialogue verdicts
 	$(BIN)/python -m benchmarks.calibration.dialogue margins --seed 100
+	$(BIN)/python -m pip install --quiet --no-deps icu-sepsis==2.0.1  # for its data alone
+	$(BIN)/python -m benchmarks.offline.truth
 
 figures: .venv/development
 	$(BIN)/python -m benchmarks.readme_figure

@@ -52,7 +52,7 @@ def main() -> None:
         for penalty in (1, 10, 100)
     }
     task, found = Routing(), defaultdict(list)
-    for seed in range(parser.parse_args().logs):
+    for seed in range(10_000, 10_000 + parser.parse_args().logs):
         draw = task.draw(np.random.default_rng(seed), split=True)
         for name, learn in learners.items():
             start = time.process_time()

@@ -16,16 +16,18 @@ import polars as pl
 import mogp
 from benchmarks.common import markdown, mean_and_error
 from benchmarks.offline.tasks import Draw, Inventory, Routing, Sepsis
+from mogp.api.offline import OfflineRun
 
+Runs = list[tuple[OfflineRun, np.ndarray]]  # each with its true curve
 SEPSIS_WEIGHTS = [0.9, 0.97, 0.99]  # a default run finds about twenty, and takes four times as long
 TENTHS = [tenth / 10 for tenth in range(1, 10)]
 
 
-def run(draw: Draw, seed: int, **changes: Any) -> Any:
+def run(draw: Draw, seed: int, **changes: Any) -> OfflineRun:
     return mogp.offline(draw.table, **draw.options | changes, seed=seed, progress=False)
 
 
-def true_curve(draw: Draw, result: Any) -> np.ndarray:
+def true_curve(draw: Draw, result: OfflineRun) -> np.ndarray:
     policies = (partial(result.policy.action, weights=point.weights) for point in result.curve)
     return np.array([draw.truth(policy) for policy in policies])
 
@@ -43,8 +45,8 @@ def shuffled(draw: Draw, rng: np.random.Generator, *, by_episode: bool) -> Draw:
     return draw._replace(table=table.with_columns(given).with_columns(pl.col(names) * last))
 
 
-def trust(task: Any, seeds: range, **changes: Any) -> tuple[list[str], list[tuple[Any, Any]]]:
-    """A row of the table of trust, and each log's result with its true curve."""
+def trust(task: Any, seeds: range, nulls: range, **changes: Any) -> tuple[list[str], Runs]:
+    """A row of the table of trust, and the runs. The logs of `nulls` are also shuffled."""
     runs, covered, at_choice, claims = [], [], [], []
     for seed in seeds:
         draw = task.draw(rng := np.random.default_rng(seed))
@@ -53,14 +55,15 @@ def trust(task: Any, seeds: range, **changes: Any) -> tuple[list[str], list[tupl
         inside = (ends[..., 0] - 1e-9 <= truth) & (truth <= ends[..., 1] + 1e-9)
         covered.append(inside.mean(axis=0))
         at_choice.append(inside[result.curve.index(result.choice.point)])
-        null = run(shuffled(draw, rng, by_episode=isinstance(task, Sepsis)), seed, **changes)
-        claims.append(null.choice.verdict == "supported" or bool(null.gains))
+        if seed in nulls:
+            null = run(shuffled(draw, rng, by_episode=isinstance(task, Sepsis)), seed, **changes)
+            claims.append(null.choice.verdict == "supported" or bool(null.gains))
     shares = [
         " and ".join(f"{x:.0%}" for x in np.mean(each, axis=0)) for each in (covered, at_choice)
     ]
     supported = np.mean([result.choice.verdict == "supported" for result, _ in runs])
     gains = np.mean([bool(result.gains) for result, _ in runs])
-    return [*shares, f"{supported:.0%}", f"{gains:.0%}", f"{sum(claims)} of {len(seeds)}"], runs
+    return [*shares, f"{supported:.0%}", f"{gains:.0%}", f"{sum(claims)} of {len(nulls)}"], runs
 
 
 def gap_recovered(draw: Draw, curve: np.ndarray, calls: float) -> float:
@@ -72,7 +75,7 @@ def gap_recovered(draw: Draw, curve: np.ndarray, calls: float) -> float:
 
 def routing(seeds: range) -> Iterator[list[str]]:
     task = Routing()
-    for name, column in (("given", "p"), ("estimated", None)):
+    for name, column, nulls in (("given", "p", seeds[::2]), ("estimated", None, seeds[1::2])):
         gaps = []
         for seed in seeds[:20]:
             draw = task.draw(np.random.default_rng(seed), split=True)
@@ -80,10 +83,10 @@ def routing(seeds: range) -> Iterator[list[str]]:
             gaps.append([gap_recovered(draw, curve, calls) for calls in (0.25, 0.5)])
         quarter, half = (mean_and_error(each, ".3f") for each in np.transpose(gaps))
         print(f"Routing, propensities {name}: {quarter} of the gap at 25% of calls, {half} at 50%")
-        yield [f"Routing, propensities {name}", *trust(task, seeds, propensity=column)[0]]
+        yield [f"Routing, propensities {name}", *trust(task, seeds, nulls, propensity=column)[0]]
 
 
-def shortfalls(task: Inventory, runs: list[tuple[Any, np.ndarray]]) -> str:
+def shortfalls(task: Inventory, runs: Runs) -> str:
     """How far the policies' true utility lies below value iteration's."""
     losses = []
     for result, truth in runs:
@@ -107,7 +110,7 @@ def shortfalls(task: Inventory, runs: list[tuple[Any, np.ndarray]]) -> str:
 
 
 def inventory(seeds: range) -> Iterator[list[str]]:
-    row, runs = trust(task := Inventory(), seeds)
+    row, runs = trust(task := Inventory(), seeds, seeds)
     print(f"Inventory, at the weights that it finds: {shortfalls(task, runs)}")
     runs = []
     for seed in seeds:
@@ -118,7 +121,7 @@ def inventory(seeds: range) -> Iterator[list[str]]:
 
 
 def sepsis(seeds: range) -> Iterator[list[str]]:
-    row, runs = trust(task := Sepsis(), seeds, weights=SEPSIS_WEIGHTS)
+    row, runs = trust(task := Sepsis(), seeds, seeds, weights=SEPSIS_WEIGHTS)
     truths, (survival, dose) = np.array([truth for _, truth in runs]), task.value(task.behaviour)
     print(f"Sepsis: the clinicians get {survival:.3f} at a dose of {dose:.2f}")
     for weight, each in zip(SEPSIS_WEIGHTS, truths.swapaxes(0, 1), strict=True):
