@@ -60,7 +60,7 @@ def envelope(env: gym.Env, spare: gym.Env, steps: int, seed: int) -> Training:
 RUNS = (
     ("Pendulum2-v0", "CAPQL", capql, 20_000),
     ("Pendulum2-v0", "GPI-LS", gpi_ls, 20_000),
-    ("mo-mountaincar-timemove-v0", "Envelope", envelope, 40_000),
+    ("mo-mountaincar-timemove-v0", "Envelope", envelope, 20_000),
 )
 
 

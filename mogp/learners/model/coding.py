@@ -18,19 +18,19 @@ class States:
     def __init__(self, coordinates: Sequence[Coordinate]) -> None:
         self.spans: list[slice] = []  # of each observation column in a state
         self._categories: list[slice] = []
-        columns: list[tuple[int, float, float, float, bool]] = []
+        columns: list[tuple[int, float, float, float]] = []
         for source, entry in enumerate(coordinates):
             low = -np.inf if entry.low is None else entry.low
             high = np.inf if entry.high is None else entry.high
             start = len(columns)
             if _count(entry) > 1:
-                columns += [(source, value, 0, 1, True) for value in np.arange(low, high + 1)]
+                columns += [(source, value, 0, 1) for value in np.arange(low, high + 1)]
                 self._categories.append(slice(start, len(columns)))
             else:
-                columns.append((source, np.nan, low, high, entry.kind != "real"))
+                columns.append((source, np.nan, low, high))
             self.spans.append(slice(start, len(columns)))
         table = map(np.array, zip(*columns, strict=True))
-        self._sources, self._values, self.low, self.high, self.whole = table
+        self._sources, self._values, self.low, self.high = table
         self.indicators = ~np.isnan(self._values)
         self.width = len(columns)
 
@@ -69,6 +69,9 @@ class DiscreteControls:
         self.axes = [slice(0, count)]  # the groups of columns that are searched together
         self.levels = np.eye(count)  # what each group is tried at
 
+    def finer(self) -> "DiscreteControls":
+        return self
+
     def encode(self, actions: Actions) -> Floats:
         return self.levels[actions.astype(int)]
 
@@ -87,12 +90,16 @@ class DiscreteControls:
 class BoxControls:
     """A control is an action as the model sees it: here, each column scaled to [-1, 1]."""
 
-    def __init__(self, low: Sequence[float], high: Sequence[float]) -> None:
+    def __init__(self, low: Sequence[float], high: Sequence[float], levels: int = 5) -> None:
         self._low, self._high = np.array(low), np.array(high)
         self._middle, self._reach = (self._high + self._low) / 2, (self._high - self._low) / 2
         self.width = len(low)
         self.axes = [slice(column, column + 1) for column in range(self.width)]
-        self.levels = np.linspace(-1, 1, 5)[:, None]
+        self.levels = np.linspace(-1, 1, levels)[:, None]
+
+    def finer(self) -> "BoxControls":
+        """With the levels to act by. Planning takes far more steps, and makes do with fewer."""
+        return BoxControls(self._low.tolist(), self._high.tolist(), 9)
 
     def encode(self, actions: Actions) -> Floats:
         return (actions - self._middle) / np.where(self._reach > 0, self._reach, 1)

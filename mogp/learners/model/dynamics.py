@@ -1,6 +1,6 @@
 """The model that a policy acts by: GPs of the next state, each reward and the episode's end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -44,6 +44,10 @@ class Dynamics:
         """Where each axis of the controls lies among the inputs."""
         width = self.states.width
         return [slice(width + axis.start, width + axis.stop) for axis in self.controls.axes]
+
+    @cached_property
+    def finer(self) -> "Dynamics":
+        return replace(self, controls=self.controls.finer())
 
     def scores(self, states: Floats) -> Floats:
         return (states - self.centre) / self.spread

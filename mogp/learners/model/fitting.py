@@ -35,7 +35,7 @@ class Fitter:
         # A last step often has a reward of its own kind, which would spoil the others' fit.
         usual = ~data.ended if data.ended.mean() < 0.75 else np.ones(len(inputs), bool)
         walls = (data.next_states >= states.high).astype(int) - (data.next_states <= states.low)
-        walls = np.pad(walls * ~states.whole, ((0, 0), (0, data.rewards.shape[1])))
+        walls = np.pad(walls * ~whole(seen), ((0, 0), (0, data.rewards.shape[1])))
         outputs = [
             self._regress(
                 index, inputs[usual], targets[usual, index], walls[usual, index], spread, tune
@@ -53,8 +53,8 @@ class Fitter:
     ) -> Posterior:
         if not varies(targets):
             return Posterior.constant(inputs.shape[1], targets.mean())
-        # A rare jump in a reward or a category is part of its mean, and must stay so.
-        robust = index < len(spread) and not self._blank.states.whole[index]
+        # A rare jump in a reward, a count or a flag is part of its mean, and must stay so.
+        robust = index < len(spread) and not whole(targets)
         units = np.pad(spread, (0, self._blank.controls.width + 2), constant_values=1)
         stored, deviation = self.kernels[index] / units, targets.std()
         scores = (targets - targets.mean()) / deviation
@@ -117,6 +117,11 @@ def _with_ends(model: Dynamics, data: Transitions) -> Dynamics:
         else:
             extras.append(Posterior.constant(inputs.shape[1], extra.mean()))
     return replace(model, end=end, end_rewards=extras)
+
+
+def whole(rows: Floats) -> Bools:
+    """For each column, whether it holds whole numbers only, whatever its space declares."""
+    return (rows == rows.round()).all(axis=0)
 
 
 def varies(rows: Floats) -> Bools:

@@ -24,12 +24,12 @@ from mogp.learners.model.simulator import Simulator
 _MAX_GAMMA = 0.999  # at 1, a loop that costs nothing ties with finishing, and values may diverge
 _HIDDEN = (64, 64, 64)
 _EXPLORER_HIDDEN, _EXPLORER_GAMMA = (64, 64), 0.98
-_GAPS = (200, 2500)  # the fewest and most real steps between updates; else a quarter of all so far
+_GAPS = (200, 2500)  # the fewest and most real steps between updates; else a third of all so far
 _RETUNE = 2.5  # hyperparameters are fitted again when the steps have grown by this factor
 _SPELL = 200  # the most steps of an episode before exploring is weighed against exploiting again
 _EXPLORED = 600  # of n steps, sqrt(this x n) explore
-# Imagined steps at an update: so many, and so many more for each new real step.
-_IMAGINED, _IMAGINED_PER_STEP, _IMAGINED_EXPLORING = 70_000, 80, 25_000
+# Imagined steps at an update: so many for each new real step, but at least so many.
+_IMAGINED_PER_STEP, _IMAGINED, _IMAGINED_EXPLORING = 100, 80_000, 20_000
 _FIRST_RANDOM, _EXPLORING_RANDOM, _GREEDY_RANDOM = 0.3, 0.2, 0.05  # chances of a new random action
 
 
@@ -72,7 +72,7 @@ class ModelLearner(Learner[ModelSettings]):
 
     def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         states, allowed = self._states.encode(observations), masks if masks.size else None
-        controls, _ = self._planner.best(self.dynamics, states, allowed, weights, sweeps=2)
+        controls, _ = self._planner.best(self.dynamics.finer, states, allowed, weights, searches=4)
         return self._controls.decode(controls)
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
@@ -142,7 +142,7 @@ class ModelLearner(Learner[ModelSettings]):
         self._time += 1
         self._seen += count
         self._explored += count * self._exploring
-        if self._seen - self._updated >= min(max(self._updated // 4, _GAPS[0]), _GAPS[1]):
+        if self._seen - self._updated >= min(max(self._updated // 3, _GAPS[0]), _GAPS[1]):
             self._update()
 
     def learn(self, episodes: Episodes) -> None:
@@ -185,7 +185,7 @@ class ModelLearner(Learner[ModelSettings]):
             self._tuned = self._seen
         self.dynamics = dynamics = self._fitter.fit(data, tune=tune)
         simulator, scales = Simulator(dynamics, data), data.return_scales(self._planner.gamma)
-        imagined = _IMAGINED + _IMAGINED_PER_STEP * (self._seen - self._updated)
+        imagined = max(_IMAGINED, _IMAGINED_PER_STEP * (self._seen - self._updated))
         effort = self.settings.planning * min(1, self._seen / _GAPS[0])
         for planner, units, draw_weights, steps in (
             (self._planner, scales, partial(self._draw_weights, rng), imagined),

@@ -10,7 +10,7 @@ stray from it (Watkins 1989).
 """
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +54,15 @@ class Planner:
         states: Floats,
         masks: Masks | None,
         weights: Floats,
-        sweeps: int = 1,
+        searches: int = 1,
     ) -> tuple[Floats, Floats]:
-        """The best control in each state, sought one axis at a time, and the best Q met."""
+        """The best control in each state, and the best Q met.
+
+        Each axis is searched in turn, and then again until there have been so many `searches`.
+        """
         space = dynamics.controls
         controls, axes = np.zeros((len(states), space.width)), len(space.axes)
-        for axis in list(range(axes)) * min(sweeps, axes):
+        for axis in islice(cycle(range(axes)), max(axes, searches) if axes > 1 else 1):
             utilities = self.utilities(dynamics.profile(states, controls, axis), weights[:, None])
             if masks is not None:
                 utilities = np.where(masks, utilities, -np.inf)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from mogp.core.arrays import Floats, Ints, Masks
 from mogp.gp.inducing import Hyperparameters, regress
 from mogp.learners.model.dynamics import Dynamics
-from mogp.learners.model.fitting import varies
+from mogp.learners.model.fitting import varies, whole
 from mogp.learners.model.memory import Transitions
 
 _CELLS = 128
@@ -39,7 +39,7 @@ class Simulator:
         self._tree = None if data.masks.all() else KDTree(scores)
 
         seen = np.vstack([data.states, data.next_states])
-        self._whole = (seen == seen.round()).all(axis=0)
+        self._whole = whole(seen)
         reach = np.ptp(seen, axis=0)
         margin = np.where(self._whole, reach // 2, reach / 2)
         self._low = np.maximum(seen.min(axis=0) - margin, dynamics.states.low)
