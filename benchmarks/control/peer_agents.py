@@ -60,7 +60,7 @@ def envelope(env: gym.Env, spare: gym.Env, steps: int, seed: int) -> Training:
 RUNS = (
     ("Pendulum2-v0", "CAPQL", capql, 20_000),
     ("Pendulum2-v0", "GPI-LS", gpi_ls, 20_000),
-    ("mo-mountaincar-timemove-v0", "Envelope", envelope, 20_000),
+    ("mo-mountaincar-timemove-v0", "Envelope", envelope, 40_000),
 )
 
 
@@ -91,7 +91,8 @@ def measure(name: str, method: str, make: Callable[..., Training], steps: int, s
             seconds = time.process_time() - started
             utility = expected_utility(name, lambda seen, _, w: [agent.eval(o, w) for o in seen])
             row = {"task": name, "method": method, "seed": seed, "steps": taken}
-            print(json.dumps(row | {"seconds": seconds, "utility": utility}), file=sys.__stdout__)
+            row |= {"seconds": seconds, "utility": utility}
+            print(json.dumps(row), file=sys.__stdout__, flush=True)
             started = time.process_time() - seconds  # tests are not charged to it
 
     # Nor are the steps in which GPI-LS tries its weights.
@@ -103,6 +104,7 @@ def measure(name: str, method: str, make: Callable[..., Training], steps: int, s
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # or the peer's optimisers slow down as their moments decay
     for each in range(int(sys.argv[1])):
         for run in RUNS:
             measure(*run, each)
