@@ -44,6 +44,12 @@ class Transcript(NamedTuple):
     lines: Sequence[str]
 
 
+class Sparklines(NamedTuple):
+    """Small line drawings of one episode: light enough to give every point its own."""
+
+    lines: Sequence[tuple[str, str, str]]  # a name, the range shown, and SVG points in 100 x 100
+
+
 class Excerpt(NamedTuple):
     """One panel of a chart."""
 
@@ -80,7 +86,7 @@ class Explorer:
 
 
 Printable: TypeAlias = str | Caution | Code | Checks | Facts | Table  # a string is a paragraph
-Visual: TypeAlias = Chart | Excerpt | Tiles | Transcript | AtSelection  # not for a terminal
+Visual: TypeAlias = Chart | Excerpt | Tiles | Transcript | Sparklines | AtSelection  # page only
 Block: TypeAlias = Printable | Visual | Section | Explorer | None
 
 

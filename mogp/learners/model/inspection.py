@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Floats, Keys
 from mogp.core.episodes import Episodes
 from mogp.core.records import Record
 from mogp.core.streams import Phase, episode_keys
@@ -14,6 +14,7 @@ from mogp.learners.model.fitting import varies
 from mogp.learners.model.learner import ModelLearner
 
 _STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
+_HELD_OUT = 300  # steps, at least
 
 
 class Accuracy(Record):
@@ -43,14 +44,21 @@ class Inspection(Record):
 
 
 def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspection:
-    """Play one new episode at each weight vector, and compare its steps with the model's."""
-    played, size = [], min(len(grid), task.max_copies)
-    keys = episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)
+    """Play one new episode at every weight vector, and then others to test the model on."""
+    shown, held_out, size = [], [], min(len(grid), task.max_copies)
     with closing(task.make_envs(size, seed)) as envs:
-        for start in range(0, len(grid), size):
-            weights = grid[start : start + size]
-            played.append(record(envs, learner.act, weights, keys[: len(weights)]))
-    actual, predicted = np.concatenate([_compared(learner, each) for each in played], axis=1)
+
+        def play(weights: Floats, keys: Keys) -> Episodes:
+            return record(envs, learner.act, weights, keys[: len(weights)])
+
+        parts = np.split(grid, range(size, len(grid), size))
+        for weights in parts:
+            shown += _trajectories(play(weights, episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)))
+        while sum(len(actual) for actual, _ in held_out) < _HELD_OUT:
+            for weights in parts:
+                keys = episode_keys(seed, Phase.SHOW, 1 + size * len(held_out), size)
+                held_out.append(_compared(learner, play(weights, keys)))
+    actual, predicted = np.concatenate(held_out, axis=1)
     errors = np.sqrt(((actual - predicted) ** 2).mean(axis=0))
     deviations = np.where(varies(actual), actual.std(axis=0), 0)
     return Inspection(
@@ -59,7 +67,7 @@ def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspe
             Accuracy(name=name, error=error, deviation=deviation)
             for name, error, deviation in zip(_names(learner), errors, deviations, strict=True)
         ),
-        trajectories=tuple(path for each in played for path in _trajectories(each)),
+        trajectories=tuple(shown),
     )
 
 
@@ -92,4 +100,4 @@ def _trajectories(episodes: Episodes) -> list[Trajectory]:
 def _series(rows: np.ndarray) -> tuple[tuple[float, ...], ...]:
     """Rounded, since a run's results hold one for every weight."""
     columns = rows.reshape(len(rows), -1)[:_STEPS, :_COLUMNS].T
-    return tuple(tuple(float(f"{value:.5g}") for value in column) for column in columns)
+    return tuple(tuple(float(f"{value:.4g}") for value in column) for column in columns)

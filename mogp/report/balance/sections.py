@@ -7,6 +7,7 @@ from mogp.core.task import TaskSummary
 from mogp.decision import wording
 from mogp.decision.results import Point
 from mogp.report.balance.learning import retraining_section, stages_section
+from mogp.report.balance.model import accuracy_section, trajectory_blocks
 from mogp.report.document import Block, Report, Section, Transcript, on_page
 from mogp.report.figures.style import PENS
 from mogp.report.measures import decimals_for, number, weights_cell, weights_text
@@ -48,6 +49,7 @@ def balance_report(result: BalanceResult) -> Report:
         sections=[
             evidence_section(tradeoff, introduction, title, sample_cards(result, tradeoff)),
             stages_section(result, tradeoff),
+            accuracy_section(result.inspection),
             _approaches_section(result, tradeoff),
             retraining_section(result, tradeoff),
             samples_section(result, tradeoff),
@@ -86,13 +88,11 @@ def run_settings(settings: RunSettings) -> dict[str, object]:
 def sample_cards(result: BalanceResult, tradeoff: Tradeoff) -> list[Block]:
     """For each point of the curve, its sample. Empty if the task gives none."""
     episode = wording.capital(tradeoff.conventions.episode)
+    shown = trajectory_blocks(result.inspection)
+    shown |= {sample.weights: [Transcript(sample.lines)] for sample in result.samples}
     cards: dict[object, Block] = {
-        sample.weights: Section(
-            f"{episode} at {tradeoff.weight_label} {weights_text(sample.weights)}",
-            [Transcript(sample.lines)],
-            "card",
-        )
-        for sample in result.samples
+        at: Section(f"{episode} at {tradeoff.weight_label} {weights_text(at)}", blocks, "card")
+        for at, blocks in shown.items()
     }
     return [cards.get(point.weights) for point in result.curve] if cards else []
 

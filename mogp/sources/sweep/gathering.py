@@ -13,6 +13,7 @@ from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.ranges import next_rungs
 from mogp.decision.rules import make_rule
 from mogp.decision.statistics import Design
+from mogp.learners.model.inspection import Inspection
 from mogp.learners.storage import POLICY_FORMAT
 from mogp.runs.jobs import Job, Procedure
 from mogp.sources.sweep import refinement
@@ -30,6 +31,7 @@ class Gathering:
         self.plan, self.folder, self.sweep_jobs = plan, folder, plan.sweep_jobs()
         self.diagnosis = plan.task.diagnose()
         self.samples: list[Sample] = []
+        self.inspection: Inspection | None = None
 
     def read(self, jobs: Sequence[Job]) -> list[Tests]:
         return [Tests.read(self.folder / job.findings) for job in jobs]
@@ -136,3 +138,6 @@ class Gathering:
         pairs = zip(grid.tolist(), seeds[0].samples, strict=False)  # most tasks have none
         self.samples += [Sample(weights=weights, lines=tuple(lines)) for weights, lines in pairs]
         self.samples.sort(key=lambda sample: sample.weights)
+        if seeds[0].inspection is not None:
+            new = Inspection.checked(seeds[0].inspection, "a job's inspection")
+            self.inspection = self.inspection.extended(new) if self.inspection else new

@@ -98,6 +98,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         stages=_stages(evidence, seeds, plan.criteria),
         retraining=retraining,
         samples=tuple(gathering.samples),
+        inspection=gathering.inspection,
         notes=(
             *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + blank.notes),
             *_cautions(plan, seeds, approaches[plan.learner].metrics),

@@ -8,6 +8,7 @@ from mogp.core.records import Record
 from mogp.core.task import TaskSummary
 from mogp.decision.results import Choice, Curve, Difference, Point, Vector
 from mogp.dialogue.conventions import stored_conventions
+from mogp.learners.model.inspection import Inspection
 
 RESULTS_FORMAT = 2
 
@@ -98,6 +99,7 @@ class BalanceResult(Record):
     stages: tuple[Stage, ...] = ()  # after a quarter, a half and all of the budget
     retraining: Retraining | None = None
     samples: tuple[Sample, ...] = ()  # for dialogue, one at each of the learner's weights
+    inspection: Inspection | None = None  # of the first seed's model, if the learner has one
     notes: tuple[str, ...] = ()  # cautions to show with the result
     policies: tuple[str, ...] = ()  # files, relative to the run's folder
     settings: RunSettings

@@ -18,6 +18,8 @@ from mogp.core.streams import Phase
 from mogp.core.task import Task
 from mogp.learners.base import Learner
 from mogp.learners.loop import evaluate, train
+from mogp.learners.model.inspection import inspect
+from mogp.learners.model.learner import ModelLearner
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.warm_start import WarmStart
@@ -43,6 +45,7 @@ class Tests(NamedTuple):
     stage_totals: Floats | None = None  # as `totals`, on its first episodes
     stage_returns: Floats | None = None
     actions_change_state: bool = True
+    inspection: dict[str, Any] | None = None  # an `Inspection`, if the learner has a model
 
     @classmethod
     def of(cls, tests: Sequence[Outcomes], **rest: Any) -> "Tests":
@@ -195,7 +198,7 @@ def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
 
 def rehearse(trial: Trial, grid: Floats, fit: Callable[..., Baseline] | None) -> None:
     """Run a tiny sweep. That compiles what workers will need, and finds a broken task early."""
-    tiny = replace(trial, episodes=2, steps=None, eval_episodes=2)
+    tiny = replace(trial, episodes=2, steps=trial.steps and 20, eval_episodes=2)
     tiny.train(learner := tiny.new_learner())
     _swept(tiny, unpack_learner(pack_learner(learner), trial.kernel), grid[:2])
     if fit is not None:
@@ -213,6 +216,8 @@ def _train_in_stages(trial: Trial, warm_start: WarmStart | None) -> tuple[Learne
         for stage in _STAGES:
             if stage not in copies and 1 <= stage * trial.spent(learner) <= _OVERSHOOT:
                 copies[stage] = unpack_learner(pack_learner(learner), trial.kernel)
+                copies[stage].begin(trial.seed, None)
+                copies[stage].finish()  # so that it has learned from all the steps that it counts
 
     copies: dict[int, Learner] = {}
     learner, explore = start()
@@ -227,4 +232,8 @@ def _swept(trial: Trial, learner: Learner, grid: Floats) -> Tests:
     # Testing every weight afresh lets any later rule confirm its choice from the files alone.
     tests = [trial.test(learner.act, grid, phase) for phase in (Phase.TEST, Phase.CONFIRM)]
     samples = trial.task.samples(learner.act, grid, trial.seed) if trial.shows_samples else []
-    return Tests.of(tests, episodes=learner.episodes, steps=learner.steps, samples=samples)
+    found = Tests.of(tests, episodes=learner.episodes, steps=learner.steps, samples=samples)
+    if trial.shows_samples and isinstance(learner, ModelLearner):
+        inspection = inspect(trial.task, learner, grid, trial.seed)
+        return found._replace(inspection=inspection.model_dump())
+    return found
