@@ -57,11 +57,11 @@ def envelope(env: gym.Env, spare: gym.Env, steps: int, seed: int) -> Training:
     return agent, lambda: agent.train(steps)
 
 
-RUNS = (
-    ("Pendulum2-v0", "CAPQL", capql, 20_000),
-    ("Pendulum2-v0", "GPI-LS", gpi_ls, 20_000),
-    ("mo-mountaincar-timemove-v0", "Envelope", envelope, 40_000),
-)
+RUNS = {  # ten times the steps that the model learner gets
+    "CAPQL": ("Pendulum2-v0", capql, 20_000),
+    "GPI-LS": ("Pendulum2-v0", gpi_ls, 20_000),
+    "Envelope": ("mo-mountaincar-timemove-v0", envelope, 40_000),
+}
 
 
 class Watched(gym.Wrapper):
@@ -79,7 +79,10 @@ class Watched(gym.Wrapper):
         return self.env.step(action)
 
 
-def measure(name: str, method: str, make: Callable[..., Training], steps: int, seed: int) -> None:
+def measure(method: str, seed: int) -> None:
+    name, make, steps = RUNS[method]
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # or the peer's optimisers slow down as their moments decay
     # The peer draws from all three global generators.
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
@@ -100,11 +103,3 @@ def measure(name: str, method: str, make: Callable[..., Training], steps: int, s
     started = time.process_time()
     with contextlib.redirect_stdout(None):  # the agents print even with log=False
         train()
-
-
-if __name__ == "__main__":
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # or the peer's optimisers slow down as their moments decay
-    for each in range(int(sys.argv[1])):
-        for run in RUNS:
-            measure(*run, each)
