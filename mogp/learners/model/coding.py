@@ -124,8 +124,8 @@ class BoxControls:
 Controls = DiscreteControls | BoxControls
 
 
-def codings(spec: TaskSpec) -> tuple[States, Controls]:
-    """A task's states and controls, if they are few enough to model."""
+def objection(spec: TaskSpec) -> str | None:
+    """Why a task is too large to model, if it is."""
     box, columns = spec.action_box, sum(map(_count, spec.observation))
     for count, limit, what in (
         (columns, MAX_STATE_COLUMNS, "observation columns, counting each value of a category"),
@@ -134,11 +134,16 @@ def codings(spec: TaskSpec) -> tuple[States, Controls]:
     ):
         if count > limit:
             other = "use --learner replay, or " if box is None else ""
-            raise InputError(
+            return (
                 f"{spec.name} has {count:,} {what}, and the model learner takes at most {limit}: "
                 f"{other}train with a method of your own and let `mogp tune` choose its weights"
             )
-    controls = (
-        DiscreteControls(len(spec.actions)) if box is None else BoxControls(box.low, box.high)
-    )
-    return States(spec.observation), controls
+    return None
+
+
+def codings(spec: TaskSpec) -> tuple[States, Controls]:
+    if reason := objection(spec):
+        raise InputError(reason)
+    if (box := spec.action_box) is None:
+        return States(spec.observation), DiscreteControls(len(spec.actions))
+    return States(spec.observation), BoxControls(box.low, box.high)

@@ -12,6 +12,7 @@ from mogp.learners.model.memory import Transitions
 _LIKELIHOOD_ROWS = 200  # hyperparameters are fitted to so many
 _SELECTION_ROWS = 3000  # and, where the noise is above _NOISY, inputs are chosen on so many
 _NOISY = 0.1  # as a share of the target's deviation
+_SELDOM = 0.2  # of the steps; a column that changes in fewer is a store of something
 _END_POINTS = 96
 _END_ODDS, _END_SCALE = -6.0, 50.0  # the prior of the log odds: wide, so a boundary can be sharp
 _CERTAIN = 40.0  # log odds
@@ -53,8 +54,8 @@ class Fitter:
     ) -> Posterior:
         if not varies(targets):
             return Posterior.constant(inputs.shape[1], targets.mean())
-        # A rare jump in a reward, a count or a flag is part of its mean, and must stay so.
-        robust = index < len(spread) and not whole(targets)
+        # A rare jump in a reward, a count, a flag or a store is part of its mean, and must stay so.
+        robust = index < len(spread) and not whole(targets) and (targets != 0).mean() > _SELDOM
         units = np.pad(spread, (0, self._blank.controls.width + 2), constant_values=1)
         stored, deviation = self.kernels[index] / units, targets.std()
         scores = (targets - targets.mean()) / deviation

@@ -12,6 +12,7 @@ from mogp.core.policy import best_allowed
 from mogp.core.streams import uniforms
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner, LearnerSettings, Step, checked_array
+from mogp.learners.model.coding import objection
 from mogp.learners.replay.memory import (
     Memory,
     empty_memory,
@@ -67,7 +68,9 @@ class ReplayLearner(Learner[ReplaySettings]):
     @property
     def better_learner(self) -> str | None:
         continuous = any(entry.kind == "real" for entry in self.spec.observation)
-        return super().better_learner or ("model" if continuous else None)
+        return super().better_learner or (
+            "model" if continuous and not objection(self.spec) else None
+        )
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         return self._fitted()(observations, weights)[0]
