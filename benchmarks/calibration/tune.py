@@ -4,13 +4,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from benchmarks.calibration.scoring import REGRET, Audit
-from benchmarks.tune.trainers import DECADES, Regulator, Trainer, Walker
+from benchmarks.tune.trainers import DECADES, NOISE, Regulator, Trainer, Walker
 from mogp import Tuner
 from mogp.core.arrays import Floats
 
 _FIRST_INSTANCE = 2000
+# The factor by which weights must clear a bound if three seeds are to show it, with 95% confidence,
+# in 95% of runs. Their goal is judged against the best that does.
+_ROOM = np.exp((stats.t.ppf(0.95, 2) + stats.norm.ppf(0.95)) * NOISE / np.sqrt(3))
 
 
 class _Deaf(Trainer):
@@ -76,4 +80,7 @@ def _misses(trainer: Trainer, weights: tuple[float, ...]) -> bool:
     if (trainer.signs[1:] * (bounded - trainer.bounds) < 0).any():
         return True
     ends = [np.r_[1, np.full(len(weights) - 1, 10.0**end)] for end in (-DECADES, DECADES)]
-    return bool(trainer.best - goal > REGRET * np.ptp([trainer.exact(end)[0] for end in ends]))
+    best = trainer.best_within(
+        trainer.bounds * _ROOM ** np.sign(trainer.signs[1:] * trainer.bounds)
+    )
+    return bool(best - goal > REGRET * np.ptp([trainer.exact(end)[0] for end in ends]))

@@ -45,7 +45,10 @@ class Trainer(ABC):
 
     @cached_property
     def best(self) -> float:
-        """The most that the first outcome can be within the bounds, by a global search."""
+        return self.best_within(self.bounds)
+
+    def best_within(self, bounds: Floats) -> float:
+        """The most that the first outcome can be, by a global search."""
 
         def at(exponents: Floats) -> Floats:
             columns = exponents.reshape(len(exponents), -1)
@@ -55,7 +58,7 @@ class Trainer(ABC):
             lambda exponents: -at(exponents)[0],
             [(-DECADES, DECADES)] * (len(self.terms) - 1),
             constraints=NonlinearConstraint(
-                lambda exponents: self.signs[1:, None] * (at(exponents)[1:] - self.bounds[:, None]),
+                lambda exponents: self.signs[1:, None] * (at(exponents)[1:] - bounds[:, None]),
                 0,
                 np.inf,
             ),
@@ -105,6 +108,8 @@ class Regulator(Trainer):
         self.best, self.bounds = optimum[0], optimum[1:]
 
     def exact(self, weights: Floats) -> Floats:
+        if weights.ndim > 1:
+            return np.array([self.exact(row) for row in weights])
         price = np.tensordot(weights / weights.sum(), self._prices, 1)
         drift, control, effort = self._drift, self._control, price[6:, 6:]
         ahead = control.T @ solve_discrete_are(drift, control, price[:6, :6], effort)

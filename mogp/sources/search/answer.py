@@ -12,7 +12,7 @@ from mogp.decision.findings import Cure, Remedy
 from mogp.decision.results import Choice, Curve, Point
 from mogp.runs.versions import package_versions
 from mogp.sources.search.checks import Review
-from mogp.sources.search.effects import effects, relaxations
+from mogp.sources.search.effects import effects, relaxations, without_margins
 from mogp.sources.search.fit import CONVENTIONS, Fit
 from mogp.sources.search.results import Relaxation, TuneResult, TuneSettings
 from mogp.sources.search.search import Search
@@ -61,7 +61,8 @@ def conclude(
         crashes = list(filter(None, map(search.problem_with, tests)))
         seeded = seeded and all(trial.seed is not None for trial in fresh)
         review = Review(fit, weights, fresh, crashes, seeded)
-        relax = relaxations(fit) if not fit.problem().is_met(review.position) else ()
+        is_stuck = fit.has_explored and not fit.problem().is_met(review.position)
+        relax = relaxations(fit) if is_stuck else ()
         choice = _choose(review, relax, _remedies(search, command))
         odd = [
             t
@@ -199,6 +200,12 @@ def _notes(search: Search, review: Review) -> list[str]:
         notes.append(
             f"The model took {odd} of {wording.count(len(fit.trials), 'training')} for failed "
             "seeds. The answer is for seeds that do not fail, so test each policy before use."
+        )
+    if bolder := without_margins(fit, review.position):
+        notes.append(
+            "These weights leave room inside the bounds, so that a few seeds can show them to be "
+            "met. With none, as at --confidence 0.5, the model expects "
+            f"{wording.means(bolder, CONVENTIONS)}."
         )
     if review.fresh and review.deterministic:
         notes.append("Every seed gave the same outcomes, so they are taken to be exact.")

@@ -73,13 +73,11 @@ class Review:
 
     def within_reach(self, case: Case) -> Finding:
         fit, limits = self.fit, [str(requirement) for requirement in self.fit.criteria.require]
-        detail = (
-            f"None of {wording.count(len(fit.trials), 'training')} met {wording.listing(limits)}"
-        )
+        detail = f"No training out of {len(fit.trials)} met {wording.listing(limits)}"
         positions = spread_out(*fit.space.box, _PLACES, fit.random())
         mean, deviation = fit.model.response.predict(positions)
         hopeful = fit.model.room(mean) + _HOPE * deviation[fit.model.rows]
-        if hopeful.min(axis=0).max() > 0:
+        if hopeful.min(axis=0).max() > 0 or not fit.has_explored:
             detail += ", but weights that were not tried still might."
             return Finding("within reach", False, detail, Cure.TRAINING, fatal=True)
         detail += (
@@ -97,9 +95,11 @@ class Review:
                 list(dict.fromkeys(self.fit.aim.outcomes[row] for row in moved))
             )
             return Finding("weights matter", True, f"Over {trainings}, the weights move {names}.")
-        detail = f"Over {trainings}, the weights move no outcome beyond the noise between seeds."
-        advice = f"{detail} See that your trainer uses them, or run more --trials."
-        return Finding("weights matter", False, detail, Cure.TRAINING, advice)
+        detail = f"Over {trainings}, no effect of the weights shows above the noise between seeds."
+        if not self.fit.has_explored:
+            return Finding("weights matter", False, detail, Cure.TRAINING)
+        advice = "See that your trainer uses them, and start from weights at which it learns."
+        return Finding("weights matter", False, detail, None, advice)
 
     def clear(self, case: Case) -> Finding | None:
         if self.fit.aim.goal.any():
@@ -122,7 +122,7 @@ class Review:
             if (fit.aim.goal @ (change + deviation))[0] < -_SETTLED:
                 term = fit.space.terms[axis + 1]
                 detail = f"The weight of {term} is at the end of its range, and going on may pay."
-                advice = f"{detail} If that is allowed, widen it with --range {term}=LOW:HIGH."
+                advice = f"If that is allowed, widen it with --range {term}=LOW:HIGH."
                 return Finding("inside the range", False, detail, None, advice)
         return Finding("inside the range", True, "No weight is held back by the end of its range.")
 
@@ -134,13 +134,13 @@ class Review:
             if not problem.is_met(optimum(problem, fit.random())):
                 detail = "The model knows of no weights that meet every requirement."
                 return Finding("settled", False, detail, Cure.TRAINING)
-            detail = f"The model expects one more trial to gain about {doubt:.0%}."
+            detail = f"The model expects one more trial to gain {_about(doubt)}."
             return Finding("settled", doubt < _SETTLED, detail, Cure.TRAINING)
         front = fit.positions(fit.front)
         spans = np.ptp(fit.model.values, axis=1)[:, None] + 1e-300
         low, high = fit.model.band(front, 1)
         doubt = float(np.median((high - low) / 2 / spans, axis=1).max())
-        detail = f"The model knows the front to about {doubt:.0%} of each outcome's range."
+        detail = f"The model knows the front to {_about(doubt)} of each outcome's range."
         return Finding("settled", doubt < 2 * _SETTLED, detail, Cure.TRAINING)
 
     def finish(self, case: Case) -> Finding | None:
@@ -180,3 +180,7 @@ class Review:
                 detail=f"{finding.detail[:-1]}, by the seeds that did not fail."
             )
         return finding._replace(cure=Cure.TRAINING) if finding and finding.fatal else finding
+
+
+def _about(share: float) -> str:
+    return "less than 1%" if share < 0.01 else f"about {share:.0%}"

@@ -39,6 +39,17 @@ def relaxations(fit: Fit) -> tuple[Relaxation, ...]:
     return tuple(relaxation for _, relaxation in sorted(found, key=lambda entry: entry[0]))
 
 
+def without_margins(fit: Fit, chosen: Floats) -> dict[str, float]:
+    """The goal at weights that only just meet the bounds, if it is much better there."""
+    if not fit.cautious_problem.margins.any():
+        return {}
+    boldest = optimum(fit.problem(), fit.random())[None]
+    if fit.aim.goal @ fit.model.response.change(chosen, boldest)[0][:, 0] < _SMALL / 2:
+        return {}
+    means = fit.model.means(boldest)[:, 0]
+    return {fit.aim.outcomes[row]: means[row] for row in np.flatnonzero(fit.aim.goal)}
+
+
 def _effect(fit: Fit, centre: Floats, axis: int) -> Effect:
     def line(low: float, high: float) -> Floats:
         positions = np.tile(centre, (_POINTS, 1))

@@ -48,6 +48,11 @@ class Fit:
         crashes = self.positions([trial.weights for trial in crashed])
         self.model = Surrogate(self.space.terms, self.aim, positions, self.measure(usable), crashes)
 
+    @property
+    def has_explored(self) -> bool:
+        """With fewer trials than this, what the model says of far weights is only its prior."""
+        return len(self.trials) >= 4 + 2 * np.less(*self.space.box).sum()
+
     def positions(self, weights: Sequence[Weights]) -> Floats:
         return np.reshape(
             [self.space.position(each) for each in weights], (-1, len(self.space.ranges))

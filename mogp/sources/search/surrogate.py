@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,9 @@ from mogp.core.arrays import Floats
 from mogp.core.tables import column_key, column_name
 
 _LINEAR_WITHIN = 0.25  # of the value that matters
+_GOOD = 0.75  # the quantile that matters, of an outcome with no bound
 _LEAST_SPAN = 0.1
+_MISS = 1.5  # how much more a missed bound counts than the goal, in picking the best trial
 _SLACK = 0.1  # how far the surface may miss a trial, as a share of its distance from the best one
 _CRASH_RADIUS, _BENEFIT_OF_DOUBT = 0.7, 1.1  # decades, and crashes
 
@@ -50,7 +52,7 @@ class Warp:
         columns = []
         for row, (seen, sign) in enumerate(zip(values, aim.signs, strict=True)):
             bounds = [bound.value for bound in aim.bounds if bound.row == row]
-            wanted = bounds[0] if bounds else seen[np.argmax(sign * seen)]
+            wanted = bounds[0] if bounds else sign * np.quantile(sign * seen, _GOOD)
             seen = np.r_[seen, bounds]
             # For a share such as "success >= 0.98", what matters is how much is missing.
             origin = float(
@@ -80,6 +82,9 @@ class Surrogate:
     ) -> None:
         from mogp.gp.response import Response  # GPyTorch takes seconds to import
 
+        aim = replace(
+            aim, bounds=tuple(_off_the_end(each, values[each.row]) for each in aim.bounds)
+        )
         self.aim, self.positions, self.values, self._crashes = aim, positions, values, crashes
         self.warp = Warp.fit(values, aim)
         self.rows = np.array([bound.row for bound in aim.bounds], int)
@@ -90,7 +95,8 @@ class Surrogate:
         limits = self.warp(np.tile([bound.value for bound in aim.bounds], (len(values), 1)))
         self._limits = limits[self.rows, range(len(self.rows))][:, None]
         warped = self.warp(values)
-        self.leader = int(np.argmax(aim.goal @ warped + self.room(warped).clip(max=0).sum(axis=0)))
+        missed = self.room(warped).clip(max=0).sum(axis=0)
+        self.leader = int(np.argmax(aim.goal @ warped + _MISS * missed))
         # Trials whose outcomes are far from those wanted are fitted loosely. Otherwise one cliff
         # would shorten the length scales, and leave the model unsure of everything.
         gaps = (warped - warped[:, [self.leader]])[self.used] * aim.goal.any()
@@ -136,6 +142,14 @@ class Surrogate:
         ceiling = np.where((self.warp.origins == 1) | ((high == 1) & (low >= 0)), 1, np.inf)
         ceiling = np.where((high <= 0) & (low < 0), 0, ceiling)
         return self.warp.undo(warped).clip(np.where(low >= 0, 0, -np.inf), ceiling)
+
+
+def _off_the_end(bound: Bound, seen: Floats) -> Bound:
+    """A smooth surface never gets inside `falls<=0`, so aim halfway to the narrowest miss."""
+    room = bound.side * (seen - bound.value)
+    if room.max() != 0 or not room.any():
+        return bound
+    return bound._replace(value=bound.value + bound.side * room[room < 0].max() / 2)
 
 
 def namesakes(terms: Sequence[str], outcomes: Sequence[str]) -> Mapping[str, int]:
