@@ -1,4 +1,4 @@
-"""A synthetic stand-in for your training script, which takes no time. docs/tune.md runs it."""
+"""A synthetic stand-in for a training script, as a function and as a command. It takes no time."""
 
 import argparse
 import json
