@@ -201,7 +201,7 @@ def _notes(search: Search, review: Review) -> list[str]:
             f"The model took {odd} of {wording.count(len(fit.trials), 'training')} for failed "
             "seeds. The answer is for seeds that do not fail, so test each policy before use."
         )
-    if bolder := without_margins(fit, review.position):
+    if review.fresh and (bolder := without_margins(fit, review.position)):
         notes.append(
             "These weights leave room inside the bounds, so that a few seeds can show them to be "
             "met. With none, as at --confidence 0.5, the model expects "

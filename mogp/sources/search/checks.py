@@ -134,6 +134,12 @@ class Review:
             if not problem.is_met(optimum(problem, fit.random())):
                 detail = "The model knows of no weights that meet every requirement."
                 return Finding("settled", False, detail, Cure.TRAINING)
+            if (cost := fit.cost_of_doubt(self.position)) > _MATERIAL:
+                detail = (
+                    "The model is too unsure to go near weights that it expects to do "
+                    f"{np.expm1(cost):.0%} better."
+                )
+                return Finding("settled", False, detail, Cure.TRAINING)
             detail = f"The model expects one more trial to gain {_about(doubt)}."
             return Finding("settled", doubt < _SETTLED, detail, Cure.TRAINING)
         front = fit.positions(fit.front)

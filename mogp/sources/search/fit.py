@@ -101,6 +101,12 @@ class Fit:
                 return problem
         return self.problem()
 
+    def cost_of_doubt(self, chosen: Floats) -> float:
+        """About the share of the goal that is given up to stay clear of the model's own error."""
+        margins = np.minimum(self.cautious_problem.margins, self._margins())
+        best = acquisition.optimum(self.problem(margins), self.random())
+        return float(self.aim.goal @ self.model.response.change(chosen, best[None])[0][:, 0])
+
     @cached_property
     def recommendation(self) -> Recommendation:
         problem = self.cautious_problem

@@ -11,9 +11,8 @@ from mogp.core.arrays import Floats
 from mogp.core.tables import column_key, column_name
 
 _LINEAR_WITHIN = 0.25  # of the value that matters
-_GOOD = 0.75  # the quantile that matters, of an outcome with no bound
+_GOOD = (0.75, 1)  # quantiles
 _LEAST_SPAN = 0.1
-_MISS = 1.5  # how much more a missed bound counts than the goal, in picking the best trial
 _SLACK = 0.1  # how far the surface may miss a trial, as a share of its distance from the best one
 _CRASH_RADIUS, _BENEFIT_OF_DOUBT = 0.7, 1.1  # decades, and crashes
 
@@ -52,7 +51,8 @@ class Warp:
         columns = []
         for row, (seen, sign) in enumerate(zip(values, aim.signs, strict=True)):
             bounds = [bound.value for bound in aim.bounds if bound.row == row]
-            wanted = bounds[0] if bounds else sign * np.quantile(sign * seen, _GOOD)
+            # The best value matters, unless it is the smallest: a cost vanishes on giving up.
+            wanted = bounds[0] if bounds else max(sign * np.quantile(sign * seen, _GOOD), key=abs)
             seen = np.r_[seen, bounds]
             # For a share such as "success >= 0.98", what matters is how much is missing.
             origin = float(
@@ -96,7 +96,7 @@ class Surrogate:
         self._limits = limits[self.rows, range(len(self.rows))][:, None]
         warped = self.warp(values)
         missed = self.room(warped).clip(max=0).sum(axis=0)
-        self.leader = int(np.argmax(aim.goal @ warped + _MISS * missed))
+        self.leader = int(np.argmax(aim.goal @ warped + missed))
         # Trials whose outcomes are far from those wanted are fitted loosely. Otherwise one cliff
         # would shorten the length scales, and leave the model unsure of everything.
         gaps = (warped - warped[:, [self.leader]])[self.used] * aim.goal.any()

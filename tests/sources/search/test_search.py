@@ -74,6 +74,31 @@ def test_impossible_requirements_say_what_to_relax():
     assert "impossible together" in str(result)
 
 
+def test_one_training_rules_nothing_out():
+    result = drive(Tuner(**ASKED, trials=1), runner)
+    assert "not tried still might" in str(result)
+    assert result.relax == ()
+
+
+def test_a_bound_at_an_outcomes_end_is_approached():
+    def falling(weights, seed):
+        speed = runner(weights, seed, noise=0)["speed"]
+        return {"speed": speed, "falls": max(speed - 3, 0) / 10}
+
+    tuner = Tuner(START, require="falls<=0", maximize="speed", trials=8, confidence=0.5)
+    found = drive(tuner, falling).choice.point.mean
+    assert found["falls"] == 0
+    assert found["speed"] > 2.5
+
+
+def test_a_weight_that_starts_far_too_small_is_raised_until_it_tells():
+    def deaf_at_first(weights, seed):
+        return runner({"speed": 1, "effort": max(weights["effort"], 0.1)}, seed)
+
+    result = drive(Tuner(**ASKED | {"start": START | {"effort": 0.0005}}, trials=8), deaf_at_first)
+    assert 0.25 < result.choice.rewards["effort"] < 0.33
+
+
 def test_ranges_fixed_terms_signs_and_a_weight_that_does_nothing():
     start = {"speed": 1, "effort": -0.1, "colour": 3, "alive": 0.123456}
     options = {"ranges": {"effort": (-0.6, -0.05)}, "fixed": "alive", "trials": 14}
