@@ -18,7 +18,7 @@ FAMILIES = ("regulator-2", "regulator-4", "regulator-8", "walker", "assistant")
 INSTANCES = range(1000, 1020)  # the search was tuned on instances below 1000
 SHOWN = (6, 12, 24, 48)
 NAMES = {"mogp": "`tune`", "gp": "Optuna GP", "tpe": "Optuna TPE", "random": "Random"}
-BUDGETS = {"mogp": 24, "gp": 24, "tpe": 48, "random": 48}
+BUDGETS = {"mogp": 12, "gp": 24, "tpe": 48, "random": 48}
 
 
 def our_regrets(trainer: Trainer, budget: int) -> list[float | None]:

@@ -58,6 +58,7 @@ if __name__ == "__main__":
             start=PENALTIES,
             require="effort<=0.5",
             maximize="upright",
+            trials=8,
             out="runs/pendulum",
         )
     )

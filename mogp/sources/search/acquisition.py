@@ -17,7 +17,7 @@ from mogp.core.arrays import Floats
 from mogp.sources.search.surrogate import Surrogate
 
 _STEP = 1.5  # decades from the best trial: far enough to find things, and no blind leap
-_PENALTY = 10  # for a missed bound, against the goal
+PENALTY = 10  # for a missed bound, against the goal
 _PULL = 0.01  # towards the start, where a weight that does not matter should stay
 _NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from the start
 _CANDIDATES, _DRAWS = 64, 24
@@ -65,7 +65,7 @@ def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
     def best_of(positions: Floats) -> Floats:
         positions = positions.clip(problem.low, problem.high)
         goal, *room = parts(positions)
-        return positions[np.argmax(goal + _PENALTY * np.clip(room, None, 0).sum(axis=0))]
+        return positions[np.argmax(goal + PENALTY * np.clip(room, None, 0).sum(axis=0))]
 
     @functools.lru_cache(1)
     def linearise(*position: float) -> tuple[Floats, Floats]:
@@ -77,9 +77,9 @@ def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
     scattered = rng.uniform(problem.low, problem.high, (2 * _CANDIDATES, size))
     first = best_of(np.vstack([problem.model.positions, scattered]))
     found = minimize(
-        lambda z: _PENALTY * z[size:].sum() - linearise(*z[:size])[0][0],
+        lambda z: PENALTY * z[size:].sum() - linearise(*z[:size])[0][0],
         np.r_[first, (-linearise(*first)[0][1:]).clip(0)],
-        jac=lambda z: np.r_[-linearise(*z[:size])[1][0], np.full(count, _PENALTY)],
+        jac=lambda z: np.r_[-linearise(*z[:size])[1][0], np.full(count, PENALTY)],
         method="SLSQP",
         bounds=[*zip(problem.low, problem.high, strict=True), *[(0, None)] * count],
         constraints={

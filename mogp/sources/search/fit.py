@@ -114,7 +114,7 @@ class Fit:
         if self._is_hopeless(position):
             return Recommendation(self.space.weights(position), "unmet")
         if self.aim.goal.any():
-            return Recommendation(self.space.weights(position), "chosen")
+            return Recommendation(self.space.weights(self._proven(position)), "chosen")
         front = self.front
         # The front holds only weights that meet the requirements, tails included.
         rule = make_rule(self.evidence(front), self.criteria.model_copy(update={"require": ()}))
@@ -203,6 +203,19 @@ class Fit:
                 ends = model.warp(bound.value + np.array([0, estimate(tests).error]))
                 noises[at] = np.ptp(ends[bound.row])
         return noises
+
+    def _proven(self, position: Floats) -> Floats:
+        """A bound such as `falls<=0` has no inside, so only a trial that met it can be trusted."""
+        model, problem = self.model, self.cautious_problem
+        ends = [bound for bound in self.aim.bounds if bound not in model.aim.bounds]
+        if not ends:
+            return position
+        tried = model.positions.clip(problem.low, problem.high)
+        mean = model.response.predict(tried)[0]
+        met = np.all([model.values[bound.row] == bound.value for bound in ends], axis=0)
+        missed = problem.room(tried, mean).clip(max=0).sum(axis=0)
+        worth = problem.goal @ mean + acquisition.PENALTY * missed
+        return tried[met][worth[met].argmax()] if met.any() else position
 
     def _is_hopeless(self, closest: Floats) -> bool:
         """No trial met every bound, and even the closest weights clearly miss one."""

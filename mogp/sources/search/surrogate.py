@@ -95,8 +95,10 @@ class Surrogate:
         limits = self.warp(np.tile([bound.value for bound in aim.bounds], (len(values), 1)))
         self._limits = limits[self.rows, range(len(self.rows))][:, None]
         warped = self.warp(values)
-        missed = self.room(warped).clip(max=0).sum(axis=0)
-        self.leader = int(np.argmax(aim.goal @ warped + missed))
+        goal = aim.goal @ warped
+        if goal.max() <= 0:  # a cost: what giving up saves must not outweigh the bounds it misses
+            goal = goal.clip(max=np.quantile(goal, _GOOD[0]) + 1)
+        self.leader = int(np.argmax(goal + self.room(warped).clip(max=0).sum(axis=0)))
         # Trials whose outcomes are far from those wanted are fitted loosely. Otherwise one cliff
         # would shorten the length scales, and leave the model unsure of everything.
         gaps = (warped - warped[:, [self.leader]])[self.used] * aim.goal.any()

@@ -99,6 +99,12 @@ def test_a_weight_that_starts_far_too_small_is_raised_until_it_tells():
     assert 0.25 < result.choice.rewards["effort"] < 0.33
 
 
+def test_giving_up_is_not_taken_for_the_best_way_to_save():
+    tuner = Tuner(START, require="speed>=2", minimize="energy", trials=7, confirm=0, confidence=0.5)
+    tuner.tell(idle := START | {"effort": 10}, runner(idle, 0))
+    assert drive(tuner, runner).choice.rewards["effort"] == pytest.approx(0.25, rel=0.06)
+
+
 def test_ranges_fixed_terms_signs_and_a_weight_that_does_nothing():
     start = {"speed": 1, "effort": -0.1, "colour": 3, "alive": 0.123456}
     options = {"ranges": {"effort": (-0.6, -0.05)}, "fixed": "alive", "trials": 14}
