@@ -15,7 +15,8 @@ Features: TypeAlias = ColumnFeatures | CellFeatures
 Matrix: TypeAlias = Floats | sparse.sparray
 
 _MAX_CELLS = 4096
-_VISITS = 20  # rows for each distinct state, on average, from which states count as recurring
+_VISITS, _MANY_VISITS = 20, 100  # rows for each distinct state, on average
+_CLEARLY = 0.95  # of the cells' error
 _SAMPLE = 50_000  # rows that the feature map is fitted to
 _PROBES = 2048
 _OPERATIONS = 1e8  # actions x features^3, the cost of one factorisation
@@ -139,13 +140,38 @@ Basis: TypeAlias = ColumnBasis | CellBasis
 
 
 def choose_basis(log: DecisionLog, rng: np.random.Generator) -> Basis:
-    """Cells for episodes whose states recur, since backups then lose nothing to a projection."""
+    """Cells for episodes whose states recur, since backups then lose nothing to a projection.
+
+    But cells learn nothing from their neighbours. So where visits are not many, the columns are
+    taken if they predict the rewards clearly better.
+    """
     most = min(_MAX_CELLS, len(log.states) // _VISITS)
-    if log.sequential and len(distinct_rows(log.states[: 4 * most + 1])[0]) <= most:
-        first, index = distinct_rows(log.states)
-        if len(first) <= most:
-            return CellBasis(log, first, index)
-    return ColumnBasis(log, rng)
+    if not log.sequential or len(distinct_rows(log.states[: 4 * most + 1])[0]) > most:
+        return ColumnBasis(log, rng)
+    first, index = distinct_rows(log.states)
+    if len(first) > most:
+        return ColumnBasis(log, rng)
+    cells = CellBasis(log, first, index)
+    if len(index) >= _MANY_VISITS * len(first):
+        return cells
+    columns = ColumnBasis(log, rng)
+    return columns if _reward_error(columns) < _CLEARLY * _reward_error(cells) - 1e-4 else cells
+
+
+def _reward_error(basis: Basis) -> float:
+    """The share of the rewards' variance that is left unexplained in held-out episodes."""
+    log, episodes = basis.log, np.arange(len(basis.log.lengths))
+    moments, held = basis.moments(episodes[episodes % 5 > 0]), log.rows_of(episodes[::5])
+    (features, index), prior, errors = basis.encode(held), basis.posterior(moments), []
+    for at, rewards in enumerate(log.rewards.T):
+        target = np.eye(1, moments.sums.shape[1], at)[0]
+        sums = (moments.sums @ target).reshape(basis.features.size, -1)
+        posterior = prior.tuned(sums, target @ moments.squares @ target, basis.least_variance)
+        means = predict(features, posterior.mean(sums[..., None]))[index, log.actions[held], 0]
+        errors.append(
+            np.mean((rewards[held] - means) ** 2) / rewards.var() if np.ptp(rewards) else 0
+        )
+    return float(np.mean(errors))
 
 
 def predict(features: Matrix, coefficients: Floats) -> Floats:

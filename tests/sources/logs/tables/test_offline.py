@@ -288,6 +288,13 @@ def test_episodes_that_end_by_chance_do_not_drown_what_actions_do():
     assert policy.action({"wear": [0, 1, 2, 3, 4]}, 0.1) == [0] * 5
 
 
+def test_states_that_recur_seldom_learn_from_their_neighbours():
+    table = machine(at_random, 150, 30).with_columns(noise=pl.int_range(4500).shuffle(0) % 40)
+    policy = mogp.offline(table, **EPISODES, weights=[0.55]).policy
+    for wear, action in ((0, 0), (4, 1)):
+        assert policy.action({"wear": [wear] * 40, "noise": range(40)}, 0.55) == [action] * 40
+
+
 def test_a_state_that_misses_something_lasting_is_caught():
     result = mogp.offline(machine(at_random, 200, 30, hidden=0.3), **EPISODES, weights=[0.6])
     assert (verdicts(result)["Markov state"], result.gains) == (False, ())
