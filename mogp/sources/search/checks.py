@@ -17,7 +17,7 @@ from mogp.sources.search.trials import Trial
 
 _STRONG_EVIDENCE = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _SETTLED = 0.05  # the expected relative gain of one more trial
-_FAR_WORSE, _MATERIAL = 3.5, 0.1  # standard deviations, and a relative amount
+_FAR_WORSE, _MUCH_WORSE = 3.5, 0.25  # standard deviations, and a relative amount
 _PLACES, _HOPE = 2000, 1.0  # how many weights to look at, and how many standard deviations
 _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
@@ -50,9 +50,9 @@ class Review:
         """(measures that bear on the choice, fresh trainings)"""
         model = self.fit.model
         mean, deviation = model.response.predict(self.position[None])
-        allowed = _FAR_WORSE * np.hypot(deviation, model.response.noise[:, None])
+        allowed = _FAR_WORSE * np.hypot(deviation, self.fit.noise[:, None])
         shortfalls = mean - model.warp(self.fit.measure(self.fresh))
-        return (shortfalls > allowed.clip(_MATERIAL))[model.used]
+        return (shortfalls > allowed.clip(_MUCH_WORSE))[model.used]
 
     @property
     def collapsed(self) -> list[Trial]:
@@ -134,7 +134,7 @@ class Review:
             if not problem.is_met(optimum(problem, fit.random())):
                 detail = "The model knows of no weights that meet every requirement."
                 return Finding("settled", False, detail, Cure.TRAINING)
-            if (cost := fit.cost_of_doubt(self.position)) > _MATERIAL:
+            if (cost := fit.cost_of_doubt(self.position)) > 2 * _SETTLED:
                 detail = (
                     "The model is too unsure to go near weights that it expects to do "
                     f"{np.expm1(cost):.0%} better."

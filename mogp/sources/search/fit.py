@@ -179,30 +179,29 @@ class Fit:
             return Pick(weights.index(chosen), "chosen") if tested else Pick(None, status)
         return Pick(weights.index(chosen), status, None if edge is None else weights.index(edge))
 
+    @cached_property
+    def noise(self) -> Floats:
+        """Each measure's, between trainings. Near a bound, one trial's tests show some of it."""
+        model, noise = self.model, self.model.response.noise
+        for requirement, (row, _, value) in zip(
+            self.criteria.require, self.aim.bounds, strict=True
+        ):
+            trial = self.trials[abs(model.values[row] - value).argmin()]
+            tests = scores(requirement, self.observed([trial]))[:, 0]
+            if tests.size > 1:
+                ends = model.warp(value + np.array([0, estimate(tests).error]))
+                noise[row] = max(noise[row], np.ptp(ends[row]))
+        return noise
+
     def _margins(self, position: Floats | None = None) -> Floats:
         """How far inside each bound a mean must lie for fresh trainings to be likely to show it."""
         level = 2 * self.criteria.confidence - 1
-        noise = np.maximum(self.model.response.noise[self.model.rows], self._test_noise)
-        error = noise / np.sqrt(_PLANNED)
+        error = self.noise[self.model.rows] / np.sqrt(_PLANNED)
         doubt = 0 * error
         if position is not None:
             doubt = self.model.response.predict(position[None])[1][self.model.rows, 0]
         test, luck = (Estimate(0, 1, freedom).margin(level) for freedom in (_PLANNED - 1, np.inf))
         return test * error + luck * np.hypot(error, doubt)
-
-    @cached_property
-    def _test_noise(self) -> Floats:
-        """Near each bound, the noise of the test episodes, which one trial is enough to show."""
-        model, noises = self.model, np.zeros(len(self.aim.bounds))
-        for at, (requirement, bound) in enumerate(
-            zip(self.criteria.require, self.aim.bounds, strict=True)
-        ):
-            trial = self.trials[abs(model.values[bound.row] - bound.value).argmin()]
-            tests = scores(requirement, self.observed([trial]))[:, 0]
-            if tests.size > 1:
-                ends = model.warp(bound.value + np.array([0, estimate(tests).error]))
-                noises[at] = np.ptp(ends[bound.row])
-        return noises
 
     def _proven(self, position: Floats) -> Floats:
         """A bound such as `falls<=0` has no inside, so only a trial that met it can be trusted."""

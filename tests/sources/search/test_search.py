@@ -99,6 +99,17 @@ def test_a_weight_that_starts_far_too_small_is_raised_until_it_tells():
     assert 0.25 < result.choice.rewards["effort"] < 0.33
 
 
+def test_weights_that_are_far_too_cautious_are_not_supported():
+    tuner = Tuner(**ASKED, trials=3)
+    for seed, effort in enumerate((0.05, 2, 4)):
+        tuner.tell(weights := START | {"effort": effort}, runner(weights, seed))
+    result = drive(tuner, runner)
+    assert result.choice.point.mean["speed"] < 1.6  # the bound allows 2
+    assert checks(result)["requirements"]
+    assert "too unsure" in str(result)
+    assert "--confidence 0.5" in result.notes[-1]
+
+
 def test_giving_up_is_not_taken_for_the_best_way_to_save():
     tuner = Tuner(START, require="speed>=2", minimize="energy", trials=7, confirm=0, confidence=0.5)
     tuner.tell(idle := START | {"effort": 10}, runner(idle, 0))

@@ -29,7 +29,10 @@ class Command:
 
     @property
     def name(self) -> str:
-        return shlex.join(self.arguments)
+        # Only what would split otherwise is quoted, so that placeholders look as they were typed.
+        return " ".join(
+            shlex.quote(a) if re.search(r"[\s'\"]|^$", a) else a for a in self.arguments
+        )
 
     @property
     def placeholders(self) -> set[str]:
