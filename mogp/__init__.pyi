@@ -1,5 +1,6 @@
 from . import kernels
 from .api.balance import Balance, balance, choose
+from .api.calibrate import calibrate
 from .api.check import check
 from .api.collect import collect
 from .api.domains import describe_domain, init_domain, list_domains
@@ -16,6 +17,7 @@ from .api.tuning.tune import tune
 from .api.tuning.tuner import Tuner
 from .core.errors import InputError
 from .core.task import Structure
+from .dialogue.settings import Setting
 from .dialogue.transcript import Objective, Transcript
 from .sources.logs.hybrid.policy import HybridPolicy, load_hybrid_policy
 from .sources.logs.tables.policy import TablePolicy, load_table_policy
@@ -28,12 +30,14 @@ __all__ = [
     "Objective",
     "Policy",
     "ScalarReward",
+    "Setting",
     "Structure",
     "TablePolicy",
     "Transcript",
     "Tuner",
     "Tuning",
     "balance",
+    "calibrate",
     "check",
     "choose",
     "collect",

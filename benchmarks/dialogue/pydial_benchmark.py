@@ -13,7 +13,7 @@ from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
-LEARNERS, SEEDS, TRAINING, TESTS = ("shared", "paper"), range(10), 4000, 500
+LEARNERS, SEEDS, TRAINING, TESTS = ("shared", "paper"), range(4), 4000, 500
 EQUAL = np.array([0.5, 0.5])
 
 

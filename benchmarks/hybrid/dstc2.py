@@ -26,7 +26,7 @@ from mogp.sources.logs.readers.dstc2 import read_call
 
 CORPUS = DATA / "corpora" / "dstc2-train.tar.xz"
 GRID = np.array([(weight, 1 - weight) for weight in (0.5, 0.7, 0.9)])
-CHECKPOINTS, SEEDS, TESTS = (0, 100, 300, 3000), range(8), 300
+CHECKPOINTS, SEEDS, TESTS = (0, 100, 300), range(1000, 1008), 300
 
 
 def dontcare() -> None:

@@ -11,8 +11,9 @@ from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import require_writable, write_atomically
 from mogp.core.task import Task
+from mogp.dialogue.task import DialogueTask
 from mogp.learners.warm_start import WarmStart
-from mogp.sources.logs.collection import collect_episodes
+from mogp.sources.logs.collection import collect_episodes, spoken_calls
 from mogp.sources.logs.hybrid.run import load_logs
 from mogp.sources.logs.readers.step_logs import StepLog, step_log_lines
 from mogp.sources.logs.warm_start import warm_start_from
@@ -40,9 +41,10 @@ def collect(
     force: bool = False,
     **options: Unpack[TaskOptions],
 ) -> Collection:
-    """Log episodes of imperfect policies, for `hybrid` or a warm start. `force` replaces `out`.
+    """Log episodes of imperfect policies, for `hybrid`, `calibrate` or a warm start.
 
-    `gamma` is the discount of the teacher, which is a learner unless the task is a dialogue.
+    `force` replaces `out`. `gamma` is the discount of the teacher, a learner unless the task is a
+    dialogue.
     """
     path = Path(out)
     require_at_least("episodes", episodes, 1)
@@ -57,7 +59,8 @@ def collect(
     problem = resolve_task(task, **options)
     with announce_compilation():
         log = collect_episodes(problem, episodes=episodes, seed=seed, gamma=gamma)
-    write_atomically(path, "".join(step_log_lines(log)))
+    calls = spoken_calls(problem, log.episodes, seed) if isinstance(problem, DialogueTask) else []
+    write_atomically(path, "".join(step_log_lines(log, calls)))
     return Collection(path, episodes, len(log.episodes.actions), log.policies, _means(log))
 
 

@@ -30,10 +30,7 @@ def hybrid(
     score: Annotated[
         str | None, Option(help="How calls are scored: task or slots. [default: by corpus]")
     ] = None,
-    outcome: Annotated[
-        str | None,
-        Option(metavar="FIELD", help="The field or column that says whether a dialogue succeeded."),
-    ] = None,
+    outcome: options.Outcome = None,
     folds: Annotated[int, Option(help="Cross-validation folds, split by user.")] = 5,
     calls: Annotated[int, Option(help="Simulated calls for each policy.")] = 10_000,
     trace_decay: Annotated[float, Option(help="The lambda of SARSA(lambda).")] = 0.9,

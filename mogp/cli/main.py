@@ -9,6 +9,7 @@ import typer
 
 from mogp.cli import domains
 from mogp.cli.balance import balance
+from mogp.cli.calibrate import calibrate
 from mogp.cli.chat import chat
 from mogp.cli.check import check
 from mogp.cli.choose import choose
@@ -39,6 +40,7 @@ for command in (
     study,
     collect,
     hybrid,
+    calibrate,
     offline,
     act,
     chat,

@@ -54,6 +54,10 @@ Setting = Annotated[
 ErrorRate = Annotated[
     float | None, Option(help="Dialogue: the share of turns that are misheard, from 0 to 1.")
 ]
+Outcome = Annotated[
+    str | None,
+    Option(metavar="FIELD", help="The field or column that says whether a dialogue succeeded."),
+]
 NoHangUp = Annotated[
     bool, Option("--no-hang-up", help="Dialogue: the system may not end a dialogue itself.")
 ]

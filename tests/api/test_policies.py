@@ -239,3 +239,10 @@ def test_work_that_would_be_lost_or_not_fit_is_refused_first(tmp_path):
     with pytest.raises(mogp.InputError, match="the limit is 20,000,000"):
         mogp.evaluate("CamRestaurants", "random", episodes=10**9)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_shared_policy_of_format_2_gives_the_values_that_it_gave():
+    env = gymnasium.make("mogp/Dialogue-v0", domain=FIXTURES / "domain-1.toml")
+    mean, std = mogp.load_policy(FIXTURES / "shared-policy-2.npz").values(env.reset(seed=0)[0], 0.7)
+    assert mean[:4] == pytest.approx([23.628, 22.065, 21.368, 23.667], abs=2e-3)
+    assert std[:4] == pytest.approx([0.115, 1.214, 1.524, 0.203], abs=2e-3)

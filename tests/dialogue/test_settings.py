@@ -10,7 +10,7 @@ import mogp
 from mogp.api.tasks import resolve_task
 from mogp.dialogue.settings import SETTINGS, Setting
 
-FIXTURE = Path(__file__).with_name("setting-format-1.toml")
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "setting-1.toml"
 
 
 def transcripts(count=200, actions=None, channel=None, **user):
@@ -100,3 +100,27 @@ def test_each_act_can_have_errors_of_its_own():
     wrong = {(t.user.split("(")[0], t.heard[0][0]) for t in turns if t.user != t.heard[0][0]}
     assert wrong == {("bye", "bye()"), ("request", "null()")}
     assert not any("type=" in each.turns[0].user for each in dialogues)
+
+
+def test_a_user_who_insists_restates_a_wish_that_an_offer_leaves_out():
+    def replies(insist):
+        calm = {"volunteer": 0, "probe": 0, "alternative": 0, "change": 0, "greet": 0}
+        dialogues = transcripts(50, "inform", insist=insist, **calm)
+        return {each.turns[1].user.split("(")[0] for each in dialogues}
+
+    assert replies(1) == {"inform"}
+    assert "request" in replies(0)
+
+
+def test_only_a_user_who_overlooks_is_content_with_an_entity_that_does_not_fit():
+    strict, lenient = (transcripts(actions="inform_byname", overlook=each) for each in (0, 1))
+    assert [each.turns for each in strict] == [each.turns for each in lenient]
+    assert sum(each.success for each in lenient) > 50 + sum(each.success for each in strict)
+
+
+@pytest.mark.parametrize("guess_name", [0, 1])
+def test_after_no_more_a_user_settles_for_an_offer_or_guesses_a_name(guess_name):
+    dialogues = transcripts(guess_name=guess_name, alternative=1, matches=1, add_name=0)
+    asks = [turn.user for each in dialogues for turn in each.turns if "request(" in turn.user]
+    assert any("name=" in ask for ask in asks) == guess_name
+    assert guess_name or np.mean([each.success for each in dialogues]) > 0.95

@@ -33,6 +33,7 @@ from mogp.dialogue.structs import Array, Struct, new
 from mogp.dialogue.user.goal import random_value
 
 MAX_HYPOTHESES = 10  # the channel makes up to six; a real recogniser may give more
+SCORE_LIMITS = (0.01, 0.99)  # of each draw, before a list's are scaled
 
 
 class NBest(Struct):
@@ -134,7 +135,7 @@ def _score(channel: Channel, place: int, heard: NBest, stream: Keys) -> None:
         scores[at], scores[at + 1] = normal_pair(uniform(stream), uniform(stream))
     for at in range(SCORES):
         drawn = channel.score_means[place, at] + channel.score_deviations[place, at] * scores[at]
-        scores[at] = min(max(drawn, 0.01), 0.99)
+        scores[at] = min(max(drawn, SCORE_LIMITS[0]), SCORE_LIMITS[1])
         total += scores[at]
     null = 0
     while null < heard.count and heard.acts[null].kind != NULL:
@@ -154,10 +155,11 @@ def corrupt(
 ) -> None:
     """Mishear the act in one way, drawn by the shares `errors`. This can leave it as it was."""
     error = _draw_index(errors, stream)
-    if error == _LOST:
+    only_item = act.count == 1 and act.kind in (INFORM, REQUEST, CONFIRM, DENY)  # these need one
+    if error == _LOST or (error == _DROPPED and only_item):
         acts.start(act, NULL)
     elif error == _DROPPED:
-        if act.count > (act.kind in (INFORM, REQUEST, CONFIRM, DENY)):  # these need an item
+        if act.count > 0:
             acts.remove(act, below(stream, act.count))
     elif error == _KIND or act.count == 0 or act.items[0].slot in (NO_SLOT, THANKS):
         acts.start(act, confuse(confusions, schema.informable + 1, act.kind, stream))

@@ -13,6 +13,7 @@ from mogp.dialogue.user.population import Population, draw_count, happens
 class Goal(Struct):
     accepted: int  # a name, or NO_VALUE
     rejected: int
+    lenient: bool  # content with the entity that it accepted, whether or not that fits
     constraints: CodedAct
     requests: CodedAct  # each slot with its answer, NO_VALUE while open; the name comes first
     second_choice: Item  # the value to fall back on when nothing matches, or NO_VALUE
@@ -45,6 +46,7 @@ def draw_goal(goal: Goal, database: Database, population: Population, stream: Ke
         _prefer_the_impossible(goal, database, stream)
     acts.copy(goal.constraints, goal.used)
     _draw_requests(goal.requests, draw_count(population.requests, stream), schema, stream)
+    goal.lenient = happens(population.overlook, stream)
     forget_names(goal)
 
 
@@ -157,5 +159,5 @@ def is_met(goal: Goal, database: Database) -> bool:
     return (
         next_open_request(goal, 0) < 0
         and agrees_with_names(goal, name)
-        and named_match(database, name, goal.constraints) >= 0
+        and (goal.lenient or named_match(database, name, goal.constraints) >= 0)
     )

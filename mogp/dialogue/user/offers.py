@@ -36,9 +36,10 @@ def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
     goal = user.goal
     offered = max(acts.value_of(act, schema.name), NO_VALUE)
     no_more = acts.find(act, OTHER_NAME) >= 0
-    if offered >= 0 and offered != held_name(goal):
+    is_new = offered >= 0 and offered != held_name(goal)
+    if is_new:
         reopen_requests(goal)
-    if objects(user, schema, act):
+    if objects(user, schema, act) or (is_new and _insists(user, act)):
         return
     if offered < 0 and not no_more:
         _change_goal(user, schema, act, offered, True)
@@ -53,7 +54,21 @@ def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
         item = act.items[at]
         if item.value != NO_NAME and acts.find(goal.requests, item.slot) >= 0:
             acts.assign(goal.requests, item.slot, item.value)
-    _plan_reply(user, schema, no_more)
+    _plan_reply(user, schema, no_more and user.guesses_names)
+
+
+@inner
+def _insists(user: User, offer: CodedAct) -> bool:
+    """Restate a wish that the offer leaves out. The benchmark's user trusts that it was heard."""
+    wishes = user.goal.constraints
+    for at in range(wishes.count):
+        slot, value = wishes.items[at].slot, wishes.items[at].value
+        if user.insist > 0 and value >= 0 and acts.find(offer, slot) < 0:
+            if not chance(user.stream, user.insist):
+                return False
+            agenda.push_item(user.agenda, INFORM, slot, value)
+            return True
+    return False
 
 
 @inner
@@ -112,6 +127,8 @@ def _settle_for_a_name(user: User, schema: Schema, act: CodedAct) -> None:
     goal, names = user.goal, schema.listed[schema.name]
     if goal.rejected >= 0 and (goal.accepted == goal.rejected or names == 1):
         forget_names(goal)
+    if not user.guesses_names:
+        goal.accepted, goal.rejected = act.items[act.count - 1].value, NO_VALUE  # the last offer
     name = goal.accepted
     while name < 0 or not agrees_with_names(goal, name):
         name = below(user.stream, names)

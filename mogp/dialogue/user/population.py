@@ -54,6 +54,9 @@ class Population(Struct):
     state_type: Annotated[Floats, 2]
     silent: Annotated[Floats, 2]
     thank_on_leaving: Annotated[Floats, 2]
+    insist: Annotated[Floats, 2]
+    guess_name: Annotated[Floats, 2]
+    overlook: Annotated[Floats, 2]
 
 
 def build_population(setting: UserSetting) -> Population:

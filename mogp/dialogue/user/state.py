@@ -37,11 +37,11 @@ from mogp.dialogue.user.population import Habits, Population, draw_count, draw_w
 
 class User(Struct):
     stream: Annotated[Keys, 1]
-    habits: Annotated[
-        Array[Habits], 1
-    ]  # an array of one, so that it can be viewed as plain numbers
+    habits: Annotated[Array[Habits], 1]  # an array, so that it can be viewed as plain numbers
     silent: float  # the probability of saying nothing in a turn
+    insist: float  # that of restating a wish which a new offer leaves out
     thanks_on_leaving: bool
+    guesses_names: bool
     plans_before: int  # the agenda's depth before the last system act
     patience: int
     initial_patience: int
@@ -62,6 +62,8 @@ def draw_user(user: User, database: Database, population: Population, stream: Ke
     user.patience = user.initial_patience = draw_count(population.patience, stream)
     user.silent = draw_within(population.silent, stream)
     user.thanks_on_leaving = happens(population.thank_on_leaving, stream)
+    user.insist = draw_within(population.insist, stream)
+    user.guesses_names = happens(population.guess_name, stream)
     user.has_considered_offer = False
     acts.start(user.last_heard, NULL)
     agenda.clear(user.agenda)

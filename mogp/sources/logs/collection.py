@@ -7,9 +7,12 @@ import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
+from mogp.core.episodes import Episodes
 from mogp.core.policy import Actor, act_randomly
 from mogp.core.streams import Phase, derive_keys, episode_keys, uniforms
 from mogp.core.task import Task
+from mogp.dialogue.task import DialogueTask
+from mogp.dialogue.transcript import Transcript
 from mogp.learners.loop import record, train
 from mogp.learners.registry import make_learner
 from mogp.sources.logs.readers.step_logs import StepLog, joined, require_listed_actions
@@ -57,6 +60,32 @@ def collect_episodes(
         f", with a random allowed action in {shares} of steps (a third of the episodes each)."
     )
     return StepLog(task.spec.name, task.spec, joined(parts), systems, account)
+
+
+def spoken_calls(task: DialogueTask, episodes: Episodes, seed: int) -> list[dict[str, object]]:
+    """Play collected dialogues again, and write down what was said and heard, as a log has it."""
+    keys, calls = episode_keys(seed, Phase.COLLECT, 0, len(episodes)), []
+    stops = episodes.lengths.cumsum()
+    for start in range(0, len(keys), _BATCH):
+        rows = slice(start, start + _BATCH)
+        envs = task.make_envs(len(keys[rows]), seed, record=True)
+        envs.reset(seed=keys[rows].tolist())
+        for turn in range(episodes.lengths[rows].max()):
+            steps = np.minimum(stops - episodes.lengths + turn, stops - 1)[rows]
+            envs.step(episodes.actions[steps])
+        calls += [_as_logged(envs.transcript(row)) for row in range(envs.num_envs)]
+    return calls
+
+
+def _as_logged(transcript: Transcript) -> dict[str, object]:
+    turns: list[dict[str, object]] = [{"speaker": "system", "acts": "hello()"}]
+    for exchange in transcript.turns:
+        best, *rest = ({"acts": act, "confidence": round(p, 4)} for act, p in exchange.heard)
+        turns.append(
+            {"speaker": "user", **best, "alternative_acts": rest, "true_acts": exchange.user}
+        )
+        turns.append({"speaker": "system", "acts": exchange.system})
+    return {"success": transcript.success, "turns": turns}
 
 
 def _epsilon_greedy(teacher: Actor, epsilon: float) -> Actor:

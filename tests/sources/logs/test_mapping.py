@@ -60,7 +60,7 @@ def policy(log):
 @pytest.mark.parametrize(
     ("logged", "ours"),
     [
-        ("thankyou; bye", "bye()"),
+        ("thankyou; bye", "bye(thankyou)"),
         ("inform(area=north); reqalts", "reqalts(area=north)"),
         ("request(address); request(Phone); affirm", "request(addr, phone)"),
         ("deny(area=east); inform(area=north)", "negate(area=north)"),
@@ -78,7 +78,7 @@ def test_a_users_acts_become_one_of_ours(task, logged, ours):
     [
         ("impl-conf(food=x); request(area)", "request_area", "request(area)"),
         ("select(area=east); select(area=west)", "select_area", "select(area=east, area=west)"),
-        ("canthelp(area=east)", "inform", "inform(name=none)"),
+        ("canthelp(area=east)", "inform", "inform(name=none, area=east)"),
         ("confirm-domain", None, "null()"),
         ("request(phone)", None, "null()"),
     ],

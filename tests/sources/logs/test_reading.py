@@ -277,7 +277,6 @@ def test_the_real_corpora(data_dir):
     assert [sum(s for _, s in turn.hypotheses) for turn in replies] == pytest.approx(
         [1] * len(replies), abs=1e-3
     )
-    assert all(call.goal.items for call in sample)
     for path, count in (("woz/data.zip", 1200), ("multiwoz/dummy_data.json", 10)):
         corpus = read_logs(data_dir / "corpora" / path)
         assert (len(corpus.dialogues), corpus.success()) == (count, None)

@@ -12,14 +12,17 @@ from mogp.dialogue.system.actions import SLOT_MOVES, action_names
 from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME
 
 UNMAPPED = -1
+NEED_ITEMS = ("inform", "request", "confirm", "deny")  # with none, these say nothing
 # Our user sends one act a turn. Of several, the one that comes first here takes the others' values.
 _USER_INTENTS = (
     *("bye", "reqalts", "request", "confirm", "negate", "deny", "affirm", "hello", "inform"),
     *("thankyou", "ack", "reqmore", "repeat"),
 )
 _STATE_VALUES = ("reqalts", "request", "negate", "affirm", "hello", "inform")
+_TELLING = ("offer", "inform", "canthelp")
 _PLAIN_ACTIONS = {"reqmore": "reqmore", "repeat": "repeat", "bye": "bye", "end_dialogue": "bye"}
 _SHORTEST_ABBREVIATION = 4
+_THANKS = Item("thankyou")
 
 
 class ActMapper:
@@ -30,14 +33,14 @@ class ActMapper:
     """
 
     def __init__(self, coded: CodedDomain) -> None:
-        self._coded, self.actions = coded, action_names(coded.constraints)
+        self.coded, self.actions = coded, action_names(coded.constraints)
         self._slots: dict[str, str | None] = {slot: slot for slot in coded.slots}
         self.unknown_slots: Counter[str] = Counter()
         self.values = self.replaced_values = 0
 
     def slot(self, logged: str) -> str | None:
         if logged not in self._slots:
-            key, keys = column_key(logged), {column_key(slot): slot for slot in self._coded.slots}
+            key, keys = column_key(logged), {column_key(slot): slot for slot in self.coded.slots}
             near = [
                 slot
                 for other, slot in keys.items()
@@ -53,14 +56,17 @@ class ActMapper:
         if "deny" in intents and "inform" in intents:
             intents.add("negate")
         intent = next((intent for intent in _USER_INTENTS if intent in intents), "null")
+        if intent == "bye":
+            thanks = "thankyou" in intents or any(_THANKS in act.items for act in acts)
+            return Act(intent, (_THANKS,) * thanks)
         sources = _STATE_VALUES if intent in _STATE_VALUES else (intent,)
         items = [
             item
             for act in acts
-            if act.intent in sources and intent not in ("bye", "null")
+            if act.intent in sources and intent != "null"
             for item in self._items(act.items, bare=act.intent == "request")
         ]
-        if not items and intent in ("inform", "request", "confirm", "deny"):
+        if not items and intent in NEED_ITEMS:
             return Act("null")
         return Act(intent, tuple(dict.fromkeys(items))[:MAX_ITEMS])
 
@@ -98,12 +104,12 @@ class ActMapper:
             "_"
         )
         if intent == "inform":
-            told = [item for a in acts if a.intent in ("offer", "inform") for item in a.items]
-            if any(act.finds_nothing for act in acts):
-                return Act(intent, (Item(NAME, NO_NAME),))
+            told = [item for a in acts if a.intent in _TELLING for item in a.items]
+            details = self._items(item for item in told if item.slot != NAME)
             # With no name it is about some entity all the same, and answers what was asked.
             name = next((item for item in told if item.slot == NAME), Item(NAME))
-            items = self._items([name, *(item for item in told if item.slot != NAME)])
+            found = not any(act.finds_nothing for act in acts)
+            items = [*(self._items([name]) if found else [Item(NAME, NO_NAME)]), *details]
         else:
             asked = (i for a in acts if a.intent == intent for i in a.items)
             items = self._items(
@@ -114,7 +120,7 @@ class ActMapper:
     def _items(self, items: Iterable[Item], bare: bool = False) -> list[Item]:
         mapped = []
         for item in items:
-            if item in (Item("", DONTCARE), Item("type", self._coded.domain.entity)):
+            if item in (Item("", DONTCARE), Item("type", self.coded.domain.entity)):
                 mapped.append(item)
             elif (slot := self.slot(item.slot)) is None:
                 self.unknown_slots[item.slot] += bool(item.slot)
@@ -125,11 +131,11 @@ class ActMapper:
         return mapped
 
     def _value(self, slot: str, value: str | None) -> str:
-        position = self._coded.slots.index(slot)
-        known = value == DONTCARE or value in self._coded.codes[position]
-        if position < len(self._coded.informable):  # the tracker ignores the others' values
+        position = self.coded.slots.index(slot)
+        known = value == DONTCARE or value in self.coded.codes[position]
+        if position < len(self.coded.informable):  # the tracker ignores the others' values
             self.values, self.replaced_values = self.values + 1, self.replaced_values + (not known)
         if value is not None and known:
             return value
-        listed = self._coded.values[position]
+        listed = self.coded.values[position]
         return listed[zlib.crc32((value or "").encode(errors="replace")) % len(listed)]

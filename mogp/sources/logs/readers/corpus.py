@@ -57,7 +57,6 @@ class LoggedDialogue:
     system: str  # which system or policy handled it
     turns: tuple[LoggedTurn, ...]
     outcome: Mapping[str, float]  # any of the keys of REWARD_WEIGHTS, each from 0 to 1
-    goal: Act | None = None  # the user's task: constraints with values, and bare requests
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """DSTC2 and 3 (Henderson, Thomson and Williams 2014): a log.json and a label.json for each call.
 
-The running system saw only the log. The label adds the outcome, the goal and what was truly said.
+The running system saw only the log. The label adds the outcome and what was truly said.
 """
 
 from dataclasses import replace
@@ -81,11 +81,6 @@ class _Feedback(ForeignRecord):
     questionnaire: tuple[tuple[str, str], ...] = ()
 
 
-class _Goal(ForeignRecord):
-    constraints: tuple[tuple[str, str], ...] = ()
-    requests: list[str] = Field([], alias="request-slots")
-
-
 class _Annotation(ForeignRecord):
     acts: list[_Act] | None = Field(None, validation_alias=AliasPath("semantics", "json"))
 
@@ -94,18 +89,14 @@ class Label(ForeignRecord):
     """A label.json."""
 
     feedback: _Feedback = Field(validation_alias=AliasPath("task-information", "feedback"))
-    goal: _Goal | None = Field(None, validation_alias=AliasPath("task-information", "goal"))
     turns: tuple[_Annotation, ...] = ()
 
     def applied_to(self, call: LoggedDialogue, where: str) -> LoggedDialogue:
-        turns, goal = list(call.turns), None
+        turns = list(call.turns)
         for at, annotation in zip(range(1, len(turns), 2), self.turns, strict=False):
             if annotation.acts is not None:
                 turns[at] = turns[at]._replace(said=_acts(annotation.acts))
-        if self.goal is not None:
-            wishes = (make_item(*pair) for pair in self.goal.constraints)
-            goal = make_act("goal", [*wishes, *map(make_item, self.goal.requests)])
-        return replace(call, turns=tuple(turns), outcome=self._outcome(where), goal=goal)
+        return replace(call, turns=tuple(turns), outcome=self._outcome(where))
 
     def _outcome(self, where: str) -> dict[str, float]:
         """The caller's own verdict and rating."""

@@ -1,6 +1,7 @@
 """What a CORPUS path holds."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from mogp.core.errors import InputError
@@ -10,8 +11,10 @@ from mogp.sources.logs.readers import convlab, dstc2
 from mogp.sources.logs.readers.archives import ARCHIVE_SUFFIXES, MAX_FILE_BYTES, read_members
 from mogp.sources.logs.readers.corpus import Corpus, LoggedDialogue
 from mogp.sources.logs.readers.dialogue_logs import read_csv_log, read_json_log
-from mogp.sources.logs.readers.json_lines import LOG_FORMAT, read_lines
+from mogp.sources.logs.readers.json_lines import LOG_FORMAT, Line, read_lines
 from mogp.sources.logs.readers.step_logs import StepLog, StepLogHeader, read_step_log
+
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def read_logs(path: Path, outcome: str | None = None) -> Corpus | StepLog:
@@ -25,13 +28,32 @@ def read_logs(path: Path, outcome: str | None = None) -> Corpus | StepLog:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
+def read_calls(path: Path, outcome: str | None = None) -> Corpus:
+    """As `read_logs`, but of a collected log it takes the acts, and not the observations."""
+    if path.is_file() and path.suffix.lower() in _JSON_LINES:
+        lines = read_lines(path)
+        if (first := next(lines, None)) and first.header and "task" in first.header:
+            check_format(first.header["format"], LOG_FORMAT, first.where)
+            episodes = map(_with_acts, lines)
+            return replace(read_json_log(path, episodes, outcome), synthetic=True, notes=())
+    logs = read_logs(path, outcome)
+    assert isinstance(logs, Corpus)
+    return logs
+
+
+def _with_acts(line: Line) -> Line:
+    if isinstance(line.data, dict) and "turns" not in line.data:
+        raise InputError(f"{line.where} holds no dialogue acts: collect again, on a dialogue task")
+    return line
+
+
 def _read(path: Path, outcome: str | None) -> Corpus | StepLog:
     suffix = path.suffix.lower()
     if not (path.is_dir() or path.is_file()):
         raise InputError(f"there is no file or folder at {path} (the built-in corpus is flights)")
     if path.is_dir() or suffix in ARCHIVE_SUFFIXES:
         return Corpus.of(path.resolve().name, _published(path, outcome))
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in _JSON_LINES:
         return _json_lines(path, outcome)
     if suffix in (".csv", ".tsv", ".txt"):
         return read_csv_log(path, outcome)

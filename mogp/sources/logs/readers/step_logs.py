@@ -1,7 +1,7 @@
 """The part of the log format that `collect` writes: observations, masks, actions and rewards."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -57,7 +57,8 @@ def require_listed_actions(spec: TaskSpec) -> None:
         raise InputError(f"logs need a finite list of actions, and {spec.name}'s are continuous")
 
 
-def step_log_lines(log: StepLog) -> Iterator[str]:
+def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> Iterator[str]:
+    """`calls` has each episode's fields as a log of dialogue acts, if it is a dialogue."""
     header = {"format": LOG_FORMAT, "policies": log.policies}
     yield _line({**header, "task": log.spec.model_dump(mode="json")})
     episodes = log.episodes
@@ -77,6 +78,7 @@ def step_log_lines(log: StepLog) -> Iterator[str]:
                 "terminated": bool(episodes.terminated[index]),
                 "steps": steps,
                 "final": _state(episodes.final_observations[index], episodes.final_masks[index]),
+                **(calls[index] if calls else {}),
             }
         )
 

@@ -1,0 +1,1 @@
+"""`calibrate`: the simulator's channel and user, fitted to logged calls."""
