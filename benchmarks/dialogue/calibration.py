@@ -46,8 +46,8 @@ def recovery() -> None:
 def dstc2() -> None:
     """Each seed holds out other callers."""
     corpus, task = read_calls(DATA / "corpora" / "dstc2-train.tar.xz"), real_task("CamRestaurants")
-    fits, rows = [calibrate(task, corpus, seed) for seed in range(5)], []
-    for seed, fit in enumerate(fits):
+    fits, rows = [calibrate(task, corpus, seed) for seed in range(1000, 1005)], []
+    for seed, fit in enumerate(fits, 1000):
         named = {each.name: each for each in fit.statistics}
         shown = [*fit.statistics[:3], named["Last offers that meet the wishes"]]
         pairs = (np.array([s.logged, s.fitted]) * (100 if s.share else 1) for s in shown)
@@ -64,7 +64,7 @@ def leniency(fitted: mogp.Setting) -> None:
     trainings = {"Handcrafted": None, "env3": "env3", "Fitted": fitted, "Strict": strict}
     for name, setting in trainings.items():
         runs = []
-        for seed in range(5):
+        for seed in range(3):
             actor = tasks[0].handcrafted
             if setting is not None:
                 actor = mogp.train(real_path("CamRestaurants"), setting=setting, seed=seed)._act

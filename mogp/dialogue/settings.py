@@ -51,7 +51,7 @@ ByScore = Annotated[tuple[Share, ...], Field(min_length=SCORES, max_length=SCORE
 
 
 class UserSetting(Record):
-    """Each dialogue draws each number uniformly from its range. docs/simulator.md defines them."""
+    """Each dialogue draws each number uniformly from its range. docs/formats.md defines them."""
 
     patience: Annotated[Range, _range(1, MAX_COUNT)] = (4, 5)
     constraints: Annotated[Range, _range(1, MAX_COUNT)] = (3, 3)
@@ -174,6 +174,8 @@ class Setting(Record):
             data = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not valid TOML: {error}") from error
+        if not data:
+            raise InputError(f"{path} sets nothing; for the default, give --setting env3")
         check_format(data.pop("format", SETTING_FORMAT), SETTING_FORMAT, path)
         return cls.checked(data, str(path))
 

@@ -51,6 +51,7 @@ def test_a_task_is_known_by_its_settings_content_and_keeps_it(tmp_path):
     ("text", "cause"),
     [
         ("format = 2", "upgrade"),
+        ("", "sets nothing"),
         ("[user]\npatience = 0", "user.patience: give a number from 1 to 25"),
         ("[user]\ngreet = [0.5, 0.2]", "user.greet"),
         ("[user]\npatiense = 3", "patiense"),

@@ -37,11 +37,16 @@ def read_json(path: Path) -> object:
     with open_text(path) as file:
         text = file.read()
     try:
-        data = json.loads(text, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        data = json.loads(text, parse_int=str, parse_float=_number, parse_constant=lambda _: None)
         json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half of a surrogate pair
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     return data
+
+
+def _number(text: str) -> str:
+    """As written, but a data frame with gaps saves 3 as 3.0."""
+    return text.removesuffix(".0")
 
 
 def _read_list(path: Path, required: Sequence[str]) -> CsvTable:

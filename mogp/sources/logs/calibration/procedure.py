@@ -200,9 +200,10 @@ def _check(name: str, statistics: Sequence[Statistic]) -> Check:
 
 def _cautions(training: Calls, setting: Setting, statistics: Sequence[Statistic]) -> Iterator[str]:
     if not training.annotated.any():
+        advice = " If it was typed, add --setting env1." * (setting.channel.error_rate > 0)
         yield (
             "The logs do not say what callers truly said (true_acts), so the channel is as it was, "
-            "and the user is fitted to what was heard. If it was typed, add --setting env1."
+            f"and the user is fitted to what was heard.{advice}"
         )
     if (lenient := np.mean(setting.user.overlook)) > _LENIENT:
         yield (

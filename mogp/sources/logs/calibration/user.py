@@ -48,8 +48,9 @@ def fit_user(
             for name in sample.parameters:
                 if sample.share:
                     means[name] = expit(logit(np.clip(means[name], _RAREST, 1 - _RAREST)) + step)
-                else:
-                    means[name] = np.clip(means[name] + step, *limits[name])
+                else:  # calls that end early show only a part of the goal
+                    shown = np.clip(sample.values.mean() / max(means[name], 1), 0.25, 1)
+                    means[name] = np.clip(means[name] + step / shown, *limits[name])
                 fitted[name] = _centred(getattr(start, name), means[name], limits.get(name, (0, 1)))
     return fitted
 

@@ -30,6 +30,8 @@ def read_logs(path: Path, outcome: str | None = None) -> Corpus | StepLog:
 
 def read_calls(path: Path, outcome: str | None = None) -> Corpus:
     """As `read_logs`, but of a collected log it takes the acts, and not the observations."""
+    if not path.exists():
+        raise InputError(f"there is no file or folder at {path}")
     if path.is_file() and path.suffix.lower() in _JSON_LINES:
         lines = read_lines(path)
         if (first := next(lines, None)) and first.header and "task" in first.header:
