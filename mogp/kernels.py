@@ -15,11 +15,11 @@ from mogp.api.policies import Policy
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
+from mogp.gp.kernels.library import matern, paper, product, rbf, unbracketed
+from mogp.gp.kernels.parts import On, SameAction, require_kernel
 from mogp.gp.marginal import KernelFit
 from mogp.learners.kernel.fit import KernelFitter
 from mogp.learners.kernel.learner import KernelLearner
-from mogp.learners.kernel.library import matern, paper, product, rbf, unbracketed
-from mogp.learners.kernel.parts import On, SameAction, require_kernel
 from mogp.learners.loop import train
 
 __all__ = [

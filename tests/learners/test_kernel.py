@@ -9,8 +9,8 @@ import mogp
 from benchmarks.kernels.textbook import TextbookLearner, TextbookSettings
 from mogp import kernels
 from mogp.api.tasks import resolve_task
+from mogp.gp.kernels.parts import action_role
 from mogp.kernels import On, SameAction
-from mogp.learners.kernel.parts import action_role
 from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
 

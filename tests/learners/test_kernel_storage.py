@@ -15,10 +15,10 @@ import mogp
 from mogp import kernels
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.gp.covariance import Covariance
+from mogp.gp.kernels.codec import describe, rebuild
+from mogp.gp.kernels.inputs import InputColumns
+from mogp.gp.kernels.parts import bind
 from mogp.kernels import On, SameAction
-from mogp.learners.kernel.codec import describe, rebuild
-from mogp.learners.kernel.inputs import InputColumns
-from mogp.learners.kernel.parts import bind
 from mogp.learners.storage import pack_learner, unpack_learner
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "kernel-policy-1.npz"

@@ -13,10 +13,10 @@ from mogp.core.policy import best_allowed
 from mogp.core.streams import normals
 from mogp.core.task import TaskSpec
 from mogp.gp.features import state_map
+from mogp.gp.kernels.inputs import InputColumns
+from mogp.gp.kernels.record import KernelRecord
 from mogp.gp.sparse import SparsePosterior
 from mogp.learners.base import Learner, LearnerSettings
-from mogp.learners.kernel.inputs import InputColumns
-from mogp.learners.kernel.record import KernelRecord
 from mogp.learners.kernel.values import JointValues, SeparateValues
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ class KernelLearner(Learner[KernelSettings]):
         name: str = name,
     ) -> None:
         from mogp.gp.covariance import Covariance
-        from mogp.learners.kernel.codec import rebuild
-        from mogp.learners.kernel.parts import action_role, bind
+        from mogp.gp.kernels.codec import rebuild
+        from mogp.gp.kernels.parts import action_role, bind
 
         self.name = name  # type: ignore[misc]  # results say rbf if the user asked for rbf
         super().__init__(spec, settings)
@@ -72,8 +72,8 @@ class KernelLearner(Learner[KernelSettings]):
     @classmethod
     def for_kernel(cls, spec: TaskSpec, kernel: "Kernel | str", **settings: Any) -> "KernelLearner":
         """A new learner on a copy of this kernel, or on the one of this name."""
-        from mogp.learners.kernel import library as kernel_library
-        from mogp.learners.kernel.codec import describe
+        from mogp.gp.kernels import library as kernel_library
+        from mogp.gp.kernels.codec import describe
 
         name = cls.name
         if isinstance(kernel, str):

@@ -7,9 +7,9 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Masks
 from mogp.core.errors import InputError
+from mogp.gp.kernels.inputs import InputColumns
 from mogp.gp.sparse import SparsePosterior
 from mogp.learners.base import checked_array
-from mogp.learners.kernel.inputs import InputColumns
 
 if TYPE_CHECKING:
     from mogp.gp.covariance import Covariance

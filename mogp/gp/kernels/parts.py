@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mogp.core.errors import InputError
 from mogp.gp.covariance import Covariance
-from mogp.learners.kernel.inputs import Input, InputColumns
+from mogp.gp.kernels.inputs import Input, InputColumns
 
 
 class On(Kernel):

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from mogp.core.records import Record
-from mogp.learners.kernel.inputs import Input
+from mogp.gp.kernels.inputs import Input
 
 
 class KernelOptions(Record):

@@ -16,8 +16,8 @@ from gpytorch.priors import Prior
 from torch import Tensor
 
 from mogp.core.errors import InputError
-from mogp.learners.kernel.parts import Dot, On, SameAction, UnitDot, require_kernel
-from mogp.learners.kernel.record import KernelNode, KernelRecord
+from mogp.gp.kernels.parts import Dot, On, SameAction, UnitDot, require_kernel
+from mogp.gp.kernels.record import KernelNode, KernelRecord
 
 _ALLOWED = MappingProxyType(
     {

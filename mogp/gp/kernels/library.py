@@ -6,7 +6,7 @@ import torch
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel, ScaleKernel
 
 from mogp.core.errors import InputError
-from mogp.learners.kernel.parts import Dot, On, SameAction, UnitDot
+from mogp.gp.kernels.parts import Dot, On, SameAction, UnitDot
 
 
 def paper() -> Kernel:

@@ -1,0 +1,1 @@
+"""GPyTorch kernels on a belief, an action and weights: their parts, and how they are stored."""
