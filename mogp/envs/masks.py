@@ -141,7 +141,7 @@ class MaskReader:
         depth, self._is_method, converters, self._place = source or MaskSource()
         stack = layers(env)
         self._owner, self._actions = stack[depth], actions
-        self._latest = latest[depth] if latest else (None, {})
+        self._latest: Any = latest[depth] if latest else (None, {})
         self._has_method = self._is_method or declared(self._owner, "action_masks") is not None
         self._converters: list[Any] = [stack[at] for at in converters]
         self._own_actions = actions
@@ -205,7 +205,7 @@ def _listed_or_marked(value: Any, name: str, actions: ListedActions) -> Bools | 
             allowed = actions.allowed(entries) & (entries.max() <= 1)
         else:
             allowed = np.zeros(actions.count, bool)
-            allowed[[actions.action(entry) for entry in entries]] = True
+            allowed[np.array([actions.action(entry) for entry in entries], int)] = True
     except (TypeError, ValueError):
         return None
     return allowed if allowed.any() else None

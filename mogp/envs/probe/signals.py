@@ -86,7 +86,8 @@ def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
 
 def check_totals(probe: Probe, trace: Trace) -> None:
     """Terms in `info` are totals so far if the reward follows their changes, and not themselves."""
-    rows, before = [], np.zeros(0)
+    rows = []
+    before: Floats = np.zeros(0)
     for frame in (call[0][0] for call in trace.calls):
         if not len(frame.action):
             before = np.zeros(len(probe.spec.objectives))

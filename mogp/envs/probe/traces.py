@@ -98,7 +98,7 @@ class Watched:
                 self.finished = True
                 return
             if self._box is None:
-                action = np.where(mask, random.random(len(mask)), -1).argmax(keepdims=True)
+                action = np.where(mask, random.random(len(mask)), -1).argmax(0, keepdims=True)
             else:
                 action = random.uniform([self._box.low], [self._box.high])
             row, rewards, *_, info = self.batch.step(action)
