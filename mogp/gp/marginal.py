@@ -51,10 +51,14 @@ def maximise_likelihood(
         free, max_iter=iterations, tolerance_change=1e-7, line_search_fn="strong_wolfe"
     )
 
+    tried: list[tuple[float, list[torch.Tensor]]] = []
+
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         value = -likelihood(model(rows), observed)
         value.backward()
+        if value.isfinite():
+            tried.append((-value.item(), [parameter.detach().clone() for parameter in free]))
         return value.detach()
 
     # GPyTorch's fast estimate of a large log determinant is random, which a line search cannot use.
@@ -63,9 +67,14 @@ def maximise_likelihood(
             before = -float(optimiser.step(loss))
             after = -float(loss())
         except (NanError, NotPSDError) as error:
-            raise InputError(
-                f"the kernel's parameters diverged; constrain them, or give priors ({error})"
-            ) from error
+            if len(tried) < 2:
+                raise InputError(
+                    f"the kernel's parameters diverged; constrain them, or give priors ({error})"
+                ) from error
+            # A line search can overshoot along a flat direction, which spoils nothing before it.
+            before, (after, best) = tried[0][0], max(tried, key=lambda each: each[0])
+            for parameter, value in zip(free, best, strict=True):
+                parameter.data.copy_(value)
     optimiser.zero_grad()
     return KernelFit(kernel.eval(), model.likelihood.noise.sqrt().item(), before, after)
 

@@ -47,3 +47,14 @@ def test_a_product_of_singular_kernels_is_exact_on_equal_rows():
     covariance = Covariance((linear(0) + linear(1)) * linear(2))
     assert covariance(rows, rows) == pytest.approx((a + b) * c, abs=1e-12)
     assert covariance.diagonal(rows) == pytest.approx(((a + b) * c).diagonal())
+
+
+def test_a_search_that_overshoots_keeps_the_best_that_it_found():
+    class Brittle(RBFKernel):
+        def forward(self, x1, x2, **options):
+            return super().forward(x1, x2, **options) * (np.nan if self.lengthscale > 3 else 1)
+
+    inputs = np.linspace(0, 1, 30)[:, None]
+    fit = maximise_likelihood(Brittle().double(), inputs, np.ones(30), noise=1)
+    assert fit.after > fit.before
+    assert fit.kernel.lengthscale <= 3
