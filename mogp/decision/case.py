@@ -76,9 +76,13 @@ class Case:
         rule, picks, held = self.rule, Counter[int | None](), 0
         if self.sweep.tests == 1 and not self.sweep.design.deterministic:
             return (), 0.0
+        eligible = np.flatnonzero(rule.allowed(rule.means)[rule.curve])
         for means in _resamples(rule.values):
             pick = rule.pick_from(means)
             picks[pick.row] += 1
+            # A weight that meets the requirements only in a lucky resample is no rival.
+            if pick.row is not None and pick.row not in eligible and len(eligible):
+                pick = rule.choose(means, eligible)
             if pick.row is not None and rule.met(means, surely=False)[self.row].all():
                 held += pick.row == self.row or rule.shortfalls(means, pick)[self.row] <= LENIENCE
         wins = tuple(

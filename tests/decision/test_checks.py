@@ -13,6 +13,7 @@ from mogp.decision.choice import decide
 from mogp.decision.criteria import make_criteria
 from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.findings import Cure, Remedy
+from mogp.decision.requirements import cautious
 
 PAIR, GRID = Objectives(names=("a", "b"), scales=(1, 1)), default_grid(2)
 CIRCLE = 10 * GRID / np.linalg.norm(GRID, axis=1, keepdims=True)
@@ -96,6 +97,15 @@ def test_a_policy_that_mixes_its_weights_up_is_caught():
 def test_a_choice_that_noise_made_is_unstable():
     choice = judge(evidence_of(CIRCLE * [0, 1] + [5, 0]), maximize="a")
     assert {check.name: check.passed for check in choice.checks}["stable"] is False
+
+
+def test_a_cheaper_weight_that_just_fails_a_requirement_does_not_unsettle_the_choice():
+    evidence = evidence_of()
+    (requirement,) = make_criteria(PAIR, require="a>=0").require
+    surest = cautious(requirement, evidence.sweep, evidence.sweep.values[..., 0], 0.95)
+    choice = judge(evidence, require=f"a>={surest[5] + 1e-3}", maximize="b")
+    assert (choice.weights[0], choice.verdict) == (0.7, "supported")
+    assert {win.weights[0]: win.share for win in choice.wins}[0.6] > 0.35
 
 
 def test_fresh_episodes_that_repeat_are_no_evidence():
