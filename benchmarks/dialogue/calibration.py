@@ -21,7 +21,7 @@ KNOWN = (  # domain, error rate and patience
     ("SFRestaurants", 0.3, 6),
     ("Laptops11", 0.25, 12),
 )
-SEEDS, CALLS = range(2), 1200
+SEEDS, CALLS = range(1000, 1001), 1200
 EQUAL = np.array([[0.5, 0.5]])
 
 

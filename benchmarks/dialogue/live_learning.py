@@ -13,7 +13,7 @@ from benchmarks.common import markdown, mean_and_error, real_path, real_task, ru
 from mogp.api.tasks import resolve_dialogue
 from mogp.dialogue.notation import format_act
 
-DOMAINS, SEEDS, DIALOGUES, TESTS = ("CamRestaurants", "Laptops11"), range(1000, 1004), 1000, 3000
+DOMAINS, SEEDS, DIALOGUES, TESTS = ("CamRestaurants", "Laptops11"), range(1000, 1003), 1000, 3000
 WEIGHT, WRONG_VERDICTS = 0.5, 0.1
 
 

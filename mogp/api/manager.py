@@ -134,7 +134,8 @@ class DialogueManager:
         self.finish()
 
     def _start(self) -> None:
-        self._session, self._turns, self._over = Session(self._task), [_OPENING], False
+        self._session, self._turns = Session(self._task), [_OPENING]
+        self._over: bool = False
         self._repeats: list[int] = []  # so far, at each reply
         if self._learning is not None:
             bye = self._task.spec.actions.index("bye")

@@ -103,7 +103,7 @@ def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, no
 
 
 def _tests_table(result: HybridResult) -> Table:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             NAMES.get(test.other, test.other),
             test.user,

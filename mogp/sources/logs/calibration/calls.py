@@ -195,7 +195,8 @@ def simulated_calls(
     task: DialogueTask, system: Actor, count: int, seed: int, *, phase: Phase, annotated: bool
 ) -> Calls:
     """Without `annotated`, what was heard stands for what was said, as it must in such logs."""
-    steps, success = [], np.zeros(count)
+    steps: list[tuple[np.ndarray, ...]] = []
+    success = np.zeros(count)
 
     def note_and_act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         rows, dialogues = np.flatnonzero(~envs.batch.ended), np.asarray(envs.batch.dialogues)
@@ -205,7 +206,7 @@ def simulated_calls(
         steps.append(
             (start + rows, system_state["repeats"][rows], heard["scores"][rows, 0], *parts)
         )
-        return system(observations, masks, weights, keys)  # type: ignore[return-value]
+        return system(observations, masks, weights, keys)
 
     for start in range(0, count, _BATCH):
         keys = episode_keys(seed, phase, start, min(_BATCH, count - start))

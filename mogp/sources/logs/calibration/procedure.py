@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def calibrate(task: DialogueTask, corpus: Corpus, seed: int) -> CalibrationResul
     held_out = _held_out(logged_calls(corpus.dialogues, callers, success, mapper), rng)[callers]
 
     def part(chosen: Bools) -> tuple[Corpus, Calls]:
-        dialogues = [corpus.dialogues[at] for at in np.flatnonzero(chosen)]
+        dialogues = list(compress(corpus.dialogues, chosen))
         calls = logged_calls(dialogues, callers[chosen], success[chosen], mapper)
         return replace(corpus, dialogues=dialogues), calls
 
@@ -53,28 +54,28 @@ def calibrate(task: DialogueTask, corpus: Corpus, seed: int) -> CalibrationResul
 
     def simulate(trial: UserSetting) -> Calls:
         changed = setting.model_copy(update={"user": trial})
-        return system.calls(changed, _FITTING_CALLS, rng.integers(2**62), Phase.TRAIN)
+        return system.calls(changed, _FITTING_CALLS, int(rng.integers(2**62)), Phase.TRAIN)
 
     user |= fit_user(training, setting.user, simulate)
     setting = start.changed(channel=channel, user=user)
     runs = (system.calls(each, _TEST_CALLS, seed, Phase.TEST) for each in (setting, start))
-    statistics = list(_compared(*map(samples, (test, training, *runs))))
-    informed = {"channel": channel, "user": user}
+    statistics = tuple(_compared(*map(samples, (test, training, *runs))))
+    informed = {"channel": set(channel), "user": set(user)}
     return CalibrationResult(
         task=TaskSummary.of(task),
         corpus=corpus.name,
         calls=((~held_out).sum(), held_out.sum()),
-        callers=[len(set(callers[side])) for side in (~held_out, held_out)],
+        callers=(len(set(callers[~held_out])), len(set(callers[held_out]))),
         setting=setting,
         start=start,
-        uninformed=[
+        uninformed=tuple(
             f"{part}.{name}"
             for part, fitted in informed.items()
             for name, _ in getattr(start, part)
             if name not in fitted
-        ],
+        ),
         statistics=statistics,
-        checks=[_check(name, statistics) for name in _TOLERANCES],
+        checks=tuple(_check(name, statistics) for name in _TOLERANCES),
         notes=(
             *system.notes,
             *_cautions(training, setting, statistics),
@@ -117,7 +118,7 @@ class _LoggedSystem:
     def calls(self, setting: Setting, count: int, seed: int, phase: Phase) -> Calls:
         task = self._in(setting)
         return simulated_calls(
-            task, self._actor, count, int(seed), phase=phase, annotated=self._annotated
+            task, self._actor, count, seed, phase=phase, annotated=self._annotated
         )
 
 
