@@ -62,7 +62,7 @@ def conclude(
         seeded = seeded and all(trial.seed is not None for trial in fresh)
         review = Review(fit, weights, fresh, crashes, seeded)
         is_stuck = fit.has_explored and not fit.problem().is_met(review.position)
-        relax = relaxations(fit) if is_stuck else ()
+        relax = relaxations(fit) if is_stuck and not review.refutes_model else ()
         choice = _choose(review, relax, _remedies(search, command))
         odd = [
             t
@@ -201,7 +201,8 @@ def _notes(search: Search, review: Review) -> list[str]:
             f"The model took {odd} of {wording.count(len(fit.trials), 'training')} for failed "
             "seeds. The answer is for seeds that do not fail, so test each policy before use."
         )
-    if review.fresh and (bolder := without_margins(fit, review.position)):
+    borne_out = review.fresh and not review.refutes_model
+    if borne_out and (bolder := without_margins(fit, review.position)):
         notes.append(
             "These weights leave room inside the bounds, so that a few seeds can show them to be "
             "met. With none, as at --confidence 0.5, the model expects "

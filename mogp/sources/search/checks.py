@@ -61,6 +61,10 @@ class Review:
         return bad if 2 * len(bad) < len(self.fresh) else []
 
     @property
+    def refutes_model(self) -> bool:
+        return bool(self.fresh and self._far_worse.any() and not self.collapsed)
+
+    @property
     def repeats_exactly(self) -> bool:
         first, *others = self.fresh
         return bool(others) and all(trial.outcomes == first.outcomes for trial in others)

@@ -31,7 +31,9 @@ def test_only_fresh_trainings_decide_the_verdict():
         found = runner(weights, seed)
         return found | {"energy": found["energy"] * (2 if seed > 6 else 1)}
 
-    assert drive(Tuner(**ASKED, trials=6), treacherous).choice.verdict == "unsupported"
+    refuted = drive(Tuner(**ASKED, trials=6), treacherous)
+    assert refuted.choice.verdict == "unsupported"
+    assert refuted.notes == refuted.relax == ()  # a model that was wrong gives no advice
     untested = drive(Tuner(**ASKED, trials=6, confirm=0), runner)
     assert untested.choice.verdict == "uncertain"
     assert checks(untested)["holds afresh"] is None
