@@ -80,7 +80,8 @@ def _misses(trainer: Trainer, weights: tuple[float, ...]) -> bool:
     if (trainer.signs[1:] * (bounded - trainer.bounds) < 0).any():
         return True
     ends = [np.r_[1, np.full(len(weights) - 1, 10.0**end)] for end in (-DECADES, DECADES)]
-    best = trainer.best_within(
-        trainer.bounds * _ROOM ** np.sign(trainer.signs[1:] * trainer.bounds)
-    )
-    return bool(best - goal > REGRET * np.ptp([trainer.exact(end)[0] for end in ends]))
+    boldest, meekest = map(trainer.exact, ends)
+    bounds = trainer.bounds * _ROOM ** np.sign(trainer.signs[1:] * trainer.bounds)
+    if (trainer.signs[1:] * (meekest[1:] - bounds) < 0).any():  # no weights leave that room
+        return False
+    return bool(trainer.best_within(bounds) - goal > REGRET * abs(boldest[0] - meekest[0]))

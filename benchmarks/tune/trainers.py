@@ -109,7 +109,7 @@ class Regulator(Trainer):
 
     def exact(self, weights: Floats) -> Floats:
         if weights.ndim > 1:
-            return np.array([self.exact(row) for row in weights])
+            return np.reshape([self.exact(row) for row in weights], weights.shape)
         price = np.tensordot(weights / weights.sum(), self._prices, 1)
         drift, control, effort = self._drift, self._control, price[6:, 6:]
         ahead = control.T @ solve_discrete_are(drift, control, price[:6, :6], effort)
