@@ -11,7 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 
 import mogp
 
-STEPS = 30_000
+STEPS = 30_000  # quick, but seeds then differ more than weights do: raise it if you can wait
 PENALTIES = {"angle": 1.0, "spin": 0.1, "effort": 0.001}  # Gymnasium's own
 
 
