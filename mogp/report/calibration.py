@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SERIES = {
     "held-out callers": PENS[0],
     "fitted simulator": PENS[1]._replace(linestyle="none"),
-    "before the fit": PENS[3]._replace(linestyle="none", marker="x"),
+    "before the fit": PENS[3]._replace(linestyle="none"),
 }
 
 
@@ -58,7 +58,7 @@ def _headline(result: CalibrationResult) -> str:
     if not names[True]:
         words[False] = "misses the held-out callers'"
     parts = [f"{words[end]} {_listed(some)}" for end, some in names.items() if some]
-    return f"The fitted simulator {', and '.join(parts)}"
+    return f"The fitted simulator {_listed(parts)}"
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -129,7 +129,7 @@ def _panel(cell: "SubFigure", statistics: Sequence[Statistic]) -> Panel:
         scale, rows = 100 if unit == "%" else 1, np.arange(len(group))
         means = scale * np.array([(s.logged, s.fitted, s.unfitted) for s in group], float)
         axes.hlines(rows, *scale * np.array([s.ci95 for s in group]).T, color=PENS[0].color)
-        for values, pen, size in zip(means.T, _SERIES.values(), (7, 4, 5), strict=True):
+        for values, pen, size in zip(means.T, _SERIES.values(), (7, 4, 3), strict=True):
             axes.plot(values, rows, marker=pen.marker, color=pen.color, ls="none", markersize=size)
         axes.set_yticks(rows, [each.name for each in group])
         axes.set(xlabel=unit, ylim=(len(group) - 0.5, -0.5))

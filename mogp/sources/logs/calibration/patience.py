@@ -17,6 +17,7 @@ from mogp.sources.logs.calibration.calls import Calls
 from mogp.sources.logs.calibration.user import LEAST_CASES
 
 _CLEARLY = 2.0  # in log likelihood; about a test at the 5% level
+UNBOUNDED = MAX_COUNT - 1  # a patience that no dialogue uses up
 _OUTLIERS = 1e-4  # the likelihood of a call that no patience in the range explains
 
 
@@ -35,8 +36,10 @@ def fit_patience(calls: Calls) -> Patience | None:
     mixtures = (sums[:, highs + 1] - sums[:, lows]) / (widths + 1)
     # A range must explain clearly more than a single number does, and a wide one more again.
     scores = np.log(mixtures + _OUTLIERS).sum(axis=0) - _CLEARLY / 2 * np.minimum(widths, 2)
-    best, near = scores.argmax(), means[scores > scores.max() - _CLEARLY]
-    return Patience((lows[best] + 1.0, highs[best] + 1.0), (near.min(), near.max()))
+    near = np.flatnonzero(scores > scores.max() - _CLEARLY)
+    # Where nothing bounds it above, the likeliest is often the limit. Take only what is shown.
+    best = near[means[near].argmin()] if means[near].max() >= UNBOUNDED else scores.argmax()
+    return Patience((lows[best] + 1.0, highs[best] + 1.0), (means[near].min(), means[near].max()))
 
 
 def _likelihoods(calls: Calls) -> Floats:

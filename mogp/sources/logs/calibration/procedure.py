@@ -13,11 +13,11 @@ from mogp.core.streams import Phase
 from mogp.core.task import TaskSummary
 from mogp.decision.results import Check
 from mogp.decision.statistics import Design, interval
-from mogp.dialogue.settings import MAX_COUNT, Setting, UserSetting
+from mogp.dialogue.settings import Setting, UserSetting
 from mogp.dialogue.task import DialogueTask
 from mogp.sources.logs.calibration.calls import Calls, logged_calls, simulated_calls
 from mogp.sources.logs.calibration.channel import fit_channel
-from mogp.sources.logs.calibration.patience import fit_patience
+from mogp.sources.logs.calibration.patience import UNBOUNDED, fit_patience
 from mogp.sources.logs.calibration.results import CalibrationResult, Statistic
 from mogp.sources.logs.calibration.statistics import ERROR_RATE, SUCCESS, TURNS, Sample, samples
 from mogp.sources.logs.calibration.user import LEAST_CASES, fit_user
@@ -226,7 +226,7 @@ def _is_apart(statistic: Statistic) -> bool:
 
 
 def _vague_patience(least: float, most: float) -> Iterator[str]:
-    if most >= MAX_COUNT - 1:
-        yield f"Few callers gave up, so the logs show only that patience is at least {least:g}."
+    if most >= UNBOUNDED:
+        yield f"Few callers gave up, so patience is set to {least:g}, the least that fits the logs."
     elif most - least > 2:
         yield f"Any mean patience from {least:g} to {most:g} fits the logs about as well."
