@@ -37,6 +37,25 @@ _COMMANDS = [
     ("collect TV --out tv.jsonl", None, "Imports"),
     ("study --paper-only --domain-dir {data}/pydial-domains", 120, "Its training dialogues"),
     ("hybrid {data}/corpora/dstc2-train.tar.xz", 120, "Compiling, reading and cross-validation"),
+    (
+        "calibrate {data}/pydial-domains/CamRestaurants-rules.json "
+        "--logs {data}/corpora/dstc2-train.tar.xz --out callers.toml",
+        None,
+        "Reading, and simulating each candidate",
+    ),
+    (
+        "offline offers --action offer --objectives stayed,cost --costs cost --propensity p "
+        "--out {kept}/offers --force",
+        None,
+        "Imports, five folds and figures",
+    ),
+    ("act {kept}/offers/policy.npz plan=basic months=2 visits=12", None, "Imports"),
+    (
+        "tune mogp.examples.walker:train --start forward=1,torque=0.01,upright=0.1 "
+        "--require falls<=0.05,energy<=2 --maximize speed",
+        None,
+        "Importing PyTorch, and fitting",
+    ),
     ("domains", None, "Imports"),
     ("--help", 0.3, "Importing Gymnasium, to register the environment"),
 ]
@@ -68,11 +87,11 @@ def command_table() -> dict[str, str]:
         cache = Path(kept, "cache")
         run(ROOT, cache, "-m", "mogp", "balance", "CamRestaurants")
         for text, limit, cause in _COMMANDS:
-            words = [word.format(kept=kept, data=DATA, root=ROOT) for word in shlex.split(text)]
+            words = [word.format(kept=kept, data=DATA) for word in shlex.split(text)]
             costs = [run(ROOT, cache, "-m", "mogp", *words)]
             while len(costs) < _REPEATS and costs[0].seconds < _SLOW:
                 costs.append(run(ROOT, cache, "-m", "mogp", *words))
-            best, shown = min(costs), text.format(kept=".", data="DATA", root=".")
+            best, shown = min(costs), text.format(kept=".", data="DATA")
             figures = [f"{best.seconds:.3g}", limit or "", round(best.megabytes)]
             rows.append([f"`mogp {shown.replace('./', '')}`", *figures, cause])
     return {"commands": markdown(["Command", "Seconds", "Limit", "Peak MB", "Spent on"], rows)}

@@ -6,14 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from mogp import report
+from mogp.api.reported import Reported
 from mogp.api.running import Execution, carry_out, fit_to_logs
 from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.commands import command_line
 from mogp.core.weights import Weights, weight_grid
-from mogp.decision import wording
 from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
 from mogp.learners.registry import LearnerChoice
+from mogp.report.balance import balance_report
+from mogp.report.document import Report
+from mogp.report.writer import write_report
 from mogp.sources.sweep.metrics import reference_point
 from mogp.sources.sweep.plan import Budget, Plan, baseline_names
 from mogp.sources.sweep.procedure import balance_procedure
@@ -21,20 +23,11 @@ from mogp.sources.sweep.results import BalanceResult
 from mogp.sources.sweep.stored import load_run, save_run
 
 
-class Balance(BalanceResult):
-    """The curves and the choice, with the fields of `results.json`. A notebook draws it."""
+class Balance(Reported, BalanceResult):
+    """The curves and the choice, with the fields of `results.json`."""
 
-    def __repr__(self) -> str:
-        choice = self.choice
-        return f"<Balance of {self.task.name}: {choice.weights}, {choice.status}, {choice.verdict}>"
-
-    def __str__(self) -> str:
-        choice, task = self.choice, self.task
-        headline = wording.headline(choice, task.objectives, task.conventions)
-        return " ".join([f"{headline}.", *wording.explanation(choice, task.conventions)])
-
-    def _repr_html_(self) -> str:
-        return report.notebook_html(self)
+    def _report(self) -> Report:
+        return balance_report(self)
 
 
 def balance(
@@ -102,7 +95,7 @@ def balance(
             return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:
             save_run(run, staging)
-            report.write_balance(run.result, staging)
+            write_report(balance_report(run.result), staging)
     return Balance(**dict(run.result))
 
 

@@ -6,22 +6,24 @@ from typing import Unpack
 
 from threadpoolctl import threadpool_limits
 
+from mogp.api.reported import Reported
 from mogp.api.tasks import TaskName, TaskOptions, resolve_dialogue
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import require_writable
 from mogp.report.calibration import calibration_report
-from mogp.report.writer import notebook_html, write_report
+from mogp.report.document import Report
+from mogp.report.writer import write_report
 from mogp.sources.logs.calibration import procedure
 from mogp.sources.logs.calibration.results import CalibrationResult
 from mogp.sources.logs.readers.reading import read_calls
 
 
-class Calibration(CalibrationResult):
+class Calibration(Reported, CalibrationResult):
     """The fitted `setting`, and how it compares with callers that it was not fitted to."""
 
-    def _repr_html_(self) -> str:
-        return notebook_html(calibration_report(self))
+    def _report(self) -> Report:
+        return calibration_report(self)
 
 
 def calibrate(

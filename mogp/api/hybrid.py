@@ -9,12 +9,14 @@ from pydantic import PrivateAttr
 from threadpoolctl import threadpool_limits
 
 from mogp.api.policies import Policy, as_policy
+from mogp.api.reported import Reported
 from mogp.core.compiled import announce_compilation
 from mogp.core.files import write_atomically
 from mogp.core.weights import Weights
+from mogp.report.document import Report
 from mogp.report.hybrid import hybrid_report
 from mogp.report.terminal import print_text
-from mogp.report.writer import notebook_html, write_report
+from mogp.report.writer import write_report
 from mogp.runs.folder import RESULTS, open_run
 from mogp.runs.versions import mogp_version
 from mogp.sources.logs.hybrid.cross_validation import HybridSettings
@@ -23,7 +25,7 @@ from mogp.sources.logs.hybrid.results import HybridResult
 from mogp.sources.logs.hybrid.run import HybridOptions, HybridPlan
 
 
-class HybridRun(HybridResult):
+class HybridRun(Reported, HybridResult):
     """The fields of `results.json`, and the policy."""
 
     _policy: HybridPolicy = PrivateAttr()
@@ -32,8 +34,8 @@ class HybridRun(HybridResult):
     def policy(self) -> HybridPolicy:
         return self._policy
 
-    def _repr_html_(self) -> str:
-        return notebook_html(hybrid_report(self))
+    def _report(self) -> Report:
+        return hybrid_report(self)
 
 
 def hybrid(

@@ -31,7 +31,6 @@ from mogp.sources.logs.readers.corpus import Hypothesis, LoggedDialogue, LoggedT
 from mogp.sources.logs.readers.dialogue_logs import append_dialogue
 from mogp.sources.logs.readers.json_lines import read_lines
 
-_LIVE_LEARNERS = ("shared", "paper")  # the others refit from all their data
 _OPENING = LoggedTurn("system", (Act("hello"),))
 
 
@@ -192,9 +191,11 @@ def _require_learnable(policy: Policy | HybridPolicy) -> Policy:
             "a hybrid policy cannot learn from live users. Start another learner from its logs "
             "with `mogp balance TASK --warm-start CORPUS`, and let that policy learn"
         )
-    if policy.learner not in _LIVE_LEARNERS:
-        known = " and ".join(_LIVE_LEARNERS)
-        raise InputError(f"the {known} learners can learn from live users, not {policy.learner}")
+    if not policy._learner.incremental:
+        raise InputError(
+            f"the {policy.learner} learner's updates are too slow for live users: train the "
+            "policy with the default learner"
+        )
     if unknown := [name for name in policy.objectives if name not in COUNTS]:
         raise InputError(f"a live dialogue cannot give the policy's objective {unknown[0]!r}")
     return policy

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import PrivateAttr
 
+from mogp.api.reported import Reported
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import write_atomically
@@ -18,9 +19,10 @@ from mogp.core.task import Objectives
 from mogp.core.weights import Weights, weight_grid
 from mogp.decision.criteria import RuleOptions, make_criteria
 from mogp.decision.results import Criteria
+from mogp.report.document import Report
 from mogp.report.offline import offline_report
 from mogp.report.terminal import print_text
-from mogp.report.writer import notebook_html, write_report
+from mogp.report.writer import write_report
 from mogp.runs.folder import RESULTS, open_run
 from mogp.runs.versions import mogp_version, package_versions
 from mogp.sources.logs.tables.log import DecisionLog
@@ -33,7 +35,7 @@ MAX_WEIGHTS = 130
 _SLOW_ROWS = 50_000
 
 
-class OfflineRun(OfflineResult):
+class OfflineRun(Reported, OfflineResult):
     """The fields of `results.json`, and the policy."""
 
     _policy: TablePolicy = PrivateAttr()
@@ -42,8 +44,8 @@ class OfflineRun(OfflineResult):
     def policy(self) -> TablePolicy:
         return self._policy
 
-    def _repr_html_(self) -> str:
-        return notebook_html(offline_report(self))
+    def _report(self) -> Report:
+        return offline_report(self)
 
 
 def offline(

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from os import PathLike
 
-from mogp import report
+from mogp.api.reported import Reported
 from mogp.api.running import Execution, carry_out, fit_to_logs
 from mogp.core.files import write_atomically
 from mogp.learners.registry import LearnerChoice
+from mogp.report.document import Report
+from mogp.report.study import study_report, write_study
 from mogp.runs.folder import RESULTS
 from mogp.sources.study.design import StudyDesign, domain_names
 from mogp.sources.study.procedure import gather, study_procedure
@@ -16,17 +18,11 @@ from mogp.sources.sweep.plan import Budget, baseline_names
 from mogp.sources.sweep.stored import save_run
 
 
-class Study(StudyResult):
-    """Every domain's runs and the findings on the paper's claims. A notebook draws it."""
+class Study(Reported, StudyResult):
+    """Every domain's runs and the findings on the paper's claims."""
 
-    def __repr__(self) -> str:
-        return f"<Study of {', '.join(domain.name for domain in self.domains)}>"
-
-    def __str__(self) -> str:
-        return repr(self)
-
-    def _repr_html_(self) -> str:
-        return report.notebook_html(self)
+    def _report(self) -> Report:
+        return study_report(self)
 
 
 def study(
@@ -74,5 +70,5 @@ def study(
                 for part, each in runs.items():
                     save_run(each.run, staging / "runs" / part.name)
                 write_atomically(staging / RESULTS, result.model_dump_json(indent=1) + "\n")
-                report.write_study(result, staging)
+                write_study(result, staging)
     return result

@@ -56,8 +56,9 @@ def balance(
 ) -> None:
     """Train one policy, sweep the weights and recommend a balance."""
     import mogp
-    from mogp.report import print_balance
+    from mogp.report.balance import balance_report
     from mogp.report.terminal import print_text
+    from mogp.report.writer import print_report
 
     run: dict[str, Any] = {
         "learner": learner,
@@ -94,5 +95,5 @@ def balance(
         force=force,
         **run,
     )
-    print_balance(result)
+    print_report(balance_report(result))
     print_text(f"\nThe report is {out / 'report.html'}")

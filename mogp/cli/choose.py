@@ -22,7 +22,8 @@ def choose(
 ) -> None:
     """Apply another rule to a stored run. The folder is left as it is."""
     import mogp
-    from mogp.report import print_balance
+    from mogp.report.balance import balance_report
+    from mogp.report.writer import print_report
 
     result = mogp.choose(
         folder,
@@ -36,4 +37,4 @@ def choose(
     if json:
         print(result.model_dump_json(indent=1))
     else:
-        print_balance(result)
+        print_report(balance_report(result))

@@ -42,8 +42,9 @@ def study(
 ) -> None:
     """Repeat the paper's study on its six domains."""
     import mogp
-    from mogp.report import print_study
+    from mogp.report.study import study_report
     from mogp.report.terminal import print_text
+    from mogp.report.writer import print_report
 
     run: dict[str, Any] = {
         "domain_dir": domain_dir,
@@ -65,5 +66,5 @@ def study(
         force=force,
         **run,
     )
-    print_study(result)
+    print_report(study_report(result))
     print_text(f"\nThe report is {out / 'report.html'}")

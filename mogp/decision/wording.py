@@ -88,22 +88,17 @@ def headline(
 
 
 def explanation(choice: Choice, conventions: Conventions) -> list[str]:
-    """The paragraphs under the headline: why, how sure, and what to try. The remedy follows them.
+    """The paragraphs under the headline: why, how sure, and what to try. The checks follow them.
 
     An unsupported choice is given nothing that sounds like support.
     """
-    failed = [check.detail for check in choice.checks if check.passed is False]
-    unmade = [check.name for check in choice.checks if check.passed is None]
     unsupported = choice.verdict == "unsupported"
     message = choice.message if choice.weights is None or not unsupported else ""
-    if unsupported and failed:
-        message = message.removeprefix(failed.pop(0)).strip()  # the headline has it
-    said = f"{message} {choice.advice}"
+    if unsupported and choice.checks:
+        message = message.removeprefix(choice.checks[0].detail).strip()  # the headline has it
     confirmation = choice.confirmation
     paragraphs = [
         message,
-        " ".join(detail for detail in failed if detail not in said),
-        f"These checks could not be made: {listing(unmade)}." if unmade else None,
         None if unsupported else _stability(choice, conventions),
         confirmation.message if confirmation and choice.verdict == "supported" else None,
         choice.mixture and _mixture(choice.mixture, choice.weights is None, conventions),

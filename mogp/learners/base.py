@@ -49,6 +49,8 @@ class Learner(ABC, Generic[SettingsT]):
     continuous_actions: ClassVar[bool] = False  # whether it takes a `TaskSpec.action_box`
     # Whether Q takes the weights as an input, so that an episode teaches more under new ones.
     weights_are_inputs: ClassVar[bool] = False
+    # Whether one more episode costs little, so that it can learn from live users.
+    incremental: ClassVar[bool] = False
     default_steps: ClassVar[int | None] = None  # its budget, if not the paper's 3,000 episodes
     default_eval_episodes: ClassVar[int] = 300  # at each weight
 

@@ -24,6 +24,7 @@ class PaperLearner(Learner[PaperSettings]):
 
     name = "paper"
     settings_type = PaperSettings
+    incremental = True
     weights_are_inputs = True
 
     def __init__(self, spec: TaskSpec, settings: PaperSettings) -> None:

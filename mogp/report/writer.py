@@ -62,6 +62,21 @@ def notebook_html(report: Report) -> str:
     return _render("notebook.html", report, drawings, lead=list(_printed(report.lead)))
 
 
+def summary(report: Report) -> str:
+    """The headline, its reasons, the checks that did not pass and the notes, a line for each."""
+    lines = [f"{report.headline}."]
+    for block in _printed(report.lead):
+        match block:
+            case str():
+                lines.append(block)
+            case Checks():
+                doubts = (check.detail for check in block.checks if not check.passed)
+                lines += [doubt for doubt in doubts if not any(doubt in line for line in lines)]
+            case Caution():
+                lines.append(f"Note: {block.text}")
+    return printable("\n".join(lines))
+
+
 def _printed(blocks: Sequence[Block]) -> Iterator[Block]:
     """The blocks that are text, unnested. A section that has any is reduced to its title."""
     for block in blocks:

@@ -71,7 +71,7 @@ def stalled(folder, count):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mogp.report.write_balance", lambda result, folder: None)
+    monkeypatch.setattr("mogp.api.balance.write_report", lambda result, folder: None)
     script = {"__name__": "__main__"}
     exec(SCRIPT, script)
     return script["run"]

@@ -1,26 +1,19 @@
 """What `tune` and a `Tuner` return, and the files that they leave."""
 
+from mogp.api.reported import Reported
 from mogp.core.files import write_atomically
-from mogp.decision import wording
 from mogp.report import writer
-from mogp.report.search import headline, tune_report
+from mogp.report.document import Report
+from mogp.report.search import tune_report
 from mogp.runs.folder import RESULTS, RunFolder
-from mogp.sources.search.fit import CONVENTIONS
 from mogp.sources.search.results import TuneResult
 
 
-class Tuning(TuneResult):
-    """The trials and the choice, with the fields of `results.json`. A notebook draws it."""
+class Tuning(Reported, TuneResult):
+    """The trials and the choice, with the fields of `results.json`."""
 
-    def __repr__(self) -> str:
-        return f"<Tuning of {self.name}: {headline(self)}>"
-
-    def __str__(self) -> str:
-        reasons = wording.explanation(self.choice, CONVENTIONS) if self.choice else []
-        return " ".join([f"{headline(self)}.", *reasons])
-
-    def _repr_html_(self) -> str:
-        return writer.notebook_html(tune_report(self))
+    def _report(self) -> Report:
+        return tune_report(self)
 
 
 def publish(result: TuneResult, folder: RunFolder | None) -> Tuning:

@@ -57,6 +57,7 @@ class _Batch:
 class SharedLearner(Learner[SharedSettings]):
     name = "shared"
     settings_type = SharedSettings
+    incremental = True
 
     def __init__(self, spec: TaskSpec, settings: SharedSettings) -> None:
         super().__init__(spec, settings)

@@ -16,11 +16,9 @@ def decision_blocks(tradeoff: Tradeoff, notes: Sequence[str] = ()) -> list[Block
     if choice is None:
         return [*cautions]
     refused = choice.verdict == "unsupported"
-    # The list of checks says the rest; the explanation needs only the one in the headline.
-    unlisted = choice.model_copy(update={"checks": choice.checks[:1] if refused else ()})
     return [
         on_page(point_tiles(tradeoff, choice.point)) if choice.point and not refused else None,
-        *wording.explanation(unlisted, tradeoff.conventions),
+        *wording.explanation(choice, tradeoff.conventions),
         *(_mixture(tradeoff, choice.mixture) if choice.mixture else ()),
         Checks(choice.checks) if choice.checks else None,
         *cautions,

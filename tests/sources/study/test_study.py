@@ -25,7 +25,7 @@ SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress":
 def study(tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mogp.report.write_study", lambda result, folder: None)
+        patch.setattr("mogp.api.study.write_study", lambda result, folder: None)
         mogp.study(out=out, domains="camhotels", paper_only=True, **SMALL)
         return out, mogp.study(out=out, domains="camhotels", **SMALL)
 

@@ -52,7 +52,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("mogp.report.write_balance", lambda result, folder: None)
+    monkeypatch.setattr("mogp.api.balance.write_report", lambda result, folder: None)
 
 
 def test_the_folder_keeps_the_contract(run):

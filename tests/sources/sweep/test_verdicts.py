@@ -47,6 +47,8 @@ def test_noise_has_no_winner():
     result = mogp.balance(doors([(0, 0)] * 3, noise=1), maximize="a", **QUICK)
     assert result.choice.verdict == "unsupported"
     assert str(result).startswith("Unsupported")
+    assert repr(result).startswith("<Balance: Unsupported")
+    assert all(check.detail in str(result) for check in result.choice.checks if not check.passed)
 
 
 def test_the_edge_does_not_move_with_the_grid_and_the_choice_keeps_its_margin():
