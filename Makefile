@@ -27,7 +27,7 @@ lint: .venv/development
 # The tests, with each dependency at the lower bound that pyproject.toml states.
 test-oldest:
 	$(PYTHON) -m venv .venv-oldest
-	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-oldest/oldest.txt
+	grep -oE '[a-z0-9-]+(\[\w+\])?>=[0-9.]+' pyproject.toml | sed -E 's/(\[.*)?>=/==/' > .venv-oldest/oldest.txt
 	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/oldest.txt \
 		--editable ".[dask,minari,mo,dev]"
 	.venv-oldest/bin/pytest --quiet --numprocesses 2 --dist loadfile
