@@ -52,7 +52,7 @@ class Routing:
             return np.array([self.marks[judged, calls].mean(), calls.mean()])
 
         options = {"action": "model", "objectives": ["correct", "cost"], "costs": ["cost"]}
-        return Draw(table, {**options, "propensity": "p"}, truth)
+        return Draw(table, {**options, "state": self.states.columns, "propensity": "p"}, truth)
 
 
 class Chain:
