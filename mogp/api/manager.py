@@ -105,7 +105,7 @@ class DialogueManager:
         act = self._session.perform(action)
         self._turns.append(LoggedTurn("system", (read_act(act),)))
         self._repeats.append(int(self._session.system.repeats))
-        self._over = names[action] == "bye"
+        self._over: bool = names[action] == "bye"
         ranked = sorted(np.flatnonzero(mask & ~np.isnan(mean)).tolist(), key=lambda at: -mean[at])
         values = {names[at]: (float(mean[at]), float(std[at])) for at in ranked}
         return Reply(act, names[action], values, belief)
@@ -134,7 +134,7 @@ class DialogueManager:
 
     def _start(self) -> None:
         self._session, self._turns = Session(self._task), [_OPENING]
-        self._over: bool = False
+        self._over = False
         self._repeats: list[int] = []  # so far, at each reply
         if self._learning is not None:
             bye = self._task.spec.actions.index("bye")

@@ -10,7 +10,8 @@ import mogp
 from mogp.dialogue.domain_files import load_domain
 
 CSV = 'name,area,stars,price single,at\nWren,North,4,12.50,"1, 2"\nFig,south,,,\n'
-LIST = """[{"Name": "Wren", "area": "North", "stars": 4.0, "price": {"single": 12.50}, "at": [1, 2]},
+LIST = """[{"Name": "Wren", "area": "North", "stars": 4.0, "price": {"single": 12.50},
+"at": [1, 2]},
 {"name": "Fig", "Area": "south", "stars": null}]"""
 SQL = """CREATE TABLE visits (day TEXT);
 CREATE TABLE inns (Name TEXT, area TEXT, stars INT, "Price single" TEXT, at TEXT, photo BLOB);

@@ -67,7 +67,7 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
     objectives = plan.task.spec.objectives
     rewards = dict(zip(objectives.names, factor * standard * objectives.scales, strict=True))
     control = Control(
-        hang_up=plan.task.spec.details["hang_up"],
+        hang_up=bool(plan.task.spec.details["hang_up"]),
         curve=learning_curve(tests[-1]).model_copy(update={"rewards": _rounded(rewards)}),
         differences=final_differences(tests[0], tests[-1]),
         corrected_p_values=None,

@@ -17,6 +17,7 @@ from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.sources.study.published import DOMAINS, paper_row
 from mogp.sources.study.results import StudyResult
+from tests.release.test_stored import assert_holds
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
 
@@ -83,10 +84,12 @@ def test_the_error_rate_is_swept(study):
     assert len(json.loads((out / "results.json").read_text())["claims"]) == 6
 
 
-def test_the_first_format_still_opens():
-    stored = (Path(__file__).parents[2] / "fixtures" / "study-results-1.json").read_text()
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens_whole(version):
+    stored = (Path(__file__).parents[2] / "fixtures" / f"study-results-{version}.json").read_text()
     study = StudyResult.model_validate_json(stored)
-    assert (study.format, len(study.domains[0].with_hang_up.curves["single"])) == (1, 9)
+    assert study.format == version
+    assert_holds(study.model_dump(mode="json"), json.loads(stored))
 
 
 def test_the_papers_weights_give_its_rewards():

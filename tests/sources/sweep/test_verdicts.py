@@ -1,14 +1,16 @@
 """Whole runs on small tasks whose right answers are plain."""
 
+import json
 import shlex
 import shutil
-from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 
 import mogp
+from tests.release.questions import FIXTURES
+from tests.release.test_stored import assert_holds, assert_same_means, trained
 
 QUICK = {"steps": 160, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
 
@@ -105,9 +107,20 @@ def test_an_untrained_run_gives_the_command_for_more_training():
     assert choice.remedy != mogp.balance("CamRestaurants", **options).command
 
 
+def test_a_run_of_format_2_opens_whole_and_resumes(tmp_path):
+    out = shutil.copytree(FIXTURES / "run-2", tmp_path / "run")
+    stored = json.loads((out / "results.json").read_text())
+    assert_holds(mogp.choose(out).model_dump(mode="json"), stored)
+    assert None not in [check.passed for check in mogp.choose(out, rule="knee").choice.checks]
+    before = trained(out)
+    options = {"episodes": 100, "eval_episodes": 10, "seeds": 2, "weights": "0.1,0.5,0.9"}
+    assert_same_means(mogp.balance("CamRestaurants", out=out, jobs=1, **options), stored)
+    assert before.items() <= trained(out).items()
+
+
 @pytest.mark.parametrize("options", [{}, {"rule": "knee"}])
 def test_an_old_folder_marks_the_checks_that_it_cannot_make(tmp_path, options):
-    old = shutil.copytree(Path(__file__).parents[2] / "fixtures" / "run-1", tmp_path / "run")
+    old = shutil.copytree(FIXTURES / "run-1", tmp_path / "run")
     choice = mogp.choose(old, **options).choice
     passed = {check.name: check.passed for check in choice.checks}
     assert (passed["learned"], passed["settled"], passed["episodes differ"]) == (None, None, True)

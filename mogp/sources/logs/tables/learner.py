@@ -121,7 +121,7 @@ class Fit:
     def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
         """For a target that is this linear function of a row's rewards and next features."""
         sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
-        return self._dynamics.tuned(sums.reshape(self._shape), squares, least)
+        return self._dynamics.tuned(sums.reshape(self._shape), float(squares), least)
 
     def _model_going_on(self) -> _GoingOn | None:
         """None unless some steps end their episode and some do not."""
