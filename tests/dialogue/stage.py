@@ -59,6 +59,7 @@ class Caller:
         user.habits.view(np.float64)[:] = [habits.pop(name, 0) for name in HABITS]
         assert not habits
         user.patience = user.initial_patience = 4
+        user.guesses_names = True  # as the benchmark's user does
         acts.start(user.last_heard, acts.NULL)
         acts.copy(act(f"inform({goal})"), user.goal.constraints)
         acts.copy(user.goal.constraints, user.goal.used)

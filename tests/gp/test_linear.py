@@ -107,12 +107,21 @@ def test_skipping_hopeless_variances_does_not_change_the_draw():
     np.testing.assert_array_equal(posterior.best_draws(features, masks, 3.0, keys), draws.argmax(1))
 
 
-def test_revised_targets_give_the_dense_posterior_of_the_final_ones():
-    rng, posterior = np.random.default_rng(4), PooledPosterior(GROUPS, 6, 2, SCALE)
+@pytest.mark.parametrize("pool", [[], [0, 2]])
+def test_revised_targets_give_the_dense_posterior_of_the_final_ones(pool):
+    def gram(first, second):
+        """Pooled groups share 3 coefficients, from which each has a deviation of 0.4."""
+        (x, g), (y, h) = first, second
+        same, pooled = g[:, None] == h, np.outer(np.isin(g, pool), np.isin(h, pool))
+        common = np.where(pooled, 1 + 0.4**2 * same, same) * (x[:, :3] @ y[:, :3].T)
+        return SCALE**2 * (common + same * (x[:, 3:] @ y[:, 3:].T))
+
+    rng = np.random.default_rng(4)
+    posterior = PooledPosterior((GROUPS, 2, 6), SCALE, common=3, deviation=0.4)
     train, (features, groups) = points(rng, 50), (test := points(rng, 20))
     first, final = rng.normal(size=(2, 50, 2))
     for half in (slice(20), slice(20, 50)):
-        posterior.add_points(train[0][half], train[1][half])
+        posterior.add_points(train[0][half], train[1][half], np.array(pool, int))
     posterior.add_to_targets(*train, first)
     posterior.add_to_targets(*train, final - first)
     solved = np.linalg.solve(gram(train, train) + np.eye(50), gram(train, test))
