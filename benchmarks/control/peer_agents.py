@@ -31,10 +31,11 @@ def capql(env: gym.Env, spare: gym.Env, steps: int, seed: int) -> Training:
 
 
 def gpi_ls(env: gym.Env, spare: gym.Env, steps: int, seed: int) -> Training:
-    """As in its hopper example: ten iterations. That leaves the updates a step to the user."""
-    agent = GPILSContinuousAction(
-        env=env, gradient_updates=1, batch_size=128, per=False, seed=seed, **_COMMON
-    )
+    """As in its hopper example: ten iterations. That leaves the updates a step to the user.
+
+    The example turns prioritised replay off, with which version 1.3.0 fails, so it stays on.
+    """
+    agent = GPILSContinuousAction(env=env, gradient_updates=1, batch_size=128, seed=seed, **_COMMON)
     options = {"timesteps_per_iter": steps // 10, "checkpoints": False, **_UNUSED}
     return agent, lambda: agent.train(steps, spare, **options)
 

@@ -19,8 +19,9 @@ class Critic:
 
     def __init__(self, width: int, objectives: int, hidden: tuple[int, ...]) -> None:
         self.network = Network((width + 2 * objectives, *hidden, objectives))
-        self.centre, self.spread = np.zeros(width), np.ones(width)
-        self.scales = np.ones(objectives)  # of each objective's returns
+        self.centre: Floats = np.zeros(width)
+        self.spread: Floats = np.ones(width)
+        self.scales: Floats = np.ones(objectives)  # of each objective's returns
 
     def __call__(self, afterstates: Floats, weights: Floats) -> Floats:
         """`weights` must broadcast against the leading axes of `afterstates`."""

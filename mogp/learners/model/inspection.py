@@ -45,7 +45,8 @@ class Inspection(Record):
 
 def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspection:
     """Play one new episode at every weight vector, and then others to test the model on."""
-    shown, held_out, size = [], [], min(len(grid), task.max_copies)
+    held_out: list[Floats] = []
+    shown, size = [], min(len(grid), task.max_copies)
     with closing(task.make_envs(size, seed)) as envs:
 
         def play(weights: Floats, keys: Keys) -> Episodes:
@@ -54,7 +55,7 @@ def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspe
         parts = np.split(grid, range(size, len(grid), size))
         for weights in parts:
             shown += _trajectories(play(weights, episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)))
-        while sum(len(actual) for actual, _ in held_out) < _HELD_OUT:
+        while sum(each.shape[1] for each in held_out) < _HELD_OUT:
             for weights in parts:
                 keys = episode_keys(seed, Phase.SHOW, 1 + size * len(held_out), size)
                 held_out.append(_compared(learner, play(weights, keys)))

@@ -30,7 +30,7 @@ class Transitions(NamedTuple):
         return cls._make(np.concatenate(column) for column in zip(*parts, strict=True))
 
     def take(self, rows: Ints) -> "Transitions":
-        return self._make(column[rows] for column in self)
+        return Transitions._make(column[rows] for column in self)
 
     @property
     def targets(self) -> Floats:

@@ -24,7 +24,9 @@ def accuracy_section(inspection: Inspection | None) -> Section | None:
     rows = [_cells(each) for each in inspection.accuracy if each.deviation or each.error > 1e-6]
     title = f"The first seed's model, on {inspection.steps:,} held-out steps of its own policy"
     table = Table(["quantity", "error", "spread", "variance explained"], rows, title, _NOTE)
-    blocks = [table, on_page(_READING)] if rows else ["Nothing varied, as the model predicted."]
+    blocks: list[Block] = (
+        [table, on_page(_READING)] if rows else ["Nothing varied, as the model predicted."]
+    )
     return Section("How well does the model predict?", blocks)
 
 
