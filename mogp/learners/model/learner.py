@@ -30,6 +30,8 @@ _SPELL = 200  # the most steps of an episode before exploring is weighed against
 _EXPLORED = 600  # of n steps, sqrt(this x n) explore
 # Imagined steps at an update: so many for each new real step, but at least so many.
 _IMAGINED_PER_STEP, _IMAGINED, _IMAGINED_EXPLORING = 100, 80_000, 20_000
+# A short training has had few updates, so it closes with one more, of up to so many imagined steps.
+_SHORT, _IMAGINED_CLOSING = 2000, 240_000
 _FIRST_RANDOM, _EXPLORING_RANDOM, _GREEDY_RANDOM = 0.3, 0.2, 0.05  # chances of a new random action
 
 
@@ -151,6 +153,8 @@ class ModelLearner(Learner[ModelSettings]):
     def finish(self) -> None:
         if self._seen > self._updated:
             self._update()
+        if 0 < self._seen < _SHORT:
+            self._update(_IMAGINED_CLOSING * min(1, 2 * (1 - self._seen / _SHORT)))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
@@ -173,7 +177,7 @@ class ModelLearner(Learner[ModelSettings]):
         if min(counts) < 0 or max(counts) > self._seen or (self._fitter.kernels < 0).any():
             raise InputError("its counts of steps or its hyperparameters are impossible")
 
-    def _update(self) -> None:
+    def _update(self, imagined: float | None = None) -> None:
         """Fit the model to every step kept, and plan on from where the last update left off."""
         rng, data = (
             np.random.default_rng([self._seed, self._seen]),
@@ -185,7 +189,7 @@ class ModelLearner(Learner[ModelSettings]):
             self._tuned = self._seen
         self.dynamics = dynamics = self._fitter.fit(data, tune=tune)
         simulator, scales = Simulator(dynamics, data), data.return_scales(self._planner.gamma)
-        imagined = max(_IMAGINED, _IMAGINED_PER_STEP * (self._seen - self._updated))
+        imagined = imagined or max(_IMAGINED, _IMAGINED_PER_STEP * (self._seen - self._updated))
         effort = self.settings.planning * min(1, self._seen / _GAPS[0])
         for planner, units, draw_weights, steps in (
             (self._planner, scales, partial(self._draw_weights, rng), imagined),
