@@ -28,7 +28,7 @@ class Boat(gymnasium.Env):
 gymnasium.register("Boat-v0", Boat, max_episode_steps=40)
 
 if __name__ == "__main__":
-    mogp.train("Boat-v0", steps=400, gamma=0.9, out="boat.npz")
+    mogp.train("Boat-v0", steps=1500, gamma=0.9, out="boat.npz")
     policy = mogp.load_policy("boat.npz")
     for weight in (0.1, 0.5, 0.9):
         (thrust,) = policy.action([0.5], weight)

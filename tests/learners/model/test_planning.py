@@ -108,16 +108,21 @@ def test_one_critic_finds_the_riccati_gain_at_each_weight():
         np.testing.assert_allclose(chosen, -gain * at, atol=0.08)
 
 
-def test_caution_keeps_the_policy_near_the_data(walk):
-    def furthest(caution):
-        planner = planned(Planner(Critic(1, 1, (32, 32)), 0.9, caution), walk)
-        path = [np.zeros((1, 1))]
-        for _ in range(8):
-            control, _ = planner.best(walk.dynamics, path[-1], None, np.ones((1, 1)))
-            path.append(walk.dynamics.predict(path[-1], control).afterstates)
-        return np.max(path)
+def test_caution_keeps_the_policy_near_the_data():
+    """Further right plainly pays more, but the other reward is known between -1 and 1 only."""
+    states, controls = np.random.default_rng(0).uniform(-1, 1, (2, 120, 1))
+    rewards = np.hstack([states, np.sin(6 * states)])
+    slope = fitted(states, controls, rewards, states + controls, space=BoxControls([-1], [1]))
 
-    assert 0.7 < furthest(0.5) < 1.5 < 2 < furthest(0)
+    def last(caution):
+        planner = planned(Planner(Critic(1, 2, (32, 32)), 0.9, caution), slope)
+        state = np.zeros((1, 1))
+        for _ in range(8):
+            control, _ = planner.best(slope.dynamics, state, None, np.array([[0.95, 0.05]]))
+            state = slope.dynamics.predict(state, control).afterstates
+        return state.item()
+
+    assert 0.5 < last(2) < 1.7 < 3 < last(0)
 
 
 def test_the_explorer_leaves_the_data(walk):
