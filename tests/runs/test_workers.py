@@ -72,8 +72,9 @@ def stalled(folder, count):
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("mogp.api.balance.write_report", lambda result, folder: None)
-    script = {"__name__": "__main__"}
-    exec(SCRIPT, script)
+    script, source = {"__name__": "__main__"}, tmp_path / "cell.py"
+    source.write_text(SCRIPT)
+    exec(compile(SCRIPT, source, "exec"), script)
     return script["run"]
 
 
