@@ -14,6 +14,7 @@ from mogp.learners.model.fitting import varies
 from mogp.learners.model.learner import ModelLearner
 
 _STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
+_CHANGE = "change in "
 _HELD_OUT = 300  # steps, at least
 
 
@@ -23,6 +24,11 @@ class Accuracy(Record):
     name: str
     error: float  # the root of the mean squared error
     deviation: float  # the quantity's own standard deviation; 0 if it never varied
+
+    @property
+    def explained(self) -> float:
+        """The share of the variance, of a quantity that varied."""
+        return max(1 - (self.error / self.deviation) ** 2, 0)
 
 
 class Trajectory(Record):
@@ -37,6 +43,12 @@ class Inspection(Record):
     steps: int  # held out
     accuracy: tuple[Accuracy, ...]
     trajectories: tuple[Trajectory, ...]  # the same episode at each weight vector
+
+    @property
+    def explained_changes(self) -> list[float]:
+        """For each column of the observation that changed, the share of that which is predicted."""
+        changes = [each for each in self.accuracy if each.name.startswith(_CHANGE)]
+        return [each.explained for each in changes if each.deviation]
 
     def extended(self, other: "Inspection") -> "Inspection":
         """With the trajectories of more weight vectors."""
@@ -84,7 +96,7 @@ def _compared(learner: ModelLearner, episodes: Episodes) -> Floats:
 
 
 def _names(learner: ModelLearner) -> list[str]:
-    changes = [f"change in {name}" for name in learner.dynamics.states.names]
+    changes = [_CHANGE + name for name in learner.dynamics.states.names]
     rewards = [f"reward: {name}" for name in learner.spec.objectives.names]
     return [*changes, *rewards, "end of the episode"]
 

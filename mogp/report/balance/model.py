@@ -13,7 +13,7 @@ _NOTE = (
 )
 _READING = (
     "A low share means a poor model, or else chance in the task, which no model can predict. "
-    "The verdict does not rest on the model: every outcome above was measured in the task itself."
+    "Every outcome above was measured in the task itself, and not in the model."
 )
 
 
@@ -45,8 +45,7 @@ def trajectory_blocks(inspection: Inspection | None) -> dict[tuple[float, ...], 
 def _cells(accuracy: Accuracy) -> list[Cell]:
     error, deviation, share = accuracy.error, accuracy.deviation, None
     if deviation:
-        explained = max(1 - (error / deviation) ** 2, 0)
-        share = Number(explained, f"{np.floor(1000 * explained) / 1000:.1%}")
+        share = Number(accuracy.explained, f"{np.floor(1000 * accuracy.explained) / 1000:.1%}")
     return [accuracy.name, *(Number(each, f"{each:.3g}") for each in (error, deviation)), share]
 
 

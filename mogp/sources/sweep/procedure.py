@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from mogp.core.task import TaskSummary, capped_notes
-from mogp.decision.checks import OF_A_SIMULATOR
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.results import Choice, Criteria, Vector
@@ -15,6 +14,7 @@ from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import Pick
 from mogp.runs.jobs import Procedure
 from mogp.runs.versions import package_versions
+from mogp.sources.sweep.checks import sweep_checks
 from mogp.sources.sweep.gathering import Gathering
 from mogp.sources.sweep.metrics import curve_metrics, default_reference
 from mogp.sources.sweep.plan import Plan
@@ -62,7 +62,7 @@ class Run:
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
         cures = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
-        return decide(self.evidence, criteria, OF_A_SIMULATOR, cures, pick=pick)
+        return decide(self.evidence, criteria, sweep_checks(old.inspection), cures, pick=pick)
 
 
 def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
@@ -76,7 +76,8 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     evidence = yield from gathering.evidence()
     better = blank.better_learner
     cures = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
-    choice, retraining = decide(evidence, plan.criteria, OF_A_SIMULATOR, cures), None
+    checks = sweep_checks(gathering.inspection)
+    choice, retraining = decide(evidence, plan.criteria, checks, cures), None
     policies = [job.policy for job in gathering.sweep_jobs if job.policy]
     if plan.retrain and choice.weights is not None:
         retraining, retrained = yield from retrain(gathering, np.array(choice.weights))
