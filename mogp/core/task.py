@@ -74,7 +74,8 @@ class TaskSpec(Record):
     observation: tuple[Coordinate, ...]
     structure: Structure | None = None
     # Whatever else tells this task from another: options, sizes, a digest of its data.
-    details: dict[str, str | int | float | bool | None] = {}  # noqa: RUF012 (pydantic copies it)
+    # bool comes first, or older pydantic writes it as a float.
+    details: dict[str, bool | str | int | float | None] = {}  # noqa: RUF012 (pydantic copies it)
     action_array: ActionArray | None = None
     # Columns too fine for float32. Two remainders of each stand at the end of the observation.
     wide_columns: tuple[NonNegativeInt, ...] = ()
@@ -111,7 +112,7 @@ class TaskSummary(Record):
     source: Literal["synthetic", "file", "environment"]
     env_id: str | None
     objectives: Objectives
-    details: dict[str, str | int | float | bool | None]
+    details: dict[str, bool | str | int | float | None]
     conventions: Conventions = Conventions()
 
     @classmethod

@@ -81,7 +81,7 @@ class RunSettings(Record):
     eval_episodes: int  # at each weight, for each seed
     seeds: int
     seed: int
-    learner_settings: dict[str, str | int | float | bool | None]
+    learner_settings: dict[str, bool | str | int | float | None]
     warm_start: str | None = None  # the name of the logs
 
 
