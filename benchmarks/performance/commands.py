@@ -34,7 +34,7 @@ _COMMANDS = [
     ("train TV --out {kept}/tv.npz", None, "Imports, and training"),
     ("evaluate TV --policy {kept}/tv.npz", None, "Imports"),
     ("chat TV --policy {kept}/tv.npz", None, "Imports"),
-    ("collect TV --out tv.jsonl", None, "Imports"),
+    ("collect TV --out tv.jsonl", None, "Playing and writing the dialogues"),
     ("study --paper-only --domain-dir {data}/pydial-domains", 120, "Its training dialogues"),
     ("hybrid {data}/corpora/dstc2-train.tar.xz", 120, "Compiling, reading and cross-validation"),
     (
@@ -94,7 +94,7 @@ def command_table() -> dict[str, str]:
             best, shown = min(costs), text.format(kept=".", data="DATA")
             figures = [f"{best.seconds:.3g}", limit or "", round(best.megabytes)]
             rows.append([f"`mogp {shown.replace('./', '')}`", *figures, cause])
-    return {"commands": markdown(["Command", "Seconds", "Limit", "Peak MB", "Spent on"], rows)}
+    return {"commands": markdown(["Command", "Seconds", "Limit", "Peak MB", "Its main work"], rows)}
 
 
 def release_table() -> dict[str, str]:

@@ -62,17 +62,32 @@ class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper, as LLVM code for its callers to link.
 
     Left to itself, numba optimises each helper with all that it calls, and makes machine code of
-    that which nothing runs. For the simulator, this took half of the time to compile.
+    that which nothing runs. For the simulator, that is half of the time to compile.
     """
 
     def _optimize_functions(self, ll_module: llvm.ModuleRef) -> None:
         ll_module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        """Join it with all that it calls only now, or each level would hold a copy of the rest."""
+        helpers, others = [self], {}
+        for helper in helpers:
+            for callee in helper._linking_libraries:
+                if not isinstance(callee, _HelperLibrary):
+                    others[callee] = callee._get_module_for_linking()
+                elif callee not in helpers:
+                    helpers.append(callee)
+        whole = self._final_module.clone()
+        # The others come last, since their functions are linked only if something calls them.
+        for module in (*(helper._final_module for helper in helpers[1:]), *others.values()):
+            whole.link_in(module, preserve=True)
+        for function in whole.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"  # so that two callers' copies can be merged
+        return whole
 
     @property
     def codegen(self) -> Any:
