@@ -189,7 +189,7 @@ class _Announcer(event.Listener):
     def on_start(self, event: event.Event) -> None:
         if not self.announced:
             self.announced = True
-            print("Compiling. This takes about 20 seconds and happens once.", file=sys.stderr)
+            print("Compiling. This takes about 15 seconds and happens once.", file=sys.stderr)
 
     def on_end(self, event: event.Event) -> None:
         pass
