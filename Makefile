@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # These run a second time, with numba's bounds checks on and an empty cache.
 # The last fails if any compiled function has not run.
 BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
-	tests/learners/test_replay.py tests/sources/logs/test_models.py tests/test_bounds.py
+	tests/learners/test_replay.py tests/learners/hybrid/test_models.py tests/test_bounds.py
 
 .PHONY: balance test lint test-oldest benchmark calibration figures
 

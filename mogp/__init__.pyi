@@ -1,26 +1,26 @@
 from . import kernels
-from .api.balance import Balance, balance, choose
-from .api.calibrate import calibrate
-from .api.check import check
-from .api.collect import collect
-from .api.domains import describe_domain, init_domain, list_domains
-from .api.evaluation import evaluate
-from .api.export import ScalarReward
-from .api.hybrid import hybrid
-from .api.manager import DialogueManager
-from .api.offline import offline
-from .api.policies import Policy, load_policy
-from .api.study import study
-from .api.training import train
-from .api.tuning.result import Tuning
-from .api.tuning.tune import tune
-from .api.tuning.tuner import Tuner
+from .commands.balance.call import Balance, balance, choose
+from .commands.balance.scalar_reward import ScalarReward
+from .commands.calibrate.call import calibrate
+from .commands.check.call import check
+from .commands.collect.call import collect
+from .commands.domains.call import describe_domain, init_domain, list_domains
+from .commands.hybrid.call import hybrid
+from .commands.offline.call import offline
+from .commands.study.call import study
+from .commands.train.call import train
+from .commands.tune.call import tune
+from .commands.tune.tuner import Tuner
+from .commands.tune.tuning import Tuning
 from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.settings import Setting
 from .dialogue.transcript import Objective, Transcript
-from .sources.logs.hybrid.policy import HybridPolicy, load_hybrid_policy
-from .sources.logs.tables.policy import TablePolicy, load_table_policy
+from .policies.evaluation import evaluate
+from .policies.hybrid import HybridPolicy, load_hybrid_policy
+from .policies.manager import DialogueManager
+from .policies.policy import Policy, load_policy
+from .policies.table import TablePolicy, load_table_policy
 
 __all__ = [
     "Balance",

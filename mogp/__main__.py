@@ -1,6 +1,6 @@
 """`python -m mogp`"""
 
-from mogp.cli.main import main
+from mogp.cli import main
 
 if __name__ == "__main__":
     main()

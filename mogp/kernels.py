@@ -10,17 +10,17 @@ from typing import Any, Unpack
 from gpytorch.kernels import Kernel
 from threadpoolctl import threadpool_limits
 
-from mogp.api.collect import read_warm_start
-from mogp.api.policies import Policy
-from mogp.api.tasks import TaskName, TaskOptions, resolve_task
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.gp.kernels.library import matern, paper, product, rbf, unbracketed
 from mogp.gp.kernels.parts import On, SameAction, require_kernel
 from mogp.gp.marginal import KernelFit
+from mogp.learners.hybrid.warm_start import read_warm_start
 from mogp.learners.kernel.fit import KernelFitter
 from mogp.learners.kernel.learner import KernelLearner
 from mogp.learners.loop import train
+from mogp.policies.policy import Policy
+from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 __all__ = [
     "KernelFit",

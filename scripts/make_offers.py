@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 ROWS = 4000
-TARGET = Path(__file__).parents[1] / "mogp/sources/logs/tables/reading/offers.csv"
+TARGET = Path(__file__).parents[1] / "mogp/corpora/tables/offers.csv"
 
 
 def main() -> None:

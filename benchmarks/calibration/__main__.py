@@ -16,15 +16,15 @@ from benchmarks.calibration.cases import CASES
 from benchmarks.calibration.scoring import REGRET, Audit
 from benchmarks.calibration.tabular import Tabular
 from benchmarks.common import markdown, run_all
-from mogp.api.running import Execution, carry_out
+from mogp.commands.balance.plan import Budget, Plan
+from mogp.commands.balance.procedure import balance_procedure
+from mogp.commands.balance.running import Execution, carry_out
 from mogp.core.arrays import Floats, Ints
 from mogp.core.weights import simplex_lattice
 from mogp.decision.criteria import make_criteria
 from mogp.decision.requirements import meets
 from mogp.decision.results import Requirement
 from mogp.learners.storage import unpack_learner
-from mogp.sources.sweep.plan import Budget, Plan
-from mogp.sources.sweep.procedure import balance_procedure
 
 
 def audit(name: str, seed: int) -> Audit:

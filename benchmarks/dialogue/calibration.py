@@ -11,8 +11,8 @@ import numpy as np
 
 import mogp
 from benchmarks.common import DATA, markdown, mean_and_error, real_path, real_task, scores
-from mogp.sources.logs.calibration.procedure import calibrate
-from mogp.sources.logs.readers.reading import read_calls
+from mogp.commands.calibrate.procedure import calibrate
+from mogp.corpora.reading import read_calls
 
 KNOWN = (  # domain, error rate and patience
     ("CamRestaurants", 0.05, 2),

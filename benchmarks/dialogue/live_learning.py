@@ -10,8 +10,8 @@ import numpy as np
 
 import mogp
 from benchmarks.common import markdown, mean_and_error, real_path, real_task, run_all, scores
-from mogp.api.tasks import resolve_dialogue
 from mogp.dialogue.notation import format_act
+from mogp.tasks import resolve_dialogue
 
 DOMAINS, SEEDS, DIALOGUES, TESTS = ("CamRestaurants", "Laptops11"), range(1000, 1003), 1000, 3000
 WEIGHT, WRONG_VERDICTS = 0.5, 0.1

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.vector import VectorWrapper
 
-from mogp.api.tasks import resolve_task
 from mogp.core.arrays import Floats
 from mogp.core.policy import Actor
 from mogp.core.task import Task
 from mogp.core.weights import default_grid, simplex_lattice
 from mogp.envs.task import GymTask
 from mogp.learners.loop import evaluate
+from mogp.tasks import resolve_task
 
 
 class Problem(NamedTuple):

@@ -11,7 +11,7 @@ import time
 
 import mogp
 from benchmarks.common import DATA
-from mogp.report.hybrid.tables import hybrid_tables
+from mogp.commands.hybrid.report.tables import hybrid_tables
 
 WEIGHTS = {"flights": "0.1,0.3,...,0.9"}
 

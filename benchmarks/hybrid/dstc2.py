@@ -14,15 +14,15 @@ import numpy as np
 
 import mogp
 from benchmarks.common import DATA, markdown, mean_and_error, real_path, real_task, scores
-from mogp.api.collect import read_warm_start
 from mogp.core.acts import Item
 from mogp.core.task import Task
+from mogp.corpora.archives import read_members
+from mogp.corpora.dstc2 import read_call
+from mogp.learners.hybrid.dialogues.moves import asked_slot
+from mogp.learners.hybrid.warm_start import read_warm_start
 from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
-from mogp.sources.logs.hybrid.dialogues.moves import asked_slot
-from mogp.sources.logs.readers.archives import read_members
-from mogp.sources.logs.readers.dstc2 import read_call
 
 CORPUS = DATA / "corpora" / "dstc2-train.tar.xz"
 GRID = np.array([(weight, 1 - weight) for weight in (0.5, 0.7, 0.9)])

@@ -15,9 +15,9 @@ from random import Random
 import numpy as np
 
 from mogp.core.acts import Act, Item
-from mogp.sources.logs.hybrid.cross_validation import hold_out
-from mogp.sources.logs.hybrid.dialogues.dataset import DialogueDataset
-from mogp.sources.logs.readers.corpus import REWARD_WEIGHTS, Corpus, LoggedDialogue, LoggedTurn
+from mogp.corpora.corpus import REWARD_WEIGHTS, Corpus, LoggedDialogue, LoggedTurn
+from mogp.learners.hybrid.cross_validation import hold_out
+from mogp.learners.hybrid.dialogues.dataset import DialogueDataset
 
 DIALOGUES, EXCHANGES = 1683, 25  # with three states an exchange: 126,225, two thirds the system's
 SLOTS = [f"slot_{number}" for number in range(24)]

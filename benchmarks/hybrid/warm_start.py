@@ -14,11 +14,11 @@ import numpy as np
 from benchmarks.common import markdown, real_task, run_all
 from mogp.core.episodes import Episodes
 from mogp.core.task import Task
+from mogp.learners.hybrid.collection import collect_episodes
+from mogp.learners.hybrid.warm_start import warm_start_from
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.warm_start import WarmStart
-from mogp.sources.logs.collection import collect_episodes
-from mogp.sources.logs.warm_start import warm_start_from
 
 DOMAINS = ("CamRestaurants", "SFRestaurants", "Laptops11")
 LEARNERS, SEEDS = ("paper", "shared"), range(5)

@@ -12,7 +12,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mogp import kernels
-from mogp.api.tasks import resolve_task
 from mogp.core.arrays import Floats
 from mogp.core.files import write_atomically
 from mogp.core.weights import default_grid
@@ -20,6 +19,7 @@ from mogp.decision.statistics import estimate
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.report.figures.style import MUTED, PENS, Picture, drawing
+from mogp.tasks import resolve_task
 
 DOMAIN, SEEDS, EPISODES, TESTS = "CamRestaurants", range(4), 3000, 300
 GRID = default_grid(2)

@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 import pandas as pd
 
 import mogp
-from mogp.report.offline import offline_report
+from mogp.commands.offline.report import offline_report
 from mogp.report.writer import print_report
 
 

@@ -16,7 +16,7 @@ import polars as pl
 import mogp
 from benchmarks.common import markdown, mean_and_error
 from benchmarks.offline.tasks import Draw, Inventory, Routing, Sepsis
-from mogp.api.offline import OfflineRun
+from mogp.commands.offline.call import OfflineRun
 
 Runs = list[tuple[OfflineRun, np.ndarray]]  # each with its true curve
 SEPSIS_WEIGHTS = [0.9, 0.97, 0.99]  # a default run finds about twenty, and takes four times as long

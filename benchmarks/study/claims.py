@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from benchmarks.common import markdown
-from mogp.sources.study.claims import CLAIMS, Successes
-from mogp.sources.study.published import DOMAINS
+from mogp.commands.study.claims import CLAIMS, Successes
+from mogp.commands.study.published import DOMAINS
 
 STUDIES, DIALOGUES = 100, 300
 SEED_NOISE = 0.02  # the deviation of a trained policy's true success rate

@@ -11,3 +11,7 @@ _UNPRINTABLE = re.compile(
 def printable(text: object) -> str:
     r"""The text with its control characters spelled out, as in `\x1b`. Line breaks stay."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

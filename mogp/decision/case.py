@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mogp.core.arrays import Floats
+from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.requirements import meets, scores
@@ -108,7 +109,7 @@ class Case:
             episodes=fresh.tests,
             holds=not faults,
             message=f"{'Not confirmed' if faults else 'Confirmed'} on "
-            f"{wording.count(fresh.tests, f'fresh {self.noun}')} "
+            f"{counted(fresh.tests, f'fresh {self.noun}')} "
             f"({wording.means(point.mean, self.sweep.conventions)}): "
             f"{' and '.join(faults) or clause}.",
         )

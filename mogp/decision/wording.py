@@ -19,10 +19,6 @@ STATUSES = {
 _CLOSE = 1.5  # a reward within this factor of the range's low end is close to the edge
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

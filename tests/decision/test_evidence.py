@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mogp.commands.balance.metrics import curve_metrics, default_reference
 from mogp.core.episodes import Outcomes
 from mogp.core.task import Objectives
 from mogp.decision.evidence import Sweep
 from mogp.decision.statistics import paired_difference
-from mogp.sources.sweep.metrics import curve_metrics, default_reference
 
 
 def test_a_point_by_hand():

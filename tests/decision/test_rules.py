@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mogp.commands.balance.refinement import finer_grid
 from mogp.core.conventions import Conventions
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
@@ -15,7 +16,6 @@ from mogp.decision.evidence import Evidence
 from mogp.decision.results import Criteria
 from mogp.decision.rewards import rewards
 from mogp.decision.rules import make_rule
-from mogp.sources.sweep.refinement import finer_grid
 
 DIALOGUE = Objectives(names=("success", "turns"), scales=(40, -2))
 PER_TURN = Conventions(step_cost="turns")

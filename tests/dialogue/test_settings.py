@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mogp
-from mogp.api.tasks import resolve_task
 from mogp.dialogue.settings import SETTINGS, Setting
+from mogp.tasks import resolve_task
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "setting-1.toml"
 

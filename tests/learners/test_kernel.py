@@ -8,11 +8,11 @@ from gpytorch import kernels as gk
 import mogp
 from benchmarks.kernels.textbook import TextbookLearner, TextbookSettings
 from mogp import kernels
-from mogp.api.tasks import resolve_task
 from mogp.gp.kernels.parts import action_role
 from mogp.kernels import On, SameAction
 from mogp.learners.loop import train
 from mogp.learners.registry import make_learner
+from mogp.tasks import resolve_task
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mogp.api.tasks import resolve_task
 from mogp.core.errors import InputError
 from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
@@ -14,6 +13,7 @@ from mogp.core.weights import default_grid
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.registry import make_learner
 from mogp.learners.shared.giving_up import persevering
+from mogp.tasks import resolve_task
 
 TASK = resolve_task("CamRestaurants", hang_up=False)
 # Actions 0 and 1 share a model, with columns 1 and 2 as their own feature; action 2 has none.

@@ -15,7 +15,7 @@ import numpy as np
 import typer.main
 
 import mogp
-from mogp.cli.main import app
+from mogp.cli import app
 from tests.release.environments import Machine, Offers, Slide
 
 STORED = Path(__file__).with_name("stored")

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from mogp.commands.balance import results as sweep_types
+from mogp.commands.study import results as study_types
+from mogp.commands.study.report import write_study
 from mogp.core.task import Objectives, TaskSummary
 from mogp.core.weights import simplex_lattice
 from mogp.decision import results as types
 from mogp.dialogue.conventions import dialogue_conventions
-from mogp.report.study import write_study
-from mogp.sources.study import results as study_types
-from mogp.sources.sweep import results as sweep_types
 
 SETTINGS = sweep_types.RunSettings(
     episodes=3000, steps=None, eval_episodes=300, seeds=5, seed=0, learner_settings={"gamma": 1.0}

@@ -11,16 +11,16 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+from mogp.commands.balance.report import balance_report
+from mogp.commands.balance.report.sections import tradeoff_of
+from mogp.commands.study.report import study_report
 from mogp.core.conventions import Conventions
 from mogp.core.task import Objectives
-from mogp.report.balance import balance_report
-from mogp.report.balance.sections import tradeoff_of
 from mogp.report.document import Report
 from mogp.report.figures.chart import POINTS_PER_INCH, draw
 from mogp.report.figures.style import PENS, PNG_DPI, Picture, drawing
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.explorer import evidence_section
-from mogp.report.study import study_report
 from mogp.report.tradeoff import Series, Tradeoff
 from mogp.report.writer import notebook_html, write_report
 
@@ -44,7 +44,7 @@ def colour_at(chart, spot):
 
 
 def test_importing_the_layer_leaves_matplotlib_alone():
-    code = "import sys, mogp.report.study; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, mogp.commands.study.report; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

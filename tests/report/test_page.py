@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from mogp.cli.main import app
-from mogp.report.balance import balance_report
+from mogp.cli import app
+from mogp.commands.balance.report import balance_report
 from mogp.report.writer import write_report
 
 CHROMIUM = shutil.which("chromium")

@@ -5,9 +5,10 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from mogp.report.balance import balance_report, print_points
+from mogp.commands.balance.report import balance_report
+from mogp.commands.evaluate.report import print_points
+from mogp.commands.study.report import study_report
 from mogp.report.measures import decimals_for
-from mogp.report.study import study_report
 from mogp.report.table import Number, Table
 from mogp.report.terminal import print_table, print_text
 from mogp.report.writer import print_report

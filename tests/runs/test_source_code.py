@@ -9,8 +9,8 @@ import gymnasium
 import pytest
 
 import mogp
-from mogp.api.tasks import resolve_task
 from mogp.runs.source_code import code_digests
+from mogp.tasks import resolve_task
 
 FILES = {
     "shop/__init__.py": "",

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Cure, Finding
@@ -44,9 +45,7 @@ def requirements(case: Case) -> Finding | None:
         mean, (worst,) = scored.mean(), cautious(requirement, tests, scored, level)
         seen = f"{requirement.subject} is {wording.bounded(requirement, mean, conventions)}"
         if not meets(requirement, mean):
-            missed = (
-                f"Over {wording.count(tests.tests, case.noun)}, {seen}, which misses {requirement}."
-            )
+            missed = f"Over {counted(tests.tests, case.noun)}, {seen}, which misses {requirement}."
             return Finding(name, False, missed, Cure.TESTS, fatal=True)
         if not (meets(requirement, worst) and (was_sure or not case.sweep.design.observed)):
             close = (
@@ -54,7 +53,7 @@ def requirements(case: Case) -> Finding | None:
             )
             if np.ptp(scored) == 0:
                 close = (
-                    f"In all {wording.count(tests.tests, case.noun)}, {seen}, but that is too few "
+                    f"In all {counted(tests.tests, case.noun)}, {seen}, but that is too few "
                     f"to rule out a rare one that breaks {requirement}."
                 )
             advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."
@@ -79,7 +78,7 @@ def confirmed(case: Case) -> Finding | None:
         return None
     if confirmation is None:
         return Finding(name, None, f"No fresh {case.noun}s were there to test the choice on.")
-    tests = wording.count(confirmation.episodes, f"fresh {case.noun}")
+    tests = counted(confirmation.episodes, f"fresh {case.noun}")
     detail = f"On {tests}, {confirmation.message.rpartition('): ')[2]}"
     advice = (
         f"The choice did not hold on fresh {case.noun}s. Before you rely on it, raise --seeds or "

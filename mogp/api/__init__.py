@@ -1,1 +1,0 @@
-"""What a task names, and the one-call commands that join the other layers."""

@@ -1,0 +1,1 @@
+"""A folder for each command: its call, flags, procedure, checks and part of the report."""

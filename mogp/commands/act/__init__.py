@@ -1,0 +1,1 @@
+"""`act`: apply a policy from `offline` to rows of a table."""

@@ -1,0 +1,185 @@
+"""One run from start to end: sweep, look closer, decide, compare and retrain."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mogp.commands.balance.checks import sweep_checks
+from mogp.commands.balance.gathering import Gathering
+from mogp.commands.balance.metrics import curve_metrics, default_reference
+from mogp.commands.balance.plan import Plan
+from mogp.commands.balance.remedies import remedies
+from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage
+from mogp.commands.balance.retraining import retrain
+from mogp.commands.balance.trials import Tests
+from mogp.core.task import TaskSummary, capped_notes
+from mogp.decision.choice import decide
+from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.results import Choice, Criteria, Vector
+from mogp.decision.rules import make_rule
+from mogp.decision.rules.base import Pick
+from mogp.runs.jobs import Procedure
+from mogp.runs.versions import package_versions
+
+
+@dataclass(frozen=True)
+class Run:
+    result: BalanceResult
+    evidence: Evidence
+    better_learner: str | None = None  # one that suits the task, if this run's does not
+    baselines: Mapping[str, Sweep] = field(default_factory=dict)  # which a folder does not keep
+
+    def chosen_again(self, criteria: Criteria) -> BalanceResult:
+        """The result under other criteria, less whatever held only for the old ones."""
+        old = self.result
+        if criteria == old.choice.criteria and old.choice.checks:
+            return old
+        choice = self._decide(criteria)
+        approaches = {
+            name: approach.model_copy(update={"chosen_weights": None})
+            for name, approach in old.approaches.items()
+        }
+        stages = tuple(
+            stage.model_copy(update={"chosen_weights": _chosen_weights(sweep, criteria)})
+            for stage, sweep in zip(old.stages, self.evidence.stages, strict=False)
+        )
+        retraining = old.retraining if choice.weights == old.choice.weights else None
+        changes = {"choice": choice, "approaches": approaches, "retraining": retraining}
+        return old.model_copy(update={**changes, "stages": stages, "command": None})
+
+    def checked(self) -> BalanceResult:
+        """The result as stored. One from before there were checks gains those that can be made."""
+        old, sweep = self.result.choice, self.evidence.sweep
+        if old.checks:
+            return self.result
+        row, edge = (weights and sweep.row_of(weights) for weights in (old.weights, old.edge))
+        new = self._decide(old.criteria, Pick(row, old.status, edge))  # type: ignore[arg-type]
+        added = {name: getattr(new, name) for name in ("verdict", "checks", "range", "remedy")}
+        return self.result.model_copy(update={"choice": old.model_copy(update=added)})
+
+    def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
+        old, sweep = self.result, self.evidence.sweep
+        cures = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
+        return decide(self.evidence, criteria, sweep_checks(old.inspection), cures, pick=pick)
+
+
+def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
+    gathering, blank = Gathering(plan, folder), plan.new_learner()
+    parts = {plan.learner: [gathering.sweep_jobs]}
+    parts |= {name: plan.baseline_jobs(name) for name in plan.compare}
+    yield [plan.trivial_job(), *(job for each in parts.values() for jobs in each for job in jobs)]
+
+    found = {name: [gathering.read(jobs) for jobs in each] for name, each in parts.items()}
+    sweeps = {name: gathering.join(plan.grid, each) for name, each in found.items()}
+    evidence = yield from gathering.evidence()
+    better = blank.better_learner
+    cures = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
+    checks = sweep_checks(gathering.inspection)
+    choice, retraining = decide(evidence, plan.criteria, checks, cures), None
+    policies = [job.policy for job in gathering.sweep_jobs if job.policy]
+    if plan.retrain and choice.weights is not None:
+        retraining, retrained = yield from retrain(gathering, np.array(choice.weights))
+        policies += retrained
+
+    baselines = {name: sweeps[name] for name in plan.compare}
+    curves = {name: sweep.points() for name, sweep in baselines.items()}
+    curve, approaches = evidence.sweep.points(), _approaches(plan, sweeps, found)
+    swept, (seeds,) = set(map(tuple, plan.grid.tolist())), found[plan.learner]
+    diagnosis, conventions = gathering.diagnosis, evidence.sweep.conventions
+    result = BalanceResult(
+        learner=plan.learner,
+        objectives=plan.task.spec.objectives.names,
+        curves={plan.learner: curve, **curves},
+        choice=choice,
+        task=TaskSummary.of(plan.task).model_copy(update={"conventions": conventions}),
+        approaches=approaches,
+        refined=tuple(point.weights for point in curve if point.weights not in swept),
+        stages=_stages(evidence, seeds, plan.criteria),
+        retraining=retraining,
+        samples=tuple(gathering.samples),
+        inspection=gathering.inspection,
+        notes=(
+            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + blank.notes),
+            *_cautions(plan, seeds, approaches[plan.learner].metrics),
+        ),
+        policies=tuple(policies),
+        settings=plan.settings,
+        versions=package_versions(),
+        command=plan.command,
+    )
+    return Run(result, evidence, better, baselines)
+
+
+def _stages(evidence: Evidence, seeds: list[Tests], criteria: Criteria) -> tuple[Stage, ...]:
+    if not evidence.stages:
+        return ()
+    spent = np.mean([[*seed.stages, (seed.episodes, seed.steps)] for seed in seeds], axis=0)
+    return tuple(
+        Stage(
+            episodes=round(episodes),
+            steps=round(steps),
+            points=sweep.points(),
+            chosen_weights=_chosen_weights(sweep, criteria),
+        )
+        for sweep, (episodes, steps) in zip(evidence.stages, spent, strict=True)
+    )
+
+
+def _approaches(
+    plan: Plan, sweeps: dict[str, Sweep], found: dict[str, list[list[Tests]]]
+) -> dict[str, Approach]:
+    """Refined weights are left out, so that every curve is measured on the same grid."""
+    reference = default_reference(sweeps.values()) if plan.reference is None else plan.reference
+    front, approaches = plan.task.known_front(plan.gamma), {}
+    for name, sweep in sweeps.items():
+        jobs = [seed for part in found[name] for seed in part]
+        compared = name not in (plan.learner, "handcrafted")
+        approaches[name] = Approach(
+            note=_note(plan, name, jobs[0]),
+            training_episodes=round(sum(job.episodes for job in jobs) / plan.settings.seeds),
+            training_steps=round(sum(job.steps for job in jobs) / plan.settings.seeds),
+            metrics=curve_metrics(sweep, reference, front),
+            chosen_weights=_chosen_weights(sweep, plan.criteria) if compared else None,
+            mean_gap=_mean_gap(sweep, sweeps[plan.learner]) if compared else None,
+        )
+    return approaches
+
+
+def _chosen_weights(sweep: Sweep, criteria: Criteria) -> Vector | None:
+    row = make_rule(Evidence(sweep), criteria).pick.row
+    return None if row is None else tuple(sweep.grid[row].tolist())
+
+
+def _mean_gap(first: Sweep, second: Sweep) -> dict[str, float]:
+    gaps = np.abs(first.means - second.means).mean(axis=0)
+    return dict(zip(first.objectives.names, gaps.tolist(), strict=True))
+
+
+def _note(plan: Plan, name: str, tests: Tests) -> str:
+    if name == plan.learner:
+        logs = plan.settings.warm_start
+        start = f", starting from the logs {logs}" if logs else ""
+        return f"One policy for all weights, trained with random weights in each episode{start}."
+    if name == "single":
+        return f"A {plan.learner} policy trained from nothing for each weight alone."
+    if name == "handcrafted":
+        return "Fixed rules that need no training and ignore the weights."
+    return f"The hybrid learner, from logs alone. Their source: {tests.note}"
+
+
+def _cautions(plan: Plan, seeds: list[Tests], metrics: Metrics) -> list[str]:
+    """What a reader should know before they trust a run."""
+    notes = list(plan.warm_start.notes) if plan.warm_start else []
+    if plan.settings.seeds == 1:
+        notes.append("With one seed, the intervals leave out how much training runs differ.")
+    notes += capped_notes(sum(seed.capped for seed in seeds))
+    if metrics.negative_losses:
+        notes.append(
+            f"The utility loss is negative at {metrics.negative_losses} of the weights: the policy "
+            "beats the front that the environment states. Either that front is incomplete at this "
+            "gamma, or a wrapper changes the rewards, or the "
+            "environment is random and the test episodes were lucky."
+        )
+    return notes

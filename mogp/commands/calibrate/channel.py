@@ -1,0 +1,124 @@
+"""The channel's parameters, counted from turns whose true acts are known."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mogp.commands.calibrate.user import LEAST_CASES
+from mogp.core.acts import Act
+from mogp.corpora.corpus import LoggedTurn
+from mogp.corpora.mapping.acts import NEED_ITEMS, ActMapper
+from mogp.dialogue.channel.errors import SCORE_LIMITS
+from mogp.dialogue.settings import RANKS, SCORES, Errors, Scores
+
+_WAYS = ("kind", "slot", "value", "dropped", "lost")
+_NULL = Act("null")
+
+
+class _Turn(NamedTuple):
+    kind: str  # of the true act
+    error: str | None  # one of `_WAYS`
+    length: int
+    rank: int | None  # of the true act, from 0
+    scores: list[float] | None
+
+
+def fit_channel(turns: Iterable[LoggedTurn], mapper: ActMapper) -> dict[str, object]:
+    """The parameters that the turns inform."""
+    known = [_summarise(turn, mapper) for turn in turns if turn.said is not None]
+    if len(known) < LEAST_CASES:
+        return {}
+    rate = float(np.mean([turn.error is not None for turn in known]))
+    # The dialogue is over at a goodbye, whatever its list holds.
+    listed = [turn for turn in known if turn.kind != "bye"]
+    return {"error_rate": round(rate, 4), **_errors(known, rate), **_lists(listed)}
+
+
+def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
+    said = _unordered(mapper.user_act(turn.said or ()))
+    scores: defaultdict[Act, float] = defaultdict(float)
+    for acts, score in turn.hypotheses:
+        scores[_unordered(mapper.user_act(acts))] += score
+    # The channel itself ends a list with null(), for the probability that is left over.
+    heard = [act for rank, act in enumerate(scores) if act != _NULL or rank == 0 or act == said]
+    heard = heard[:RANKS]
+    shown = [scores[act] for act in heard]
+    return _Turn(
+        said.intent,
+        _error(said, heard[0]),
+        len(heard),
+        heard.index(said) if said in heard else None,
+        None if turn.confidence is None else [*shown, max(1 - sum(shown), 0)],
+    )
+
+
+def _unordered(act: Act) -> Act:
+    return act._replace(items=tuple(sorted(act.items, key=str)))
+
+
+def _error(said: Act, heard: Act) -> str | None:
+    if heard == said:
+        return None
+    if heard == _NULL:
+        return "dropped" if len(said.items) == 1 and said.intent in NEED_ITEMS else "lost"
+    if heard.intent != said.intent:
+        return "kind"
+    if set(heard.items) < set(said.items):
+        return "dropped"
+    same_slots = {item.slot for item in heard.items} == {item.slot for item in said.items}
+    return "value" if same_slots else "slot"
+
+
+def _errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
+    """Each kind of act has its own errors, drawn towards those of all where it has few."""
+    overall = Counter(turn.error for turn in turns)
+    if len(turns) - overall[None] < LEAST_CASES:
+        return {}
+
+    def errors(own: Counter[str | None]) -> Errors:
+        counts = {way: own[way] + overall[way] * LEAST_CASES / len(turns) for way in _WAYS}
+        total = sum(counts.values())
+        relative = total / (own.total() + LEAST_CASES) / rate
+        shares = {way: round(count / total, 3) for way, count in counts.items()}
+        return Errors(relative_rate=round(relative, 3), **shares)
+
+    kinds = [kind for kind, n in Counter(turn.kind for turn in turns).items() if n >= LEAST_CASES]
+    by_act = {k: errors(Counter(turn.error for turn in turns if turn.kind == k)) for k in kinds}
+    return {"errors": errors(Counter()), "errors_by_act": by_act}
+
+
+def _lists(turns: Sequence[_Turn]) -> dict[str, object]:
+    right, wrong = ([t for t in turns if (t.rank == 0) == wanted] for wanted in (True, False))
+    fitted: dict[str, object] = {}
+    for name, some in (("lengths_when_right", right), ("lengths_when_wrong", wrong)):
+        if len(some) >= LEAST_CASES:
+            lengths = np.bincount([turn.length - 1 for turn in some], minlength=RANKS)
+            fitted[name] = (lengths / len(some)).round(3).tolist()
+    if len(wrong) >= LEAST_CASES:
+        # The channel draws a rank whatever the length, so only long enough lists can show one.
+        shares = [
+            sum(t.rank == rank for t in wrong) / max(sum(t.length > rank for t in wrong), 1)
+            for rank in range(1, RANKS)
+        ]
+        fitted["true_ranks"] = np.round([*shares, max(1 - sum(shares), 0)], 3).tolist()
+    places = {
+        "right": right,
+        "listed": [turn for turn in wrong if turn.rank is not None],
+        "absent": [turn for turn in wrong if turn.rank is None],
+    }
+    for place, some in places.items():
+        if len(scored := [turn.scores for turn in some if turn.scores]) >= LEAST_CASES:
+            fitted[f"scores_when_{place}"] = _scores(scored)
+    return fitted
+
+
+def _scores(lists: Sequence[list[float]]) -> Scores:
+    """The channel clips its draws and scales them, which would move the logged means."""
+    table = np.array([scores + [0] * (SCORES - len(scores)) for scores in lists]).clip(0, 1)
+    means, noise = table.mean(0), table.std(0) * np.random.default_rng(0).normal(size=(500, SCORES))
+    for _ in range(10):
+        drawn = np.clip(means + noise, *SCORE_LIMITS)
+        means = np.clip(means + table.mean(0) - (drawn / drawn.sum(1, keepdims=True)).mean(0), 0, 1)
+    return Scores(means=means.round(3).tolist(), variances=table.var(0).round(4).tolist())

@@ -1,0 +1,119 @@
+"""`mogp chat`"""
+
+import math
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from mogp.commands import flags
+from mogp.core.errors import InputError
+
+if TYPE_CHECKING:
+    from mogp.policies.manager import DialogueManager, Reply
+
+_INSTRUCTIONS = """\
+You are the user. Type acts, such as inform(SLOT=VALUE), request(SLOT), affirm(), reqalts(), bye().
+For a doubtful turn, give scores: inform(SLOT=A) 0.6; inform(SLOT=B) 0.3
+"weights 0.3" changes the weights, and "quit" leaves."""
+_SCORED = re.compile(r"(.*\))\s*(\d*\.?\d+)", re.DOTALL)
+_BETWEEN_ACTS = re.compile(r"(?<=[\d)])\s*;(?=\s*\w+\()")
+_VERDICTS = {"yes": True, "y": True, "no": False, "n": False, "skip": None, "": None, "quit": None}
+_SHOWN = 3  # values of a slot, and actions
+
+
+def chat(
+    task: flags.TaskArgument,
+    policy: Annotated[Path, Option(metavar="FILE", help="A policy file.")],
+    weights: Annotated[
+        str | None, Option(metavar="W", help="The weight or vector to start at. [default: equal]")
+    ] = None,
+    learn: Annotated[
+        bool,
+        Option("--learn", help="Ask how each dialogue went, learn from it, and update the file."),
+    ] = False,
+    log: Annotated[
+        Path | None, Option(metavar="FILE.jsonl", help="Add each dialogue to this log.")
+    ] = None,
+    setting: flags.Setting = None,
+    no_hang_up: flags.NoHangUp = False,
+    constraints: flags.Constraints = None,
+    name_column: flags.NameColumn = None,
+) -> None:
+    """Play the user, and see the reasons for each reply."""
+    import mogp
+
+    reading = flags.task_options(setting, None, no_hang_up, constraints, name_column)
+    manager = mogp.DialogueManager(task, policy, learn=learn, log=log, **reading)
+    _Chat(manager, weights, asks_verdict=learn or log is not None).run()
+
+
+class _Chat:
+    """Dialogues at the terminal, one after another."""
+
+    def __init__(self, manager: "DialogueManager", weights: str | None, asks_verdict: bool) -> None:
+        self._manager, self._asks_verdict = manager, asks_verdict
+        self._weights = manager._starting_weights(weights)
+
+    def run(self) -> None:
+        slots = ", ".join(self._manager.constraints)
+        _print(f"{self._manager.policy}\n{_INSTRUCTIONS}\nSearch by: {slots}.\n\nSystem: hello()")
+        while (line := _ask("You: ")) != "quit":
+            try:
+                if line.startswith("weights"):
+                    self._weights = self._manager._vector(line.removeprefix("weights").strip())
+                elif line:
+                    self._take_turn(line)
+            except InputError as error:
+                _print(str(error), stderr=True)
+        self._manager.finish()
+
+    def _take_turn(self, line: str) -> None:
+        reply = self._manager.respond(_hypotheses(line), self._weights)
+        _print(_explain(reply), style="dim")
+        _print(f"System: {reply.act}", style="bold")
+        if reply.action == "bye":
+            answer = _ask_verdict() if self._asks_verdict else ""
+            self._manager.finish(_VERDICTS[answer])
+            if answer == "quit":
+                raise Exit
+            _print("\nA new dialogue.\nSystem: hello()")
+
+
+def _ask_verdict() -> str:
+    while True:
+        _print("Did you get what you wanted? yes, no, or skip")
+        if (answer := _ask("> ")) in _VERDICTS:
+            return answer
+
+
+def _print(text: str, **how: Any) -> None:
+    from mogp.report.terminal import print_text  # slow to import, and `--help` does not need it
+
+    print_text(text, **how)
+
+
+def _ask(prompt: str) -> str:
+    try:
+        return input(prompt if sys.stdin.isatty() else "").strip().lower()
+    except EOFError:
+        return "quit"
+
+
+def _hypotheses(line: str) -> list[tuple[str, float]]:
+    parts = [(part, _SCORED.fullmatch(part)) for part in _BETWEEN_ACTS.split(line)]
+    return [(scored[1], float(scored[2])) if scored else (part, 1.0) for part, scored in parts]
+
+
+def _explain(reply: "Reply") -> str:
+    lines = [
+        f"  {slot}: " + ", ".join(f"{value} {p:.2f}" for value, p in list(values.items())[:_SHOWN])
+        for slot, values in reply.belief.items()
+    ]
+    best = [
+        f"{action} {mean:.1f}" + ("" if math.isnan(std) else f" +/- {std:.1f}")
+        for action, (mean, std) in list(reply.values.items())[:_SHOWN]
+    ]
+    return "\n".join([*lines, f"  best actions: {', '.join(best)}"] if best else lines)

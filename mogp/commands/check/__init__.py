@@ -1,0 +1,1 @@
+"""`check`: what mogp understands of a task, before any training."""

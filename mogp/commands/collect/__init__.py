@@ -1,0 +1,1 @@
+"""`collect`: log episodes of imperfect policies."""

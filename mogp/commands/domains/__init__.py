@@ -1,0 +1,1 @@
+"""`domains`: list, describe and start dialogue domains."""

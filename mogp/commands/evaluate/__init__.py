@@ -1,0 +1,1 @@
+"""`evaluate`: test one policy at each weight."""

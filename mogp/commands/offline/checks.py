@@ -1,0 +1,184 @@
+"""The questions that only logs raise. They join the usual ones in making the verdict."""
+
+from functools import partial
+
+import numpy as np
+
+from mogp.commands.offline.audit import PROPENSITY
+from mogp.commands.offline.evidence import SCORES, Estimates
+from mogp.core.arrays import Bools
+from mogp.core.text import counted
+from mogp.corpora.tables.log import at_limit, shows_stage
+from mogp.decision import wording
+from mogp.decision.case import Case
+from mogp.decision.checks import Question
+from mogp.decision.checks.pick import clear, requirements, stable
+from mogp.decision.findings import Cure, Finding, Remedy
+from mogp.decision.results import Choice
+from mogp.decision.statistics import estimate
+
+_OVERLAP, _LEAK, _MARKOV, _AGREEMENT = "overlap", "no leak", "Markov state", "estimators agree"
+_ENOUGH, _TOO_FEW = 50, 20  # effective episodes
+_MISSING = 0.03  # how far the mean importance weight may lie from 1, whatever the sample's size
+_MATERIAL = 0.1  # of an objective's range over the curve and the logs
+_MEMORY = 0.05  # a correlation
+_EXPLORE = "Log some decisions with the action drawn at random, and record its propensity."
+_MORE = "Log more decisions, or group the actions into fewer."
+
+REMEDIES = {
+    Cure.TESTS: Remedy("Log more decisions, or ask for less with --require."),
+    Cure.TRAINING: Remedy("If the objectives should conflict, log more decisions or more columns."),
+    Cure.WIDER: Remedy("Say what you need with --require, and --minimize or --maximize."),
+}
+
+
+def questions(estimates: Estimates) -> list[Question]:
+    """Causes come before their effects. Once a rule is found, no other answer means anything."""
+    if estimates.assignment == "rule":
+        return [partial(_fixed_rule, estimates)]
+    own = (_overlap, _sample_size, _common_enough, _no_leak, _markov, _agreement, _beats_the_logs)
+    return [*(partial(check, estimates) for check in own), clear, requirements, stable]
+
+
+def usable(estimates: Estimates, choice: Choice) -> Bools:
+    """The weights whose estimates a claim of a gain may rest on."""
+    failed = {check.name for check in choice.checks if not check.passed}
+    refused = choice.verdict == "unsupported" and choice.weights is not None
+    in_doubt = refused or bool(failed & {_OVERLAP, _LEAK, _MARKOV, _AGREEMENT})
+    return (estimates.effective >= _ENOUGH) & (not in_doubt)
+
+
+def _imbalance(estimates: Estimates) -> np.ndarray:
+    """For each weight, -1 or 1 where the importance weights average clearly under or over 1."""
+    gaps = [estimate(each - 1, SCORES) for each in estimates.fit.learned.overlap.T]
+    return np.array(
+        [np.sign(gap.mean) * (abs(gap.mean) > _MISSING and gap.p_value < 0.002) for gap in gaps]
+    )
+
+
+def _fixed_rule(estimates: Estimates, case: Case) -> Finding:
+    cause, advice = "The logged actions follow a fixed rule", _EXPLORE
+    for column, what in estimates.leaks.items():
+        if what.startswith("the action"):
+            cause = f"The logged actions follow a fixed rule, or the column {column} reveals them"
+            advice = f"{mend_leak(column, what)} Otherwise: {_EXPLORE.lower()}"
+    detail = f"{cause}, so the logs cannot show what any other policy would do."
+    return Finding(_OVERLAP, False, detail, advice=advice, fatal=True)
+
+
+def _overlap(estimates: Estimates, case: Case) -> Finding:
+    name, given = _OVERLAP, estimates.log.propensities is not None
+    if estimates.assignment == "unmodelled":
+        detail = (
+            "The logged actions follow a pattern that the estimated propensities miss, and that "
+            "may be a fixed rule."
+        )
+        advice = f"Give the true chances in --propensity. {_EXPLORE}"
+        return Finding(name, False, detail, advice=advice, fatal=True)
+    imbalance, means = _imbalance(estimates), estimates.fit.learned.overlap.mean(axis=0)
+    if not imbalance.any():
+        detail = f"The importance weights average {means[case.row]:.2f}, and should average 1."
+        return Finding(name, True, detail)
+    row = case.row if imbalance[case.row] else np.abs((means - 1) * imbalance).argmax()
+    cause = "the logs lack some of that policy's actions" if means[row] < 1 else ""
+    causes = " or ".join(filter(None, (cause, "the propensities are wrong")))
+    detail = (
+        f"At the weights {wording.weights(case.sweep.grid[row])} the importance weights average "
+        f"{means[row]:.2f} where they should average 1, so {causes}."
+    )
+    advice = "Check that the propensity is the chance of the action that was taken. " * given
+    return Finding(name, False, detail, advice=advice + _EXPLORE, fatal=bool(imbalance[case.row]))
+
+
+def _sample_size(estimates: Estimates, case: Case) -> Finding:
+    size, episodes = estimates.effective[case.row], len(estimates.log.lengths)
+    detail = f"The estimate rests on an effective {size:,.0f} of {counted(episodes, case.noun)}"
+    detail += "." if size >= _ENOUGH else f", and needs {_ENOUGH}."
+    passed, fatal = bool(size >= _ENOUGH), bool(size < _TOO_FEW)
+    return Finding("effective sample size", passed, detail, advice=_MORE, fatal=fatal)
+
+
+def _common_enough(estimates: Estimates, case: Case) -> Finding | None:
+    """It fails only for the choice, but names every weight that is in doubt."""
+    rows = [row for row, names in enumerate(estimates.rare) if names]
+    if not rows:
+        return None
+    names = wording.listing([*dict.fromkeys(name for each in estimates.rare for name in each)])
+    rows.sort(key=lambda row: row != case.row)
+    weights = [wording.weights(case.sweep.grid[row]) for row in rows]
+    detail = (
+        f"at the weights {wording.listing(weights if len(rows) < 7 else [*weights[:5], 'others'])}"
+        f", the logs hold too little {names} under the policy to measure it well, so the policy "
+        "may fall short of the best there."
+    )
+    passed = case.row not in rows
+    detail = f"The choice is not affected, but {detail}" if passed else wording.capital(detail)
+    return Finding("rare outcomes", passed, detail, advice=_MORE)
+
+
+def _no_leak(estimates: Estimates, case: Case) -> Finding | None:
+    if not estimates.leaks:
+        return None
+    column, what = next(iter(estimates.leaks.items()))
+    detail = f"The column {column} gives away {what}, so it may date from after the decision."
+    return Finding(_LEAK, False, detail, advice=mend_leak(column, what))
+
+
+def mend_leak(column: str, what: str) -> str:
+    if what == PROPENSITY:
+        return f"If {column} is the propensity, name it in --propensity."
+    return f"Name the columns in --state, and {column} only if it was known before the decision."
+
+
+def _markov(estimates: Estimates, case: Case) -> Finding | None:
+    """If the state held all that matters, one step's error would say nothing of the next's."""
+    name, memory = _MARKOV, estimates.fit.memory
+    if memory is None or estimates.fit.estimator != "marginal":
+        return None
+    log = estimates.log
+    if (at_limit(log.lengths) & ~log.cut_off).any() and not shows_stage(log.lengths, log.states):
+        detail = f"Episodes end after {log.lengths.max()} steps, but the state does not count them."
+        advice = "Name the step in --state too, or say in a column terminated which really ended."
+        return Finding(name, False, detail, advice=advice)
+    for objective, values in zip(case.sweep.objectives.names, memory.T, strict=True):
+        found = estimate(values * np.sign(values.mean()), SCORES)
+        if found.exceeds(_MEMORY, tries=memory.shape[1]):
+            detail = (
+                f"The model's errors in {objective} carry over from step to step (a correlation of "
+                f"{values.mean():.2f}), so the state misses something that the estimate needs."
+            )
+            advice = "Add to the state whatever lasts through an episode, or the step itself."
+            return Finding(name, False, detail, advice=advice)
+    return Finding(name, True, "The model's errors do not carry over from step to step.")
+
+
+def _agreement(estimates: Estimates, case: Case) -> Finding:
+    name, fit, objectives = _AGREEMENT, estimates.fit, case.sweep.objectives
+    robust, sampled = fit.learned.robust[:, case.row], fit.learned.sampled[:, case.row]
+    spans = np.ptp([*fit.scores.mean(axis=0), fit.logged.mean(axis=0)], axis=0)
+    for at, objective in enumerate(objectives.names):
+        gaps = (robust - sampled)[:, at] * objectives.scales[at]
+        found = estimate(gaps * np.sign(gaps.mean()), SCORES)
+        if found.exceeds(_MATERIAL * spans[at], tries=len(objectives), alpha=0.01):
+            gap = wording.change(objective, gaps.mean(), case.sweep.conventions)
+            detail = (
+                f"In {objective}, the doubly robust estimate is {gap} from importance sampling."
+            )
+            advice = "Check the propensities, and that the state holds all that drove the actions."
+            return Finding(name, False, detail, advice=advice)
+    return Finding(name, True, "The doubly robust estimate agrees with importance sampling.")
+
+
+def _beats_the_logs(estimates: Estimates, case: Case) -> Finding:
+    name, grid = "beats the logs", case.sweep.grid
+    gains = np.einsum("gwk,wk->wg", estimates.gaps, grid)
+    better = np.array([estimate(each, SCORES).exceeds(tries=len(grid)) for each in gains])
+    if better[case.row] or (case.pick.row is None and better.any()):
+        where = "its own" if case.pick.row is not None else "some"
+        return Finding(name, True, f"At {where} weights the policy beats the logs beyond chance.")
+    advice = "Log more decisions, or add columns that say where each action works."
+    if better.any():
+        detail = "At the chosen weights the policy does no better than the logs, beyond chance."
+        return Finding(name, False, detail, advice=advice)
+    detail = "At no weights does the policy do better than the logged behaviour, beyond chance."
+    return Finding(name, False, detail, advice=advice, fatal=True)

@@ -1,0 +1,267 @@
+"""Tests of the claims of Ultes et al. (2017).
+
+Seeds are the independent units. A claim and its opposite are each tested in every domain, with
+Holm's correction for the number of domains; where neither is shown, it is too noisy to tell.
+"""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import stats
+
+from mogp.commands.study.published import DOMAINS
+from mogp.commands.study.results import Claim, ClaimVerdict, Finding
+from mogp.core.arrays import Floats
+from mogp.decision.statistics import SIGNIFICANCE, Estimate, estimate, holm
+
+_GRID_STEP = 0.1
+# As shares of dialogues that succeed:
+_NEGLIGIBLE = 0.01  # a smaller gain is no gain
+_LEVEL = 0.05  # a plateau rises or falls by less than this, or than a fifth of the whole rise
+_RESEMBLANCE = 0.1  # the mean gap within which two curves agree
+
+
+@dataclass(frozen=True)
+class Successes:
+    """Whether each test dialogue of one domain succeeded. Within a seed, all are paired."""
+
+    curve: Floats  # (seeds, weights, dialogues), in ascending order of the success weight
+    single: Floats  # the same, for single-objective policies
+    choices: Floats | None  # the success weight from each seed's curve alone; None if no plateau
+    # (seeds, dialogues), after retraining:
+    chosen: Floats
+    standard: Floats
+    control: Floats
+
+    @property
+    def gains(self) -> dict[str, Floats]:
+        return {"standard": self.chosen - self.standard, "control": self.chosen - self.control}
+
+
+Domains: TypeAlias = Mapping[str, Successes]  # all in one setting
+
+
+class _Judgement(NamedTuple):
+    finding: Finding
+    evidence: str
+    shown_somewhere: bool = False
+
+
+class _Test(NamedTuple):
+    """In one domain, a p-value that is small if the claim is true, and one if it is false."""
+
+    support: float
+    contradiction: float
+
+
+def judge_claims(domains: Domains, hang_up: bool) -> list[Claim]:
+    one_seed = _Judgement("too noisy to tell", "One seed cannot show how much trainings differ.")
+    claims = []
+    for name, test in CLAIMS.items():
+        if test is _domain_dependence and len(domains) == 1:
+            continue
+        finding, evidence, somewhere = test(domains) if _has_seeds(domains) else one_seed
+        undecided = finding == "too noisy to tell"
+        unproven: ClaimVerdict = "holds in part" if undecided and somewhere else "does not hold"
+        verdict: ClaimVerdict = "holds" if finding == "supported" else unproven
+        claims.append(
+            Claim(name=name, hang_up=hang_up, finding=finding, verdict=verdict, evidence=evidence)
+        )
+    return claims
+
+
+def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
+    """For each domain, the p-values of its gains, corrected for the number of domains."""
+    if not _has_seeds(domains):
+        return {}
+    corrected = {
+        over: holm([_mean(each.gains[over]).p_value for each in domains.values()])
+        for over in ("standard", "control")
+    }
+    return {
+        name: {over: p_values[at] for over, p_values in corrected.items()}
+        for at, name in enumerate(domains)
+    }
+
+
+def _plateau(domains: Domains) -> _Judgement:
+    rises, falls, tests = [], [], []
+    for each in domains.values():
+        *earlier, last = np.moveaxis(each.curve, 1, 0)
+        rise, last_step = last - earlier[0], last - earlier[-1]
+        slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
+        level, drops = max(_LEVEL, rise.mean() / 5), [_mean(each - last) for each in earlier]
+        needed = [_above(_mean(rise), 0), _above(slowing, 0)]
+        needed += [_below(change, level) for change in (_mean(last - earlier[-2]), *drops)]
+        against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
+        against += [_above(_mean(last_step), _LEVEL), *(_above(drop, level) for drop in drops)]
+        tests.append(_Test(max(needed), _any_of(against)))
+        rises.append(_mean(rise))
+        falls.append(each.curve.mean(axis=(0, 2)).max() - last.mean())
+    risen = sum(p < SIGNIFICANCE for p in holm([_above(rise, 0) for rise in rises]))
+    return _across(
+        domains,
+        tests,
+        exceptions=0,
+        shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points or a fifth of that "
+        "rise,",
+        opposite="it is flat, still climbs or falls again",
+        figures=f"The rise alone is shown in {risen}: from the lowest weight to the highest, "
+        f"success changes by {_points(rise.mean for rise in rises)}. It ends "
+        f"{_points(falls, sign='')} below its peak.",
+    )
+
+
+def _domain_dependence(domains: Domains) -> _Judgement:
+    choices = [each.choices for each in domains.values() if each.choices is not None]
+    if len(choices) < 2:
+        return _Judgement("too noisy to tell", "Fewer than two domains have a plateau.")
+    # One test of all the domains at once needs no correction, and is exact for tied choices.
+    p_value = stats.permutation_test(
+        choices, _spread_of_means, vectorized=True, alternative="greater", random_state=0
+    ).pvalue
+    rounding = _GRID_STEP / np.sqrt(12 * len(choices[0]))  # equal choices are not exact ones
+    means = [_at_least(estimate(each), rounding) for each in choices]
+    gaps = [first.minus(second) for first, second in itertools.permutations(means, 2)]
+    weights = sorted(each.mean for each in means)
+    evidence = (
+        f"In the {len(choices)} domains with a plateau, the success weight that one seed's curve "
+        f"gives averages {weights[0]:.2f} to {weights[-1]:.2f}. "
+    )
+    test = f"(p = {p_value:.2g}, in one permutation test of them all)"
+    if p_value < SIGNIFICANCE:
+        return _Judgement("supported", f"{evidence}Domains differ more than seeds do {test}.")
+    if max(_below(gap, _GRID_STEP) for gap in gaps) < SIGNIFICANCE:
+        return _Judgement("contradicted", f"{evidence}All are shown to lie within one grid step.")
+    return _Judgement("too noisy to tell", f"{evidence}Seeds alone could differ that much {test}.")
+
+
+def _agreement(domains: Domains) -> _Judgement:
+    distances, tests = [], []
+    for each in domains.values():
+        gaps = each.curve - each.single
+        # The distance between the true curves lies between these: noise inflates the first, and
+        # gaps of opposite signs cancel in the second.
+        upper = _at_least(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
+        lower = _mean(gaps.mean(axis=1) * np.sign(gaps.mean()))
+        tests.append(_Test(_below(upper, _RESEMBLANCE), _above(lower, _RESEMBLANCE)))
+        distances.append(np.abs(gaps.mean(axis=(0, 2))).mean())
+    return _across(
+        domains,
+        tests,
+        exceptions=_papers_exceptions(domains),
+        shown=f"The success curves are within {100 * _RESEMBLANCE:g} points on average",
+        opposite="they are further apart",
+        figures=f"The mean gap is {_points(distances, sign='')}.",
+    )
+
+
+def _gain(domains: Domains) -> _Judgement:
+    """Larger rewards alone raise success, so the balance must also beat the control."""
+    gains = [{over: _mean(gap) for over, gap in each.gains.items()} for each in domains.values()]
+    tests = [
+        _Test(
+            max(_above(gain, 0) for gain in each.values()),
+            _any_of([_below(gain, _NEGLIGIBLE) for gain in each.values()]),
+        )
+        for each in gains
+    ]
+    return _across(
+        domains,
+        tests,
+        exceptions=_papers_exceptions(domains),
+        shown="Retraining at the chosen balance beats both the standard one and the control",
+        opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point on one of them",
+        figures=f"Success changes by {_points(each['standard'].mean for each in gains)} from the "
+        f"standard balance, and by {_points(each['control'].mean for each in gains)} from the "
+        "control, which has the standard ratio at the chosen success reward.",
+    )
+
+
+CLAIMS = {
+    "Success rises to a plateau": _plateau,
+    "The balance depends on the domain": _domain_dependence,
+    "Multi- and single-objective curves agree": _agreement,
+    "The chosen balance raises success": _gain,
+}
+
+
+def _across(
+    domains: Domains,
+    tests: Sequence[_Test],
+    *,
+    exceptions: int,
+    shown: str,
+    opposite: str,
+    figures: str,
+) -> _Judgement:
+    """Judge a claim that is made for all the domains but so many exceptions."""
+    supporting, contradicting = (
+        [name for name, p in zip(domains, holm(list(p_values)), strict=True) if p < SIGNIFICANCE]
+        for p_values in zip(*tests, strict=True)
+    )
+    contradicting = [name for name in contradicting if name not in supporting]
+    needed = len(domains) - exceptions
+    finding: Finding = "too noisy to tell"
+    if len(supporting) >= needed:
+        finding = "supported"
+    elif len(contradicting) > exceptions:
+        finding = "contradicted"
+    undecided = len(domains) - len(supporting) - len(contradicting)
+    evidence = (
+        f"{shown} in {len(supporting)} of {len(domains)} domains{_named(supporting, domains)}; "
+        f"{opposite} in {len(contradicting)}{_named(contradicting, domains)}; and noise hides "
+        f"which in {undecided}. The claim needs {needed}. {figures}"
+    )
+    return _Judgement(finding, evidence, bool(supporting))
+
+
+def _papers_exceptions(domains: Domains) -> int:
+    """The paper itself makes two of its claims for five of its six domains."""
+    return int(len(domains) == len(DOMAINS))
+
+
+def _has_seeds(domains: Domains) -> bool:
+    return all(len(each.curve) > 1 for each in domains.values())
+
+
+def _mean(gaps: Floats) -> Estimate:
+    """Of (seeds, dialogues): the usual 95% interval, with the seeds' heavier tails beyond it."""
+    usual, freedom = estimate(gaps), len(gaps) - 1
+    error = usual.margin() / Estimate(0, 1, freedom).margin()
+    # Even if all agree, one dialogue could have gone the other way.
+    return _at_least(Estimate(usual.mean, error, freedom), 1 / gaps.size)
+
+
+def _at_least(value: Estimate, error: float) -> Estimate:
+    return value._replace(error=max(value.error, error))
+
+
+def _above(value: Estimate, bound: float) -> float:
+    """A p-value that is under 0.05 just when the whole 95% interval lies above the bound."""
+    return value._replace(mean=value.mean - bound).p_value if value.mean > bound else 1.0
+
+
+def _below(value: Estimate, bound: float) -> float:
+    return _above(value._replace(mean=-value.mean), -bound)
+
+
+def _any_of(p_values: list[float]) -> float:
+    return min(holm(p_values))
+
+
+def _spread_of_means(*groups: Floats, axis: int) -> Floats:
+    return np.var([group.mean(axis=axis) for group in groups], axis=0).round(12)
+
+
+def _named(some: Sequence[str], domains: Domains) -> str:
+    return f" ({', '.join(some)})" if 0 < len(some) < len(domains) else ""
+
+
+def _points(shares: Iterable[float], sign: str = "+") -> str:
+    ordered = sorted(shares)
+    ends = dict.fromkeys(f"{100 * share:{sign}.1f}" for share in (ordered[0], ordered[-1]))
+    return f"{' to '.join(ends)} points"

@@ -1,0 +1,87 @@
+"""What the study of Ultes et al. (2017) finds when it is repeated here."""
+
+from typing import Literal, TypeAlias
+
+from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult, LearningCurve, RunSettings
+from mogp.core.records import Record
+from mogp.decision.results import Difference
+
+Finding: TypeAlias = Literal["supported", "contradicted", "too noisy to tell"]
+ClaimVerdict: TypeAlias = Literal["holds", "holds in part", "does not hold"]
+
+
+class DomainSize(Record):
+    constraints: int
+    requests: int
+    entities: int
+
+
+class PaperRow(Record):
+    """One domain in the paper's domain table and Table 1. Success is a share, as in `Point`."""
+
+    size: DomainSize
+    success_weight: float
+    success_reward: float  # for a turn penalty of -1, as printed
+    standard_success: float
+    chosen_success: float
+    standard_turns: float
+    chosen_turns: float
+
+
+class Control(Record):
+    """Table 1's control: retraining at the standard ratio, scaled to the chosen success reward."""
+
+    hang_up: bool
+    curve: LearningCurve
+    differences: dict[str, Difference]  # chosen minus control, after the last batch
+    # Of the change in success from "standard" and from "control", corrected for the number of
+    # domains. None with one seed.
+    corrected_p_values: dict[str, float] | None
+
+
+class DomainStudy(Record):
+    """One domain. Each run has a `single` curve and a retraining; at least one run is there."""
+
+    name: str  # as in the paper
+    size: DomainSize
+    paper: PaperRow
+    with_hang_up: BalanceResult | None
+    without_hang_up: BalanceResult | None
+    controls: tuple[Control, ...] = ()
+
+    def control(self, hang_up: bool) -> Control | None:
+        return next((each for each in self.controls if each.hang_up == hang_up), None)
+
+
+class ErrorRateRun(Record):
+    """A plain sweep at one semantic error rate."""
+
+    error_rate: float
+    result: BalanceResult
+
+
+class Claim(Record):
+    """One of the paper's claims, judged in one setting by a fixed test."""
+
+    name: str
+    hang_up: bool
+    finding: Finding | None = None  # None in a study of the first release
+    # For programs that predate `finding`: "holds" if it is supported, "holds in part" if it is
+    # undecided but shown in some domains, and otherwise "does not hold".
+    verdict: ClaimVerdict
+    evidence: str  # the test and its outcome, in a sentence or two
+
+
+class StudyResult(Record):
+    """All that `study` found."""
+
+    format: int = RESULTS_FORMAT
+    learner: str
+    source: Literal["synthetic", "file"]
+    domains: tuple[DomainStudy, ...]
+    error_rates: tuple[ErrorRateRun, ...] = ()  # on one domain; empty for the paper's part alone
+    claims: tuple[Claim, ...]
+    notes: tuple[str, ...] = ()
+    settings: RunSettings
+    versions: dict[str, str]
+    command: str | None

@@ -1,0 +1,212 @@
+"""Where to train next, and where to settle, according to the surrogate.
+
+Both go by one loss: the largest relative amount by which weights miss a bound, or fall short of
+the best goal that the model believes the bounds allow.
+"""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.stats import qmc
+
+from mogp.commands.tune.surrogate import Surrogate
+from mogp.core.arrays import Floats
+
+_STEP = 1.5  # decades from the best trial: far enough to find things, and no blind leap
+PENALTY = 10  # for a missed bound, against the goal
+_PULL = 0.01  # towards the start, where a weight that does not matter should stay
+_NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from the start
+_CANDIDATES, _DRAWS = 64, 24
+_WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in decades
+_APART = 0.15  # decades between trials that run side by side
+_REPEAT = 0.3  # decades within which a trial repeats another
+_NUDGE = 1e-4
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Maximise the goal within the box, and a margin inside each bound."""
+
+    model: Surrogate
+    low: Floats
+    high: Floats
+    margins: Floats  # (bounds,); minus infinity drops a bound
+    goal: Floats  # (measures,)
+
+    def near_leader(self) -> Self:
+        centre = self.model.positions[self.model.leader].clip(self.low, self.high)
+        low, high = np.maximum(self.low, centre - _STEP), np.minimum(self.high, centre + _STEP)
+        return replace(self, low=low, high=high)
+
+    def room(self, positions: Floats, warped: Floats) -> Floats:
+        """How far inside each bound, and last, how safe from crashes: (bounds + 1, positions)."""
+        inside = (self.model.room(warped) - self.margins[:, None]).clip(max=100)
+        return np.vstack([inside, self.model.safety(positions)])
+
+    def is_met(self, position: Floats) -> bool:
+        mean = self.model.response.predict(position[None])[0]
+        return bool(self.room(position[None], mean).min() > -1e-3)
+
+
+def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
+    """The best position if the model's means were the truth, or the least bad one."""
+    size = len(problem.low)
+
+    def parts(positions: Floats) -> Floats:
+        mean = problem.model.response.predict(positions)[0]
+        return np.vstack(
+            [problem.goal @ mean - _PULL * _far(positions), problem.room(positions, mean)]
+        )
+
+    def best_of(positions: Floats) -> Floats:
+        positions = positions.clip(problem.low, problem.high)
+        goal, *room = parts(positions)
+        return positions[np.argmax(goal + PENALTY * np.clip(room, None, 0).sum(axis=0))]
+
+    @functools.lru_cache(1)
+    def linearise(*position: float) -> tuple[Floats, Floats]:
+        found = parts(np.array(position) + _NUDGE * np.eye(size + 1, size, -1))
+        return found[:, 0], (found[:, 1:] - found[:, :1]) / _NUDGE
+
+    # Each bound has a variable for the amount by which it is missed, so there is always an answer.
+    count = len(problem.margins) + 1
+    scattered = rng.uniform(problem.low, problem.high, (2 * _CANDIDATES, size))
+    first = best_of(np.vstack([problem.model.positions, scattered]))
+    found = minimize(
+        lambda z: PENALTY * z[size:].sum() - linearise(*z[:size])[0][0],
+        np.r_[first, (-linearise(*first)[0][1:]).clip(0)],
+        jac=lambda z: np.r_[-linearise(*z[:size])[1][0], np.full(count, PENALTY)],
+        method="SLSQP",
+        bounds=[*zip(problem.low, problem.high, strict=True), *[(0, None)] * count],
+        constraints={
+            "type": "ineq",
+            "fun": lambda z: linearise(*z[:size])[0][1:] + z[size:],
+            "jac": lambda z: np.c_[linearise(*z[:size])[1][1:], np.eye(count)],
+        },
+        options={"maxiter": 15, "ftol": 1e-4},
+    )
+    return best_of(np.array([first, found.x[:size]]))
+
+
+def safest(problem: Problem, rng: np.random.Generator) -> Floats:
+    """The position of least expected loss. Unlike the optimum, it keeps near what is known."""
+    best = optimum(problem, rng)
+    losses = _losses(problem, best, rng)
+
+    def cost(positions: Floats) -> Floats:
+        drawn, missed = losses(positions)
+        return drawn.mean(axis=1) + _PULL * _far(positions) + missed
+
+    return _local_search(cost, best, problem, rng)
+
+
+def most_promising(
+    problem: Problem,
+    rng: np.random.Generator,
+    rival: Floats | None = None,
+    running: Iterable[Floats] = (),
+) -> tuple[Floats, float]:
+    """The position of greatest expected improvement over the trials and `rival`, and how much."""
+    best = optimum(problem, rng)
+    losses = _losses(problem, best, rng)
+    known = np.vstack([problem.model.positions, best if rival is None else rival])
+    incumbent = losses(known)[0].mean(axis=1).min()
+
+    def improvement(positions: Floats) -> Floats:
+        return (incumbent - losses(positions)[0]).clip(0).mean(axis=1)
+
+    def cost(positions: Floats) -> Floats:
+        safety = problem.model.safety(positions)
+        worth = (improvement(positions) + 1e-6) * np.exp(-_NEARNESS * _far(positions))
+        for other in running:
+            worth *= -np.expm1(-((positions - other) ** 2).sum(axis=1) / _APART**2)
+        return (safety < 0) - worth * safety.clip(0, 1)
+
+    found = _local_search(cost, best, problem.near_leader(), rng, scatter=True)
+    return found, float(improvement(found[None])[0])
+
+
+def unstuck(problem: Problem, position: Floats) -> Floats:
+    """Sooner than repeat a trial that misses a bound, raise that bound's weight to a new height.
+
+    A weight does nothing until it rivals the others, which the model mistakes for irrelevance.
+    """
+    model = problem.model
+    mean, deviation = model.response.predict(position[None])
+    room = (model.room(mean) + deviation[model.rows])[:, 0]
+    if abs(model.positions - position).max(axis=1).min() > _REPEAT:
+        return position
+    options = []
+    for direction in model.directions[room < 0]:
+        if (length := direction @ direction) > 0:
+            tried = ((model.positions - position) @ direction).max().clip(0) / length
+            further = (position + (tried + 1) * direction).clip(problem.low, problem.high)
+            if (further - position) @ direction / length > tried + _REPEAT:
+                options.append((tried, further))
+    return min(options, key=lambda option: option[0])[1] if options else position
+
+
+def widest_gap(problem: Problem, rng: np.random.Generator) -> Floats:
+    """To map a front: where outcomes should be least like any seen, or are least certain."""
+    model = problem.model
+    positions = spread_out(problem.low, problem.high, 8 * _CANDIDATES, rng)
+    means, (low, high) = model.means(positions), model.band(positions, 1)
+    spans = np.ptp(np.hstack([means, model.values]), axis=1)[:, None] + 1e-300
+    seen = model.means(model.positions)
+    gaps = np.linalg.norm((means[..., None] - seen[:, None]) / spans[..., None], axis=0).min(axis=1)
+    doubt = np.linalg.norm(((high - low) / spans).clip(max=1), axis=0) / 2
+    allowed = problem.room(positions, model.response.predict(positions)[0]).min(axis=0) >= 0
+    worth = (gaps + doubt) * np.exp(-_NEARNESS * _far(positions))
+    return positions[np.argmax(worth * np.where(allowed, 1, 0.2))]
+
+
+def spread_out(low: Floats, high: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Positions that cover the box evenly."""
+    return low + (high - low) * qmc.Halton(len(low), seed=rng).random(count)
+
+
+def _far(positions: Floats) -> Floats:
+    return (positions**2).mean(axis=1)
+
+
+def _losses(
+    problem: Problem, best: Floats, rng: np.random.Generator
+) -> Callable[[Floats], tuple[Floats, Floats]]:
+    """Gives draws of the loss, (positions, draws), and by how much the means miss the bounds."""
+    model = problem.model
+    reachable = problem.goal @ model.response.predict(best[None])[0]
+    draws = rng.normal(size=(len(problem.margins) + 1, 1, _DRAWS))
+    draws = np.concatenate([draws, -draws], axis=-1)
+
+    def losses(positions: Floats) -> tuple[Floats, Floats]:
+        mean, deviation = model.response.predict(positions)
+        room = problem.room(positions, mean)
+        misses = np.vstack([reachable - problem.goal @ mean, -room[:-1]])
+        spread = np.vstack([np.sqrt(problem.goal**2 @ deviation**2), deviation[model.rows]])
+        drawn = (misses[..., None] + spread[..., None] * draws).max(axis=0)
+        return drawn, (-room).clip(0).max(axis=0)
+
+    return losses
+
+
+def _local_search(
+    cost: Callable[[Floats], Floats],
+    position: Floats,
+    problem: Problem,
+    rng: np.random.Generator,
+    scatter: bool = False,
+) -> Floats:
+    """Random steps that shrink, each in about half of the weights. The costs have kinks."""
+    shape = (_CANDIDATES, len(position))
+    for width in _WIDTHS:
+        steps = rng.normal(0, width, shape) * (rng.random(shape) < max(0.5, 1.5 / shape[1]))
+        candidates = [position[None], position + steps]
+        if scatter and width == _WIDTHS[0]:
+            candidates.append(rng.uniform(problem.low, problem.high, shape))
+        positions = np.vstack(candidates).clip(problem.low, problem.high)
+        position = positions[cost(positions).argmin()]
+    return position

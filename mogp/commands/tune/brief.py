@@ -1,0 +1,181 @@
+"""What the user asks of a search, and what that means once the outcomes' names are known."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import rankdata
+
+from mogp.commands.tune.space import Space
+from mogp.commands.tune.surrogate import Aim, Bound, namesakes
+from mogp.commands.tune.trials import Trial
+from mogp.core.arrays import Floats
+from mogp.core.errors import InputError, require_at_least
+from mogp.core.tables import column_key
+from mogp.core.task import Objectives
+from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
+from mogp.decision.results import Criteria, Requirement
+
+MOST_TRIALS, MOST_OUTCOMES = 500, 24
+_BETWEEN_NAMES = re.compile(r"[<>≤≥=(),]")
+_FALLS_WITH_WEIGHT = -0.3  # a rank correlation
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Faults that need no outcome to show are refused here, before any training."""
+
+    space: Space
+    options: RuleOptions = field(default_factory=RuleOptions)
+    objectives: tuple[str, ...] = ()  # the outcomes to look at; by default, all
+    costs: tuple[str, ...] = ()
+    trials: int = 12
+    confirm: int = 3
+    seed: int = 0
+    episodes: int | None = None  # on which we test each policy, given a task
+
+    def __post_init__(self) -> None:
+        require_at_least("trials", self.trials, 1)
+        require_at_least("confirm", self.confirm, 0)
+        require_at_least("seed", self.seed, 0)
+        if self.trials + self.confirm > MOST_TRIALS:
+            raise InputError(f"the limit is {MOST_TRIALS} trainings, with those that confirm")
+        if self.options.get("rule") == "plateau" and len(self.space.terms) > 2:
+            raise InputError("the plateau rule needs two terms: use the knee rule or --require")
+        tails = [str(each) for each in self.asked.require if is_tail(each)]
+        if tails and self.episodes is None:
+            raise InputError(
+                f"{tails[0]} needs single episodes, which only a --task gives. Or have your "
+                "trainer report that share or tail as an outcome, and put a bound on it"
+            )
+        if tails and self.episodes and self.confirm:
+            require_enough_tests(self.asked, self.confirm, self.episodes)
+
+    @property
+    def flags(self) -> dict[str, object]:
+        """The options that repeat it."""
+        rest = ("objectives", "costs", "trials", "confirm", "seed")
+        return {**self.space.flags, **self.options, **{name: getattr(self, name) for name in rest}}
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """Trials stay good whatever is asked of them, so budgets, ranges and criteria may vary."""
+        return {"command": "tune", "start": list(self.space.start.items()), "seed": self.seed}
+
+    @cached_property
+    def asked(self) -> Criteria:
+        """The criteria as far as they can be read when any name may be an outcome's."""
+        require = self.options.get("require") or ()
+        texts = [require] if isinstance(require, str) else list(require)
+        # A name may hold brackets, as in `speed (m/s)`, unless they are those of a tail.
+        words = [word for text in texts for word in _BETWEEN_NAMES.split(text)]
+        words += re.findall(r"(?i)(?:^|,)\s*(?!share\s*\(|worst\s*\()([^<>≤≥,]+)", ",".join(texts))
+        words += [self.options.get("minimize") or "", self.options.get("maximize") or ""]
+        known = tuple(dict.fromkeys(filter(None, map(str.strip, words)))) or ("outcome",)
+        plateau = (self.options.get("rule") or "").strip().lower() == "plateau"
+        options = self.options | RuleOptions(rule="knee") if plateau else self.options
+        return make_criteria(Objectives(names=known, scales=(1,) * len(known)), **options)
+
+    @cached_property
+    def named(self) -> tuple[str, ...]:
+        """The outcomes that every training must give."""
+        goal = filter(None, (self.asked.minimize, self.asked.maximize))
+        bounded = (each.objective for each in self.asked.require)
+        return tuple(dict.fromkeys((*self.objectives, *goal, *bounded, *self.costs)))
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The outcomes that bear on the choice; none if all do."""
+        has_goal = self.asked.minimize is not None or self.asked.maximize is not None
+        return self.named if self.objectives or has_goal else ()
+
+    def missing(self, trial: Trial) -> list[str]:
+        keys = set(map(column_key, trial.outcomes))
+        return [name for name in self.named if column_key(name) not in keys]
+
+    def outcomes_of(self, trials: Sequence[Trial]) -> tuple[str, ...]:
+        """Those that all these trials gave, spelled as the user's options spell them."""
+        spelled = {column_key(name): name for name in (*trials[-1].outcomes, *self.named)}
+        shared = set.intersection(*({*map(column_key, trial.outcomes)} for trial in trials))
+        names = [name for key, name in spelled.items() if key in shared]
+        if self.objectives or (self.wanted and len(names) > MOST_OUTCOMES):
+            names = [name for name in names if name in self.named]
+        if len(names) > MOST_OUTCOMES:
+            raise InputError(
+                f"there are {len(names)} outcomes, and the limit is {MOST_OUTCOMES}: name those "
+                "that matter with --objectives"
+            )
+        return tuple(names)
+
+    def criteria(self, names: Sequence[str]) -> Criteria:
+        outcomes = Objectives(names=tuple(names), scales=(1,) * len(names))
+        criteria = make_criteria(outcomes, **self.options)
+        if criteria.rule != "constraints" and len(names) < 2:
+            raise InputError(
+                f"the only outcome is {names[0]}, so there is no trade-off to map: report more "
+                "outcomes, or give --maximize or --minimize"
+            )
+        if criteria.rule == "plateau" and len(self.space.terms) > 2:
+            return criteria.model_copy(update={"rule": "knee"})
+        return criteria
+
+    def directions(
+        self, names: Sequence[str], criteria: Criteria, positions: Floats, means: Floats
+    ) -> tuple[Objectives, list[str]]:
+        """Each outcome with a scale of -1 if less is better, and those where that is a guess."""
+        stated = {each.objective: _direction(each) for each in reversed(criteria.require)}
+        costs = set(map(column_key, self.costs))
+        stated |= {name: -1 for name in names if column_key(name) in costs}
+        stated |= {criteria.minimize or "": -1, criteria.maximize or "": 1}
+        terms = self.space.terms
+        own = namesakes(terms, names)
+        everywhere = np.c_[np.zeros(len(positions)), positions]
+        shares = everywhere - everywhere.mean(axis=1, keepdims=True)
+        signs, guessed = [], []
+        for name, values in zip(names, means, strict=True):
+            sign = stated.get(name, 1)
+            if name not in stated and self.episodes is None:
+                guessed.append(name)
+                if name in own:  # a weight pushes its own outcome the way that it should go
+                    agreement = _rank_correlation(shares[:, own[name]], values)
+                    penalty = self.space.start[terms[own[name]]] < 0 and agreement <= 0
+                    sign = -1 if penalty or agreement < _FALLS_WITH_WEIGHT else 1
+            signs.append(sign)
+        return Objectives(names=tuple(names), scales=tuple(signs)), guessed
+
+
+def is_tail(requirement: Requirement) -> bool:
+    return requirement.event is not None or requirement.worst is not None
+
+
+def make_aim(outcomes: Objectives, criteria: Criteria) -> Aim:
+    """The measures are the outcomes' means, and then each tail that a requirement bounds."""
+    behind, signs, bounds = list(outcomes.names), list(outcomes.scales), []
+    for requirement in criteria.require:
+        row, side = behind.index(requirement.objective), 1 if requirement.is_floor else -1
+        if is_tail(requirement):
+            row = len(behind)
+            behind.append(requirement.objective)
+            signs.append(side)
+        bounds.append(Bound(row, side, requirement.bound))
+    goal = np.zeros(len(behind))
+    if criteria.rule == "constraints":
+        bounded = {requirement.objective for requirement in criteria.require}
+        free = [name for name in outcomes.names if name not in bounded]
+        named = [name for name in (criteria.minimize, criteria.maximize) if name is not None]
+        aimed = named or free or outcomes.names
+        goal[[behind.index(name) for name in aimed]] = 1 / len(aimed)
+    return Aim(tuple(behind), np.array(signs, float), goal, tuple(bounds))
+
+
+def _direction(requirement: Requirement) -> int:
+    side = 1 if requirement.is_floor else -1
+    return -side if requirement.event is not None and "<" in requirement.event.relation else side
+
+
+def _rank_correlation(first: Floats, second: Floats) -> float:
+    if len(first) < 3 or not (np.ptp(first) and np.ptp(second)):
+        return 0.0
+    return float(np.corrcoef(rankdata(first), rankdata(second))[0, 1])

@@ -1,0 +1,159 @@
+"""The figures of a search: the trials in order, and each outcome against each weight."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mogp.commands.tune.results import Effect, TuneResult
+from mogp.commands.tune.trials import Trial
+from mogp.core.tables import column_key
+from mogp.report.figures.chart import Chart, Panel, stack
+from mogp.report.figures.style import INK, MUTED, PENS, Pen
+from mogp.report.measures import Measure
+from mogp.report.text import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import SubFigure
+
+_PENS = {
+    "searching": Pen(PENS[0].color, "none", "o"),
+    "confirming": Pen(PENS[1].color, "none", "s"),
+    "discounted": Pen(MUTED, "none", "X"),
+}
+_MODEL, _BOUND, _CHOSEN = (
+    Pen(PENS[2].color, "-", ""),
+    Pen(INK, (0, (4, 2)), ""),
+    Pen(MUTED, ":", ""),
+)
+_MOST_PANELS = 48  # each costs a tenth of a second
+_WIDE = 30  # the ratio of values beyond which an axis is logarithmic
+
+
+def outcome_of(trial: Trial, name: str) -> float | None:
+    values = (x for key, x in trial.outcomes.items() if column_key(key) == column_key(name))
+    return trial.outcomes.get(name, next(values, None))
+
+
+def trials_chart(result: TuneResult, measures: Sequence[Measure]) -> Chart:
+    painters = [partial(_order_panel, result=result, measure=each) for each in measures]
+    caption = "Each mark is one training."
+    title, columns = "The trials, in order", 2 if len(measures) == 4 else 3
+    return Chart(
+        "trials", title, painters, caption, _keys(result), panel=(3.5, 2.4), columns=columns
+    )
+
+
+def effects_charts(result: TuneResult, measures: Sequence[Measure]) -> list[Chart]:
+    """One chart for each few terms. Of many outcomes, those that the choice rests on come first."""
+    assert result.choice is not None
+    criteria, effects = result.choice.criteria, result.effects
+    asked = {criteria.minimize, criteria.maximize, *(each.objective for each in criteria.require)}
+    shown = sorted(measures, key=lambda each: each.name not in asked)[
+        : _MOST_PANELS // len(effects)
+    ]
+    caption = (
+        "The line is the model's typical training with the other weights as chosen, inside its 95% "
+        "band. Marks are trials, whose other weights differ, so they need not lie near the line."
+    )
+    if len(shown) < len(measures):
+        caption += f" {len(shown)} of {len(measures)} outcomes are drawn; results.json has all."
+    keys = [("model", _MODEL), *_keys(result), *[("chosen", _CHOSEN)] * bool(result.choice.rewards)]
+    title = "Each outcome against each weight"
+    if len(effects) == 1:
+        painters = [
+            partial(_effect_panel, result=result, effect=effects[0], measures=[m]) for m in shown
+        ]
+        return [Chart("weights", title, painters, caption, keys, panel=(3.5, 2.6))]
+    painters = [
+        partial(_effect_panel, result=result, effect=each, measures=shown) for each in effects
+    ]
+    size, columns = (3.2, 0.7 + 1.3 * len(shown)), 2 if len(effects) == 4 else 3
+    return [Chart("weights", title, painters, caption, keys, panel=size, columns=columns)]
+
+
+def _order_panel(cell: "SubFigure", result: TuneResult, measure: Measure) -> Panel:
+    (axes,) = stack(cell, measure.name, "training", [measure.directed_label])
+    values = _draw_trials(axes, result, measure, lambda at, _: at + 1)
+    axes.locator_params(axis="x", integer=True)
+    ends = f"{measure.text(values[0])} to {measure.text(values[-1])}"
+    return Panel(f"Over the trials, {measure.name} goes from {ends}.")
+
+
+def _effect_panel(
+    cell: "SubFigure", result: TuneResult, effect: Effect, measures: Sequence[Measure]
+) -> Panel:
+    """Weights are drawn by their size, and as the model sees them: relative to the first."""
+    term, first = effect.term, result.terms[0]
+    start, sizes = result.settings.start, [abs(weight) for weight in effect.weights]
+    label = f"{one_line(term, 20)} weight" + (" (negative)" if start[term] < 0 else "")
+    title = term + (" (does not matter)" if effect.matters is False else "")
+    column = stack(cell, title, label, [one_line(measure.label, 14) for measure in measures])
+    column[0].set_xscale("log")
+    _plain_ticks(column[0].xaxis)
+
+    def size(_: int, trial: Trial) -> float:
+        scale = start[first] / trial.weights[first] if trial.weights[first] else 0
+        return abs(trial.weights[term] * scale) or float("nan")
+
+    for axes, measure in zip(column, measures, strict=True):
+        band = effect.bands[measure.name]
+        _draw_trials(axes, result, measure, size)
+        axes.plot(sizes, band.mean, **_MODEL.line, zorder=1.5)
+        axes.set_ylim(axes.get_ylim())  # far from any trial, the band would dwarf the rest
+        axes.fill_between(sizes, band.low, band.high, color=_MODEL.color, alpha=0.16, linewidth=0)
+        if result.choice and result.choice.rewards:
+            axes.axvline(abs(result.choice.rewards[term]), **_CHOSEN.line, linewidth=1)
+    moves = ", ".join(f"{name} goes {way}" for name, way in effect.moves.items())
+    return Panel(f"As the weight of {term} grows, {moves or 'no outcome clearly moves'}.")
+
+
+def _draw_trials(
+    axes: "Axes", result: TuneResult, measure: Measure, place: Callable[[int, Trial], float]
+) -> list[float]:
+    marks = [
+        (_kind(result, at), place(at, trial), value)
+        for at, trial in enumerate(result.trials)
+        if (value := outcome_of(trial, measure.name)) is not None
+    ]
+    values = [value for _, _, value in marks]
+    bounds = _bounds(result).get(measure.name, [])
+    if max(values) > _WIDE * min(values + bounds) > 0:
+        axes.set_yscale("log")
+        _plain_ticks(axes.yaxis)
+    for kind, pen in _PENS.items():
+        if own := [mark[1:] for mark in marks if mark[0] == kind]:
+            axes.plot(*zip(*own, strict=True), **pen.line, alpha=0.8)
+    for bound in bounds:
+        axes.axhline(bound, **_BOUND.line, linewidth=1)
+    return values
+
+
+def _plain_ticks(axis: "Axis") -> None:
+    """matplotlib writes the ticks of a log axis as mathematics, which figures do not parse."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    axis.set_major_locator(LogLocator(numticks=5))
+    axis.set_major_formatter(lambda value, _: f"{value:g}")
+    axis.set_minor_locator(NullLocator())
+
+
+def _kind(result: TuneResult, at: int) -> str:
+    if at in result.discounted:
+        return "discounted"
+    return "confirming" if result.trials[at].stage == "confirm" else "searching"
+
+
+def _bounds(result: TuneResult) -> dict[str, list[float]]:
+    bounds: dict[str, list[float]] = {}
+    for each in result.choice.criteria.require if result.choice else ():
+        if each.subject == each.objective:
+            bounds.setdefault(each.objective, []).append(each.bound)
+    return bounds
+
+
+def _keys(result: TuneResult) -> list[tuple[str, Pen]]:
+    kinds = {_kind(result, at) for at, trial in enumerate(result.trials) if trial.outcomes}
+    keys = [(kind, pen) for kind, pen in _PENS.items() if kind in kinds]
+    return [*keys, *[("requirement", _BOUND)] * bool(_bounds(result))]

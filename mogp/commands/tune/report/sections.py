@@ -1,0 +1,166 @@
+"""What a search adds to the shared sections: its trials, and what each weight does."""
+
+import json
+from collections.abc import Sequence
+
+from mogp.commands.tune.fit import CONVENTIONS
+from mogp.commands.tune.report.figures import effects_charts, outcome_of, trials_chart
+from mogp.commands.tune.results import Effect, TuneResult
+from mogp.commands.tune.space import spell
+from mogp.commands.tune.table import weight_heading
+from mogp.commands.tune.trials import Trial
+from mogp.core.tables import csv_text
+from mogp.core.task import Objectives
+from mogp.core.text import counted
+from mogp.decision import wording
+from mogp.decision.results import Choice
+from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, on_page
+from mogp.report.measures import Measure, measures_of
+from mogp.report.sections.decision import decision_blocks, repeat_section
+from mogp.report.table import Cell, Number, Table
+from mogp.report.tradeoff import Tradeoff
+
+
+def headline(result: TuneResult) -> str:
+    """A table's search may not be over, and then what to do next comes first."""
+    if result.suggestions:
+        purpose = "confirm the answer" if result.suggestions[0].stage == "confirm" else "search"
+        return f"Run {counted(len(result.suggestions), 'more training')}, to {purpose}"
+    if waiting := sum(trial.pending for trial in result.trials):
+        return f"Waiting for the outcomes of {counted(waiting, 'training')}"
+    if result.choice is None or result.outcomes is None:
+        return "No training has given outcomes yet"
+    setting = spell(result.choice.rewards or {})
+    return wording.headline(result.choice, result.outcomes, CONVENTIONS, setting)
+
+
+def trial_line(trial: Trial, problem: str | None) -> str:
+    """What is shown as each training ends."""
+    found = f"failed: {problem}" if problem else wording.means(trial.outcomes, CONVENTIONS)
+    purpose = ", to confirm" if trial.stage == "confirm" else ""
+    return f"Trial {trial.number}{purpose} ({spell(trial.weights)}): {found:.300}"
+
+
+def tune_report(result: TuneResult) -> Report:
+    choice, outcomes = result.choice, result.outcomes
+    measures = measures_of(outcomes, (), result.curve) if outcomes else []
+    is_open = bool(result.suggestions) or any(trial.pending for trial in result.trials)
+    table = _trials_table(result, measures)
+    charts = [trials_chart(result, measures)] if choice else []
+    lead = _answer(result, choice, measures) if choice and not is_open else _next_steps(result)
+    settings = {"trainer": result.name, **result.settings.model_dump(exclude={"start", "ranges"})}
+    settings["start"] = spell(result.settings.start)
+    for term, (low, high) in result.settings.ranges.items():
+        settings[f"range of {term}"] = f"{low:g} to {high:g}"
+    sections: list[Block] = [
+        Section("The trials", [*charts, table]) if result.trials else None,
+        _effects_section(result, measures) if choice else None,
+    ]
+    return Report(
+        title=f"Weights for {result.name}",
+        origin=counted(sum(not trial.pending for trial in result.trials), "training"),
+        headline=headline(result),
+        verdict=choice.verdict if choice and not is_open else None,
+        lead=lead,
+        sections=[
+            *([on_page(*sections)] if is_open else sections),
+            repeat_section(result.command, settings, result.versions),
+        ],
+        preview=[table, *charts],
+        exports={"trials": _export(result, measures)},
+    )
+
+
+def _answer(result: TuneResult, choice: Choice, measures: Sequence[Measure]) -> list[Block]:
+    terms = Objectives(names=result.terms, scales=(1,) * len(result.terms))
+    # The shared tiles show weights as shares of 1, and these are the user's own numbers.
+    untiled = choice.model_copy(update={"point": None})
+    blocks = decision_blocks(Tradeoff(result.name, terms, CONVENTIONS, (), untiled), result.notes)
+    if choice.point is None or choice.verdict == "unsupported":
+        return blocks
+    basis = choice.confirmation and f"of {counted(choice.confirmation.episodes, 'fresh test')}"
+    tiles = [
+        [
+            *(each.name, each.mean(choice.point).text, f"95%: {each.interval(choice.point)}"),
+            f"mean {basis}" if basis else "only a prediction",
+        ]
+        for each in measures
+    ]
+    weights = Code("The weights", json.dumps(choice.rewards, ensure_ascii=False))
+    return [on_page(Tiles(tiles), weights), *blocks]
+
+
+def _next_steps(result: TuneResult) -> list[Block]:
+    rows = [[*trial.weights.values(), trial.seed] for trial in result.suggestions]
+    text = csv_text([*map(weight_heading, result.terms), "seed"], rows).strip()
+    label = "Train with these, add the rows and their outcomes to the table, and run this again"
+    waiting = [str(trial.number) for trial in result.trials if trial.pending]
+    guess = result.choice and result.choice.rewards
+    return [
+        Code(label, text) if rows else None,
+        f"Still without outcomes: trial {wording.listing(waiting)}. For one that failed, write "
+        '"failed" in place of an outcome.'
+        if waiting
+        else None,
+        f"The model's best guess so far, which is not confirmed, is {spell(guess)}."
+        if guess
+        else None,
+        *map(Caution, result.notes),
+    ]
+
+
+def _trials_table(result: TuneResult, measures: Sequence[Measure]) -> Table:
+    terms = [t for t in result.terms if len({trial.weights[t] for trial in result.trials}) > 1]
+    rows: list[list[Cell]] = []
+    for at, trial in enumerate(result.trials):
+        remarks = [
+            {"earlier": "from the table", "confirm": "to confirm"}.get(trial.stage),
+            "discounted" if at in result.discounted else None,
+            "waiting" if trial.pending else trial.failure and f"failed: {trial.failure}",
+        ]
+        values = [(each, outcome_of(trial, each.name)) for each in measures]
+        rows.append(
+            [
+                trial.number,
+                *(trial.weights[term] for term in terms),
+                *(None if x is None else Number(x, each.text(x)) for each, x in values),
+                "; ".join(filter(None, remarks)),
+            ]
+        )
+    header = ["trial", *(f"{term} weight" for term in terms), *(m.name for m in measures), "remark"]
+    note = "Each row is one training."
+    if result.discounted:
+        note += " The model discounts one that is unlike its neighbours, as a failed seed is."
+    return Table(header, rows, "", note)
+
+
+def _export(result: TuneResult, measures: Sequence[Measure]) -> Table:
+    """In the form that `--table` reads."""
+    names = [measure.name for measure in measures]
+    rows: list[list[Cell]] = [
+        [
+            *(trial.number, trial.stage, *trial.weights.values(), trial.seed),
+            *(outcome_of(trial, name) for name in names),
+            trial.failure,
+        ]
+        for trial in result.trials
+    ]
+    weights = map(weight_heading, result.terms)
+    return Table(["trial", "stage", *weights, "seed", *names, "failure"], rows)
+
+
+def _effects_section(result: TuneResult, measures: Sequence[Measure]) -> Section:
+    rows: list[list[Cell]] = [
+        [effect.term, " to ".join(f"{end:.3g}" for end in effect.tried), _effect_text(effect)]
+        for effect in result.effects
+    ]
+    note = "By the model, with the other weights as chosen, and only within what was tried."
+    table = Table(["term", "tried", "as its weight grows"], rows, "", note)
+    return Section("What each weight does", [table, *effects_charts(result, measures)])
+
+
+def _effect_text(effect: Effect) -> str:
+    if effect.matters is False:
+        return "it does not matter: a factor of 3 either way changes little"
+    moves = [f"{'more' if way == 'up' else 'less'} {name}" for name, way in effect.moves.items()]
+    return wording.listing(moves) if moves else "the trials cannot tell"

@@ -1,0 +1,70 @@
+"""For `tune` with a task: a trainer returns a policy, and we test it."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.trainers.function import Function, Train
+from mogp.commands.tune.trials import Tested
+from mogp.core.errors import InputError
+from mogp.core.task import Task
+from mogp.decision.criteria import make_criteria
+from mogp.decision.requirements import find_objective
+from mogp.learners import loop
+from mogp.policies.evaluation import subject_of
+from mogp.tasks import TaskName, TaskOptions, resolve_task
+
+
+def testing_on(name: TaskName, function: Function, brief: Brief) -> tuple[Brief, Function]:
+    """The task's objectives are the outcomes, so their names and directions are known at once."""
+    assert brief.episodes is not None
+    options = TaskOptions(objectives=brief.objectives) if brief.objectives else TaskOptions()
+    task = resolve_task(name, **options)
+    known = task.spec.objectives
+    make_criteria(known, **brief.options)
+    costs = [each for each, scale in zip(known.names, known.scales, strict=True) if scale < 0]
+    costs += [find_objective(each, known) for each in brief.costs]
+    train = _TrainAndTest(function.train, task, brief.episodes)
+    return replace(brief, costs=tuple(costs)), replace(function, train=train)
+
+
+@dataclass(frozen=True)
+class _TrainAndTest:
+    """Each seed has test episodes of its own, so that fresh trainings are wholly fresh."""
+
+    train: Train
+    task: Task
+    episodes: int
+
+    def __call__(self, weights: dict[str, float], seed: int) -> Any:
+        returned = self.train(dict(weights), seed)
+        if returned is None or isinstance(returned, Mapping):
+            return returned
+        task, actor, trained = subject_of(self.task, _as_policy(returned))
+        objectives = self.task.spec.objectives
+        if trained and trained.weights is None and set(weights) != set(objectives.names):
+            raise InputError(
+                "a policy for all weights can be tested only if the terms are the task's "
+                f"objectives, {', '.join(objectives.names)}"
+            )
+        vector = np.abs([weights.get(name, 1.0) for name in objectives.names])
+        grid = vector[None] / vector.sum()
+        (totals,) = loop.evaluate(
+            task, actor, grid, seed=seed, episodes=self.episodes, gamma=1
+        ).totals
+        return Tested(zip(objectives.names, (totals / objectives.scales).T.tolist(), strict=True))
+
+
+def _as_policy(returned: Any) -> Any:
+    """What `evaluate` takes. A policy that was trained for one balance need not ask for weights."""
+    if hasattr(returned, "predict"):  # as in Stable-Baselines3
+        return lambda observation, weights: returned.predict(observation, deterministic=True)[0]
+    if callable(returned) and "weights" not in (takes := inspect.signature(returned).parameters):
+        if "mask" in takes:
+            return lambda observation, weights, mask: returned(observation, mask=mask)
+        return lambda observation, weights: returned(observation)
+    return returned

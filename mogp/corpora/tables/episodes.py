@@ -1,0 +1,100 @@
+"""Putting rows in order of episode and step, and telling an end from a cut-off."""
+
+import numpy as np
+import polars as pl
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.text import counted
+from mogp.corpora.tables.cells import read_numbers, require_numbers
+from mogp.corpora.tables.frames import Frame
+from mogp.corpora.tables.log import at_limit, shows_stage
+
+# Columns that say how an episode stopped, as Gymnasium and D4RL call them.
+_ENDED = ("terminated", "terminal", "terminals", "terminations")
+_CUT_OFF = ("truncated", "timeout", "timeouts", "truncations")
+_EITHER = ("done",)
+FLAGS = (*_ENDED, *_CUT_OFF, *_EITHER)
+
+
+def identifiers(frame: Frame, name: str) -> Ints:
+    """A number for each distinct cell, from 0 in order of first appearance."""
+    column = frame.column(name).cast(pl.String).str.strip_chars()
+    frame.require(~column.fill_null("").is_in(["", "NaN"]).to_numpy(), name, "but is needed")
+    ranks = column.rank("dense").to_numpy() - 1
+    return np.argsort(np.argsort(np.unique(ranks, return_index=True)[1]))[ranks]
+
+
+def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints, list[str]]:
+    """The rows by episode and then by step, or else as they came; the lengths; and any caution."""
+    episodes = identifiers(frame, episode)
+    steps = np.arange(len(frame)) if step is None else _steps(frame, step)
+    order = np.lexsort((steps, episodes))
+    frame = frame.take(order)
+    if step is None:
+        return frame, np.bincount(episodes), []
+    strides = np.where(np.diff(episodes[order]) == 0, np.diff(steps[order]), np.nan)
+    if len(repeats := np.flatnonzero(strides == 0)):
+        first = int(repeats[frame.numbers[repeats + 1].argmin()])
+        same = f"{episode} {frame.column(episode)[first]!r:.60}"
+        frame.refuse(first + 1, step, f"which repeats row {frame.numbers[first]} of {same}")
+    notes, skips = [], np.flatnonzero(strides > 1) + 1
+    if 0 < len(skips) < (strides == 1).sum() / 2 and not np.isnan(read_numbers(frame, step)[0][0]):
+        notes.append(
+            f"{step} skips a number before {counted(len(skips), 'row')} (the first is row "
+            f"{frame.numbers[skips].min()}). Each is taken to follow the row before it directly, "
+            "so if decisions are missing there, the estimates are wrong."
+        )
+    return frame, np.bincount(episodes), notes
+
+
+def _steps(frame: Frame, name: str) -> Floats:
+    steps = read_numbers(frame, name).values
+    if np.isnan(steps).all():
+        text = frame.column(name).cast(pl.String)
+        # Dates that start with the year sort as text, and no others are sure of their order.
+        dated = (
+            text.str.contains(r"^\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:|$)").fill_null(False).to_numpy()
+        )
+        steps = np.where(dated, text.rank("dense").to_numpy(), np.nan)
+    frame.require(np.isfinite(steps), name, "which is no number, nor a date such as 2025-03-31")
+    return steps
+
+
+def find_cut_offs(
+    frame: Frame, flags: dict[str, str], lengths: Ints, states: Floats, rewards: Floats
+) -> tuple[Bools, str]:
+    """Which episodes were cut off, and a sentence on how that is known.
+
+    `flags` gives the column for each name in `FLAGS` that the table has.
+    """
+    last = np.cumsum(lengths) - 1
+
+    def said(names: tuple[str, ...]) -> Bools | None:
+        column = next((flags[name] for name in names if name in flags), None)
+        if column is None:
+            return None
+        raised = np.nan_to_num(require_numbers(frame, column)) != 0
+        frame.require(
+            ~raised | np.isin(np.arange(len(frame)), last), column, "but the episode goes on"
+        )
+        return raised[last]
+
+    ended, cut, done = said(_ENDED), said(_CUT_OFF), said(_EITHER)
+    how, longest = f"going by the column {' and '.join(flags.values())}", at_limit(lengths)
+    if ended is not None:
+        cut = ~ended
+    elif cut is None:
+        cut = longest & (longest.any() and not _pays_out(rewards, last[longest]))
+        cut = cut if done is None else cut | ~done
+        how = "going by their lengths; a column called terminated would settle it"
+    if longest.any() and shows_stage(lengths, states):
+        cut, how = cut & ~longest, "since the state shows when the longest ones stop"
+    return cut, f"{cut.sum():,} of {len(cut):,} episodes count as cut off rather than ended, {how}."
+
+
+def _pays_out(rewards: Floats, last: Ints) -> bool:
+    """Whether outcomes at these rows are plainly unlike the rest, as at the end of a course."""
+    others = np.delete(rewards, last, axis=0)
+    squares = (rewards[last] - others.mean(axis=0)) ** 2
+    least = squares.mean(axis=0) - 2 * squares.std(axis=0) / np.sqrt(len(last))
+    return bool((least > 2 * others.var(axis=0) + 1e-12 * np.abs(rewards).max(axis=0) ** 2).any())

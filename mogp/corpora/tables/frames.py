@@ -1,0 +1,205 @@
+"""Whatever holds a table, as a Polars frame whose rows can be named in a message."""
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import polars as pl
+
+from mogp.core.arrays import Bools, Ints
+from mogp.core.errors import InputError
+from mogp.core.tables import column_key, find_header, fold, require_file
+from mogp.corpora.tables.minari import is_minari, minari_columns
+
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 500
+MAX_CELLS = 50_000_000
+MAX_BYTES = 2**30
+_EXAMPLE = "offers"
+_PREVIEW = 1000  # rows
+_DECIMAL = r"^[-+$€£]?(0[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}})) ?[%€]?$"
+_SUMMARIES = ("total", "totals", "grand total", "sum")
+_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # as pandas saves one
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    cells: pl.DataFrame
+    numbers: Ints  # of the rows: as a spreadsheet shows them, or else counted from 1
+    episodic: bool = False  # it has the columns `episode` and `step`, as a Minari data set does
+    semicolons: bool = False  # separate its cells, as they do where the comma marks decimals
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those in the first rows that cannot mark thousands: 0,125 or 1.5, but not 1,250."""
+        cells = self.cells.select(pl.col(pl.String)).head(_PREVIEW).get_columns()
+        text = pl.concat([pl.Series(dtype=pl.String), *cells])
+        return {mark for mark in ".," if text.str.contains(_DECIMAL.format(mark)).any()}
+
+    def find(self, name: str) -> str | None:
+        """The column with this name, or the one whose name differs only in case and spacing."""
+        if name in self.cells.columns:
+            return name
+        alike = [each for each in self.cells.columns if column_key(each) == column_key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str) -> pl.Series:
+        if (found := self.find(name)) is None:
+            raise InputError(
+                f"{self.name} has no column {name!r}; {nearest(name, self.cells.columns)}"
+            )
+        return self.cells[found]
+
+    def take(self, rows: Ints) -> Self:
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        return replace(self, cells=self.cells[rows], numbers=self.numbers[rows])
+
+    def require(self, good: Bools, name: str, complaint: str) -> None:
+        """Refuse the first row that is not good, showing its cell in this column."""
+        if not good.all():
+            self.refuse(int(np.flatnonzero(~good)[self.numbers[~good].argmin()]), name, complaint)
+
+    def refuse(self, row: int, name: str, complaint: str) -> NoReturn:
+        cell = self.column(name)[row]
+        shown = "empty" if cell is None else f"{cell!r:.60}"
+        raise InputError(f"{self.name}, row {self.numbers[row]}: {name} is {shown}, {complaint}")
+
+
+def nearest(name: str, columns: Sequence[str]) -> str:
+    keys = {column_key(column): column for column in columns}
+    close = [keys[key] for key in difflib.get_close_matches(column_key(name), keys, 3, 0.5)]
+    if close:
+        return f"the nearest {'is' if len(close) == 1 else 'are'} {', '.join(map(repr, close))}"
+    return f"it has {', '.join(map(repr, columns)):.400}"
+
+
+def read_frame(source: Any, wanted: Sequence[str]) -> Frame:
+    """`wanted` names tell a file's header from a title, and are sought in a pandas index too."""
+    if is_minari(source):
+        name, columns = minari_columns(source, MAX_ROWS)
+        return replace(_in_memory(name, columns), episodic=True)
+    if not isinstance(source, str | PathLike):
+        levels = [name for name in getattr(getattr(source, "index", 0), "names", ()) if name]
+        hidden = [name for name in levels if name in wanted and name not in source]
+        return _in_memory("the table", source.reset_index(hidden) if hidden else source)
+    path = Path(source)
+    if source == _EXAMPLE and not path.exists():
+        example = _read_text(Path(__file__).with_name(f"{_EXAMPLE}.csv"), wanted)
+        return replace(example, name=f"{_EXAMPLE} (synthetic)")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8"')
+    parquet = path.suffix.lower() in (".parquet", ".pq")
+    try:
+        if not parquet:
+            return _read_text(path, wanted)
+        require_file(path, MAX_BYTES)
+        return _in_memory(str(path), pl.scan_parquet(path.absolute(), glob=False))
+    except pl.exceptions.PolarsError as error:
+        hint = "" if parquet else ". Check that it is UTF-8, and that its quotation marks pair up"
+        raise InputError(f"cannot read {path} ({str(error).splitlines()[0]:.200}){hint}") from error
+
+
+def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
+    """Every cell stays text, so that one place decides what is a number."""
+    header = find_header(path, wanted, MAX_BYTES)
+    names = [cell.strip() for cell in header.cells] + [""]  # one more catches stray cells
+    _check_size(str(path), 0, len(names) - 1)
+    with path.open("rb") as file:
+        ending = "\n" if b"\n" in file.read(2**20) else "\r"  # as Excel for Mac once saved
+    scan = pl.scan_csv(
+        path.absolute(),
+        glob=False,
+        has_header=False,
+        separator=header.separator,
+        eol_char=ending,
+        skip_lines=header.line - 1,
+        schema={str(at): pl.String for at in range(len(names))},
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+    )
+    _check_size(str(path), scan.select(pl.len()).collect().item() - 1, len(names) - 1)
+    cells = scan.select(pl.all().str.strip_chars().replace("", None)).collect()
+    repeated = pl.all_horizontal(
+        pl.nth(at).eq_missing(cell) for at, cell in enumerate(cells.row(0))
+    )
+    kept = cells.select(pl.any_horizontal(pl.all().is_not_null()) & ~repeated).to_series()
+    cells, numbers = cells.filter(kept), kept.arg_true().to_numpy() + header.line
+    named = [at for at, name in enumerate(names) if name]
+    for at in range(min(named, default=0), len(names)):  # any before those hold an index
+        if not names[at] and len(stray := cells[:, at].is_not_null().arg_true()):
+            raise InputError(
+                f"{path}, row {numbers[stray[0]]}: {cells[stray[0], at]!r:.60} is under no "
+                f"heading. Name column {at + 1}, or put quotation marks round a cell that "
+                "holds the separator"
+            )
+    if len(cells) and fold(cells[-1, min(named, default=0)] or "") in _SUMMARIES:
+        raise InputError(f"{path}, row {numbers[-1]} sums up the others: delete it")
+    table = _named(str(path), names, cells.get_columns())
+    return Frame(str(path), table, numbers, semicolons=header.separator == ";")
+
+
+def _in_memory(name: str, table: Any) -> Frame:
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        lazy = table.lazy()
+        _check_size(name, lazy.select(pl.len()).collect().item(), len(lazy.collect_schema()))
+        table = lazy.collect().to_dict()
+    elif isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        table = {key: [row.get(key) for row in table] for key in {k: 0 for r in table for k in r}}
+    if not hasattr(table, "items"):  # a pandas frame has, like a dict
+        raise InputError(f"a table is a path or a data frame, not a {type(table).__name__}")
+    headings, columns = (
+        [str(key).strip() for key, _ in table.items()],
+        [v for _, v in table.items()],
+    )
+    if (
+        len(lengths := {len(each) if np.ndim(each) else -1 for each in columns}) > 1
+        or -1 in lengths
+    ):
+        raise InputError(f"the columns of {name} must be sequences of one length")
+    _check_size(name, rows := max(lengths, default=0), len(columns))
+    return Frame(name, _named(name, headings, list(map(_series, columns))), np.arange(rows) + 1)
+
+
+def _series(column: Any) -> pl.Series:
+    """Polars' own conversion from pandas would need PyArrow, and refuses mixed columns."""
+    if isinstance(column, pl.Series):
+        return column
+    values = np.asarray(column, dtype=None if hasattr(column, "dtype") else object)
+    if str(getattr(column, "dtype", "")) == "category":
+        return pl.Series(list(map(_text, values))).cast(pl.String).cast(pl.Categorical)
+    if values.dtype != object:
+        return pl.Series(values)
+    if all(isinstance(value, bool | np.bool_) for value in values):
+        return pl.Series(values.astype(bool))
+    return pl.Series(list(map(_text, values)), dtype=pl.String)
+
+
+def _text(value: object) -> str | None:
+    text = str(value)
+    return None if text in ("None", "nan", "<NA>", "NaT") and value is not text else text
+
+
+def _named(name: str, headings: Sequence[str], columns: Sequence[pl.Series]) -> pl.DataFrame:
+    kept: dict[str, pl.Series] = {}
+    for heading, column in zip(headings, columns, strict=True):
+        if not _INDEX.fullmatch(heading) and kept.setdefault(heading, column) is not column:
+            raise InputError(f"{name} has two columns called {heading!r}")
+    return pl.DataFrame(kept)
+
+
+def _check_size(name: str, rows: int, columns: int) -> None:
+    sizes = {"columns": (columns, MAX_COLUMNS), "rows": (rows, MAX_ROWS)}
+    for what, (size, limit) in (sizes | {"cells": (rows * columns, MAX_CELLS)}).items():
+        if size > limit:
+            raise InputError(f"{name} has {size:,} {what}; the limit is {limit:,}")

@@ -1,0 +1,208 @@
+"""Cross-validation (section 3.3 of the paper), with u chosen on validation data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mogp.core.arrays import Floats, Ints
+from mogp.core.episodes import Outcomes
+from mogp.core.errors import InputError
+from mogp.core.records import Record
+from mogp.corpora.corpus import Corpus
+from mogp.corpora.step_logs import StepLog
+from mogp.learners.hybrid.dataset import TRUE_USER, Dataset, Rollouts, Simulator, scaled_offset
+from mogp.learners.hybrid.models.combination import (
+    IMITATION,
+    REINFORCEMENT,
+    SUPERVISED,
+    Combination,
+    LinearPolicy,
+    Models,
+)
+from mogp.learners.hybrid.models.maxent import surprisals
+
+MIN_DIALOGUES = 50
+SWEEP_OFFSETS = (-300.0, -60.0, -20.0, -5.0, 0.0)
+_SWEEP_VALIDATION_CALLS = 500
+
+
+class HybridSettings(Record):
+    folds: int = Field(5, ge=2, le=20)
+    calls: int = Field(10_000, ge=100, le=200_000)  # for each policy, over all folds
+    trace_decay: float = Field(0.9, ge=0, le=1)
+    gamma: float = Field(1.0, ge=0, le=1)
+    seed: int = Field(0, ge=0)
+
+
+class Split(NamedTuple):
+    train: Ints
+    validation: Ints  # stops training, and teaches the user on which u is chosen
+    test: Ints  # teaches the user that the reported calls are held with
+
+
+class HeldOutFit(NamedTuple):
+    """Means over the test fold's decisions, beside those of models that ignore the state."""
+
+    decisions: int
+    surprisal: float
+    unigram_surprisal: float
+    squared_error: float
+    return_variance: float
+
+
+@dataclass(frozen=True)
+class Fold:
+    """All that one fold gave. Policies meet the same random numbers, so calls are paired."""
+
+    fit: HeldOutFit
+    tested: Ints  # the test fold's dialogues
+    agreement: Floats  # (those, Q's objectives): the covariance of Q with the return, in each
+    user_surprisal: float | None
+    validation_scores: dict[Combination, float]
+    chosen: Combination  # the best of those
+    tests: dict[str, dict[Combination, Rollouts]]  # for each simulator, the judge first
+    sweeps: dict[str, Outcomes]  # with the judge, and then with the true user if there is one
+    sweep_scores: Floats | None  # (weights, SWEEP_OFFSETS): validation utilities
+
+    @property
+    def judged(self) -> dict[Combination, Rollouts]:
+        return next(iter(self.tests.values()))
+
+
+def require_enough(logs: Corpus | StepLog, dialogues: int, users: int, folds: int) -> None:
+    name, notes = logs.name, "".join(f" {note}" for note in logs.notes)
+    parts = max(folds, 8)  # the two-fold run splits each half in four
+    if dialogues < MIN_DIALOGUES:
+        raise InputError(
+            f"{name} is too small: it has {dialogues} dialogues, and cross-validation needs "
+            f"at least {MIN_DIALOGUES}.{notes}"
+        )
+    if users < parts:
+        raise InputError(
+            f"{name} has too few users: folds are split by user, so it needs {parts}, not {users}. "
+            f"Leave out the user field to treat each dialogue as another user's.{notes}"
+        )
+
+
+def deal_folds(
+    dataset: Dataset, dialogues: Ints, folds: int, rng: np.random.Generator
+) -> list[Ints]:
+    """Split by user, dealing out the users of each system in turn, as the paper does."""
+    users, first, of_dialogue = np.unique(
+        dataset.logged.users[dialogues], return_index=True, return_inverse=True
+    )
+    systems = np.array(dataset.logged.systems)[dialogues[first]]
+    fold_of = np.empty(len(users), int)
+    fold_of[np.lexsort((rng.random(len(users)), systems))] = np.arange(len(users)) % folds
+    return [dialogues[fold_of[of_dialogue] == fold] for fold in range(folds)]
+
+
+def hold_out(dataset: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Four fifths of the users' dialogues to train on, and the rest to validate on."""
+    validation, *rest = deal_folds(dataset, np.arange(len(dataset.logged.users)), 5, rng)
+    return np.concatenate(rest), validation
+
+
+def splits(dataset: Dataset, folds: int, rng: np.random.Generator) -> Iterator[Split]:
+    parts = deal_folds(dataset, np.arange(len(dataset.logged.users)), folds, rng)
+    for fold, test in enumerate(parts):
+        rest = parts[fold + 1 :] + parts[:fold]
+        if folds == 2:  # the paper has no validation data here; we set a quarter aside
+            rest = deal_folds(dataset, rest[0], 4, rng)
+        yield Split(np.concatenate(rest[1:]), rest[0], test)
+
+
+def cross_validate(
+    dataset: Dataset, settings: HybridSettings, grid: Floats | None = None, checks: bool = True
+) -> Iterator[Fold]:
+    """With `checks`, every simulator runs, and the imitation too. A `grid` adds a sweep."""
+    rng = np.random.default_rng([settings.seed, settings.folds])
+    calls = -(-settings.calls // settings.folds)
+    for split in list(splits(dataset, settings.folds, rng)):
+        models = dataset.fit(split.train, split.validation, rng, settings.trace_decay)
+        validate = dataset.simulated_users(split.validation, split.train, rng).judge
+        users = dataset.simulated_users(split.test, split.validation, rng)
+        first, second = rng.integers(2**31, size=2).tolist()
+        policy, hybrids = partial(LinearPolicy, models, mix=dataset.mix), dataset.combinations()
+        scores = {
+            each: float(validate(policy(each), calls // 2, first).measures[dataset.score].mean())
+            for each in hybrids
+        }
+        chosen = max(scores, key=scores.__getitem__, default=SUPERVISED)
+        pure = [SUPERVISED, *[REINFORCEMENT] * dataset.has_outcome, *[IMITATION] * checks]
+        tests, sweeps, sweep_scores = {}, {}, None
+        if grid is not None:
+            sweep_scores = offset_utilities(dataset, models, validate, grid, first)
+        for name, simulate in users.simulators.items():
+            meets_all = simulate is users.judge or name == TRUE_USER
+            if checks or simulate is users.judge:
+                met = dict.fromkeys([*pure, *(hybrids if meets_all else [chosen])])
+                tests[name] = {each: simulate(policy(each), calls, second) for each in met}
+            if meets_all and grid is not None and sweep_scores is not None:
+                offsets = np.array(SWEEP_OFFSETS)[sweep_scores.argmax(axis=1)]
+                sweeps[name] = _sweep(dataset, models, simulate, grid, offsets, (calls, second))
+        fit, agreement = _fit(dataset, models, split)
+        yield Fold(
+            fit,
+            split.test,
+            agreement,
+            users.user_surprisal,
+            scores,
+            chosen,
+            tests,
+            sweeps,
+            sweep_scores,
+        )
+
+
+def offset_utilities(
+    dataset: Dataset, models: Models, simulate: Simulator, grid: Floats, seed: int
+) -> Floats:
+    """The mean utility at each weight vector (rows) with each of SWEEP_OFFSETS (columns)."""
+    run = (_SWEEP_VALIDATION_CALLS, seed)
+    sweeps = [
+        _sweep(dataset, models, simulate, grid, np.full(len(grid), offset), run)
+        for offset in SWEEP_OFFSETS
+    ]
+    return np.column_stack([(each.discounted.mean(axis=1) * grid).sum(axis=1) for each in sweeps])
+
+
+def _sweep(
+    dataset: Dataset,
+    models: Models,
+    simulate: Simulator,
+    grid: Floats,
+    offsets: Floats,
+    run: tuple[int, int],
+) -> Outcomes:
+    ranges, mixes = dataset.ranges, [dataset.mix_for(weights) for weights in grid]
+    rollouts = [
+        simulate(LinearPolicy(models, scaled_offset(offset, ranges, mix), mix), *run)
+        for offset, mix in zip(offsets, mixes, strict=True)
+    ]
+    return Outcomes(*np.array([(each.totals, each.discounted) for each in rollouts]).swapaxes(0, 1))
+
+
+def _fit(dataset: Dataset, models: Models, split: Split) -> tuple[HeldOutFit, Floats]:
+    decisions = dataset.decisions
+    seen, met = (decisions.actions[decisions.steps_of(part)] for part in (split.train, split.test))
+    counts = np.bincount(seen, minlength=decisions.masks.shape[1]) + 0.5
+    steps, lengths = decisions.steps_of(split.test), decisions.lengths[split.test]
+    returns, features = (
+        dataset.q_rewards.returns(decisions.lengths)[steps],
+        decisions.features[steps],
+    )
+    q = np.column_stack([(features @ each)[np.arange(len(steps)), met] for each in models.values])
+    products = (q - q.mean(axis=0)) * (returns - returns.mean(axis=0))
+    fit = HeldOutFit(
+        decisions=len(met),
+        surprisal=float(surprisals(models.behaviour, decisions, split.test).mean()),
+        unigram_surprisal=float(-np.log(counts[met] / counts.sum()).mean()),
+        squared_error=float((((q - returns) @ dataset.mix) ** 2).mean()),
+        return_variance=float((returns @ dataset.mix).var()),
+    )
+    return fit, np.add.reduceat(products, lengths.cumsum() - lengths)

@@ -1,0 +1,238 @@
+"""Learning from dialogue acts: information states, the questionnaire reward and learned users."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.conventions import Conventions
+from mogp.core.errors import InputError
+from mogp.core.task import Objectives
+from mogp.corpora.corpus import Corpus
+from mogp.learners.hybrid.dataset import (
+    FIXED_REWARDS,
+    OFFSETS,
+    PAPER_RANGE,
+    TRUE_USER,
+    Dataset,
+    LoggedScores,
+    Measures,
+    Rollouts,
+    SimulatedUsers,
+)
+from mogp.learners.hybrid.dialogues.annotation import (
+    Script,
+    annotate,
+    chunks,
+    track,
+    until_first_offer,
+)
+from mogp.learners.hybrid.dialogues.simulation import (
+    SLOT_SCORE,
+    TASK_SCORE,
+    CallRules,
+    completed,
+    score_states,
+    simulate,
+)
+from mogp.learners.hybrid.dialogues.states import States
+from mogp.learners.hybrid.dialogues.users import LogLinearUser, NgramUser, User
+from mogp.learners.hybrid.flights.callers import TrueCallers, caller_moves
+from mogp.learners.hybrid.models.combination import Combination, LinearPolicy, Models
+from mogp.learners.hybrid.models.decisions import Decisions, Rewards
+from mogp.learners.hybrid.models.maxent import fit_maxent, softmax
+
+OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
+_CONVENTIONS = Conventions(
+    origin="logged dialogues",
+    episode="dialogue",
+    shares=("success",),
+    step_cost="turns",
+    labels={"success": "success reward", "turns": "turn penalty"},
+    standard=(0.5, 0.5),
+)
+_SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of dialogues
+
+
+class DialogueDataset(Dataset):
+    """Q has three objectives: the questionnaire reward less turns, then success, then turns."""
+
+    objectives, conventions = OBJECTIVES, _CONVENTIONS
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        reward_weights: Mapping[str, float],
+        score: str | None = None,
+        *,
+        true_callers: bool = False,
+    ) -> None:
+        """With `true_callers`, policies also meet the callers who made the flights corpus."""
+        self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
+        final_rewards, success = (
+            corpus.final_rewards(reward_weights),
+            corpus.success(reward_weights),
+        )
+        self.notes = (*corpus.notes, *_cautions(corpus, final_rewards))
+        if final_rewards is None:
+            self.has_outcome, final_rewards = False, np.zeros(len(corpus.dialogues))
+        else:
+            self.reward_weights = dict(reward_weights)
+        self._unit = sum(reward_weights.values()) / PAPER_RANGE
+        heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
+        if heard < len(corpus.dialogues) / 2:
+            raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
+        self.success = final_rewards if success is None else success
+        self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
+        self.decisions, tracker = annotated.system, annotated.tracker
+        self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
+        ends = np.flatnonzero(tracker.ends[annotated.actions])
+        self.end_action = int(ends[0]) if len(ends) else None
+        self._has_offers, self._scored_slots = bool(tracker.offers.any()), self._common_slots()
+        self.score = self._checked_score(score)
+        opens = np.mean([script[0].move.speaker == "user" for script in annotated.scripts])
+        self.closes_at_offer = self.score == SLOT_SCORE
+        self._call_rules = CallRules(self.closes_at_offer, float(opens))
+        self.logged = self._logged(corpus)
+
+    def combinations(self) -> list[Combination]:
+        grids = {"U": FIXED_REWARDS, "UO": OFFSETS} if self.has_outcome else {}
+        return [Combination._make((k, u * self._unit)) for k, grid in grids.items() for u in grid]
+
+    def policy_fields(self) -> dict[str, Any]:
+        annotated, tracker = self.annotated, self.annotated.tracker
+        return {
+            "actions": [str(tracker.moves[move]) for move in annotated.actions],
+            "layout": tracker.layout,
+            "holds_turn": annotated.holds_turn,
+        }
+
+    def simulated_users(
+        self, dialogues: Ints, held_out: Ints, rng: np.random.Generator
+    ) -> SimulatedUsers:
+        learned = LogLinearUser(self.annotated, dialogues, held_out, rng)
+        ngram = functools.cache(lambda: NgramUser(self.annotated, dialogues))
+        users: dict[str, Callable[[int], User]] = {
+            "log-linear": lambda _: learned,
+            "n-gram": lambda _: ngram(),
+        }
+        if self._true_callers:
+            users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
+        verdicts = self._widened(fit_maxent(self._verdicts, dialogues, held_out, rng))
+        simulators = {
+            name: functools.partial(self._simulate, user, verdicts) for name, user in users.items()
+        }
+        return SimulatedUsers(simulators, learned.surprisal)
+
+    def widened(self, models: Models) -> Models:
+        """The same models over whole states, with no weight on the columns that were cut."""
+        values = np.array([self._widened(weights) for weights in models.values])
+        return Models(self._widened(models.behaviour), values, models.end_action)
+
+    def _widened(self, weights: Floats) -> Floats:
+        wide = np.zeros((self.annotated.tracker.width, weights.shape[1]), np.float32)
+        wide[self.annotated.kept] = weights
+        return wide
+
+    def _simulate(
+        self,
+        user: Callable[[int], User],
+        verdicts: Floats,
+        policy: LinearPolicy,
+        count: int,
+        seed: int,
+    ) -> Rollouts:
+        choose = policy._replace(models=self.widened(policy.models)).chooser(seed)
+        users = user(seed)
+        calls = simulate(self.annotated, self._call_rules, choose, users, count, seed)
+        states = calls.states
+        if isinstance(users, TrueCallers):
+            success = users.booked(count)
+        else:
+            chances = np.random.default_rng([seed, 1]).random(count)
+            success = softmax(states.vectors @ verdicts)[:, 1] > chances
+            # The model of verdicts has seen few hopeless calls, so may not pass an unfinished one.
+            success &= completed(states) | (not self._has_offers)
+        totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
+        return Rollouts(
+            self._score(states), totals, totals, calls.counts, self._score(calls.at_offer)
+        )
+
+    def _score(self, states: States) -> Measures:
+        return score_states(states, self._scored_slots, self._has_offers)
+
+    @functools.cached_property
+    def _verdicts(self) -> Decisions:
+        """Whether each dialogue succeeded, as the user's last decision."""
+        ones = np.ones(len(self.success), int)
+        verdicts = (self.success > 0.5).astype(int)
+        return Decisions(self.annotated.finals, verdicts, np.ones((1, 2), np.int8), ones)
+
+    def _rewards(self, final_rewards: Floats) -> Rewards:
+        costs = self.annotated.tracker.costs[self.annotated.actions[self.decisions.actions]]
+        values = np.outer(costs, [-1.0, 0.0, OBJECTIVES.scales[1]])
+        last = np.cumsum(self.decisions.lengths) - 1
+        values[last, 0] += final_rewards
+        values[last, 1] = OBJECTIVES.scales[0] * self.success
+        return Rewards(values, np.ones(len(last), bool))
+
+    def _common_slots(self) -> Bools:
+        annotated = self.annotated
+        given = annotated.tracker.slots_with("inform")[annotated.replies.moves]
+        spoke = annotated.user.starts[annotated.user.lengths > 0]
+        dialogues = np.logical_or.reduceat(given, spoke).sum(axis=0)
+        return dialogues >= _SCORED_SLOT_SHARE * len(annotated.scripts)
+
+    def _checked_score(self, score: str | None) -> str:
+        if score != "slots" and self._has_offers:
+            return TASK_SCORE
+        if score == "task":
+            raise InputError(f"the task score needs offer acts, and {self.name} has none")
+        if not self._scored_slots.any():
+            cause = (
+                f"in {self.name}, users hardly ever give a slot, as in inform(area). Name the acts "
+                "inform, request, confirm, affirm and offer"
+            )
+            if self.has_outcome:
+                raise InputError(f"simulated calls cannot be scored: {cause}")
+            self.notes += (f"The score counts only a call's length: {cause}.",)
+        return SLOT_SCORE
+
+    def _measure(self, scripts: Sequence[Script]) -> Measures:
+        parts = [self._score(track(self.annotated.tracker, chunk)) for chunk in chunks(scripts)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _logged(self, corpus: Corpus) -> LoggedScores:
+        scripts = self.annotated.scripts
+        whole = self._measure(scripts)
+        cut = self._measure([until_first_offer(s) for s in scripts]) if self._has_offers else None
+        correlations = {
+            name: float(np.corrcoef(whole[name], self.success)[0, 1])
+            for name in (SLOT_SCORE, TASK_SCORE)
+            if name in whole and np.ptp(whole[name]) > 0 and np.ptp(self.success) > 0
+        }
+        systems = [dialogue.system for dialogue in corpus.dialogues]
+        return LoggedScores(corpus.users, systems, whole, cut, correlations)
+
+
+def _cautions(corpus: Corpus, final_rewards: Floats | None) -> list[str]:
+    notes = []
+    if final_rewards is None:
+        notes.append(
+            "No dialogue has an outcome (such as success, or finished in ConvLab-3 data), so only "
+            "the supervised policy was learned. If a field says which dialogues succeeded, name it "
+            "with --outcome."
+        )
+    elif unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
+        notes.append(f"{unrated:,} dialogues have no outcome, and were given the others' mean.")
+    if final_rewards is not None and np.ptp(final_rewards) == 0:
+        notes.append("Every dialogue has the same outcome, so Q can only learn to shorten them.")
+    prompts = [turn for each in corpus.dialogues for turn in each.turns if turn.speaker == "system"]
+    if (silent := sum(not turn.acts for turn in prompts)) > len(prompts) / 10:
+        notes.append(
+            f"{silent:,} of {len(prompts):,} system turns have no acts. They count as one action, "
+            "whose name is empty, so the policy cannot say what to do in them."
+        )
+    return notes

@@ -1,0 +1,150 @@
+"""Learning from logged observations, as `collect` writes them, with the logs as the simulator."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from mogp.core.arrays import Floats, Ints
+from mogp.core.episodes import Episodes
+from mogp.core.task import TaskSpec
+from mogp.corpora.step_logs import StepLog
+from mogp.dialogue.conventions import stored_conventions
+from mogp.dialogue.scenario import ENV_ID
+from mogp.gp.features import feature_map
+from mogp.learners.hybrid.dataset import (
+    OFFSETS,
+    Dataset,
+    LoggedScores,
+    Measures,
+    Rollouts,
+    SimulatedUsers,
+    scaled_offset,
+)
+from mogp.learners.hybrid.models.combination import (
+    Choices,
+    Combination,
+    DecisionCounts,
+    LinearPolicy,
+)
+from mogp.learners.hybrid.models.decisions import MIN_OCCURRENCES, Decisions, Rewards
+
+_NEIGHBOURS = 3
+_MAX_REPLAYED_STEPS = 8000  # of a fold; finding neighbours costs the square of this
+_CHUNK = 20_000
+
+
+def step_features(spec: TaskSpec) -> Callable[[Floats], Floats]:
+    """A dialogue's observation is made of features already; any other gets the learners' own."""
+    return feature_map(spec) if spec.structure is None else _with_constant
+
+
+def _with_constant(observations: Floats) -> Floats:
+    return np.hstack([np.ones((len(observations), 1), np.float32), observations])
+
+
+class StepDataset(Dataset):
+    """Q has one objective for each column of the reward. The tables weight them equally."""
+
+    score = "utility"
+
+    def __init__(self, log: StepLog, gamma: float) -> None:
+        self.log, episodes = log, log.episodes
+        self.name, self.notes, self.logging_policies = log.name, log.notes, log.policies
+        self.objectives, self.conventions = log.spec.objectives, stored_conventions(log.spec)
+        self.synthetic = log.spec.env_id == ENV_ID  # our own simulator made them
+        self.featurise = step_features(log.spec)
+        parts = np.split(episodes.observations, range(_CHUNK, len(episodes.actions), _CHUNK))
+        features = vstack([csr_array(self.featurise(p).astype(np.float32)) for p in parts], "csr")
+        self.decisions = Decisions(features, episodes.actions, episodes.masks, episodes.lengths)
+        self.rewards = Rewards(episodes.rewards, episodes.terminated, gamma)
+        self.mix = np.full(len(self.objectives), 1 / len(self.objectives))
+        self.end_action = _end_action(episodes)
+        measures = self.measure(episodes.totals, episodes.returns(gamma)[self.decisions.starts])
+        self.logged = LoggedScores(np.arange(len(episodes)), log.systems, measures)
+
+    def combinations(self) -> list[Combination]:
+        return [scaled_offset(offset, self.ranges, self.mix) for offset in OFFSETS]
+
+    def simulated_users(
+        self, dialogues: Ints, held_out: Ints, rng: np.random.Generator
+    ) -> SimulatedUsers:
+        dialogues = rng.permutation(dialogues)
+        fitting = np.searchsorted(self.decisions.lengths[dialogues].cumsum(), _MAX_REPLAYED_STEPS)
+        return SimulatedUsers({"replay": Replay(self, dialogues[: fitting + 1]).simulate})
+
+    def policy_fields(self) -> dict[str, Any]:
+        return {"actions": self.log.spec.actions, "task": self.log.spec}
+
+    def measure(self, totals: Floats, discounted: Floats) -> Measures:
+        means = totals / self.objectives.scales
+        named = {f"mean {name}": means[:, at] for at, name in enumerate(self.objectives.names)}
+        return {self.score: discounted @ self.mix, **named}
+
+
+def _end_action(episodes: Episodes) -> int | None:
+    """The commonest action that ended its episode whenever it was taken."""
+    count = episodes.masks.shape[1]
+    taken = np.bincount(episodes.actions, minlength=count)
+    last = episodes.actions[episodes.lengths.cumsum() - 1][episodes.terminated]
+    ending = taken * (taken == np.bincount(last, minlength=count))
+    return int(ending.argmax()) if ending.max() >= MIN_OCCURRENCES else None
+
+
+class Replay:
+    """A simulator stitched from logged steps.
+
+    An action has the result that it had in one of the most similar logged states. An action that
+    these episodes never took ends the episode with the worst of their returns. A step that a time
+    limit followed leads on to its final observation: only the replay's own clock cuts it short.
+    """
+
+    def __init__(self, dataset: StepDataset, chosen: Ints) -> None:
+        self._dataset, decisions, episodes = dataset, dataset.decisions, dataset.log.episodes
+        steps, lengths = decisions.steps_of(chosen), decisions.lengths[chosen]
+        ended, last = episodes.terminated[chosen], lengths.cumsum() - 1
+        cut = chosen[~ended]
+        # The states are those of the steps, and then those in which episodes were cut.
+        finals = dataset.featurise(episodes.final_observations[cut])
+        self._features = np.vstack([decisions.features[steps].toarray(), finals], dtype=np.float32)
+        self._masks = np.vstack([decisions.masks[steps], episodes.final_masks[cut]])
+        self._starts, self._horizon = last + 1 - lengths, int(decisions.lengths.max())
+        # The transitions are the steps, and then the one for an action that was never taken.
+        rewards = dataset.rewards.values[steps]
+        self._rewards = np.vstack([rewards, np.add.reduceat(rewards, self._starts).min(axis=0)])
+        self._next = np.append(np.arange(len(steps)) + 1, -1)
+        self._next[last[ended]], self._next[last[~ended]] = -1, len(steps) + np.arange(len(cut))
+        self._similar = np.full((*self._masks.shape, _NEIGHBOURS), -1)
+        actions = decisions.actions[steps]
+        for action in np.unique(actions):
+            rows = np.flatnonzero(self._masks[:, action])
+            self._similar[rows, action] = self._nearest(rows, np.flatnonzero(actions == action))
+
+    def _nearest(self, rows: Ints, pool: Ints) -> Ints:
+        known = self._features[pool]
+        distances = (known**2).sum(axis=1) / 2 - self._features[rows] @ known.T
+        # Among equally near steps, as in a grid world, each state takes different ones.
+        distances += 1e-4 * np.random.default_rng(0).random(distances.shape, np.float32)
+        nearest = np.empty((len(rows), _NEIGHBOURS), int)
+        for rank in range(_NEIGHBOURS):
+            nearest[:, rank] = distances.argmin(axis=1)
+            distances[np.arange(len(rows)), nearest[:, rank]] = np.inf
+        return pool[nearest]
+
+    def simulate(self, policy: LinearPolicy, count: int, seed: int) -> Rollouts:
+        rng, counts = np.random.default_rng(seed), DecisionCounts()
+        choices = policy.chooser(seed)(self._features, self._masks)
+        rows, states = np.arange(count), rng.choice(self._starts, count)
+        totals, discounted = np.zeros((2, count, self._rewards.shape[1]))
+        for time in range(self._horizon):
+            counts.add(Choices(*(column[states] for column in choices)))
+            draws = rng.integers(_NEIGHBOURS, size=count)[rows]
+            steps = self._similar[states, choices.actions[states], draws]
+            totals[rows] += self._rewards[steps]
+            discounted[rows] += self._dataset.rewards.gamma**time * self._rewards[steps]
+            going = self._next[steps] >= 0
+            if not going.any():
+                break
+            rows, states = rows[going], self._next[steps[going]]
+        return Rollouts(self._dataset.measure(totals, discounted), totals, discounted, counts)

@@ -1,0 +1,1 @@
+"""Fitted Q iteration with Gaussian processes, for a table of logged decisions."""

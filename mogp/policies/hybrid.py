@@ -1,0 +1,164 @@
+"""A policy learned from logs, as programs use it."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mogp.core.arrays import Floats, Masks
+from mogp.core.errors import InputError
+from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
+from mogp.core.records import Record
+from mogp.core.task import TaskSpec
+from mogp.core.weights import Weight, weight_vector
+from mogp.corpora.corpus import LoggedTurn
+from mogp.corpora.dialogue_logs import history_turns
+from mogp.envs.observations import flatten_observation
+from mogp.learners.base import checked_array
+from mogp.learners.hybrid.dataset import scaled_offset
+from mogp.learners.hybrid.dialogues.annotation import track
+from mogp.learners.hybrid.dialogues.moves import Move, utterances, without_values
+from mogp.learners.hybrid.dialogues.states import FeatureSet, States, StateTracker
+from mogp.learners.hybrid.models.combination import (
+    SUPERVISED,
+    Combination,
+    LinearPolicy,
+    Models,
+)
+from mogp.learners.hybrid.models.maxent import softmax
+from mogp.learners.hybrid.steps import step_features
+
+_KIND, _FORMAT = "hybrid policy", 2
+
+
+class PolicyHeader(Record):
+    """The header of the policy's file. Logs of acts have a `layout`; collected logs a `task`."""
+
+    corpus: str
+    actions: tuple[str, ...] = Field(min_length=1)
+    end_action: int | None = Field(ge=0)
+    rule: Combination  # with `mix`: how to act when no weights are given
+    mix: tuple[float, ...]
+    ranges: tuple[float, ...]  # of the returns of each of Q's objectives
+    grid: tuple[tuple[float, ...], ...] = Field(min_length=1)  # weight vectors
+    offsets: tuple[float, ...]  # the one chosen at each of them
+    layout: FeatureSet | None = None
+    holds_turn: bool = False
+    reads_values: bool = False  # format 1 did not, so took inform(name=none) for an offer
+    task: TaskSpec | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        objectives = len(self.mix) - (self.task is None)
+        if (
+            (self.layout is None) == (self.task is None)
+            or (self.end_action or 0) >= len(self.actions)
+            or len(self.ranges) != len(self.mix)
+            or len(self.offsets) != len(self.grid)
+            or {len(weights) for weights in self.grid} != {objectives}
+        ):
+            raise ValueError("its parts do not fit together")
+        return self
+
+    def policy_for(self, models: Models, weights: Weight | None) -> LinearPolicy:
+        """With no weights it is for the logged reward. Without a Q, weights change nothing."""
+        if weights is None:
+            return LinearPolicy(models, self.rule, np.array(self.mix))
+        vector = weight_vector(weights, len(self.grid[0]))
+        offset = self.offsets[np.linalg.norm(self.grid - vector, axis=1).argmin()]
+        mix = np.pad(vector, (len(self.mix) - len(vector), 0))
+        combination = scaled_offset(offset, np.array(self.ranges), mix)
+        return LinearPolicy(models, SUPERVISED if self.rule == SUPERVISED else combination, mix)
+
+    def information_states(
+        self, histories: Sequence[Sequence[LoggedTurn]], earlier: States | None = None
+    ) -> States:
+        """After these turns of each dialogue, which carry on from the `earlier` states."""
+        assert self.layout is not None
+        read = (turns if self.reads_values else map(without_values, turns) for turns in histories)
+        scripts = [list(utterances(turns, self.holds_turn)) for turns in read]
+        moves = sorted({Move("user", ()), *(each.move for script in scripts for each in script)})
+        return track(StateTracker(self.layout, moves), scripts, states=earlier)
+
+
+class HybridPolicy:
+    """Chooses the system's next action. Get one from `hybrid` or `load_hybrid_policy`.
+
+    A `state` is the dialogue so far, as a list of turns in the log format. For a policy that
+    learned from `collect`'s logs, it is the environment's observation.
+    """
+
+    def __init__(self, header: PolicyHeader, models: Models) -> None:
+        self._header, self._models = header, models
+        self._featurise = step_features(header.task) if header.task else np.asarray
+
+    def __repr__(self) -> str:
+        return f"<HybridPolicy: {self._header.corpus}, {self._header.rule}>"
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self._header.actions
+
+    def action(self, state: Any, weights: Weight | None = None, *, mask: Any = None) -> str:
+        """The name of the best allowed action: for the logged reward, or else for these weights."""
+        choose = self._header.policy_for(self._models, weights).chooser()
+        choices = choose(self._features(state), self._mask(mask))
+        if choices.fell_back[0]:
+            warnings.warn("u is above every Q here, so the likeliest action is taken", stacklevel=2)
+        return self.actions[choices.actions[0]]
+
+    def probabilities(self, state: Any, *, mask: Any = None) -> dict[str, float]:
+        """S: how likely the logged systems were to take each action."""
+        likelihood = softmax(self._features(state) @ self._models.behaviour, self._mask(mask))
+        return dict(zip(self.actions, likelihood[0].tolist(), strict=True))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        arrays = {"behaviour": self._models.behaviour, "values": self._models.values}
+        header = self._header.model_dump(mode="json")
+        write_atomically(Path(path), pack_arrays(_KIND, _FORMAT, header, arrays))
+
+    def _mask(self, mask: Any) -> Masks:
+        allowed = np.ones(len(self.actions), bool) if mask is None else np.asarray(mask, bool)
+        if allowed.shape != (len(self.actions),) or not allowed.any():
+            raise InputError(f"the mask needs {len(self.actions)} entries and must allow an action")
+        return allowed[None].astype(np.int8)
+
+    def _features(self, state: Any) -> Floats:
+        if self._header.task is None:
+            return self._header.information_states([history_turns(state)]).vectors
+        size = len(self._header.task.observation)
+        row = flatten_observation(state)
+        if row.shape != (size,) or not np.isfinite(row).all():
+            raise InputError(f"the policy needs an observation of {size} finite numbers")
+        return self._featurise(row[None])
+
+
+def holds_hybrid_policy(path: Path) -> bool:
+    """Whether a file says that it is one, of whatever format."""
+    try:
+        unpack_arrays(path, _KIND, sys.maxsize)
+    except InputError:
+        return False
+    return True
+
+
+def load_hybrid_policy(path: str | PathLike[str]) -> HybridPolicy:
+    """Read the `policy.npz` that `hybrid` wrote."""
+    fields, arrays = unpack_arrays(Path(path), _KIND, _FORMAT)
+    header = PolicyHeader.checked(fields, str(path))
+    if header.task is None:
+        width = len(header.layout.names) if header.layout else 0
+    else:
+        width = step_features(header.task)(np.zeros((1, len(header.task.observation)))).shape[1]
+    shape = (width, len(header.actions))
+    try:
+        behaviour = checked_array(arrays, "behaviour", shape, np.float32)
+        values = checked_array(arrays, "values", (len(header.mix), *shape), np.float32)
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+    return HybridPolicy(header, Models(behaviour, values, header.end_action))

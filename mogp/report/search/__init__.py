@@ -1,5 +1,0 @@
-"""The report of `tune`."""
-
-from mogp.report.search.sections import headline, trial_line, tune_report
-
-__all__ = ["headline", "trial_line", "tune_report"]

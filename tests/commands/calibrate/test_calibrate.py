@@ -1,0 +1,180 @@
+"""`calibrate`, against settings that are known and calls that can be counted by hand."""
+
+import json
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mogp
+from mogp.commands.calibrate import procedure
+from mogp.commands.calibrate.calls import logged_calls, simulated_calls
+from mogp.commands.calibrate.channel import fit_channel
+from mogp.commands.calibrate.patience import fit_patience
+from mogp.commands.calibrate.statistics import samples
+from mogp.core.policy import act_randomly
+from mogp.core.streams import Phase, episode_keys
+from mogp.corpora.mapping.acts import ActMapper
+from mogp.corpora.reading import read_calls, read_logs
+from mogp.learners.hybrid.collection import spoken_calls
+from mogp.learners.loop import record
+from mogp.tasks import resolve_task
+
+TASK, FIXTURES = "CamRestaurants", Path(__file__).parents[2] / "fixtures"
+TRUTH = mogp.Setting(
+    channel={"error_rate": 0.35}, user={"patience": 2, "greet": 0.1, "silent": 0.15, "requests": 3}
+)
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    path = tmp_path_factory.mktemp("calibration") / "<b>$x$.jsonl"
+    return mogp.collect(TASK, out=path, episodes=600, setting=TRUTH).path
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    monkeypatch.setattr(procedure, "_FITTING_CALLS", 200)
+    monkeypatch.setattr(procedure, "_TEST_CALLS", 1000)
+
+
+def table(path):
+    corpus = read_calls(path)
+    mapper = ActMapper(resolve_task(TASK).coded)
+    return logged_calls(corpus.dialogues, corpus.users, corpus.success(), mapper)
+
+
+def test_a_known_setting_is_recovered_and_written(log, tmp_path):
+    fit = mogp.calibrate(TASK, log, out=tmp_path / "users.toml")
+    user = fit.setting.user
+    assert fit.setting.channel.error_rate == pytest.approx(0.35, abs=0.03)
+    assert np.mean(user.patience) == pytest.approx(2, abs=1)
+    assert [np.mean(user.greet), np.mean(user.silent)] == pytest.approx([0.1, 0.15], abs=0.05)
+    assert np.mean(user.requests) == pytest.approx(3, abs=0.7)
+    assert (user.overlook, user.thank) == (TRUTH.user.overlook, TRUTH.user.thank)
+    assert "user.defer" in fit.uninformed
+    assert fit.calls == (400, 200)
+    assert not any(check.passed is False for check in fit.checks)
+    assert mogp.Setting.load(tmp_path / "users.toml") == fit.setting
+    assert "&lt;b&gt;$x$" in (tmp_path / "users-report" / "report.html").read_text()
+    with pytest.raises(mogp.InputError, match="--force"):
+        mogp.calibrate(TASK, log, out=tmp_path / "users.toml")
+
+
+def test_held_out_callers_do_not_reach_the_fit_and_can_refute_it(log, quickly):
+    corpus, task = read_calls(log), resolve_task(TASK)
+    held_out = procedure._held_out(table(log), np.random.default_rng(0))
+    failed = [
+        replace(call, outcome={"success": 0.0}) if out else call
+        for call, out in zip(corpus.dialogues, held_out, strict=True)
+    ]
+    fair, unfair = (
+        procedure.calibrate(task, each, 0) for each in (corpus, replace(corpus, dialogues=failed))
+    )
+    assert unfair.setting == fair.setting
+    assert (unfair.statistics[1].logged, unfair.checks[1].passed) == (0, False)
+
+
+def test_logs_with_no_true_acts_or_outcomes_leave_the_channel_and_say_so(log, quickly):
+    corpus = read_calls(log)
+    bare = [
+        replace(call, outcome={}, turns=tuple(turn._replace(said=None) for turn in call.turns))
+        for call in corpus.dialogues[:150]
+    ]
+    fit = procedure.calibrate(resolve_task(TASK), replace(corpus, dialogues=bare), 0)
+    assert fit.setting.channel == fit.start.channel
+    assert {"channel.error_rate", "user.overlook"} <= set(fit.uninformed)
+    assert [check.passed for check in fit.checks[:2]] == [None, None]
+    assert any("true_acts" in note for note in fit.notes)
+
+
+def test_the_same_dialogues_measure_the_same_logged_as_simulated(tmp_path):
+    task, keys = resolve_task(TASK, setting="env1"), episode_keys(0, Phase.COLLECT, 0, 100)
+    task = replace(task, hang_up=False)
+    episodes = record(task.make_envs(100, 0), act_randomly, np.zeros((100, 2)), keys)
+    (path := tmp_path / "calls.jsonl").write_text(
+        "\n".join(map(json.dumps, spoken_calls(task, episodes, 0)))
+    )
+    simulated = samples(
+        simulated_calls(task, act_randomly, 100, 0, phase=Phase.COLLECT, annotated=True)
+    )
+    for name, logged in samples(table(path)).items():
+        np.testing.assert_array_equal(logged.values, simulated[name].values, name)
+
+
+def test_a_stored_call_counted_by_hand():
+    means = {
+        name: each.values.tolist()
+        for name, each in samples(table(FIXTURES / "calls-1.jsonl")).items()
+    }
+    assert means["First hypothesis wrong"] == [1, 0, 0, 1]
+    assert means["Confidence when wrong"] == [0.5]
+    assert means["Wishes restated, if an offer omits one"] == [1]
+    assert means["Changes to dontcare"] == [0]
+    assert means["Goodbyes with thanks"] == means["Repeats by the system"] == [1]
+    assert (means["Turns"], means["Constraints stated"]) == ([4], [2])
+
+
+def test_the_channel_is_counted_from_what_was_said_and_heard():
+    (call,) = read_calls(FIXTURES / "calls-1.jsonl").dialogues
+    turns = [turn for turn in call.turns if turn.speaker == "user"] * 1000
+    fitted = mogp.Setting(channel=fit_channel(turns, ActMapper(resolve_task(TASK).coded))).channel
+    assert (fitted.error_rate, fitted.errors.dropped) == (0.5, 1)
+    assert fitted.errors_by_act["bye"].relative_rate == pytest.approx(2, abs=0.05)
+    assert (fitted.lengths_when_wrong, fitted.true_ranks) == ((0, 1, 0, 0, 0), (1, 0, 0, 0, 0))
+
+
+@pytest.mark.parametrize("patience", [(1, 1), (4, 5), (9, 9), (3, 10)])
+def test_patience_is_recovered(patience):
+    task = resolve_task(TASK, setting=mogp.Setting(user={"patience": patience}), hang_up=False)
+
+    def stubborn(observations, masks, weights, keys):
+        return np.where(keys % 10 < 6, 0, act_randomly(observations, masks, weights, keys))
+
+    calls = simulated_calls(task, stubborn, 500, 0, phase=Phase.TEST, annotated=True)
+    assert fit_patience(calls).range == patience
+
+
+def test_a_system_that_never_repeats_itself_says_nothing_of_patience():
+    def varied(observations, masks, weights, keys):
+        return np.full(len(masks), next(actions))
+
+    actions = iter([0, 3] * 13)
+    calls = simulated_calls(resolve_task(TASK), varied, 100, 0, phase=Phase.TEST, annotated=True)
+    assert fit_patience(calls) is None
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "out", "cause"),
+    [
+        (TASK, "calls-1.jsonl", "users.toml", "needs 50 calls"),
+        (TASK, "collected-1.jsonl", "users.toml", "collect again"),
+        (TASK, "calls-1.jsonl", "users.json", "ends in .toml"),
+        ("deep-sea-treasure-v0", "calls-1.jsonl", "users.toml", "needs a dialogue task"),
+    ],
+)
+def test_refusals_write_nothing(tmp_path, task, name, out, cause):
+    with pytest.raises(mogp.InputError, match=cause):
+        mogp.calibrate(task, FIXTURES / name, out=tmp_path / out)
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_stored_collected_log_gives_its_acts_and_its_steps():
+    path = FIXTURES / "collected-acts-1.jsonl"
+    lengths = [len(call.turns) // 2 for call in read_calls(path).dialogues]
+    assert lengths == read_logs(path).episodes.lengths.tolist()
+    assert len(lengths) == 3
+
+
+def test_the_example_goes_from_dstc2_to_a_policy_that_has_learned_live(
+    data_dir, tmp_path, monkeypatch, capsys
+):
+    files = "pydial-domains/CamRestaurants-rules.json", "corpora/dstc2-train.tar.xz"
+    monkeypatch.setattr("sys.argv", ["example", *(str(data_dir / name) for name in files)])
+    monkeypatch.chdir(tmp_path)
+    left = runpy.run_path(str(FIXTURES.parents[1] / "examples" / "dstc2" / "from_calls_to_live.py"))
+    assert [check.passed for check in left["fit"].checks] == [True] * 3
+    assert mogp.load_policy("deployed.npz").episodes == 3001
+    assert "phone=" in capsys.readouterr().out

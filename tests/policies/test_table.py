@@ -1,0 +1,124 @@
+"""The saved policy, the run's folder and the commands."""
+
+import csv
+import io
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import mogp
+from mogp.cli import app
+from mogp.commands.offline.results import OfflineResult
+from mogp.core.files import pack_arrays, unpack_arrays
+
+STORED = Path(__file__).parents[1] / "fixtures" / "offline"
+OFFERS = "offline offers --action offer --objectives stayed,cost --costs cost --propensity p"
+NEW = {"plan": "basic", "months": 2, "visits": 12}
+
+
+def call(*words):
+    done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("offers")
+    flags = ["--require", "cost<=3.9", "--maximize", "stayed", "--out", folder]
+    return folder, " ".join(call(*OFFERS.split(), *flags).split())
+
+
+@pytest.fixture(scope="module")
+def policy(run):
+    return mogp.load_table_policy(run[0] / "policy.npz")
+
+
+def test_the_report_says_what_was_read_found_and_left_unchecked(run):
+    folder, printed = run
+    page = (folder / "report.html").read_text()
+    assert printed.startswith("Supported.")
+    for text in (printed, page):
+        assert "State: plan (3 categories), months, visits" in text
+        assert "Who gets which action" in text
+        assert "whatever drove the logged decisions is in the table" in text
+        assert "synthetic" in text
+    curves = pl.read_csv(folder / "curves.csv")
+    assert set(curves["curve"]) == {"gp", "hybrid", "supervised", "logged"}
+    assert curves["mean_cost"].min() >= 0
+
+
+def test_the_stored_command_repeats_the_run(run, tmp_path):
+    stored = (run[0] / "results.json").read_text()
+    call(*shlex.split(json.loads(stored)["command"])[1:], "--out", tmp_path)
+    assert (tmp_path / "results.json").read_text() == stored
+
+
+def test_a_row_by_name_in_any_form(policy):
+    assert policy.action(NEW) == "discount"
+    assert policy.action(NEW, 0.5) == "nothing"
+    assert policy.action({"Visits": "12", "PLAN": " Basic", "months": 2.0, "id": "x"}) == "discount"
+    assert policy.action(pd.Series(NEW)) == "discount"
+    assert policy.action(NEW | {"plan": "business"}) != "discount"
+
+
+def test_unseen_and_empty_cells_get_what_the_other_columns_suggest(policy):
+    assert policy.action(NEW | {"plan": "student"}, 0.995) == "discount"
+    assert policy.action({"plan": "student", "months": 47, "visits": 0}, 0.95) == "email"
+    assert policy.action(NEW | {"visits": None}) == "discount"
+    assert policy.action(NEW | {"months": -1e300}) == "discount"
+
+
+def test_a_table_gets_each_rows_action(policy):
+    rows = [NEW, NEW | {"months": 47, "visits": 0}, NEW | {"plan": None, "visits": np.nan}]
+    expected = [policy.action(row) for row in rows]
+    assert len(set(expected)) > 1
+    for table in (rows, pd.DataFrame(rows), pl.DataFrame(rows)):
+        assert policy.action(table) == expected
+    assert policy.action(pl.DataFrame(rows)[:0]) == []
+
+
+def test_bad_rows_are_refused(policy):
+    with pytest.raises(mogp.InputError, match="no column 'months'; the nearest is 'month'"):
+        policy.action({"plan": "basic", "month": 2, "visits": 1})
+    with pytest.raises(mogp.InputError, match="months is 'two', which is not a number"):
+        policy.action(NEW | {"months": "two"})
+
+
+def test_act(run, tmp_path):
+    file, table = run[0] / "policy.npz", tmp_path / "new.csv"
+    assert call("act", file, "plan=basic", "months=2", "visits=", "--weights", 0.5) == "nothing\n"
+    table.write_text("name;plan;months;visits;offer\n=1+1;basic;2;12;email\n")
+    assert list(csv.reader(io.StringIO(call("act", file, table)))) == [
+        ["name", "plan", "months", "visits", "offer", "new_offer"],
+        ["'=1+1", "basic", "2", "12", "email", "discount"],
+    ]
+    with pytest.raises(mogp.InputError, match="exists"):
+        call("act", file, table, "--out", table)
+
+
+def test_a_damaged_policy_is_refused(run, tmp_path):
+    header, arrays = unpack_arrays(run[0] / "policy.npz", "table policy", 1)
+    for changed in (arrays | {"q": arrays["q"][1:]}, {"q": arrays["q"]}):
+        (tmp_path / "bad.npz").write_bytes(pack_arrays("table policy", 1, header, changed))
+        with pytest.raises(mogp.InputError, match="is damaged"):
+            mogp.load_table_policy(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize("kind", ["columns", "cells"])
+def test_a_policy_of_format_1_acts_as_it_did(kind):
+    policy, rows = mogp.load_table_policy(STORED / f"{kind}-1.npz"), STORED / f"{kind}-1.json"
+    stored = json.loads(rows.read_text())
+    for weight, actions in stored["actions"].items():
+        assert policy.action(stored["rows"], float(weight)) == actions
+
+
+def test_results_of_format_1_open():
+    result = OfflineResult.model_validate_json((STORED / "results-1.json").read_text())
+    assert (result.log.rows, result.curve[0].weights) == (4000, (0.9, 0.1))
