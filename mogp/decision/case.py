@@ -13,7 +13,7 @@ from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.requirements import meets, scores
 from mogp.decision.results import Confirmation, Win
-from mogp.decision.rules.base import LENIENCE, Pick, Rule, leading_column
+from mogp.decision.rules.base import RETEST_FACTOR, Pick, Rule, leading_column
 
 RESAMPLES = 500
 
@@ -85,7 +85,9 @@ class Case:
             if pick.row is not None and pick.row not in eligible and len(eligible):
                 pick = rule.choose(means, eligible)
             if pick.row is not None and rule.met(means, surely=False)[self.row].all():
-                held += pick.row == self.row or rule.shortfalls(means, pick)[self.row] <= LENIENCE
+                held += (
+                    pick.row == self.row or rule.shortfalls(means, pick)[self.row] <= RETEST_FACTOR
+                )
         wins = tuple(
             Win(weights=None if row is None else self.sweep.grid[row].tolist(), share=n / RESAMPLES)
             for row, n in picks.most_common()

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from mogp.decision.case import Case
-from mogp.decision.checks import OF_ANY_CHOICE, Question
+from mogp.decision.checks import COMMON_CHECKS, CheckFunction
 from mogp.decision.evidence import Evidence
-from mogp.decision.findings import Cure, Finding, Remedy
+from mogp.decision.findings import Finding, Remedy, RemedyKind
 from mogp.decision.mixtures import find_mixture
 from mogp.decision.ranges import good_range
 from mogp.decision.results import Check, Choice, Criteria, Verdict
@@ -17,8 +17,8 @@ from mogp.decision.rules.base import Pick
 def decide(
     evidence: Evidence,
     criteria: Criteria,
-    checks: Sequence[Question] = OF_ANY_CHOICE,
-    remedies: Mapping[Cure, Remedy] | None = None,
+    checks: Sequence[CheckFunction] = COMMON_CHECKS,
+    remedies: Mapping[RemedyKind, Remedy] | None = None,
     *,
     pick: Pick | None = None,
 ) -> Choice:
@@ -26,7 +26,7 @@ def decide(
     rule = make_rule(evidence, criteria)
     case, sweep = Case(rule, pick or rule.pick), evidence.sweep
     row, status, edge = case.pick
-    findings = sorted(filter(None, (check(case) for check in checks)), key=_gravity)
+    findings = sorted(filter(None, (check(case) for check in checks)), key=_severity)
     advice, command = _help(findings, remedies or {})
     return Choice(
         weights=None if row is None else case.weights.tolist(),
@@ -49,7 +49,7 @@ def decide(
     )
 
 
-def _gravity(finding: Finding) -> int:
+def _severity(finding: Finding) -> int:
     """Fatal failures, then other failures, then checks that could not be made, then passes."""
     if finding.passed is None:
         return 2
@@ -57,17 +57,17 @@ def _gravity(finding: Finding) -> int:
 
 
 def _verdict(findings: Sequence[Finding]) -> Verdict:
-    gravest = min(map(_gravity, findings), default=2)
+    gravest = min(map(_severity, findings), default=2)
     return "unsupported" if gravest == 0 else "supported" if gravest == 3 else "uncertain"
 
 
 def _help(
-    findings: Sequence[Finding], remedies: Mapping[Cure, Remedy]
+    findings: Sequence[Finding], remedies: Mapping[RemedyKind, Remedy]
 ) -> tuple[str | None, str | None]:
     """The advice and the command for the gravest finding that has any."""
     for finding in findings:
-        if not finding.passed and (finding.cure or finding.advice):
-            remedy = remedies.get(finding.cure, Remedy()) if finding.cure else Remedy()
-            usual = finding.cure.value if finding.cure else None
+        if not finding.passed and (finding.remedy or finding.advice):
+            remedy = remedies.get(finding.remedy, Remedy()) if finding.remedy else Remedy()
+            usual = finding.remedy.value if finding.remedy else None
             return remedy.advice or finding.advice or usual, remedy.command
     return None, None

@@ -52,7 +52,7 @@ class Sweep:
         return self.values.mean(axis=(0, 2))
 
     @cached_property
-    def reach(self) -> list[Interval]:
+    def observed_range(self) -> list[Interval]:
         """Each objective's lowest and highest value in any test."""
         return [(each.min(), each.max()) for each in np.moveaxis(self.values, -1, 0)]
 
@@ -63,7 +63,7 @@ class Sweep:
             name
             for at, name in enumerate(self.objectives.names)
             if name in self.declared.shares
-            or (self.reach[at] == (0, 1) and np.isin(self.values[..., at], (0, 1)).all())
+            or (self.observed_range[at] == (0, 1) and np.isin(self.values[..., at], (0, 1)).all())
         ]
         return self.declared.model_copy(update={"shares": tuple(shares)})
 
@@ -104,7 +104,9 @@ class Sweep:
         for at, name in enumerate(self.objectives.names):
             values, share = self.values[:, row, :, at], name in self.conventions.shares
             mean[name] = values.mean() + 0.0  # a cost that never arose is 0.0, not -0.0
-            ci95[name] = interval(values, self.design, share=share, reach=self.reach[at])
+            ci95[name] = interval(
+                values, self.design, share=share, observed_range=self.observed_range[at]
+            )
         utility = self.grid[row] @ self.returns[:, row].mean(axis=0)
         return Point(weights=self.grid[row].tolist(), mean=mean, ci95=ci95, utility=utility)
 
@@ -126,7 +128,7 @@ class Evidence:
 
     sweep: Sweep  # the curve, from which a rule picks
     fresh: Sweep | None = None  # tests that no rule has seen, at the pick's weights at least
-    ladder: Sweep | None = None  # the sweep's tests at weights that do not depend on its grid
+    reference: Sweep | None = None  # the sweep's tests at weights that do not depend on its grid
     stages: tuple[Sweep, ...] = ()  # after a quarter, a half and all of the training
     trivial: Trivial | None = None
     diagnosis: Diagnosis | None = None

@@ -4,7 +4,7 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Cure(Enum):
+class RemedyKind(Enum):
     """A kind of help. A source says what each means for it, as a `Remedy`."""
 
     TRAINING = "Train for longer (--episodes or --steps)."
@@ -29,6 +29,6 @@ class Finding(NamedTuple):
     name: str
     passed: bool | None
     detail: str
-    cure: Cure | None = None
-    advice: str | None = None  # where there is more to say than the cure's own words
+    remedy: RemedyKind | None = None
+    advice: str | None = None  # where there is more to say than the remedy's own words
     fatal: bool = False  # whether a failure leaves the choice unsupported

@@ -7,9 +7,9 @@ from scipy.optimize import linprog
 
 from mogp.core.arrays import Floats
 from mogp.decision.evidence import Sweep
-from mogp.decision.requirements import cautious, meets, scores
+from mogp.decision.requirements import confidence_bound, meets, scores
 from mogp.decision.results import Mixture, Part
-from mogp.decision.rules.base import MATERIAL, Pick, Rule
+from mogp.decision.rules.base import MIN_EFFECT, Pick, Rule
 from mogp.decision.rules.constraints import Constraints
 from mogp.decision.statistics import estimate
 
@@ -35,13 +35,13 @@ def find_mixture(rule: Rule, pick: Pick) -> Mixture | None:
     merits = rule.merits(fresh.values)
     if pick.row is not None:
         gain = estimate(_blend(merits, shares)[:, 0] - merits[:, pick.row], fresh.design)
-        if not gain.exceeds(MATERIAL):
+        if not gain.exceeds(MIN_EFFECT):
             return None
     both = sweep if fresh is sweep else sweep.pooled(fresh)
     for requirement in rule.criteria.require:
         afresh = _blend(scores(requirement, fresh, tail_from), shares).mean()
         overall = _blend(scores(requirement, both, tail_from), shares)
-        worst = cautious(requirement, both, overall, rule.criteria.confidence)
+        worst = confidence_bound(requirement, both, overall, rule.criteria.confidence)
         if not (meets(requirement, afresh) and meets(requirement, worst).all()):
             return None
     return _mixture(fresh, shares)
@@ -54,7 +54,9 @@ def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
     for requirement in rule.criteria.require:
         scored = scores(requirement, sweep, tail_from)
         means = scored.mean(axis=(0, 2))
-        worst = means + _HEADROOM * (cautious(requirement, sweep, scored, confidence) - means)
+        worst = means + _HEADROOM * (
+            confidence_bound(requirement, sweep, scored, confidence) - means
+        )
         excess = (requirement.bound - worst) * (1 if requirement.is_floor else -1)
         excesses.append(excess / (np.abs(excess).max() or 1))
     solved = linprog(
@@ -63,7 +65,7 @@ def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
         b_ub=np.full(len(excesses), -1e-3),  # room for rounding the shares
         A_eq=np.ones((1, len(sweep.grid))),
         b_eq=[1],
-        bounds=[(0, int(heavy)) for heavy in rule.heavy[rule.curve]],
+        bounds=[(0, int(heavy)) for heavy in rule.above_min_weight[rule.curve]],
     )
     if not solved.success:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.core.weights import between, log_odds
 from mogp.decision.results import Range
-from mogp.decision.rules.base import LENIENCE, Pick, Rule
+from mogp.decision.rules.base import RETEST_FACTOR, Pick, Rule
 
 _RESOLUTION = 0.11  # in log odds: an end is placed to about a tenth of its reward
 
@@ -25,7 +25,7 @@ def good_range(rule: Rule, pick: Pick) -> Range | None:
     return Range(low=low, high=high)
 
 
-def next_rungs(rule: Rule) -> Floats:
+def next_reference_weights(rule: Rule) -> Floats:
     """Weights halfway from each end of the range to the next one tested, while those are far."""
     if (stretch := _stretch(rule, rule.pick)) is None:
         return rule.sweep.grid[:0]
@@ -41,7 +41,7 @@ def _stretch(rule: Rule, pick: Pick) -> _Stretch | None:
     if pick.row is None or rule.sweep.grid.shape[1] != 2 or len(rule.objectives) != 2:
         return None
     shortfalls = np.where(rule.allowed(rule.means), rule.shortfalls(rule.means, pick), np.inf)
-    if shortfalls[pick.row] > LENIENCE:
+    if shortfalls[pick.row] > RETEST_FACTOR:
         return None
     shortfalls[pick.row] = 0
     rows = [pick.row, *rule.comparable(pick)]
@@ -49,7 +49,7 @@ def _stretch(rule: Rule, pick: Pick) -> _Stretch | None:
         rule.tested.grid[rows], axis=0, return_index=True, return_inverse=True
     )
     gaps, at = shortfalls[rows][unique], places.ravel()[0]
-    breaks = np.flatnonzero(gaps > LENIENCE)
+    breaks = np.flatnonzero(gaps > RETEST_FACTOR)
     start, stop = max(breaks[breaks < at], default=0), min(breaks[breaks > at], default=len(gaps))
     good = start + np.flatnonzero(gaps[start:stop] <= 1)
     return _Stretch(grid, int(good[0]), int(good[-1]))

@@ -80,14 +80,18 @@ def scores(requirement: Requirement, sweep: Sweep, tail_from: int | None = None)
     return sign * (quantile + np.minimum(gains - quantile, 0) / tail)
 
 
-def cautious(requirement: Requirement, sweep: Sweep, scored: Floats, confidence: float) -> Floats:
+def confidence_bound(
+    requirement: Requirement, sweep: Sweep, scored: Floats, confidence: float
+) -> Floats:
     """For each row of `scores`, the worst that its mean can be, with this confidence."""
     share = requirement.event is not None or requirement.objective in sweep.conventions.shares
-    reach = np.array(sweep.reach[sweep.objectives.names.index(requirement.objective)])
+    observed_range = np.array(
+        sweep.observed_range[sweep.objectives.names.index(requirement.objective)]
+    )
     ends = []
     for values in scored.swapaxes(0, 1):
         # An episode that has not been seen yet would count in full within a tail.
-        low, high = values.mean() + (reach - values.mean()) / (requirement.worst or 1)
+        low, high = values.mean() + (observed_range - values.mean()) / (requirement.worst or 1)
         if low == high and requirement.worst:
             low, high = low + np.array([-1, 1]) * (abs(low) or 1) / requirement.worst
         ends.append(
@@ -95,7 +99,7 @@ def cautious(requirement: Requirement, sweep: Sweep, scored: Floats, confidence:
                 values,
                 sweep.design,
                 share=share and requirement.worst is None,
-                reach=(low, high),
+                observed_range=(low, high),
                 level=2 * confidence - 1,
             )
         )

@@ -34,17 +34,17 @@ class Estimate(NamedTuple):
 
     mean: float
     error: float
-    freedom: float
+    df: float
 
     def margin(self, level: float = 0.95) -> float:
-        return _critical(level, self.freedom) * self.error if level else 0.0
+        return _critical(level, self.df) * self.error if level else 0.0
 
     @property
     def p_value(self) -> float:
         """Two-sided, against a mean of 0."""
         if self.error == 0:
             return float(self.mean == 0)
-        return float(2 * stats.t.sf(abs(self.mean) / self.error, self.freedom))
+        return float(2 * stats.t.sf(abs(self.mean) / self.error, self.df))
 
     def exceeds(self, least: float = 0, *, tries: int = 1, alpha: float = SIGNIFICANCE) -> bool:
         """Whether the mean is above `least`, and above 0 beyond chance in the best of `tries`."""
@@ -55,7 +55,7 @@ class Estimate(NamedTuple):
         gap, error = self.mean - other.mean, float(np.hypot(self.error, other.error))
         if error in (0, np.inf):
             return Estimate(gap, error, 1)
-        parts = ((each.error / error) ** 4 / each.freedom for each in (self, other))
+        parts = ((each.error / error) ** 4 / each.df for each in (self, other))
         return Estimate(gap, error, 1 / sum(parts))
 
     def difference(self) -> Difference:
@@ -75,7 +75,7 @@ def estimate(values: Floats, design: Design = SEEDS) -> Estimate:
     return max([*_between(values, design), _mean_of(values, design)], key=Estimate.margin)
 
 
-def over_units(values: Floats, design: Design = SEEDS) -> Estimate:
+def pooled_estimate(values: Floats, design: Design = SEEDS) -> Estimate:
     """The mean for these very policies, leaving out how much another training would differ."""
     return estimate(np.reshape(values, (1, -1)), design)
 
@@ -96,12 +96,12 @@ def interval(
     design: Design = SEEDS,
     *,
     share: bool = False,
-    reach: Interval | None = None,
+    observed_range: Interval | None = None,
     level: float = 0.95,
 ) -> Interval:
     """An interval for a mean outcome that holds for shares, rare events and long tails too.
 
-    `reach` is the lowest and highest value that the outcome was seen to take anywhere.
+    `observed_range` is the lowest and highest value that the outcome was seen to take anywhere.
     """
     values = np.atleast_2d(values)
     mean = float(values.mean())
@@ -112,7 +112,7 @@ def interval(
         low, high = stats.binomtest(int(values.sum()), values.size).proportion_ci(level, "wilson")
         return max(0.0, min(low, mean - half)), min(1.0, max(high, mean + half))
     if np.ptp(values) == 0:
-        return _unseen_interval(mean, values.size, reach, level)
+        return _unseen_interval(mean, values.size, observed_range, level)
     half = estimate(values, design).margin(level)
     low, high = _score_interval(values, level)
     low, high = min(low, mean - half) + 0.0, max(high, mean + half) + 0.0
@@ -129,8 +129,8 @@ def trials_to_rule_out(share: float, confidence: float) -> int:
 
 
 @lru_cache(1024)  # a sweep asks for the same few, thousands of times
-def _critical(level: float, freedom: float) -> float:
-    return float(stats.t.ppf((1 + level) / 2, freedom))
+def _critical(level: float, df: float) -> float:
+    return float(stats.t.ppf((1 + level) / 2, df))
 
 
 def _mean_of(values: Floats, design: Design, inflation: float = 1) -> Estimate:
@@ -166,9 +166,13 @@ def _score_interval(values: Floats, level: float) -> Interval:
     return float(mean + shift - half), float(mean + shift + half)
 
 
-def _unseen_interval(value: float, count: int, reach: Interval | None, level: float) -> Interval:
+def _unseen_interval(
+    value: float, count: int, observed_range: Interval | None, level: float
+) -> Interval:
     """Equal values still allow a few others: as far off as any seen, or else by their own size."""
-    if reach is None or reach[0] == reach[1]:
-        reach = (value - (abs(value) or 1), value + (abs(value) or 1))
+    if observed_range is None or observed_range[0] == observed_range[1]:
+        observed_range = (value - (abs(value) or 1), value + (abs(value) or 1))
     unseen = 1 - ((1 - level) / 2) ** (1 / count)
-    return value + unseen * (reach[0] - value) + 0.0, value + unseen * (reach[1] - value) + 0.0
+    return value + unseen * (observed_range[0] - value) + 0.0, value + unseen * (
+        observed_range[1] - value
+    ) + 0.0

@@ -8,12 +8,12 @@ import pytest
 from mogp.core.task import Diagnosis, Objectives
 from mogp.core.weights import default_grid
 from mogp.decision import wording
-from mogp.decision.checks import OF_A_SIMULATOR
+from mogp.decision.checks import SIMULATOR_CHECKS
 from mogp.decision.choice import decide
 from mogp.decision.criteria import make_criteria
 from mogp.decision.evidence import Evidence, Sweep, Trivial
-from mogp.decision.findings import Cure, Remedy
-from mogp.decision.requirements import cautious
+from mogp.decision.findings import Remedy, RemedyKind
+from mogp.decision.requirements import confidence_bound
 
 PAIR, GRID = Objectives(names=("a", "b"), scales=(1, 1)), default_grid(2)
 CIRCLE = 10 * GRID / np.linalg.norm(GRID, axis=1, keepdims=True)
@@ -39,8 +39,8 @@ def evidence_of(means=CIRCLE, half=None, trivial=((1, 1), (2, 0), (0, 2)), state
 
 
 def judge(evidence, **options):
-    remedies = {cure: Remedy(command=cure.name) for cure in Cure}
-    return decide(evidence, make_criteria(PAIR, **options), OF_A_SIMULATOR, remedies)
+    remedies = {remedy: Remedy(command=remedy.name) for remedy in RemedyKind}
+    return decide(evidence, make_criteria(PAIR, **options), SIMULATOR_CHECKS, remedies)
 
 
 def outcome(choice):
@@ -102,7 +102,7 @@ def test_a_choice_that_noise_made_is_unstable():
 def test_a_cheaper_weight_that_just_fails_a_requirement_does_not_unsettle_the_choice():
     evidence = evidence_of()
     (requirement,) = make_criteria(PAIR, require="a>=0").require
-    surest = cautious(requirement, evidence.sweep, evidence.sweep.values[..., 0], 0.95)
+    surest = confidence_bound(requirement, evidence.sweep, evidence.sweep.values[..., 0], 0.95)
     choice = judge(evidence, require=f"a>={surest[5] + 1e-3}", maximize="b")
     assert (choice.weights[0], choice.verdict) == (0.7, "supported")
     assert {win.weights[0]: win.share for win in choice.wins}[0.6] > 0.35

@@ -43,7 +43,7 @@ def test_holm_by_hand():
 def test_equal_values_keep_a_width_unless_the_task_is_deterministic():
     zeros, unseen = np.zeros((5, 300)), stats.binomtest(0, 1500).proportion_ci().high
     assert interval(zeros) == pytest.approx((-unseen, unseen))
-    assert interval(zeros, reach=(-100, 0)) == pytest.approx((-100 * unseen, 0))
+    assert interval(zeros, observed_range=(-100, 0)) == pytest.approx((-100 * unseen, 0))
     assert interval(zeros, Design(deterministic=True)) == (0, 0)
     assert interval(np.array([7.0]))[0] < 7
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from mogp.decision.case import Case
-from mogp.decision.checks import OF_A_SIMULATOR, Question
+from mogp.decision.checks import SIMULATOR_CHECKS, CheckFunction
 from mogp.decision.findings import Finding
 from mogp.learners.model.inspection import Inspection
 
@@ -15,10 +15,10 @@ _ADVICE = (
 )
 
 
-def sweep_checks(inspection: Inspection | None) -> tuple[Question, ...]:
+def sweep_checks(inspection: Inspection | None) -> tuple[CheckFunction, ...]:
     if inspection is None:
-        return OF_A_SIMULATOR
-    return (partial(_model_predicts, inspection), *OF_A_SIMULATOR)
+        return SIMULATOR_CHECKS
+    return (partial(_model_predicts, inspection), *SIMULATOR_CHECKS)
 
 
 def _model_predicts(inspection: Inspection, case: Case) -> Finding | None:

@@ -14,7 +14,7 @@ from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.files import unpack_arrays
 from mogp.decision.evidence import Evidence, Sweep, Trivial
-from mogp.decision.ranges import next_rungs
+from mogp.decision.ranges import next_reference_weights
 from mogp.decision.rules import make_rule
 from mogp.decision.statistics import Design
 from mogp.learners.model.inspection import Inspection
@@ -110,8 +110,8 @@ class Gathering:
             if len(new := refinement.new_points(rungs, sweep.grid)):
                 seeds = yield from self._retest(new, rungs=True)
                 ladder = ladder.merged(self.join(new, [seeds]))
-            evidence = replace(evidence, ladder=ladder)
-            if not len(rungs := next_rungs(make_rule(evidence, self.plan.criteria))):
+            evidence = replace(evidence, reference=ladder)
+            if not len(rungs := next_reference_weights(make_rule(evidence, self.plan.criteria))):
                 break
         return evidence
 

@@ -17,7 +17,7 @@ from mogp.core.task import Task
 from mogp.core.weights import default_grid
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.decision.results import Criteria
-from mogp.decision.rules.base import heavy_enough
+from mogp.decision.rules.base import meets_min_weight
 from mogp.learners.base import Learner
 from mogp.learners.loop import MAX_TEST_VALUES
 from mogp.learners.registry import LearnerChoice, make_learner
@@ -88,7 +88,7 @@ class Plan:
 
     def check(self) -> None:
         spec, settings = self.task.spec, self.settings
-        heavy_enough(self.criteria, spec.objectives, self.grid)
+        meets_min_weight(self.criteria, spec.objectives, self.grid)
         require_enough_tests(self.criteria, settings.seeds, settings.eval_episodes)
         if "handcrafted" in self.compare and self.task.handcrafted is None:
             raise InputError(

@@ -11,7 +11,7 @@ from mogp.core.commands import amended
 from mogp.core.weights import rounded
 from mogp.decision.criteria import CONFIDENCE, make_criteria
 from mogp.decision.evidence import Sweep
-from mogp.decision.findings import Cure, Remedy
+from mogp.decision.findings import Remedy, RemedyKind
 from mogp.decision.results import Criteria
 
 _MORE = 4  # times the training or the tests, which halves their noise
@@ -31,7 +31,7 @@ def remedies(
     criteria: Criteria,
     sweep: Sweep,
     better_learner: str | None = None,
-) -> dict[Cure, Remedy]:
+) -> dict[RemedyKind, Remedy]:
     """`command` is the run's own, if it has one. Its rule may have been another."""
     if command is None or shlex.split(command)[1:2] != ["balance"]:
         return {}
@@ -49,21 +49,23 @@ def remedies(
         varied(learner=better_learner, episodes=None, steps=None, gamma=None),
     )
     commands = {
-        Cure.TESTS: varied(
+        RemedyKind.TESTS: varied(
             eval_episodes=_MORE * settings.eval_episodes, seeds=max(settings.seeds, 5)
         ),
-        Cure.SEEDS: varied(seeds=max(2 * settings.seeds, 5)),
-        Cure.WIDER: varied(refine=True)
+        RemedyKind.SEEDS: varied(seeds=max(2 * settings.seeds, 5)),
+        RemedyKind.WIDER: varied(refine=True)
         if len(grid) > grid.shape[1]
         else varied(weights=None, lattice=None),
-        Cure.HIGHER: varied(weights=_shifted(grid, 10), lattice=None),
-        Cure.LOWER: varied(weights=_shifted(grid, 0.1), lattice=None),
-        Cure.TASK: _check_command(command),
-        Cure.RERUN: varied(force=True),
+        RemedyKind.HIGHER: varied(weights=_shifted(grid, 10), lattice=None),
+        RemedyKind.LOWER: varied(weights=_shifted(grid, 0.1), lattice=None),
+        RemedyKind.TASK: _check_command(command),
+        RemedyKind.RERUN: varied(force=True),
     }
     return {cure: Remedy(command=each) for cure, each in commands.items()} | {
-        Cure.TRAINING: longer,
-        Cure.LEARNER: other if better_learner else longer._replace(advice=Cure.TRAINING.value),
+        RemedyKind.TRAINING: longer,
+        RemedyKind.LEARNER: other
+        if better_learner
+        else longer._replace(advice=RemedyKind.TRAINING.value),
     }
 
 

@@ -31,7 +31,7 @@ class _Header(Record):
 
 def save_run(run: Run, folder: Path) -> None:
     evidence, trivial = run.evidence, run.evidence.trivial
-    sweeps = {"": evidence.sweep, "fresh_": evidence.fresh, "ladder_": evidence.ladder}
+    sweeps = {"": evidence.sweep, "fresh_": evidence.fresh, "ladder_": evidence.reference}
     sweeps |= {f"stage{at}_": stage for at, stage in enumerate(evidence.stages)}
     sweeps["trivial_"] = trivial.sweep if trivial else None
     arrays = {
@@ -88,7 +88,7 @@ def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.nd
     return Evidence(
         sweep=sweep,
         fresh=read("fresh_"),
-        ladder=read("ladder_") if "ladder_grid" in arrays else None,
+        reference=read("ladder_") if "ladder_grid" in arrays else None,
         stages=tuple(read(f"stage{at}_", None) for at in range(3) if "stage0_grid" in arrays),
         trivial=Trivial(read("trivial_", None), header.actions_change_state)
         if has_trivial

@@ -22,7 +22,7 @@ from mogp.commands.hybrid.verdicts import (
     standing,
 )
 from mogp.core.arrays import Floats
-from mogp.decision.statistics import Design, estimate, over_units
+from mogp.decision.statistics import Design, estimate, pooled_estimate
 from mogp.learners.hybrid.cross_validation import Fold, HeldOutFit, HybridSettings
 from mogp.learners.hybrid.dataset import Dataset, Measures
 from mogp.learners.hybrid.models.combination import (
@@ -152,12 +152,12 @@ def _comparisons(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison
             name: own - _measures(folds, user, combination)[score]
             for name, combination in (*others, (IMITATION_NAME, IMITATION))
         }
-        tests = {name: (estimate(g, FOLDS), over_units(g)) for name, g in gaps.items()}
+        tests = {name: (estimate(g, FOLDS), pooled_estimate(g)) for name, g in gaps.items()}
         if rank == 0:
             # A policy that closes at its first offer is compared with calls cut at the same place.
             cut = logged.until_offer if dataset.closes_at_offer else None
             real = estimate((cut or logged.whole)[score], Design(clusters=logged.users))
-            against = estimate(own, FOLDS).minus(real), over_units(own).minus(real)
+            against = estimate(own, FOLDS).minus(real), pooled_estimate(own).minus(real)
             imitation = tests.pop(IMITATION_NAME)
             tests |= {LOGGED_UNTIL_OFFER if cut else LOGGED: against, IMITATION_NAME: imitation}
         for name, (gap, over_calls) in tests.items():

@@ -14,7 +14,7 @@ from mogp.decision.checks.pick import clear, stable
 from mogp.decision.choice import decide
 from mogp.decision.criteria import make_criteria
 from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.findings import Cure, Finding, Remedy
+from mogp.decision.findings import Finding, Remedy, RemedyKind
 from mogp.decision.results import Choice, Curve, Difference
 from mogp.decision.statistics import SIGNIFICANCE, Design, estimate
 from mogp.learners.hybrid.cross_validation import Fold
@@ -131,8 +131,8 @@ def model_based_choice(
     }
     checks = (partial(_predictable, dataset, folds), clear, partial(_keeps_up, folds), stable)
     # The usual advice names options that logs do not have.
-    remedies = dict.fromkeys(Cure, Remedy(_MORE_LOGS))
-    remedies[Cure.TESTS] = Remedy("Raise --calls, or add more logs.")
+    remedies = dict.fromkeys(RemedyKind, Remedy(_MORE_LOGS))
+    remedies[RemedyKind.TESTS] = Remedy("Raise --calls, or add more logs.")
     criteria = make_criteria(objectives)
     return curves, decide(Evidence(sweeps[0]), criteria, (*checks, _met_real_users), remedies)
 
@@ -163,7 +163,7 @@ def _keeps_up(folds: Sequence[Fold], case: Case) -> Finding:
         f"At the chosen weights, the policy does {'clearly' if behind else 'not do clearly'} worse "
         "than an imitation of the logged system."
     )
-    return Finding("keeps up with the logs", not behind, detail, Cure.WIDER)
+    return Finding("keeps up with the logs", not behind, detail, RemedyKind.WIDER)
 
 
 def _met_real_users(case: Case) -> Finding:

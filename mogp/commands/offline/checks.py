@@ -11,9 +11,9 @@ from mogp.core.text import counted
 from mogp.corpora.tables.log import at_limit, shows_stage
 from mogp.decision import wording
 from mogp.decision.case import Case
-from mogp.decision.checks import Question
+from mogp.decision.checks import CheckFunction
 from mogp.decision.checks.pick import clear, requirements, stable
-from mogp.decision.findings import Cure, Finding, Remedy
+from mogp.decision.findings import Finding, Remedy, RemedyKind
 from mogp.decision.results import Choice
 from mogp.decision.statistics import estimate
 
@@ -26,13 +26,15 @@ _EXPLORE = "Log some decisions with the action drawn at random, and record its p
 _MORE = "Log more decisions, or group the actions into fewer."
 
 REMEDIES = {
-    Cure.TESTS: Remedy("Log more decisions, or ask for less with --require."),
-    Cure.TRAINING: Remedy("If the objectives should conflict, log more decisions or more columns."),
-    Cure.WIDER: Remedy("Say what you need with --require, and --minimize or --maximize."),
+    RemedyKind.TESTS: Remedy("Log more decisions, or ask for less with --require."),
+    RemedyKind.TRAINING: Remedy(
+        "If the objectives should conflict, log more decisions or more columns."
+    ),
+    RemedyKind.WIDER: Remedy("Say what you need with --require, and --minimize or --maximize."),
 }
 
 
-def questions(estimates: Estimates) -> list[Question]:
+def questions(estimates: Estimates) -> list[CheckFunction]:
     """Causes come before their effects. Once a rule is found, no other answer means anything."""
     if estimates.assignment == "rule":
         return [partial(_fixed_rule, estimates)]

@@ -16,7 +16,7 @@ from mogp.core.commands import amended
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.choice import decide
-from mogp.decision.findings import Cure, Remedy
+from mogp.decision.findings import Remedy, RemedyKind
 from mogp.decision.results import Choice, Curve, Point
 from mogp.runs.versions import package_versions
 
@@ -82,7 +82,9 @@ def conclude(
     return result.model_copy(update=found)
 
 
-def _choose(review: Review, relax: Sequence[Relaxation], remedies: Mapping[Cure, Remedy]) -> Choice:
+def _choose(
+    review: Review, relax: Sequence[Relaxation], remedies: Mapping[RemedyKind, Remedy]
+) -> Choice:
     fit, weights = review.fit, review.weights
     rows = [trial.weights for trial in fit.trials] if fit.aim.goal.any() else fit.front
     rows = [weights, *(each for each in rows if each != weights)]
@@ -145,17 +147,19 @@ def _relax_advice(relax: Sequence[Relaxation]) -> str | None:
     return f"By the model, it would do to relax {', or '.join(ways)}." if ways else None
 
 
-def _remedies(search: Search, command: str | None) -> dict[Cure, Remedy]:
+def _remedies(search: Search, command: str | None) -> dict[RemedyKind, Remedy]:
     trials = 2 * max(search.brief.trials, search.searched)
     confirm = max(2 * search.brief.confirm, 3)
     more = amended(command, confirm=confirm)
     return {
-        Cure.TRAINING: Remedy(
+        RemedyKind.TRAINING: Remedy(
             f"Search for longer, with --trials {trials}: the trainings so far are kept.",
             amended(command, trials=trials),
         ),
-        Cure.TESTS: Remedy(f"Test the weights on more seeds, with --confirm {confirm}.", more),
-        Cure.SEEDS: Remedy(
+        RemedyKind.TESTS: Remedy(
+            f"Test the weights on more seeds, with --confirm {confirm}.", more
+        ),
+        RemedyKind.SEEDS: Remedy(
             "A seed can fail at these weights, so test each policy before you use it. To see how "
             f"often, give --confirm {confirm}.",
             more,

@@ -14,7 +14,7 @@ from mogp.core.arrays import Bools, Floats
 from mogp.core.text import counted
 from mogp.decision import checks, wording
 from mogp.decision.case import Case
-from mogp.decision.findings import Cure, Finding
+from mogp.decision.findings import Finding, RemedyKind
 
 _STRONG_EVIDENCE = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _SETTLED = 0.05  # the expected relative gain of one more trial
@@ -34,7 +34,7 @@ class Review:
     seeded: bool  # whether each had a seed of its own
 
     @property
-    def questions(self) -> tuple[checks.Question, ...]:
+    def questions(self) -> tuple[checks.CheckFunction, ...]:
         if self.fit.recommendation.status == "unmet" and not (self.fresh or self.crashes):
             return self.within_reach, self.weights_matter
         return (
@@ -84,7 +84,7 @@ class Review:
         hopeful = fit.model.room(mean) + _HOPE * deviation[fit.model.rows]
         if hopeful.min(axis=0).max() > 0 or not fit.has_explored:
             detail += ", but weights that were not tried still might."
-            return Finding("within reach", False, detail, Cure.TRAINING, fatal=True)
+            return Finding("within reach", False, detail, RemedyKind.TRAINING, fatal=True)
         detail += (
             f", and {'they look impossible together' if limits[1:] else 'it looks out of reach'}."
         )
@@ -102,7 +102,7 @@ class Review:
             return Finding("weights matter", True, f"Over {trainings}, the weights move {names}.")
         detail = f"Over {trainings}, no effect of the weights shows above the noise between seeds."
         if not self.fit.has_explored:
-            return Finding("weights matter", False, detail, Cure.TRAINING)
+            return Finding("weights matter", False, detail, RemedyKind.TRAINING)
         advice = "See that your trainer uses them, and start from weights at which it learns."
         return Finding("weights matter", False, detail, None, advice)
 
@@ -113,7 +113,7 @@ class Review:
         advice = "Say what you need with --require and --maximize."
         if self.fit.guessed:
             advice += " Name any outcome of which less is better in --costs."
-        return finding._replace(cure=None, advice=advice)
+        return finding._replace(remedy=None, advice=advice)
 
     def inside_range(self, case: Case) -> Finding | None:
         """A weight at the end of its range is a worry only if the goal is still rising there."""
@@ -138,21 +138,21 @@ class Review:
             doubt = most_promising(problem, fit.random(), self.position)[1]
             if not problem.is_met(optimum(problem, fit.random())):
                 detail = "The model knows of no weights that meet every requirement."
-                return Finding("settled", False, detail, Cure.TRAINING)
+                return Finding("settled", False, detail, RemedyKind.TRAINING)
             if (cost := fit.cost_of_doubt(self.position)) > 2 * _SETTLED:
                 detail = (
                     "The model is too unsure to go near weights that it expects to do "
                     f"{np.expm1(cost):.0%} better."
                 )
-                return Finding("settled", False, detail, Cure.TRAINING)
+                return Finding("settled", False, detail, RemedyKind.TRAINING)
             detail = f"The model expects one more trial to gain {_about(doubt)}."
-            return Finding("settled", doubt < _SETTLED, detail, Cure.TRAINING)
+            return Finding("settled", doubt < _SETTLED, detail, RemedyKind.TRAINING)
         front = fit.positions(fit.front)
         spans = np.ptp(fit.model.values, axis=1)[:, None] + 1e-300
         low, high = fit.model.band(front, 1)
         doubt = float(np.median((high - low) / 2 / spans, axis=1).max())
         detail = f"The model knows the front to {_about(doubt)} of each outcome's range."
-        return Finding("settled", doubt < 2 * _SETTLED, detail, Cure.TRAINING)
+        return Finding("settled", doubt < 2 * _SETTLED, detail, RemedyKind.TRAINING)
 
     def finish(self, case: Case) -> Finding | None:
         if not self.crashes:
@@ -175,14 +175,16 @@ class Review:
         name, model = "holds afresh", self.fit.model
         if not self.fresh:
             detail = "No fresh training has tested these weights, so all this is the model's guess."
-            return Finding(name, None, detail, Cure.TESTS)
+            return Finding(name, None, detail, RemedyKind.TESTS)
         tests, worse = counted(len(self.fresh), "fresh training"), self._far_worse
         if not worse.any():
             return Finding(name, True, f"Of {tests}, none did much worse than the model expected.")
         outcome = self.fit.aim.outcomes[model.used[worse.sum(axis=1).argmax()]]
         count = worse.any(axis=0).sum()
         detail = f"{count} of {tests} did much worse on {outcome} than the model expected."
-        return Finding(name, False, detail, Cure.SEEDS if self.collapsed else Cure.TRAINING)
+        return Finding(
+            name, False, detail, RemedyKind.SEEDS if self.collapsed else RemedyKind.TRAINING
+        )
 
     def requirements(self, case: Case) -> Finding | None:
         finding = checks.requirements(case) if self.fresh else None
@@ -190,7 +192,9 @@ class Review:
             return finding._replace(
                 detail=f"{finding.detail[:-1]}, by the seeds that did not fail."
             )
-        return finding._replace(cure=Cure.TRAINING) if finding and finding.fatal else finding
+        return (
+            finding._replace(remedy=RemedyKind.TRAINING) if finding and finding.fatal else finding
+        )
 
 
 def _about(share: float) -> str:

@@ -9,12 +9,12 @@ from mogp.decision.checks.task import episodes_differ, sound
 from mogp.decision.checks.training import answers_its_weight, learned, seeds_agree, settled
 from mogp.decision.findings import Finding
 
-Question: TypeAlias = Callable[[Case], Finding | None]
+CheckFunction: TypeAlias = Callable[[Case], Finding | None]
 
 # Causes come before their effects, since the first failure gives the advice.
-OF_ANY_CHOICE: tuple[Question, ...] = (clear, requirements, stable, confirmed)
-OF_A_SIMULATOR: tuple[Question, ...] = (
+COMMON_CHECKS: tuple[CheckFunction, ...] = (clear, requirements, stable, confirmed)
+SIMULATOR_CHECKS: tuple[CheckFunction, ...] = (
     *(sound, episodes_differ),
     *(learned, settled, seeds_agree, answers_its_weight),
-    *OF_ANY_CHOICE,
+    *COMMON_CHECKS,
 )

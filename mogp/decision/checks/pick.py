@@ -7,8 +7,8 @@ import numpy as np
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.case import Case
-from mogp.decision.findings import Cure, Finding
-from mogp.decision.requirements import cautious, meets, scores
+from mogp.decision.findings import Finding, RemedyKind
+from mogp.decision.requirements import confidence_bound, meets, scores
 from mogp.decision.rules.base import leading_column
 
 _STABLE = 0.7  # the share of resamples in which the pick must be as good as the resample's own
@@ -17,7 +17,7 @@ _STABLE = 0.7  # the share of resamples in which the pick must be as good as the
 def clear(case: Case) -> Finding:
     name, found = "clear choice", case.rule.explain(case.pick)
     if found.doubt is not None:
-        return Finding(name, False, found.doubt, found.cure, found.advice, case.pick.row is None)
+        return Finding(name, False, found.doubt, found.remedy, found.advice, case.pick.row is None)
     even = case.break_even
     if even is not None and case.weights[leading_column(case.sweep.objectives)] < even:
         below = (
@@ -42,11 +42,11 @@ def requirements(case: Case) -> Finding | None:
     sure, level = case.rule.met(case.rule.means, surely=True)[case.row], criteria.confidence
     for requirement, was_sure in zip(criteria.require, sure, strict=True):
         scored = scores(requirement, tests)[:, :1]
-        mean, (worst,) = scored.mean(), cautious(requirement, tests, scored, level)
+        mean, (worst,) = scored.mean(), confidence_bound(requirement, tests, scored, level)
         seen = f"{requirement.subject} is {wording.bounded(requirement, mean, conventions)}"
         if not meets(requirement, mean):
             missed = f"Over {counted(tests.tests, case.noun)}, {seen}, which misses {requirement}."
-            return Finding(name, False, missed, Cure.TESTS, fatal=True)
+            return Finding(name, False, missed, RemedyKind.TESTS, fatal=True)
         if not (meets(requirement, worst) and (was_sure or not case.sweep.design.observed)):
             close = (
                 f"Only the mean meets {requirement}: {seen}, too close for {level:.0%} confidence."
@@ -57,7 +57,7 @@ def requirements(case: Case) -> Finding | None:
                     f"to rule out a rare one that breaks {requirement}."
                 )
             advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."
-            return Finding(name, False, close, Cure.TESTS, advice)
+            return Finding(name, False, close, RemedyKind.TESTS, advice)
     how = "by its mean" if level == 0.5 else f"with {100 * level:g}% confidence"
     return Finding(name, True, f"Each requirement is met {how}.")
 
@@ -67,9 +67,9 @@ def stable(case: Case) -> Finding | None:
         return None
     wins, held = case.resampled
     if not wins:
-        return Finding("stable", None, f"One {case.noun} cannot be resampled.", Cure.TESTS)
+        return Finding("stable", None, f"One {case.noun} cannot be resampled.", RemedyKind.TESTS)
     detail = f"The choice is as good as the rule's own pick in {held:.0%} of resamples."
-    return Finding("stable", bool(held >= _STABLE), detail, Cure.TESTS)
+    return Finding("stable", bool(held >= _STABLE), detail, RemedyKind.TESTS)
 
 
 def confirmed(case: Case) -> Finding | None:
@@ -84,4 +84,4 @@ def confirmed(case: Case) -> Finding | None:
         f"The choice did not hold on fresh {case.noun}s. Before you rely on it, raise --seeds or "
         f"--eval-episodes, or {wording.TRAIN_LONGER}."
     )
-    return Finding(name, confirmation.holds, detail, Cure.TESTS, advice)
+    return Finding(name, confirmation.holds, detail, RemedyKind.TESTS, advice)

@@ -9,9 +9,9 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.decision.case import Case
 from mogp.decision.evidence import Sweep
-from mogp.decision.findings import Cure, Finding
-from mogp.decision.rules.base import MATERIAL
-from mogp.decision.statistics import Estimate, over_units
+from mogp.decision.findings import Finding, RemedyKind
+from mogp.decision.rules.base import MIN_EFFECT
+from mogp.decision.statistics import Estimate, pooled_estimate
 
 _STRICT = 0.01  # the chance of seeing learning, or a collapse, where there is none
 _LEAST_GAIN = 0.02  # of the stakes: less than this over a constant action is no learning
@@ -21,16 +21,21 @@ _COLLAPSE = 0.25  # of the stakes: a seed this far behind the best has found ano
 def learned(case: Case) -> Finding:
     name, trivial, sweep = "learned", case.evidence.trivial, case.sweep
     if trivial is None:
-        return Finding(name, None, "The run has no trivial policies to compare with.", Cure.RERUN)
+        return Finding(
+            name, None, "The run has no trivial policies to compare with.", RemedyKind.RERUN
+        )
     others, tries = trivial.sweep, len(sweep.grid)
     best = 1 + (sweep.grid @ others.totals[:, 1:].mean(axis=(0, 2)).T).argmax(axis=1)
-    stakes, cure = sweep.grid @ case.stakes, Cure.TRAINING if _improving(case) else Cure.LEARNER
+    stakes, remedy = (
+        sweep.grid @ case.stakes,
+        RemedyKind.TRAINING if _improving(case) else RemedyKind.LEARNER,
+    )
     over_random = [_gain(sweep, row, others, 0) for row in range(tries)]
     over_constant = [_gain(sweep, row, others, best[row]) for row in range(tries)]
 
     def behind(gains: list[Estimate], other: int) -> bool:
         lost = gains[case.row]._replace(mean=-gains[case.row].mean)
-        least = MATERIAL * stakes[case.row]
+        least = MIN_EFFECT * stakes[case.row]
         return lost.exceeds(least) and _discounted(case, others, other) > 0
 
     if not any(gain.exceeds(tries=tries, alpha=_STRICT) for gain in over_random):
@@ -38,11 +43,11 @@ def learned(case: Case) -> Finding:
         if not any(
             _gain(sweep, row, others, 0, best[row]).exceeds(tries=tries) for row in range(tries)
         ):
-            cure = cure if trivial.actions_change_state else Cure.TASK
-        return Finding(name, False, detail, cure, fatal=True)
+            remedy = remedy if trivial.actions_change_state else RemedyKind.TASK
+        return Finding(name, False, detail, remedy, fatal=True)
     if behind(over_random, 0):
         detail = "At the weights that the rule picks, the policy does worse than random actions."
-        return Finding(name, False, detail, cure, fatal=case.pick.row is not None)
+        return Finding(name, False, detail, remedy, fatal=case.pick.row is not None)
     pairs = zip(over_constant, _LEAST_GAIN * stakes, strict=True)
     beats = any(gain.exceeds(least, tries=tries, alpha=_STRICT) for gain, least in pairs)
     if not beats and trivial.actions_change_state:
@@ -51,10 +56,10 @@ def learned(case: Case) -> Finding:
             g.mean >= -_LEAST_GAIN * s for g, s in zip(over_constant, stakes, strict=True)
         )
         detail = "The policy does no better than repeating one action, at any weight."
-        return Finding(name, False, detail, cure, fatal=not (matched and len(set(best)) > 1))
+        return Finding(name, False, detail, remedy, fatal=not (matched and len(set(best)) > 1))
     if behind(over_constant, best[case.row]):
         detail = "At the weights that the rule picks, repeating one action does clearly better."
-        return Finding(name, False, detail, cure)
+        return Finding(name, False, detail, remedy)
     how = "and the best constant action" if beats else "and matches the best constant action"
     return Finding(name, True, f"The policy beats random actions {how}, beyond chance.")
 
@@ -62,21 +67,25 @@ def learned(case: Case) -> Finding:
 def settled(case: Case) -> Finding:
     name = "settled"
     if not case.evidence.stages:
-        return Finding(name, None, "The run has no tests from earlier in training.", Cure.RERUN)
+        return Finding(
+            name, None, "The run has no tests from earlier in training.", RemedyKind.RERUN
+        )
     front, chosen = _progress(case)
     for gain, where in ((chosen, "near the choice"), (front, "over the whole front")):
-        if gain._replace(mean=abs(gain.mean)).exceeds(MATERIAL):
+        if gain._replace(mean=abs(gain.mean)).exceeds(MIN_EFFECT):
             detail = (
                 f"In the second half of training, utility {where} "
                 f"{'rose' if gain.mean > 0 else 'fell'} by {abs(gain.mean):.0%} of what is at "
                 "stake."
             )
-            return Finding(name, False, detail, Cure.TRAINING if gain.mean > 0 else Cure.LEARNER)
-    if max(abs(front.mean), abs(chosen.mean)) > MATERIAL:
+            return Finding(
+                name, False, detail, RemedyKind.TRAINING if gain.mean > 0 else RemedyKind.LEARNER
+            )
+    if max(abs(front.mean), abs(chosen.mean)) > MIN_EFFECT:
         return Finding(
             name, True, "In the second half of training, utility moved only within chance."
         )
-    little = f"under {MATERIAL:.0%} of what is at stake"
+    little = f"under {MIN_EFFECT:.0%} of what is at stake"
     return Finding(name, True, f"In the second half of training, utility moved by {little}.")
 
 
@@ -86,16 +95,18 @@ def seeds_agree(case: Case) -> Finding | None:
         return None
     utilities = case.all_tests.totals[:, 0] @ case.weights
     if len(utilities) == 1:
-        return Finding(name, None, "One seed cannot show how much trainings differ.", Cure.SEEDS)
-    seeds = [over_units(each, case.sweep.design) for each in utilities]
+        return Finding(
+            name, None, "One seed cannot show how much trainings differ.", RemedyKind.SEEDS
+        )
+    seeds = [pooled_estimate(each, case.sweep.design) for each in utilities]
     best, stakes = max(seeds), float(case.weights @ case.stakes)
     least = _COLLAPSE * stakes
     if trivial is not None:  # losing half of all that was learned is a collapse too
         floor = (trivial.sweep.totals.mean(axis=(0, 2)) @ case.weights).max()
-        least = np.clip((best.mean - floor) / 2, 2 * MATERIAL * stakes, least)
+        least = np.clip((best.mean - floor) / 2, 2 * MIN_EFFECT * stakes, least)
     fallen = sum(best.minus(seed).exceeds(least, tries=len(seeds), alpha=_STRICT) for seed in seeds)
     detail = f"{fallen or 'None'} of the {len(seeds)} seeds collapsed at the choice."
-    return Finding(name, not fallen, detail, Cure.TRAINING)
+    return Finding(name, not fallen, detail, RemedyKind.TRAINING)
 
 
 def answers_its_weight(case: Case) -> Finding | None:
@@ -104,17 +115,20 @@ def answers_its_weight(case: Case) -> Finding | None:
     if case.pick.row is None or fresh is None:
         return None
     rival = int((case.sweep.returns.mean(axis=0) @ case.weights).argmax())
-    gain = over_units((fresh.totals[:, rival] - fresh.totals[:, case.row]) @ case.weights)
+    gain = pooled_estimate((fresh.totals[:, rival] - fresh.totals[:, case.row]) @ case.weights)
     stakes = float(case.weights @ case.stakes)
     # The policy was trained for discounted rewards, so the rival must be better at those too.
     discounted = case.weights @ np.ptp(fresh.returns.mean(axis=0), axis=0)
-    if gain.exceeds(MATERIAL * stakes) and _discounted(case, fresh, rival) > MATERIAL * discounted:
+    if (
+        gain.exceeds(MIN_EFFECT * stakes)
+        and _discounted(case, fresh, rival) > MIN_EFFECT * discounted
+    ):
         detail = (
             f"Asked for {case.evidence.spell(fresh.grid[rival])}, the policy does better by the "
             f"chosen weights than when asked for those, by {gain.mean / stakes:.0%} of what is at "
             "stake."
         )
-        return Finding(name, False, detail, Cure.TRAINING)
+        return Finding(name, False, detail, RemedyKind.TRAINING)
     return Finding(name, True, "No other weight's policy is clearly better at the chosen weights.")
 
 
@@ -125,8 +139,8 @@ def _gain(
     ours = sweep.totals[:, row] if instead is None else others.totals[:, instead]
     first, second = ours @ sweep.grid[row], others.totals[:, other] @ sweep.grid[row]
     if first.shape == second.shape:
-        return over_units(first - second)
-    return over_units(first, sweep.design).minus(over_units(second))
+        return pooled_estimate(first - second)
+    return pooled_estimate(first, sweep.design).minus(pooled_estimate(second))
 
 
 def _discounted(case: Case, others: Sweep, other: int) -> float:
@@ -142,8 +156,8 @@ def _progress(case: Case) -> tuple[Estimate, Estimate]:
     gains = np.einsum("sweo,wo->swe", whole.totals - half.totals, shares)
     nearest = np.linalg.norm(whole.grid - case.weights, axis=1).argmin()
     design = case.sweep.design
-    return over_units(gains.mean(axis=1), design), over_units(gains[:, nearest], design)
+    return pooled_estimate(gains.mean(axis=1), design), pooled_estimate(gains[:, nearest], design)
 
 
 def _improving(case: Case) -> bool:
-    return bool(case.evidence.stages) and _progress(case)[0].exceeds(MATERIAL)
+    return bool(case.evidence.stages) and _progress(case)[0].exceeds(MIN_EFFECT)

@@ -11,15 +11,15 @@ from mogp.core.errors import InputError
 from mogp.core.task import Objectives
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.findings import Cure
-from mogp.decision.requirements import cautious, meets, scores
+from mogp.decision.findings import RemedyKind
+from mogp.decision.requirements import confidence_bound, meets, scores
 from mogp.decision.results import Criteria, Status
-from mogp.decision.statistics import over_units
+from mogp.decision.statistics import pooled_estimate
 
 SUCCESS = "success"  # the objective that the plateau rule reads
 TIE = 1e-9
-MATERIAL = 0.05  # the share of an objective's range that is worth minding
-LENIENCE = 1.5  # what was within a tolerance may be this many off when it is tested again
+MIN_EFFECT = 0.05  # the share of an objective's range that is worth minding
+RETEST_FACTOR = 1.5  # what was within a tolerance may be this many off when it is tested again
 
 
 class Pick(NamedTuple):
@@ -34,7 +34,7 @@ class Explanation(NamedTuple):
     message: str  # what was found, in whole sentences
     doubt: str | None = None  # one sentence, if the rule did not find what it looks for
     advice: str | None = None
-    cure: Cure | None = None
+    remedy: RemedyKind | None = None
 
 
 class Rule(ABC):
@@ -48,13 +48,18 @@ class Rule(ABC):
         self.evidence, self.criteria, self.sweep = evidence, criteria, evidence.sweep
         self.objectives, self.curve = self.sweep.objectives, np.arange(len(self.sweep.grid))
         self.signs = np.sign(self.objectives.scales)
-        self.tested = self.sweep.followed_by(evidence.ladder) if evidence.ladder else self.sweep
-        self.heavy = heavy_enough(criteria, self.objectives, self.tested.grid, len(self.curve))
+        self.tested = (
+            self.sweep.followed_by(evidence.reference) if evidence.reference else self.sweep
+        )
+        self.above_min_weight = meets_min_weight(
+            criteria, self.objectives, self.tested.grid, len(self.curve)
+        )
         scored = [scores(requirement, self.tested) for requirement in criteria.require]
         self.values = np.concatenate([self.tested.values, *(s[..., None] for s in scored)], axis=3)
         self.means = self.values.mean(axis=(0, 2)).round(12)
         self._margins = [
-            cautious(requirement, self.tested, each, criteria.confidence) - each.mean(axis=(0, 2))
+            confidence_bound(requirement, self.tested, each, criteria.confidence)
+            - each.mean(axis=(0, 2))
             for requirement, each in zip(criteria.require, scored, strict=True)
         ]
 
@@ -76,15 +81,15 @@ class Rule(ABC):
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
         """How far each row falls short of the pick, in tolerances: up to 1 is as good."""
         gains = means[:, : len(self.objectives)] * self.signs
-        return ((gains[pick.row] - gains) / (MATERIAL * spans(gains[self.curve]))).max(axis=1)
+        return ((gains[pick.row] - gains) / (MIN_EFFECT * spans(gains[self.curve]))).max(axis=1)
 
     def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
         """Whether the pick holds at this row of fresh tests, and a clause that says how."""
         worse = []
         for at, name in enumerate(self.objectives.names):
-            before = over_units(self.signs[at] * self.sweep.values[:, pick.row, :, at])
-            after = over_units(self.signs[at] * fresh.values[:, row, :, at])
-            least = MATERIAL * float(np.ptp(self.sweep.means[:, at])) + TIE
+            before = pooled_estimate(self.signs[at] * self.sweep.values[:, pick.row, :, at])
+            after = pooled_estimate(self.signs[at] * fresh.values[:, row, :, at])
+            least = MIN_EFFECT * float(np.ptp(self.sweep.means[:, at])) + TIE
             if before.minus(after).exceeds(least, tries=2 * len(self.objectives)):
                 worse.append(f"{name} is worse than in the sweep")
         return not worse, " and ".join(worse) or "it is no worse than in the sweep, beyond chance"
@@ -103,10 +108,10 @@ class Rule(ABC):
 
     def allowed(self, means: Floats) -> Bools:
         """The rows that surely meet the limits; if none of the curve's does, those that seem to."""
-        sure = self.heavy & self.met(means, surely=True).all(axis=1)
+        sure = self.above_min_weight & self.met(means, surely=True).all(axis=1)
         if sure[self.curve].any():
             return sure
-        return self.heavy & self.met(means, surely=False).all(axis=1)
+        return self.above_min_weight & self.met(means, surely=False).all(axis=1)
 
     def pick_from(self, means: Floats) -> Pick:
         rows = np.flatnonzero(self.allowed(means)[self.curve])
@@ -121,7 +126,7 @@ class Rule(ABC):
             return self._unmet()
         if len(self.curve) == 1:
             only = "Only one weight was swept, so there was nothing to choose."
-            return Explanation(only, only, "Give more --weights.", Cure.WIDER)
+            return Explanation(only, only, "Give more --weights.", RemedyKind.WIDER)
         return self.describe(pick)
 
     @property
@@ -147,10 +152,10 @@ class Rule(ABC):
         return int(tied[np.linalg.norm(weights - weights.mean(axis=0), axis=1).round(9).argmin()])
 
     def _unmet(self) -> Explanation:
-        rows, conventions = self.curve[self.heavy[self.curve]], self.sweep.conventions
+        rows, conventions = self.curve[self.above_min_weight[self.curve]], self.sweep.conventions
         doubt = f"None of the {len(rows):,} weights that were tried has {self.limits}."
         message = doubt
-        advice, cure = f"Relax the requirement, or {wording.TRAIN_LONGER}.", Cure.TRAINING
+        advice, remedy = f"Relax the requirement, or {wording.TRAIN_LONGER}.", RemedyKind.TRAINING
         for at, requirement in enumerate(self.criteria.require, len(self.objectives)):
             amounts = self.means[rows, at]
             best = amounts.argmax() if requirement.is_floor else amounts.argmin()
@@ -162,7 +167,7 @@ class Rule(ABC):
             if requirement.objective in conventions.shares and requirement.bound > 1:
                 share = f"{wording.capital(requirement.objective)} is a share: write 0.9 or 90%."
                 return Explanation(message, doubt, share)
-        return Explanation(message, doubt, advice, cure)
+        return Explanation(message, doubt, advice, remedy)
 
 
 def leading_column(objectives: Objectives) -> int:
@@ -170,7 +175,7 @@ def leading_column(objectives: Objectives) -> int:
     return objectives.names.index(SUCCESS) if SUCCESS in objectives.names else 0
 
 
-def heavy_enough(
+def meets_min_weight(
     criteria: Criteria, objectives: Objectives, grid: Floats, swept: int | None = None
 ) -> Bools:
     """The weights that respect the minimum. There must be some among the first `swept`."""
@@ -190,7 +195,7 @@ def success_unit(sweep: Sweep) -> float:
     column = leading_column(sweep.objectives)
     if sweep.objectives.names[column] in sweep.conventions.shares:
         return 1.0
-    low, high = sweep.reach[column]
+    low, high = sweep.observed_range[column]
     if low < high and np.isin(sweep.values[..., column], (low, high)).all():
         return high - low
     means = sweep.means[:, column]

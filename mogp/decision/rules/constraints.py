@@ -10,7 +10,7 @@ from mogp.core.task import Objectives
 from mogp.decision import wording
 from mogp.decision.evidence import Sweep
 from mogp.decision.results import Criteria
-from mogp.decision.rules.base import MATERIAL, TIE, Explanation, Pick, Rule, spans, unit_range
+from mogp.decision.rules.base import MIN_EFFECT, TIE, Explanation, Pick, Rule, spans, unit_range
 
 _FAR = 5  # in standard deviations, and in multiples of the bound
 
@@ -55,7 +55,7 @@ class Constraints(Rule):
 
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
         merits = self.merits(means)
-        return (merits[pick.row] - merits) / MATERIAL
+        return (merits[pick.row] - merits) / MIN_EFFECT
 
     def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
         if self.criteria.require:  # they are rechecked under every rule

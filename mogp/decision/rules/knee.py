@@ -9,10 +9,10 @@ import numpy as np
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.weights import log_odds
 from mogp.decision import wording
-from mogp.decision.findings import Cure
+from mogp.decision.findings import RemedyKind
 from mogp.decision.results import Status
 from mogp.decision.rules.base import (
-    MATERIAL,
+    MIN_EFFECT,
     SUCCESS,
     TIE,
     Explanation,
@@ -23,7 +23,7 @@ from mogp.decision.rules.base import (
     success_unit,
 )
 from mogp.decision.rules.plateau import MARGIN, TOLERANCE
-from mogp.decision.statistics import over_units
+from mogp.decision.statistics import pooled_estimate
 
 _BEND = 0.05  # how far, in shares of each objective's range, a knee must stand off a flat front
 _ALIKE = 0.1  # extremes whose difference is this small, relatively, count as one
@@ -55,8 +55,10 @@ class Knee(Rule):
         rows, shares = self._front(means, np.flatnonzero(self.allowed(means)[self.curve]))
         heights = shares @ _plane(shares[rows])
         if not self._keeps_success(pick.status):
-            return (heights[rows].max() - heights) / MATERIAL
-        return np.maximum((heights[pick.row] - heights) / MATERIAL, self._lost_success(means, rows))
+            return (heights[rows].max() - heights) / MIN_EFFECT
+        return np.maximum(
+            (heights[pick.row] - heights) / MIN_EFFECT, self._lost_success(means, rows)
+        )
 
     def describe(self, pick: Pick) -> Explanation:
         return self.within_limits(self._describe(pick))
@@ -78,7 +80,7 @@ class Knee(Rule):
             advice = "If the objectives should conflict, sweep wider (--lattice 10), or "
             advice += f"{wording.TRAIN_LONGER}."
             found = f"{flat} The weights {where} do as well as any."
-            return Explanation(found, flat, advice, Cure.TRAINING)
+            return Explanation(found, flat, advice, RemedyKind.TRAINING)
         doubt = "The front has no knee: no compromise that was tried beats a mix of its extremes."
         if (self.sweep.grid.max(axis=1) == 1).all():
             doubt = "Each weight that was swept favours one objective, so no compromise was tried."
@@ -87,7 +89,7 @@ class Knee(Rule):
         )
         advice = "Say what you need with --require, or look between the weights with --refine."
         return Explanation(
-            f"{doubt} The weights {where} are only the {kind}.", doubt, advice, Cure.WIDER
+            f"{doubt} The weights {where} are only the {kind}.", doubt, advice, RemedyKind.WIDER
         )
 
     def _front(self, means: Floats, rows: Ints) -> _Front:
@@ -106,8 +108,8 @@ class Knee(Rule):
 
         Only a ladder shows where the edges are.
         """
-        good = heights >= heights[rows].max() - MATERIAL
-        if not self.evidence.ladder:
+        good = heights >= heights[rows].max() - MIN_EFFECT
+        if not self.evidence.reference:
             return good[rows]
         odds = log_odds(self.tested.grid[:, 0])
         room = np.abs(odds[rows[good[rows]], None] - odds[~good])
@@ -140,7 +142,7 @@ def chance_range(values: Floats) -> float:
     if gaps.size < 2:
         return 0.0
     # Twice the margin, since the extremes of many noisy means lie further apart than any two.
-    return 2 * over_units(gaps - gaps.mean(axis=1, keepdims=True)).margin()
+    return 2 * pooled_estimate(gaps - gaps.mean(axis=1, keepdims=True)).margin()
 
 
 def _plane(shares: Floats) -> Floats:

@@ -7,10 +7,10 @@ from mogp.core.task import Objectives
 from mogp.core.weights import log_odds
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.findings import Cure
+from mogp.decision.findings import RemedyKind
 from mogp.decision.results import Criteria, Status
 from mogp.decision.rules.base import (
-    LENIENCE,
+    RETEST_FACTOR,
     SUCCESS,
     TIE,
     Explanation,
@@ -19,7 +19,7 @@ from mogp.decision.rules.base import (
     leading_column,
     success_unit,
 )
-from mogp.decision.statistics import over_units
+from mogp.decision.statistics import pooled_estimate
 
 TOLERANCE = 0.02  # of one whole success
 # The choice's reward over the edge's; see docs/measurements/trust.md. On the paper's grid, and
@@ -37,7 +37,7 @@ class Plateau(Rule):
         order = self._weights.argsort(kind="stable")
         self._swept = order[order < len(self.curve)]
         # The ladder places the edge, so that it does not move with the grid.
-        self._ladder = order[order >= len(self.curve)] if evidence.ladder else self._swept
+        self._reference = order[order >= len(self.curve)] if evidence.reference else self._swept
         self._tolerances: dict[int, Floats] = {}
 
     @classmethod
@@ -51,19 +51,19 @@ class Plateau(Rule):
 
     def choose(self, means: Floats, rows: Ints) -> Pick:
         edge = self._swept[np.argmax(self._below_best(means, self._swept)[self._swept] <= 1)]
-        shortfalls = self._below_best(means, self._ladder)
+        shortfalls = self._below_best(means, self._reference)
         rows = rows[self._weights[rows].argsort()]
         inside = rows[self._has_margin(rows, self._edge(shortfalls))]
-        if self.evidence.ladder and (shortfalls[inside] <= 1).any():
+        if self.evidence.reference and (shortfalls[inside] <= 1).any():
             inside = inside[shortfalls[inside] <= 1]
         ends: dict[int, Status] = {self._swept[-1]: "no_plateau", self._swept[0]: "flat"}
         return Pick(int(next(iter(inside), rows[-1])), ends.get(edge, "chosen"), int(edge))
 
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
-        return self._below_best(means, self._ladder)
+        return self._below_best(means, self._reference)
 
     def comparable(self, pick: Pick) -> Ints:
-        return self._ladder
+        return self._reference
 
     def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
         success = fresh.means[:, self._column]
@@ -72,7 +72,7 @@ class Plateau(Rule):
         if (gap := success.max() - success[row]) == 0:
             return True, "no weight has more success"
         below = wording.change(SUCCESS, gap, self.sweep.conventions).lstrip("+")
-        holds = gap <= LENIENCE * TOLERANCE * self._unit * (1 + TIE)
+        holds = gap <= RETEST_FACTOR * TOLERANCE * self._unit * (1 + TIE)
         return holds, f"its success is {below} below the best of any weight"
 
     def describe(self, pick: Pick) -> Explanation:
@@ -80,8 +80,8 @@ class Plateau(Rule):
 
     def _describe(self, pick: Pick) -> Explanation:
         success = self.means[:, self._column]
-        edge = self._edge(self._below_best(self.means, self._ladder))
-        top = success[self._ladder].max()
+        edge = self._edge(self._below_best(self.means, self._reference))
+        top = success[self._reference].max()
         at, chosen = (wording.weight(self._weights[row].item()) for row in (edge, pick.row))
         there, best = (
             wording.amount(SUCCESS, x, self.sweep.conventions) for x in (success[edge], top)
@@ -89,24 +89,28 @@ class Plateau(Rule):
         higher = f"Sweep higher success weights (--weights), or {wording.TRAIN_LONGER}."
         if not success.any():
             never = "The curve is flat: the policy never succeeds, at any weight."
-            return Explanation(never, never, higher, Cure.TRAINING)
-        if edge == self._ladder[0] and top - success[edge] > _NOISY_GAP * self._unit:
+            return Explanation(never, never, higher, RemedyKind.TRAINING)
+        if edge == self._reference[0] and top - success[edge] > _NOISY_GAP * self._unit:
             noisy = (
                 f"The curve is too noisy to tell from a flat one: success at the lowest weight, "
                 f"{at}, is {there} and the best is {best}, but that gap may be chance."
             )
-            return Explanation(f"{noisy} So {chosen} is only a fallback.", noisy, cure=Cure.TESTS)
-        if edge == self._ladder[0]:
+            return Explanation(
+                f"{noisy} So {chosen} is only a fallback.", noisy, remedy=RemedyKind.TESTS
+            )
+        if edge == self._reference[0]:
             flat = (
                 f"The curve is flat: success at the lowest weight, {at}, is already as good as "
                 f"the best ({best})."
             )
-            cure = self.sweep.conventions.if_flat
-            advice = f"{f'{cure}, sweep' if cure else 'Sweep'} lower success weights (--weights), "
+            remedy = self.sweep.conventions.if_flat
+            advice = (
+                f"{f'{remedy}, sweep' if remedy else 'Sweep'} lower success weights (--weights), "
+            )
             advice += "or keep your present balance with --min-weight."
             fallback = f"{flat} No edge shows, so {chosen} is only a fallback."
-            return Explanation(fallback, flat, advice, Cure.LOWER)
-        if edge == self._ladder[-1]:
+            return Explanation(fallback, flat, advice, RemedyKind.LOWER)
+        if edge == self._reference[-1]:
             rising = (
                 f"Success never levels off: it is still rising at the highest weight, {at}, where "
                 f"it is {best}."
@@ -114,7 +118,7 @@ class Plateau(Rule):
             fallback = (
                 f"{rising} There is no plateau to choose from, so {chosen} is only a fallback."
             )
-            return Explanation(fallback, rising, higher, Cure.HIGHER)
+            return Explanation(fallback, rising, higher, RemedyKind.HIGHER)
         found = (
             f"Success reaches its plateau at a success weight of {at}, with {there} against a best "
             f"of {best}. The choice is {chosen}"
@@ -122,14 +126,14 @@ class Plateau(Rule):
         if self._has_margin(np.array(pick.row), edge):
             return Explanation(f"{found}, which leaves a margin inside that edge.")
         close = f"No weight that could be chosen lies a safe margin above the plateau's edge, {at}."
-        return Explanation(f"{found}.", close, higher, Cure.HIGHER)
+        return Explanation(f"{found}.", close, higher, RemedyKind.HIGHER)
 
     def _edge(self, shortfalls: Floats) -> int:
         """The lowest rung that is as good as the best, with no real dip between the two."""
-        rungs = shortfalls[self._ladder]
-        dips = np.flatnonzero(rungs[: rungs.argmin()] > LENIENCE)
-        start = max(dips, default=0) if self.evidence.ladder else 0
-        return int(self._ladder[start + np.argmax(rungs[start:] <= 1)])
+        rungs = shortfalls[self._reference]
+        dips = np.flatnonzero(rungs[: rungs.argmin()] > RETEST_FACTOR)
+        start = max(dips, default=0) if self.evidence.reference else 0
+        return int(self._reference[start + np.argmax(rungs[start:] <= 1)])
 
     def _has_margin(self, rows: Ints, edge: int) -> Bools:
         beyond = self._weights[rows] > self._weights[edge]
@@ -143,7 +147,7 @@ class Plateau(Rule):
             # Seeds are pooled on purpose. A margin that grew with their disagreement would put
             # a weight on the plateau because some seeds fail there.
             values = self.tested.values[..., self._column]
-            gaps = [over_units(values[:, best] - each) for each in values.swapaxes(0, 1)]
+            gaps = [pooled_estimate(values[:, best] - each) for each in values.swapaxes(0, 1)]
             margins = [gap.margin() if self.sweep.tests > 1 else 0 for gap in gaps]
             self._tolerances[best] = np.maximum(margins, TOLERANCE * self._unit) * (1 + TIE)
         return (success[best] - success) / self._tolerances[best]
