@@ -1,10 +1,15 @@
 """Arguments and flags that several commands take. Importing this must stay cheap."""
 
+import functools
+import inspect
 import sys
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+Command = Callable[..., None]
 
 
 def _look_here_too(task: str) -> str:
@@ -83,15 +88,15 @@ def split_list(text: str | None) -> list[str] | None:
 
 
 def task_options(
-    setting: str | None = None,
-    error_rate: float | None = None,
-    no_hang_up: bool = False,
-    constraints: str | None = None,
-    name_column: str | None = None,
-    objectives: str | None = None,
-    max_steps: int | None = None,
+    setting: Setting = None,
+    error_rate: ErrorRate = None,
+    no_hang_up: NoHangUp = False,
+    constraints: Constraints = None,
+    name_column: NameColumn = None,
+    objectives: Objectives = None,
+    max_steps: MaxSteps = None,
 ) -> dict[str, Any]:
-    """The task flags that were given, as keyword arguments for the library."""
+    """The flags that shape a task. Returns those that were given, as the library's keywords."""
     options = {
         "setting": setting,
         "error_rate": error_rate,
@@ -102,3 +107,31 @@ def task_options(
         "max_steps": max_steps,
     }
     return {name: value for name, value in options.items() if value is not None}
+
+
+def with_flags(
+    group: Callable[..., dict[str, Any]], only: Collection[str] | None = None
+) -> Callable[[Command], Command]:
+    """A decorator that gives a command the parameters of `group` as flags, or `only` some of them.
+
+    The command declares `**options`, and receives there what `group` returns for those flags.
+    """
+    shared = {
+        name: flag.replace(kind=flag.KEYWORD_ONLY)
+        for name, flag in inspect.signature(group).parameters.items()
+        if only is None or name in only
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            options = group(**{name: given.pop(name) for name in shared})
+            command(**given, **options)
+
+        declared = inspect.signature(command).parameters.values()
+        own = [flag for flag in declared if flag.kind != flag.VAR_KEYWORD]
+        # Typer reads a command's flags from its signature.
+        run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        return run
+
+    return decorate

@@ -1,12 +1,13 @@
 """`mogp evaluate`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from mogp.commands import flags
 
 
+@flags.with_flags(flags.task_options)
 def evaluate(
     task: flags.TaskArgument,
     policy: Annotated[str, Option(metavar="FILE", help="A policy file, handcrafted or random.")],
@@ -16,13 +17,7 @@ def evaluate(
     seed: flags.Seed = 0,
     gamma: flags.Gamma = None,
     json: Annotated[bool, Option("--json", help="Print JSON in place of a table.")] = False,
-    setting: flags.Setting = None,
-    error_rate: flags.ErrorRate = None,
-    no_hang_up: flags.NoHangUp = False,
-    constraints: flags.Constraints = None,
-    name_column: flags.NameColumn = None,
-    objectives: flags.Objectives = None,
-    max_steps: flags.MaxSteps = None,
+    **options: Any,
 ) -> None:
     """Test a policy at each weight, on the same episodes."""
     import mogp
@@ -37,9 +32,7 @@ def evaluate(
         episodes=episodes,
         seed=seed,
         gamma=gamma,
-        **flags.task_options(
-            setting, error_rate, no_hang_up, constraints, name_column, objectives, max_steps
-        ),
+        **options,
     )
     if json:
         print(result.model_dump_json(indent=2))
