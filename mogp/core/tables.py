@@ -21,7 +21,13 @@ _SCALE_OR_PUNCTUATION = re.compile(r"[(\[][^()[\]]*([\d%/]|yes|true|bool)[^()[\]
 _BLANKS = frozenset(("", "na", "n/a", "#n/a", "<na>", "null", "(null)", "\\n"))
 _CASED_BLANKS = frozenset(("nan", "NaN", "None"))  # in another case these may be a name or a value
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]?\d+)?")
+_NUMBERS = {  # by their decimal mark: 1,234.5 and 1.234,5
+    ".": re.compile(r"[+-]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?"),
+    ",": re.compile(r"[+-]?(?=,?\d)([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[+-]?\d+)?"),
+}
+_SPACES_AND_CURRENCY = re.compile(r"[\s'\u2019$€£¥]")
+_BOOLEANS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 class Row(NamedTuple):
@@ -89,6 +95,31 @@ def is_blank(cell: str) -> bool:
     return cell in _CASED_BLANKS or cell.lower() in _BLANKS
 
 
+def parse_number(cell: str, decimal: str = ".", *, booleans: bool = True) -> float | None:
+    """The number that a cell shows under this decimal mark, or None if it shows none.
+
+    It reads what spreadsheets show: `1,234.5`, `$3`, `15%` (0.15), `(2)` (-2), and with
+    `booleans`, yes and true as 1, and no and false as 0.
+    """
+    text = fold(cell)
+    if text in _BOOLEANS:
+        return _BOOLEANS[text] if booleans else None
+    text = _SPACES_AND_CURRENCY.sub("", text).replace("\N{MINUS SIGN}", "-")
+    if text.startswith("(") and text.endswith(")"):
+        text = f"-{text[1:-1]}"
+    if not _NUMBERS[decimal].fullmatch(digits := text.removesuffix("%")):
+        return None
+    value = float(digits.replace("." if decimal == "," else ",", "").replace(",", "."))
+    return value / 100 if text.endswith("%") else value
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark under which more of the cells are numbers, or None if they leave it open."""
+    distinct = set(cells)
+    point, comma = (sum(parse_number(c, mark) is not None for c in distinct) for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
 def require_file(path: Path, max_bytes: int | None = None) -> None:
     """Refuse what is no ordinary file, or is too large to read."""
     try:
@@ -138,7 +169,7 @@ def read_table(
         body = (
             row
             for row in _split(file, path, header.separator)
-            if row.line > header.line and row.cells != header.cells
+            if row.line > header.line and list(map(unguard, row.cells)) != header.cells
         )
         rows = list(islice(body, None if max_rows is None else max_rows + 1))
     if max_rows is not None and len(rows) > max_rows:
@@ -153,18 +184,20 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A table as CSV. A formula gets a leading apostrophe, and control codes are spelled out."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerows([_guard(cell) for cell in row] for row in (header, *rows))
+    writer.writerows([guard(cell) for cell in row] for row in (header, *rows))
     return buffer.getvalue()
 
 
-def _guard(cell: object) -> object:
-    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
+def guard(cell: object) -> object:
+    """The cell, made safe to open in a spreadsheet or to print."""
+    if not isinstance(cell, str) or _PLAIN_NUMBER.fullmatch(cell):
         return cell
     cell = printable(re.sub("\r\n?", "\n", cell))
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def _unguard(cell: str) -> str:
+def unguard(cell: str) -> str:
+    """The cell without the apostrophe that `guard` puts before a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -212,7 +245,7 @@ def find_header(
         for separator in _SEPARATORS:
             with suppress(InputError):  # under the wrong separator, a quotation may never end
                 for row in islice(_split(file, path, separator, strict=False), _HEADER_WITHIN):
-                    candidates.append(Header(separator, *row))
+                    candidates.append(Header(separator, row.line, list(map(unguard, row.cells))))
     if not candidates:
         raise InputError(f"{path} holds no table")
     return max(candidates, key=likeness)
@@ -255,7 +288,7 @@ def _name_cells(row: _RawRow, columns: dict[int, str], path: Path) -> Row:
     cells = dict.fromkeys(columns.values(), "")
     for position, cell in enumerate(row.cells):
         if position in columns:
-            cells[columns[position]] = _unguard(cell.strip())
+            cells[columns[position]] = unguard(cell.strip())
         elif position > first and cell.strip():
             raise InputError(
                 f"{path}, line {row.line}: {cell!r:.60} is under no heading. Name column "

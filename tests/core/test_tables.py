@@ -6,7 +6,15 @@ import pytest
 
 from mogp.core import tables
 from mogp.core.errors import InputError
-from mogp.core.tables import csv_text, fold, is_blank, match_headings, read_table
+from mogp.core.tables import (
+    csv_text,
+    decimal_mark,
+    fold,
+    is_blank,
+    match_headings,
+    parse_number,
+    read_table,
+)
 
 CLEAN = 'name,price_range,note\nCafé Ost,Cheap,"a, b"\n小店,dear,\n'
 CELLS = [
@@ -117,3 +125,35 @@ def test_written_text_reads_back_unchanged(tmp_path):
     cells = ["".join(rng.choices("a1'\"=+-@,;| \n", k=6)).strip() for _ in range(3000)]
     table = read(tmp_path, csv_text(["name", "cell", "end"], [["x", c, "y"] for c in cells]))
     assert [row.cells["cell"] for row in table.rows] == cells
+
+
+def test_a_guarded_heading_reads_back(tmp_path):
+    table = read(tmp_path, csv_text(["name", "-loss", "@k"], [["x", "+1 month", -2]]))
+    assert table.headings == ("name", "-loss", "@k")
+    assert list(table.rows[0].cells.values()) == ["x", "+1 month", "-2"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "with_point", "with_comma"),
+    [
+        ("1,234.5", 1234.5, None),
+        ("1.234,5 €", None, 1234.5),
+        ("1,250", 1250, 1.25),
+        ("0,125", None, 0.125),
+        (" $3", 3, 3),
+        ("1 000", 1000, 1000),
+        ("15 %", 0.15, 0.15),
+        ("(2)", -2, -2),
+        ("\N{MINUS SIGN}1E-2", -0.01, -0.01),
+        ("Yes", 1, 1),
+        ("FALSE", 0, 0),
+        *((cell, None, None) for cell in ("", ".", "-", "nan", "inf", "1%2", "12o", "1_0", "()")),
+    ],
+)
+def test_numbers_as_a_spreadsheet_shows_them(cell, with_point, with_comma):
+    assert (parse_number(cell), parse_number(cell, ",")) == (with_point, with_comma)
+
+
+def test_the_cells_show_their_decimal_mark():
+    columns = (["1,250", "0,5"], ["1,250", "2.5"], ["1,250", "3", "x"])
+    assert list(map(decimal_mark, columns)) == [",", ".", None]

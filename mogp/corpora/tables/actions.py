@@ -33,7 +33,7 @@ def read_actions(frame: Frame, name: str, bins: int | Sequence[float] | None) ->
 
 
 def _distinct(frame: Frame, name: str) -> Actions:
-    column, values = frame.column(name), read_numbers(frame, name, truths=False).values
+    column, values = frame.column(name), read_numbers(frame, name, booleans=False).values
     padded = column.dtype == pl.String and column.str.contains(r"^0\d").any()  # a code, as 007
     if np.isfinite(values).all() and not padded:
         amounts, codes = np.unique(values, return_inverse=True)

@@ -9,7 +9,7 @@ import polars as pl
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
-from mogp.core.tables import fold
+from mogp.core.tables import decimal_mark, fold, parse_number
 from mogp.corpora.tables.frames import Frame
 from mogp.corpora.tables.log import StateColumn
 
@@ -17,9 +17,9 @@ MAX_CATEGORIES = 1000
 # Fewer than `is_blank` takes, since "none" or "n/a" may well be an action or a category.
 _GAPS = ("", "na", "nan", "null", "#n/a")
 _NO_NUMBER = ("none", "n/a", "-", "?", ".")
-_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?$"  # 1,234.5
-_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[+-]?\d+)?$"  # 1.234,5
+_MAY_BE_NUMBER = r"(?i)\d|^\s*(yes|no|true|false)\s*$"
+_EITHER_MARK = r"^[^\w.,]*[1-9]\d{0,2}[.,]\d{3}[^\w.,]*$"  # 1,250 or 1.250
+_MARK_SAMPLE = 1000  # cells
 
 
 class Numbers(NamedTuple):
@@ -33,36 +33,44 @@ class Categories(NamedTuple):
     codes: Ints
 
 
-def read_numbers(frame: Frame, name: str, *, truths: bool = True) -> Numbers:
-    """Numbers as a spreadsheet shows them: 1,234.5 or 1.234,5, $3 and 15%; and yes or no."""
+def read_numbers(frame: Frame, name: str, *, booleans: bool = True) -> Numbers:
+    """A column's numbers, as `parse_number` reads them."""
     column = frame.column(name)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         values = column.cast(pl.Float64).to_numpy()
         return Numbers(values, ~np.isinf(values))
     text = _text(frame, name)
-    plain = text.cast(pl.Float64, strict=False)
-    marks = frame.decimal_marks
-    grouped = "." not in marks and (marks or frame.semicolons) and text.str.contains(r"\.").any()
-    if plain.null_count() == text.null_count() and not grouped:
-        return Numbers(plain.to_numpy(), ~np.isinf(plain.to_numpy()))
-    text = text.str.to_lowercase()
-    empty = text.is_null() | text.str.strip_chars().is_in(_GAPS)
-    bare = text.str.replace_all(r"[\s'\u2019$€£¥%]", "").str.replace("\u2212", "-")
-    bare = bare.str.replace(r"^\((.*)\)$", "-$1")
-    readings = [
-        bare.str.replace_all(group, "", literal=True).str.replace(",", ".", literal=True)
-        .cast(pl.Float64, strict=False).set(~bare.str.contains(pattern).fill_null(False), None)
-        for pattern, group in ((_POINT, ","), (_COMMA, "."))
-    ]  # fmt: skip
-    point, comma = readings
-    if point.null_count() == comma.null_count() and (point != comma).any() and len(marks) != 1:
+    decimal = _decimal_mark(frame, name)
+    # Polars reads the plain cells, which are nearly all, many times faster than Python does.
+    plain = (
+        text if decimal == "." else text.str.replace(".", "?", literal=True).str.replace(",", ".")
+    )
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return Numbers(numbers.to_numpy(), ~np.isinf(numbers.to_numpy()))
+    others = text.filter(numbers.is_null() & text.str.contains(_MAY_BE_NUMBER)).unique()
+    parsed = {cell: parse_number(cell, decimal, booleans=booleans) for cell in others}
+    formatted = text.replace_strict(parsed, default=None, return_dtype=pl.Float64)
+    values = numbers.fill_null(formatted).to_numpy()
+    return Numbers(values, np.isfinite(values) | is_empty(frame, name))
+
+
+def _decimal_mark(frame: Frame, name: str) -> str:
+    """The mark that the column's own cells show, or else the one that the table's do."""
+    text, table_marks = _text(frame, name), frame.decimal_marks
+    comma_is_likely = "." not in table_marks and (table_marks or frame.semicolons)
+    if not (comma_is_likely or text.str.contains(",", literal=True).any()):
+        return "."
+    marked = text.str.contains("[.,]").fill_null(False)
+    either = text.str.contains(_EITHER_MARK).fill_null(False)
+    if mark := decimal_mark(text.filter(marked & ~either).head(_MARK_SAMPLE)):
+        return mark
+    if len(table_marks) == 1:
+        return min(table_marks)
+    if either.any():
         advice = "where the mark may be for thousands or decimals. Save it with no thousands mark"
-        frame.refuse((point != comma).arg_true()[0], name, advice)
-    best = min(readings[:: -1 if marks == {","} else 1], key=pl.Series.null_count)
-    if truths:
-        best = best.fill_null(text.replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64))
-    values = best.to_numpy() / np.where(text.str.ends_with("%").fill_null(False), 100, 1)
-    return Numbers(values, np.isfinite(values) | empty.to_numpy())
+        frame.refuse(either.arg_true()[0], name, advice)
+    return "."
 
 
 def require_numbers(frame: Frame, name: str) -> Floats:
@@ -101,7 +109,7 @@ def describe_state(frame: Frame, name: str, categorical: bool) -> tuple[StateCol
     """Decide whether a column holds numbers or categories, and read it."""
     dtype = frame.column(name).dtype
     if not categorical and dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
-        values, valid = _state_numbers(frame, name, truths=False)
+        values, valid = _state_numbers(frame, name, booleans=False)
         if valid.all():
             return StateColumn(name=name), values
         if (~valid).sum() <= 0.05 * np.isfinite(values).sum():
@@ -123,7 +131,7 @@ def read_state(frame: Frame, columns: Sequence[StateColumn]) -> Floats:
     states = np.empty((len(frame), len(columns)))
     for at, column in enumerate(columns):
         if column.categories is None:
-            states[:, at], valid = _state_numbers(frame, column.name, truths=True)
+            states[:, at], valid = _state_numbers(frame, column.name, booleans=True)
             frame.require(valid, column.name, "which is not a number")
         else:
             known = {category_key(each): code for code, each in enumerate(column.categories)}
@@ -132,11 +140,11 @@ def read_state(frame: Frame, columns: Sequence[StateColumn]) -> Floats:
     return states
 
 
-def _state_numbers(frame: Frame, name: str, *, truths: bool) -> Numbers:
-    values, valid = read_numbers(frame, name, truths=truths)
+def _state_numbers(frame: Frame, name: str, *, booleans: bool) -> Numbers:
+    values, valid = read_numbers(frame, name, booleans=booleans)
     if not valid.all():
         blank = _text(frame, name).str.to_lowercase().is_in(_NO_NUMBER).fill_null(False)
-        valid = valid | (blank.to_numpy() & (truths or np.isfinite(values).any()))
+        valid = valid | (blank.to_numpy() & (booleans or np.isfinite(values).any()))
     return Numbers(values, valid)
 
 
