@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any
 
+from mogp.core.secrets import masked
+
 _PYTHON_ONLY = ("features", "learner_settings")
 
 
 def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
-    """None if an argument has no form on a command line. Options of None or False are left out."""
+    """The `mogp` command with these arguments, and with its secrets masked.
+
+    Options of None or False are left out. Returns None if an argument cannot be typed.
+    """
     flags = dict(options)
     flags["no_hang_up"] = flags.pop("hang_up", True) is False
     if any([flags.pop(name, None) for name in _PYTHON_ONLY]):  # noqa: C419 (pop them all)
@@ -21,7 +26,7 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
         elif value is not None and value is not False and (text := _as_text(value)) != "":
             parts += [_flag(name), text]
     texts = [part for part in parts if part is not None]
-    return shlex.join(["mogp", *texts]) if len(texts) == len(parts) else None
+    return shlex.join(["mogp", *masked(texts)]) if len(texts) == len(parts) else None
 
 
 def amended(command: str | None, **options: Any) -> str | None:

@@ -39,23 +39,39 @@ class Episodes:
 
         `tails` gives each episode's value after its last step, which is otherwise zero.
         """
-        if tails is None:
-            tails = np.zeros((len(self), self.rewards.shape[1]))
-        out = np.empty(self.rewards.shape)
-        _discount(self.rewards, self.lengths, tails, float(gamma), out)
-        return out
+        return discounted_returns(self.rewards, self.lengths, gamma, tails)
+
+
+def discounted_returns(
+    rewards: Floats, lengths: Ints, gamma: float, tails: Floats | None = None
+) -> Floats:
+    """The return G[t] = r[t] + gamma G[t + 1] of each step, for episodes laid end to end.
+
+    `rewards` is (steps, objectives). `tails`, (episodes, objectives), is the value after each
+    episode's last step, which is otherwise zero.
+    """
+    last_steps = np.cumsum(lengths) - 1
+    terms, discounts = rewards.astype(float), np.full(len(rewards), float(gamma))
+    discounts[last_steps] = 0
+    if tails is not None:
+        terms[last_steps] += gamma * tails.astype(float)
+    return discounted_sums(terms, discounts)
+
+
+def discounted_sums(terms: Floats, discounts: Floats) -> Floats:
+    """x[t] = terms[t] + discounts[t] x[t + 1], with shapes (steps, ...) and (steps,)."""
+    sums = np.array(terms, float, order="C")
+    if sums.size:
+        _accumulate(np.ascontiguousarray(discounts, float), sums.reshape(len(sums), -1))
+    return sums
 
 
 @compiled
-def _discount(rewards: Floats, lengths: Ints, tails: Floats, gamma: float, out: Floats) -> None:
-    stop = 0
-    for episode, length in enumerate(lengths):
-        stop += length
-        for objective in range(rewards.shape[1]):
-            future = tails[episode, objective]
-            for step in range(stop - 1, stop - length - 1, -1):
-                future = rewards[step, objective] + gamma * future
-                out[step, objective] = future
+def _accumulate(discounts: Floats, sums: Floats) -> None:
+    for step in range(len(sums) - 2, -1, -1):
+        if discounts[step]:
+            for column in range(sums.shape[1]):
+                sums[step, column] += discounts[step] * sums[step + 1, column]
 
 
 @dataclass(frozen=True)

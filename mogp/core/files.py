@@ -1,16 +1,19 @@
-"""Atomic writes, and the versioned container that holds arrays without pickle."""
+"""Checked outputs, atomic writes, and the versioned container that holds arrays without pickle."""
 
 import io
 import json
 import os
+import shutil
+import sys
 import tempfile
 import uuid
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -22,14 +25,40 @@ _DAMAGE = (
     *(ValueError, TypeError, KeyError, SyntaxError, TokenError, MemoryError),  # array headers
 )
 
+File: TypeAlias = str | os.PathLike[str]
+
+
+@overload
+def settled(path: File) -> Path: ...
+@overload
+def settled(path: None) -> None: ...
+def settled(path: File | None) -> Path | None:
+    """The absolute path. Settle each path before any code of the user's can call `os.chdir`."""
+    return None if path is None else Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
+
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace a file whole. After any failure it is as it was."""
+    """Replace a file whole. After any failure it is as it was, and the error names it.
+
+    The file keeps its permissions, and a symbolic link to it stays a link.
+    """
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def _replace(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            copy_permissions(path, partial)  # first, so that a private file is never readable
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -37,17 +66,61 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.unlink(missing_ok=True)
 
 
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the mode, group and owner of the file that it replaces, as far as we may."""
+    if not old.exists():
+        return
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
+    with suppress(PermissionError):  # some file systems have no modes
+        shutil.copymode(old, new)
+
+
+def check_output(path: File, *, force: bool = False, inputs: Iterable[object] = ()) -> Path:
+    """Settle the path of an output file, and refuse it now if it could not be written later.
+
+    Only `force` replaces a file, and nothing replaces one of the command's `inputs`.
+    """
+    path = settled(path)
+    require_not_input(path, inputs)
+    require_writable(path)
+    if path.is_file() and not force:
+        raise InputError(f"{path} exists: choose another --out, or replace it with --force")
+    return path
+
+
+def require_not_input(output: Path, inputs: Iterable[object]) -> None:
+    """Refuse an output that is an input under any name. Inputs that are no files are ignored."""
+    for given in inputs:
+        try:
+            is_same = isinstance(given, str | os.PathLike) and output.samefile(given)
+        except (OSError, ValueError):
+            continue
+        if is_same:
+            raise InputError(
+                f"{output} is read by this command, and would be replaced by its output: choose "
+                "another --out, or give a copy of the file"
+            )
+
+
 def require_writable(path: Path) -> None:
     """Find out before the work, not after, whether `write_atomically` could write this file."""
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder; name a file in it")
-        nearest = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path} cannot be written: it is read-only")
+        if path.exists() and not path.is_file():
+            return
+        target = Path(os.path.realpath(path))
+        nearest = next(parent for parent in target.parents if os.path.lexists(parent))
         if not nearest.is_dir():
             raise InputError(f"{path} cannot be written: {nearest} is not a folder")
-        # Only trying shows a read-only disk or too long a name.
+        # Only trying shows a read-only or full disk, or too long a name.
         with tempfile.TemporaryDirectory(dir=nearest) as trial:
-            write_atomically(Path(trial, path.name), b"")
+            write_atomically(Path(trial, target.name), b"\0")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}") from error
 

@@ -1,6 +1,7 @@
-"""Users' text, made harmless to show."""
+"""Reading lists from users' text, and making that text harmless to show."""
 
 import re
+from collections.abc import Iterable
 
 # Control codes drive terminals and are illegal in SVG; direction overrides reorder what follows.
 _UNPRINTABLE = re.compile(
@@ -15,3 +16,13 @@ def printable(text: object) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def comma_list(given: str | Iterable[object] | None, *, split_items: bool = False) -> list[str]:
+    """The stripped, non-empty entries of "a, b" or of a list.
+
+    A list's items may hold commas, unless `split_items` is set, as it is for a repeated flag.
+    """
+    items = [] if given is None else given.split(",") if isinstance(given, str) else map(str, given)
+    entries = ",".join(items).split(",") if split_items else items
+    return [entry.strip() for entry in entries if entry.strip()]

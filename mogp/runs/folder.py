@@ -1,122 +1,149 @@
-"""A run's folder: whose it is, which files mogp wrote there, and who may write now."""
+"""A run's folder: checked before any work, locked while in use, and published in one step."""
 
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import StringConstraints
 
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.files import check_format, write_atomically
-from mogp.core.records import Record
+from mogp.core.files import (
+    File,
+    check_format,
+    copy_permissions,
+    require_not_input,
+    settled,
+    write_atomically,
+)
+from mogp.runs.manifest import CODE as CODE
+from mogp.runs.manifest import MANIFEST_FORMAT, Manifest
 
-MANIFEST, RESULTS = "run.json", "results.json"
-CODE = "code"  # in a run's identity, the `code_digests` of its task
-_MANIFEST_FORMAT = 1
+MANIFEST, RESULTS, PAGE, POLICY = "run.json", "results.json", "report.html", "policy.npz"
 _LOCK, _STAGING = ".mogp.lock", ".mogp.staging"
-_ALWAYS_WRITTEN = (RESULTS, "report.html", "curves.csv")
-_TRY = "Choose another --out, or replace it with --force"
-
-# No part starts with a dot, so no name that is read from a manifest can leave the folder.
-_Name: TypeAlias = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*(/\w[\w.+-]*)*$")]
-
-
-class _Manifest(Record):
-    format: int = _MANIFEST_FORMAT
-    run: dict[str, Any]  # all that decides the numbers
-    jobs: tuple[_Name, ...] = ()  # each file is listed before it is written
-    reports: tuple[_Name, ...] = ()
+_FOR_PROGRAMS = (".json", ".npz")  # a change to one of these is damage, not a user's edit
+_REMEDY = "Choose another --out, or replace it with --force"
 
 
 class RunFolder:
-    """Made by `open_run`."""
+    """A locked folder, from `open_run`. `path` is absolute, and temporary unless `is_kept`."""
 
-    def __init__(self, path: Path, manifest: _Manifest, force: bool, code_is_new: bool) -> None:
-        self.path, self._manifest, self._force = path, manifest, force
-        self.resumed = bool(manifest.jobs)
-        self._code_is_new = code_is_new
+    def __init__(self, path: Path, manifest: Manifest, *, force: bool, is_kept: bool) -> None:
+        self.path, self.is_kept, self.resumed = path, is_kept, bool(manifest.jobs)
+        self._manifest, self._force = manifest, force
 
     @property
     def resuming_note(self) -> str:
         """What to tell the user of a run that is `resumed`."""
-        note = f"Reusing the finished jobs in {self.path}."
-        if self._code_is_new:
-            note += " They have no record of your code: if you have changed it since, use --force."
-        return note
+        return f"Reusing the finished jobs in {self.path}."
 
     def claim(self, names: Iterable[str]) -> None:
-        """Announce the files that jobs will write."""
-        self._list("jobs", {*self._manifest.jobs, *names})
+        """List the files that jobs are about to write, unless one is the user's."""
+        if new := set(names) - set(self._manifest.jobs):
+            self._require_free(new)
+            with _writing(self.path):
+                _delete(self.path, new)  # or another run's job would pass for ours
+            self._update(jobs=tuple(sorted({*self._manifest.jobs, *new})))
 
     def write(self, name: str, content: bytes | str) -> None:
+        """Write a file that was claimed."""
         with _writing(self.path):
             write_atomically(self.path / name, content)
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
-        """Give an empty folder. The files that are put there then replace the last reports."""
+        """Give a staging folder. Once all is written there, its files replace the last reports."""
         staging = self.path / _STAGING
-        with _writing(self.path):
-            try:
+        try:
+            with _writing(self.path):
                 yield staging
-                files = (path for path in staging.rglob("*") if path.is_file())
-                names = {path.relative_to(staging).as_posix() for path in files}
-                self._list("reports", {*self._manifest.reports, *names})
-                for name in sorted(names, key=lambda name: name == RESULTS):  # that one last
-                    (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                    (staging / name).replace(self.path / name)
-                _delete(self.path, set(self._manifest.reports) - names)
-                self._list("reports", names)
-            finally:
-                shutil.rmtree(staging, ignore_errors=True)
+            files = (path for path in staging.rglob("*") if path.is_file())
+            self._move_in(staging, {path.relative_to(staging).as_posix() for path in files})
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
-    def _list(self, kind: str, names: set[str]) -> None:
-        listed = set(getattr(self._manifest, kind))
-        if names == listed:
-            return
+    def _move_in(self, staging: Path, names: set[str]) -> None:
+        earlier = set(self._manifest.reports)
+        self._require_free(names - earlier)
         if not self._force:
-            _require_absent(self.path, sorted(names - listed))
+            _require_unedited(self.path, self._manifest)
+        digests = {
+            name: short_digest((staging / name).read_bytes())
+            for name in sorted(names)
+            if not name.endswith(_FOR_PROGRAMS)
+        }
+        self._update(reports=tuple(sorted(earlier | names)), report_digests={})
         with _writing(self.path):
-            _delete(self.path, names - listed)  # or another run's job would pass for ours
-        self._manifest = self._manifest.model_copy(update={kind: tuple(sorted(names))})
+            for name in sorted(names, key=lambda name: name == RESULTS):  # that one last
+                _move(staging / name, self.path / name)
+            _delete(self.path, earlier - names)
+        self._update(reports=tuple(sorted(names)), report_digests=digests)
+
+    def _require_free(self, names: Iterable[str]) -> None:
+        if not self._force:
+            _require_absent(self.path, sorted(names))
+
+    def _update(self, **fields: Any) -> None:
+        self._manifest = self._manifest.model_copy(update=fields)
         self.write(MANIFEST, self._manifest.model_dump_json(indent=1))
 
 
 @contextmanager
-def open_run(path: Path, run: Mapping[str, Any], *, force: bool = False) -> Iterator[RunFolder]:
-    """Lock the folder for this run: a new one, or one that holds some of its jobs already.
+def open_run(
+    out: File | None,
+    identity: Mapping[str, Any],
+    *,
+    outputs: Iterable[str] = (),
+    inputs: Iterable[object] = (),
+    force: bool = False,
+    restart: bool = False,
+) -> Iterator[RunFolder]:
+    """Check and lock the folder for a run: a new one, or one that holds some of its jobs already.
 
-    `force` first deletes the files that an earlier run wrote there, and no others.
+    Args:
+        out: The folder. With None, the run uses a temporary one.
+        identity: All that decides the numbers. Its secrets are stored only as digests.
+        outputs: Names or glob patterns of what the run may write, beside the results and the page.
+        inputs: The files that the run reads. Not even `force` replaces one of them.
+        force: Delete the files of an earlier run, and replace the user's where names clash.
+        restart: Delete the files of an earlier run, but none that the user wrote or edited.
     """
-    fresh = _Manifest(run=json.loads(json.dumps(run)))
-    _stored_manifest(path, fresh, force)  # a refusal must not even leave a lock file
-    lock = FileLock(path / _LOCK, blocking=False)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another run is writing to {path}: wait, or change --out") from None
-    except OSError as error:
-        raise InputError(f"cannot use the folder {path} ({error.strerror})") from error
-    try:
-        stored = _stored_manifest(path, fresh, force)
+    wanted, outputs, inputs = Manifest.of(identity), [RESULTS, PAGE, *outputs], list(inputs)
+
+    def check_folder() -> Manifest | None:
+        stored = _read_manifest(path, force)
+        _check_outputs(path, stored or wanted, outputs, inputs, force)
+        # A run that failed before it wrote anything has no claim on the folder.
+        resumes = stored and not (force or restart) and _holds_files(path, stored)
+        if stored and resumes and (difference := wanted.difference_from(stored)):
+            raise InputError(f"{path} holds a different run ({difference}). {_REMEDY}")
+        return stored
+
+    with ExitStack() as stack:
+        path = settled(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        check_folder()  # a refusal must not even leave a lock file
+        stack.enter_context(_locked(path))
+        stored, manifest = check_folder(), wanted
         with _writing(path):
-            _clear_debris(path, stored or fresh)
-            if stored and force:
-                _delete(path, [*stored.reports, *stored.jobs])
-            kept = fresh if force or not stored else stored
-            manifest = kept.model_copy(update={"run": fresh.run})
-            if force or manifest != stored:
+            _clear_debris(path, stored or wanted)
+            if stored and (force or restart):
+                _delete(path, stored.files)
+            elif stored and _holds_files(path, stored):
+                written = {"jobs", "reports", "report_digests"}
+                manifest = wanted.model_copy(update=stored.model_dump(include=written))
+            if manifest != stored:
                 write_atomically(path / MANIFEST, manifest.model_dump_json(indent=1))
-        code_is_new = CODE not in kept.run and bool(fresh.run.get(CODE))
-        yield RunFolder(path, manifest, force, code_is_new)
-    finally:
-        lock.release()
+        yield RunFolder(path, manifest, force=force, is_kept=out is not None)
+
+
+def figure_files(*names: str) -> list[str]:
+    """The files that a report writes for these figures, for the `outputs` of `open_run`."""
+    return [f"{name}.{ending}" for name in names for ending in ("png", "svg")]
 
 
 def read_json(path: Path, newest_format: int) -> dict[str, Any]:
@@ -129,47 +156,81 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
     return data
 
 
-def _stored_manifest(path: Path, wanted: _Manifest, force: bool) -> _Manifest | None:
-    """The folder's manifest, if it has one. Refuses a folder that this run may not use."""
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path / _LOCK, blocking=False)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another run is writing to {path}: wait, or change --out") from None
+    except OSError as error:
+        raise InputError(f"cannot use the folder {path} ({error.strerror})") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read_manifest(path: Path, force: bool) -> Manifest | None:
     if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises where this says no)
         raise InputError(f"{path} is a file, and the results need a folder")
     if not os.path.lexists(path / MANIFEST):
-        if not force:
-            _require_absent(path, _ALWAYS_WRITTEN)
         return None
     try:
-        data = read_json(path / MANIFEST, _MANIFEST_FORMAT)
-        stored = _Manifest.checked(data, str(path / MANIFEST))
+        return Manifest.checked(read_json(path / MANIFEST, MANIFEST_FORMAT), str(path / MANIFEST))
     except InputError as error:
         if force:
             return None
-        raise InputError(f"{error}. {_TRY}") from error
+        raise InputError(f"{error}. {_REMEDY}") from error
+
+
+def _holds_files(path: Path, manifest: Manifest) -> bool:
+    return any((path / name).exists() for name in manifest.files)
+
+
+def _check_outputs(
+    path: Path, manifest: Manifest, outputs: list[str], inputs: list[object], force: bool
+) -> None:
+    """Refuse a folder in which the run would replace an input or, unless forced, a user's file."""
+    if not os.path.isdir(path):  # noqa: PTH112 (pathlib's raises where this says no)
+        return
+    present = {file.relative_to(path).as_posix() for each in outputs for file in path.glob(each)}
+    for name in sorted({MANIFEST, *present, *manifest.files}):
+        require_not_input(path / name, inputs)
+        if (path / name).is_dir():
+            raise InputError(f"{path / name} is a folder, and the run writes a file of that name")
+    for folder in {path / parent for each in outputs for parent in Path(each).parents}:
+        if folder.is_file():
+            raise InputError(f"{folder} is a file, and the run needs a folder of that name")
     if not force:
-        _require_same_run(path, stored.run, wanted.run)
-    return stored
-
-
-def _require_same_run(path: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    if names := [name for name in _differing(stored, wanted) if name != CODE]:
-        changes = [f"{name} was {stored.get(name)} and is now {wanted.get(name)}" for name in names]
-        raise InputError(f"{path} holds a different run ({'; '.join(changes[:2])}). {_TRY}")
-    # Folders of the first release have no digests, and take those of the run that resumes them.
-    then, now = stored.get(CODE), wanted.get(CODE, {})
-    if isinstance(then, dict) and (edited := _differing(then, now)):
-        raise InputError(
-            f"{path} holds a different run: your code has changed since ({', '.join(edited[:5])}), "
-            f"so its finished jobs no longer apply. {_TRY}"
-        )
-
-
-def _differing(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
-    return [name for name in {**second, **first} if first.get(name) != second.get(name)]
+        _require_absent(path, sorted(present - manifest.files))
+        _require_unedited(path, manifest)
 
 
 def _require_absent(path: Path, names: Iterable[str]) -> None:
     for name in names:
         if os.path.lexists(path / name):
-            raise InputError(f"{path / name} is not part of this run. {_TRY}")
+            raise InputError(f"{path / name} is not part of this run. {_REMEDY}")
+
+
+def _require_unedited(path: Path, manifest: Manifest) -> None:
+    for name in manifest.reports:
+        file, digest = path / name, manifest.report_digests.get(name)
+        if digest and file.is_file() and short_digest(file.read_bytes()) != digest:
+            raise InputError(
+                f"{file} has been edited since mogp wrote it, and this run would replace it. "
+                "Rename or delete it, and give the same command again"
+            )
+
+
+def _move(source: Path, target: Path) -> None:
+    if target.resolve() != target:  # a link may lead to another disk
+        write_atomically(target, source.read_bytes())
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    copy_permissions(target, source)
+    source.replace(target)
 
 
 def _delete(path: Path, names: Iterable[str]) -> None:
@@ -178,10 +239,10 @@ def _delete(path: Path, names: Iterable[str]) -> None:
             (path / name).unlink(missing_ok=True)
 
 
-def _clear_debris(path: Path, manifest: _Manifest) -> None:
+def _clear_debris(path: Path, manifest: Manifest) -> None:
     """Remove the half-written files of a run that was killed."""
     shutil.rmtree(path / _STAGING, ignore_errors=True)
-    ours = {path / name for name in (MANIFEST, *manifest.jobs)}
+    ours = {path / name for name in (MANIFEST, *manifest.files)}
     for folder in {file.parent for file in ours}:
         for partial in folder.glob(".*.*.partial"):
             if folder / partial.name[1:].rsplit(".", 2)[0] in ours:
@@ -194,6 +255,6 @@ def _writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OSError(
-            f"cannot write to {path} ({error.strerror or error}). Finished jobs are kept: mend "
-            "that, and the same command carries on"
+            f"cannot write to {path} ({error.strerror or error}). What was finished is kept: mend "
+            "that, and give the same command again"
         ) from error

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mogp.core.errors import InputError
-from mogp.runs.folder import CODE, open_run
+from mogp.runs.folder import open_run
 
 
 def contents(folder):
@@ -91,14 +91,3 @@ def test_a_file_is_no_folder(tmp_path, out):
     (tmp_path / "file").write_text("")
     with pytest.raises(InputError, match="folder"):
         open_run(tmp_path / out, {}).__enter__()
-
-
-def test_a_folder_without_digests_of_code_resumes_and_then_keeps_them(finished):
-    for is_first in (True, False):
-        with open_run(finished, {"seed": 0, CODE: {"Maze": "a", "SIZE": "b"}}) as folder:
-            assert folder.resumed
-            assert ("no record of your code" in folder.resuming_note) == is_first
-    before = contents(finished)
-    with pytest.raises(InputError, match=r"code has changed since \(SIZE\)"):
-        open_run(finished, {"seed": 0, CODE: {"Maze": "a", "SIZE": "c"}}).__enter__()
-    assert contents(finished) == before

@@ -1,0 +1,68 @@
+import pytest
+
+from mogp.core.commands import command_line
+from mogp.core.secrets import masked
+
+KEY = "made-up-value"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "train.py --wandb-key {} --lr 3",
+        "train.py --hf_token={} --lr 3",
+        "train.py -password '{}' --lr 3",
+        "env WANDB_API_KEY={} python train.py",
+        "sh -c 'export AWS_SECRET_ACCESS_KEY=\"{}\"; train'",
+        "train.py logger.apiKey={} lr=3",
+        "postgres://me:{}@db.example/runs",
+        "https://{}@git.example/repo",
+        "https://api.example/v1?user=me&access_token={}&page=2",
+        '{{"db": {{"password": "{}"}}, "lr": 3}}',
+        '"{{\\"token\\": \\"{}\\"}}"',
+        "Namespace(api_key='{}', lr=3)",
+        "Command '['train.py', '--api-key', '{}']' failed",
+        "-H 'Authorization: Bearer {}' -v",
+        "invalid API key: {}",
+        "--start key=1,token={}",
+    ],
+)
+def test_a_secret_is_masked_and_the_rest_is_kept(template):
+    assert masked(template.format(KEY)) == template.format("***")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--start key=1,door=0.5 --ranges key=0.1:10 --require key>=0.5",
+        "train.py --key {key} --max-tokens 100 --tokenizer bpe --key-file id.pem",
+        "--use-auth --lr 3",
+        "KeyError: 'speed'",
+        '{"key": 0.25, "pass": true}',
+        "tcp://scheduler.example:8786 shop:Shop-v0",
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert masked(text) == text
+
+
+def test_a_secret_is_found_by_name_at_any_depth():
+    given = {"size": 3, "db": [{"auth": ("me", KEY), "pin": 1234}], "args": ["--token", "a b"]}
+    shown = {"size": 3, "db": [{"auth": "***", "pin": "***"}], "args": ["--token", "***"]}
+    assert masked(given) == shown
+
+
+def test_a_secret_without_its_name_is_found_in_the_command_or_the_environment(monkeypatch):
+    assert masked(f"{KEY} was refused", ["train", "--key", KEY]) == "*** was refused"
+    monkeypatch.setattr("os.environ", {"MY_TOKEN": KEY, "PWD": "/home/me"})
+    assert masked(f"/home/me/train {KEY}") == "/home/me/train ***"
+
+
+@pytest.mark.parametrize("key", ["0123456789abcdef" * 2, "sk-" + "made-up-0" * 3])
+def test_a_secret_is_found_by_its_shape(key):
+    assert masked(f"login {key} now") == "login *** now"
+
+
+def test_a_command_that_is_shown_has_no_secret():
+    shown = command_line(["tune"], {"run": f"train --key {KEY} {{seed}}"})
+    assert shown == "mogp tune --run 'train --key *** {seed}'"
