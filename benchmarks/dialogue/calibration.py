@@ -49,7 +49,7 @@ def dstc2() -> None:
     fits, rows = [calibrate(task, corpus, seed) for seed in range(1000, 1005)], []
     for seed, fit in enumerate(fits, 1000):
         named = {each.name: each for each in fit.statistics}
-        shown = [*fit.statistics[:3], named["Last offers that meet the wishes"]]
+        shown = [*fit.statistics[:3], named["Last offers that meet the constraints"]]
         pairs = (np.array([s.logged, s.fitted]) * (100 if s.share else 1) for s in shown)
         rows.append([seed, *(f"{logged:.1f} / {fitted:.1f}" for logged, fitted in pairs)])
     print(markdown(["Seed", *(each.name for each in shown)], rows))

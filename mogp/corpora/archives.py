@@ -24,7 +24,7 @@ _TAR_OPENERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
 }
 ARCHIVE_SUFFIXES = (".zip", *_TAR_OPENERS)
-_DAMAGE = (
+_READ_ERRORS = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
     *(EOFError, OSError, RuntimeError, ValueError),
 )
@@ -35,7 +35,7 @@ def read_members(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosix
     reader = _folder if path.is_dir() else _zip if path.suffix.lower() == ".zip" else _tar
     try:
         yield from reader(path, names)
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
@@ -61,8 +61,8 @@ def _zip(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, by
                 yield PurePosixPath(item.filename), file.read(item.file_size + 1)
 
 
-class _Metered:
-    """Counts what a decompressor gives, which covers tar's own headers too."""
+class _SizeLimited:
+    """A stream that refuses to give more than the limit, tar's own headers included."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
@@ -76,7 +76,7 @@ def _tar(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, by
     total = 0
     with (
         _TAR_OPENERS[path.suffix.lower()](path, "rb") as stream,
-        tarfile.open(fileobj=cast(IO[bytes], _Metered(stream)), mode="r|") as archive,
+        tarfile.open(fileobj=cast(IO[bytes], _SizeLimited(stream)), mode="r|") as archive,
     ):
         for count, item in enumerate(archive, 1):
             total += item.size

@@ -71,10 +71,10 @@ class Corpus:
         """Leave out, and count, the dialogues in which the system never acted."""
         kept = [each for each in dialogues if any(t.speaker == "system" for t in each.turns)]
         if skipped := len(dialogues) - len(kept):
-            news = (
+            note = (
                 f"Skipped {skipped:,} of {len(dialogues):,} dialogues, for having no system turn."
             )
-            notes = (*notes, news)
+            notes = (*notes, note)
         return cls(name, kept, notes=tuple(notes))
 
     @property
@@ -90,7 +90,7 @@ class Corpus:
         return None if np.isnan(found).all() else np.nan_to_num(found, nan=np.nanmean(found))
 
     def final_rewards(self, weights: Mapping[str, float] = REWARD_WEIGHTS) -> Floats | None:
-        """None if no dialogue has any outcome."""
+        """Each dialogue's weighted sum of outcomes, or None if no dialogue has any."""
         if not any(dialogue.outcome for dialogue in self.dialogues):
             return None
         terms = [
@@ -134,7 +134,7 @@ def checked_turns(turns: Iterable[LoggedTurn], where: str) -> tuple[LoggedTurn, 
 
 
 def require_distinct(entries: Iterable[tuple[str, str | None, LoggedDialogue]]) -> None:
-    """Refuse a named dialogue that is there twice. Each comes after its place and its name."""
+    """Refuse a named dialogue that appears twice. An entry is (where, name, dialogue)."""
     first_places: dict[tuple[str, tuple[LoggedTurn, ...]], str] = {}
     for where, name, dialogue in entries:
         if name and (first := first_places.setdefault((name, dialogue.turns), where)) != where:

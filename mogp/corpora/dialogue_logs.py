@@ -27,10 +27,10 @@ from mogp.corpora.corpus import (
 )
 from mogp.corpora.json_lines import LOG_FORMAT, Line
 
-# Each field's other headings, as `match_headings` takes them.
+# For each field, a regular expression for the other headings that people give it.
 _ID = "(id|uuid|no|nr|num|number|name)?"
 _RECOGNISER = "(asr|stt|slu|nlu|intent|speech|recogni(tion|[sz]er))"
-_OF_A_DIALOGUE = {
+_DIALOGUE_FIELDS = {
     "dialogue": f"(dial(og(ue)?)?|conv(ersation)?|call|session|chat){_ID}|(thread|interaction)id",
     "user": f"(user|caller|participant){_ID}|(customer|client|subject|worker)(id|no|number)|uid",
     "system": f"system({_ID}|version)|(policy|bot)(id|name|version)",
@@ -42,7 +42,7 @@ _OF_A_DIALOGUE = {
     "as_expected": "(behaved|worked)asexpected",
     "future_use": "futureuse(rating|score)",
 }
-_OF_A_TURN = {
+_TURN_FIELDS = {
     "speaker": f"speaker{_ID}|role|who",
     "acts": "(dialog(ue)?|speech|heard)?acts?",
     "confidence": f"{_RECOGNISER}?conf(idence)?(score|level|{_RECOGNISER})?|{_RECOGNISER}score",
@@ -50,7 +50,7 @@ _OF_A_TURN = {
     "true_acts": "trueact",
 }
 _TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)|uttidx"}
-# Fields whose loss changes the advice, and what suggests that an ignored heading is one of them.
+# If one of these fields is missing, an ignored heading that matches its pattern is pointed out.
 _HINTS = {"success": "succe|complet|resolv", "user": "user|caller|customer", "confidence": "conf"}
 
 
@@ -102,8 +102,8 @@ class _Turn(ForeignRecord):
         return LoggedTurn(self.speaker, *heard, said=self.true_acts)
 
 
-class _Facts(ForeignRecord):
-    """What holds for a whole dialogue."""
+class _DialogueFields(ForeignRecord):
+    """The fields that describe a whole dialogue: who took part, and its outcomes."""
 
     user: str | None = None
     system: str | None = None
@@ -125,14 +125,14 @@ class _Facts(ForeignRecord):
         return LoggedDialogue(*names, checked_turns(turns, where), outcome)
 
 
-class _Fields:
+class _Headings:
     """Finds our fields among a log's headings, and remembers what became of each heading."""
 
     def __init__(self, outcome: str | None = None) -> None:
         self._outcome = outcome
         self.used: dict[str, str] = {}  # heading, field
         self.ignored: dict[str, None] = {}
-        self._match = functools.cache(self._match_anew)
+        self._match = functools.cache(self._match_uncached)
 
     def of_dialogue(self, record: Mapping[str, Any]) -> dict[str, Any]:
         return self._read(record, "dialogue")
@@ -147,11 +147,11 @@ class _Fields:
         values = {name: record[key] for name, key in self._match(tuple(record), kind).items()}
         return {name: value for name, value in values.items() if not _is_missing(name, value)}
 
-    def _match_anew(self, headings: tuple[str, ...], kind: str) -> dict[str, str]:
+    def _match_uncached(self, headings: tuple[str, ...], kind: str) -> dict[str, str]:
         known = {
-            "dialogue": _OF_A_DIALOGUE | {"turns": ""},
-            "turn": _OF_A_TURN | {"alternative_acts": ""},
-            "row": _OF_A_DIALOGUE | _OF_A_TURN | _TURN_NUMBER,
+            "dialogue": _DIALOGUE_FIELDS | {"turns": ""},
+            "turn": _TURN_FIELDS | {"alternative_acts": ""},
+            "row": _DIALOGUE_FIELDS | _TURN_FIELDS | _TURN_NUMBER,
         }[kind]
         found = {name: headings[at] for name, at in match_headings(headings, known).items()}
         if self._outcome is not None and kind != "turn":
@@ -164,7 +164,7 @@ class _Fields:
         return found
 
     def note(self, what: str, where: Path) -> str:
-        """Which headings were used and which ignored. A named outcome must be among the first."""
+        """A note of the headings used and ignored. Refuses an --outcome that is absent."""
         if self._outcome is not None and "success" not in self.used.values():
             listed = str([*self.used, *self.ignored])[1:-1]
             raise InputError(f"{where} has no outcome {self._outcome!r}; it has {listed:.400}")
@@ -189,11 +189,11 @@ def _is_missing(name: str, value: object) -> bool:
 
 
 def read_json_log(path: Path, lines: Iterable[Line], outcome: str | None) -> Corpus:
-    fields, entries = _Fields(outcome), []
+    fields, entries = _Headings(outcome), []
     for where, data in lines:
         record = fields.of_dialogue(_require_object(data, where))
         turns = _json_turns(record.get("turns"), fields, where)
-        dialogue = _Facts.checked(record, where).dialogue(turns, where)
+        dialogue = _DialogueFields.checked(record, where).dialogue(turns, where)
         entries.append((where, str(record.get("dialogue", "")), dialogue))
     require_distinct(entries)
     dialogues = [dialogue for *_, dialogue in entries]
@@ -208,10 +208,10 @@ def read_json_log(path: Path, lines: Iterable[Line], outcome: str | None) -> Cor
 
 def history_turns(history: object) -> list[LoggedTurn]:
     """The turns of a dialogue in progress, written as in a log."""
-    return _json_turns(history, _Fields(), "the dialogue so far")
+    return _json_turns(history, _Headings(), "the dialogue so far")
 
 
-def _json_turns(turns: object, fields: _Fields, where: str) -> list[LoggedTurn]:
+def _json_turns(turns: object, fields: _Headings, where: str) -> list[LoggedTurn]:
     if not isinstance(turns, Iterable) or isinstance(turns, str | Mapping):
         raise InputError(f"{where}: turns must be a list")
     places = ((f"{where}, turn {number}", turn) for number, turn in enumerate(turns, 1))
@@ -261,9 +261,9 @@ def append_dialogue(path: Path, dialogue: LoggedDialogue) -> None:
 
 def read_csv_log(path: Path, outcome: str | None) -> Corpus:
     """Rows belong together by `dialogue`. An empty cell there continues the row above."""
-    required = {"dialogue": _OF_A_DIALOGUE["dialogue"]}
-    required |= {name: _OF_A_TURN[name] for name in ("speaker", "acts")}
-    table, fields = read_table(path, list(required), spellings=required), _Fields(outcome)
+    required = {"dialogue": _DIALOGUE_FIELDS["dialogue"]}
+    required |= {name: _TURN_FIELDS[name] for name in ("speaker", "acts")}
+    table, fields = read_table(path, list(required), spellings=required), _Headings(outcome)
     groups: dict[str, list[tuple[int, Row]]] = defaultdict(list)
     name = ""
     for index, row in enumerate(table.rows):
@@ -279,7 +279,7 @@ def read_csv_log(path: Path, outcome: str | None) -> Corpus:
 
 
 def _in_order(name: str, numbered: Sequence[tuple[int, Row]], path: Path) -> list[Row]:
-    """One dialogue's rows, each once. Each comes after its place among all the table's rows."""
+    """Sort one dialogue's (index in the table, row) pairs by turn, and refuse duplicates."""
     indices, rows = [index for index, _ in numbered], [row for _, row in numbered]
 
     def repeated(row: Row, first: Row, what: str) -> InputError:
@@ -318,10 +318,12 @@ def _csv_dialogue(rows: Sequence[Row], path: Path) -> LoggedDialogue:
     for row in rows:
         where = f"{path}, line {row.line}"
         turns.append(_Turn.checked(row.cells, where).turn())
-        for name, value in _Facts.checked(row.cells, where).model_dump(exclude_none=True).items():
+        for name, value in (
+            _DialogueFields.checked(row.cells, where).model_dump(exclude_none=True).items()
+        ):
             if facts.setdefault(name, _folded(value)) != _folded(value):
                 raise InputError(
                     f"{where}: {name} is {value!r}, but {facts[name]!r} earlier in this dialogue. "
                     "It describes the whole dialogue: give it once, or the same in every row"
                 )
-    return _Facts(**facts).dialogue(turns, f"{path}, line {rows[0].line}")
+    return _DialogueFields(**facts).dialogue(turns, f"{path}, line {rows[0].line}")

@@ -1,4 +1,4 @@
-"""What a CORPUS path holds."""
+"""Read a corpus from a path, with the reader that its suffix or content calls for."""
 
 import itertools
 from dataclasses import replace
@@ -54,7 +54,7 @@ def _read(path: Path, outcome: str | None) -> Corpus | StepLog:
     if not (path.is_dir() or path.is_file()):
         raise InputError(f"there is no file or folder at {path} (the built-in corpus is flights)")
     if path.is_dir() or suffix in ARCHIVE_SUFFIXES:
-        return Corpus.of(path.resolve().name, _published(path, outcome))
+        return Corpus.of(path.resolve().name, _read_data_set(path, outcome))
     if suffix in _JSON_LINES:
         return _json_lines(path, outcome)
     if suffix in (".csv", ".tsv", ".txt"):
@@ -79,8 +79,8 @@ def _json_lines(path: Path, outcome: str | None) -> Corpus | StepLog:
     return read_json_log(path, lines, outcome)
 
 
-def _published(path: Path, outcome: str | None) -> list[LoggedDialogue]:
-    """Each file is reduced as it is read, since DSTC2's logs are mostly recogniser output."""
+def _read_data_set(path: Path, outcome: str | None) -> list[LoggedDialogue]:
+    """DSTC2 or ConvLab-3 data. Each file is parsed at once, as most of a DSTC2 log is not kept."""
     unified: dict[PurePosixPath, list[LoggedDialogue]] = {}
     calls: dict[PurePosixPath, LoggedDialogue] = {}
     labels: dict[PurePosixPath, dstc2.Label] = {}

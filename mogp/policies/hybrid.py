@@ -30,7 +30,7 @@ from mogp.learners.hybrid.models.combination import (
     LinearPolicy,
     Models,
 )
-from mogp.learners.hybrid.models.maxent import softmax
+from mogp.learners.hybrid.models.maxent import masked_softmax
 from mogp.learners.hybrid.steps import step_features
 
 _KIND, _FORMAT = "hybrid policy", 2
@@ -46,7 +46,7 @@ class PolicyHeader(Record):
     mix: tuple[float, ...]
     ranges: tuple[float, ...]  # of the returns of each of Q's objectives
     grid: tuple[tuple[float, ...], ...] = Field(min_length=1)  # weight vectors
-    offsets: tuple[float, ...]  # the one chosen at each of them
+    offsets: tuple[float, ...]  # the UO that was chosen at each of them
     layout: FeatureSet | None = None
     holds_turn: bool = False
     reads_values: bool = False  # format 1 did not, so took inform(name=none) for an offer
@@ -66,7 +66,7 @@ class PolicyHeader(Record):
         return self
 
     def policy_for(self, models: Models, weights: Weight | None) -> LinearPolicy:
-        """With no weights it is for the logged reward. Without a Q, weights change nothing."""
+        """The policy for these weights, or for the logged reward. Pure SL ignores the weights."""
         if weights is None:
             return LinearPolicy(models, self.rule, np.array(self.mix))
         vector = weight_vector(weights, len(self.grid[0]))
@@ -78,7 +78,7 @@ class PolicyHeader(Record):
     def information_states(
         self, histories: Sequence[Sequence[LoggedTurn]], earlier: States | None = None
     ) -> States:
-        """After these turns of each dialogue, which carry on from the `earlier` states."""
+        """The state after these turns of each dialogue, from `earlier` or from the start."""
         assert self.layout is not None
         read = (turns if self.reads_values else map(without_values, turns) for turns in histories)
         scripts = [list(utterances(turns, self.holds_turn)) for turns in read]
@@ -114,7 +114,9 @@ class HybridPolicy:
 
     def probabilities(self, state: Any, *, mask: Any = None) -> dict[str, float]:
         """S: how likely the logged systems were to take each action."""
-        likelihood = softmax(self._features(state) @ self._models.behaviour, self._mask(mask))
+        likelihood = masked_softmax(
+            self._features(state) @ self._models.behaviour, self._mask(mask)
+        )
         return dict(zip(self.actions, likelihood[0].tolist(), strict=True))
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""A hybrid policy in control of a task's episodes, or of a live dialogue."""
+"""Adapters that let a hybrid policy act in a task's episodes, or in a live dialogue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,18 +24,18 @@ from mogp.learners.storage import require_fit
 from mogp.policies.hybrid import HybridPolicy
 
 
-def control(policy: HybridPolicy, task: Task) -> "Control":
-    """Refuses a task that the policy does not fit, whatever its objectives."""
+def control(policy: HybridPolicy, task: Task) -> "Controller":
+    """The adapter for this policy and task. Refuses a task whose spaces the policy does not fit."""
     if (trained := policy._header.task) is not None:
         require_fit(trained, task.spec.model_copy(update={"objectives": trained.objectives}))
-        return Control(policy, task)
+        return Controller(policy, task)
     if not isinstance(task, Scenario):
         raise InputError(f"{policy} chooses dialogue acts, and {task.spec.name} is no dialogue")
-    return ActControl(policy, task, ActMapper(task.coded))
+    return ActController(policy, task, ActMapper(task.coded))
 
 
-class Control:
-    """For a policy that learned from the task's own observations and actions."""
+class Controller:
+    """Adapts a policy that learned from the task's own observations and actions."""
 
     def __init__(self, policy: HybridPolicy, task: Task) -> None:
         self._header, self._models, self._task = policy._header, policy._models, task
@@ -44,7 +44,7 @@ class Control:
         self._featurise = policy._featurise
 
     def for_episodes(self) -> tuple[Task, Actor]:
-        """What to run in the loop."""
+        """The task and the actor to give to the evaluation loop."""
         if self.objectives != (wanted := self._task.spec.objectives):
             raise InputError(
                 f"the policy's objectives are {list(self.objectives.names)}, and this task's are "
@@ -61,7 +61,9 @@ class Control:
         weights: Weight | None,
     ) -> tuple[int, Floats]:
         """One live decision, and the Q of each of the task's actions: NaN where it has none."""
-        features, targets = self._read(self._observe(turns, system, observation)[None])
+        features, targets = self._features_and_actions(
+            self._observe(turns, system, observation)[None]
+        )
         policy = self._header.policy_for(self._models, weights)
         values = np.full(len(mask) + 1, np.nan)  # an unmapped action goes to the last place
         if self._models.values.any():
@@ -71,7 +73,7 @@ class Control:
         return int(self._choose(features, targets, mask[None], weights)[0]), values[:-1]
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        features, targets = self._read(observations)
+        features, targets = self._features_and_actions(observations)
         actions = np.zeros(len(masks), int)
         for vector in np.unique(weights, axis=0):
             rows = (weights == vector).all(axis=1)
@@ -94,14 +96,17 @@ class Control:
     def _observe(self, turns: Sequence[LoggedTurn], system: System, observation: Floats) -> Floats:
         return observation
 
-    def _read(self, observations: Floats) -> tuple[Floats, Ints]:
+    def _features_and_actions(self, observations: Floats) -> tuple[Floats, Ints]:
         """The features, and for each row the task's action that each of the policy's stands for."""
         same = np.tile(np.arange(len(self._header.actions)), (len(observations), 1))
         return self._featurise(observations), same
 
 
-class ActControl(Control):
-    """For a policy that learned from acts. It observes its own state, then the tracker's mode."""
+class ActController(Controller):
+    """Adapts a policy that learned from dialogue acts.
+
+    Its observation is the policy's information state, followed by our tracker's search mode.
+    """
 
     def __init__(self, policy: HybridPolicy, task: Task, mapper: ActMapper) -> None:
         super().__init__(policy, task)
@@ -114,7 +119,7 @@ class ActControl(Control):
                 f"{policy} does not fit {task.spec.name}: they share no action or no slot. The "
                 f"policy's slots are {str(layout.slots)[1:-1]:.300}"
             )
-        # It expects its own greeting, where the logged systems had one.
+        # If the logged systems opened with a greeting, the policy expects one in every history.
         blank = self._header.information_states([[]]).vectors
         first = int((blank @ self._models.behaviour).argmax())
         greets = self._decisions[first] == UNMAPPED and actions[first]
@@ -122,13 +127,13 @@ class ActControl(Control):
         self._knows_null = "Hist user SpeechAct:null" in layout.names
 
     def states(self, histories: Sequence[Sequence[LoggedTurn]], earlier: States | None) -> States:
-        """With no `earlier` states, each history starts at the user's first turn."""
+        """Information states after these turns, from `earlier` or from the user's first turn."""
         opening = self._opening if earlier is None else []
-        scripts = [[*opening, *map(self._as_logged, turns)] for turns in histories]
+        scripts = [[*opening, *map(self._in_logged_terms, turns)] for turns in histories]
         return self._header.information_states(scripts, earlier)
 
-    def _as_logged(self, turn: LoggedTurn) -> LoggedTurn:
-        """In the logs' words, and without the slots that they never mention."""
+    def _in_logged_terms(self, turn: LoggedTurn) -> LoggedTurn:
+        """A turn with the logs' names for its slots, and without slots that they never mention."""
         names = self._logged_slots | {"": "", "name": "name"}
         acts = tuple(
             Act(
@@ -147,7 +152,7 @@ class ActControl(Control):
         start = next(at for at, turn in enumerate(turns) if turn.speaker == "user")
         return np.append(self.states([turns[start:]], None).vectors[0], np.float32(system.mode))
 
-    def _read(self, observations: Floats) -> tuple[Floats, Ints]:
+    def _features_and_actions(self, observations: Floats) -> tuple[Floats, Ints]:
         modes, rows = np.unique(observations[:, -1].astype(int), return_inverse=True)
         targets = [[self._mapper.action(each, mode) for each in self._decisions] for mode in modes]
         return observations[:, :-1], np.array(targets)[rows]
@@ -156,7 +161,7 @@ class ActControl(Control):
 @dataclass(frozen=True)
 class _ObservedTask(Task):
     task: Task
-    control: ActControl
+    control: ActController
 
     @property
     def spec(self) -> TaskSpec:
@@ -167,9 +172,9 @@ class _ObservedTask(Task):
 
 
 class _ObservedEnvs(VectorWrapper):
-    """Simulated dialogues, observed as an `ActControl` observes them."""
+    """Simulated dialogues, observed as an `ActController` observes them."""
 
-    def __init__(self, envs: VectorEnv, control: ActControl) -> None:
+    def __init__(self, envs: VectorEnv, control: ActController) -> None:
         super().__init__(envs)
         self._control, self._simulator = control, envs.unwrapped
         self._states: States | None = None

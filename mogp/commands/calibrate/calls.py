@@ -1,4 +1,4 @@
-"""Logged and simulated calls as the same table, so that one definition measures both."""
+"""Logged and simulated calls as one kind of table, so that the same code measures both."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -78,7 +78,7 @@ class Acts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Calls:
+class TurnTable:
     """A row for each turn of a caller, call after call."""
 
     domain: CodedDomain
@@ -100,7 +100,7 @@ class Calls:
     def last(self) -> Bools:
         return np.roll(self.first, -1)
 
-    def so_far(self, counts: np.ndarray) -> Ints:
+    def running_total(self, counts: np.ndarray) -> Ints:
         """Running totals within each call."""
         totals, starts = counts.cumsum(axis=0), np.flatnonzero(self.first)
         return totals - (totals - counts)[starts][self.first.cumsum() - 1]
@@ -109,8 +109,8 @@ class Calls:
     def misheard(self) -> Bools:
         return self.said.differ_from(self.heard)
 
-    def before(self, values: Ints) -> Ints:
-        """The latest in each column, from the call's earlier turns, that is not NO_VALUE."""
+    def latest_before(self, values: Ints) -> Ints:
+        """For each turn and column, the latest value other than NO_VALUE earlier in the call."""
         shifted = np.where(self.first[:, None], NO_VALUE, np.roll(values, 1, axis=0))
         fresh = (shifted != NO_VALUE) | self.first[:, None]
         latest = np.maximum.accumulate(fresh * np.arange(len(values))[:, None])
@@ -133,35 +133,37 @@ class Calls:
         return np.where(self.said.are(*_STATING)[:, None] & (values >= DONTCARE), values, NO_VALUE)
 
     @cached_property
-    def wishes(self) -> Ints:
+    def constraints(self) -> Ints:
         """The latest value that the caller gave each constraint before this turn."""
-        return self.before(self.stated)
+        return self.latest_before(self.stated)
 
     @cached_property
-    def first_wishes(self) -> Ints:
+    def first_constraints(self) -> Ints:
         """The first value that each call gave each constraint, or NO_VALUE: (calls, slots)."""
-        opening = (self.stated >= 0) & (self.so_far(self.stated != NO_VALUE) == 1)
+        opening = (self.stated >= 0) & (self.running_total(self.stated != NO_VALUE) == 1)
         return np.maximum.reduceat(
             np.where(opening, self.stated, NO_VALUE), np.flatnonzero(self.first)
         )
 
     @cached_property
     def matches(self) -> Ints:
-        """How many entities meet each call's first wishes."""
+        """How many entities meet each call's first constraints."""
         cells = self.domain.database.cells[:, : len(self.domain.constraints)]
         rows, counts = np.unique(cells, axis=0, return_counts=True)
-        wishes, calls = np.unique(self.first_wishes, axis=0, return_inverse=True)
-        found = [counts[(rows[:, each >= 0] == each[each >= 0]).all(1)].sum() for each in wishes]
+        constraints, calls = np.unique(self.first_constraints, axis=0, return_inverse=True)
+        found = [
+            counts[(rows[:, each >= 0] == each[each >= 0]).all(1)].sum() for each in constraints
+        ]
         return np.array(found)[calls.ravel()]
 
 
 def logged_calls(
     dialogues: Sequence[LoggedDialogue], callers: Ints, success: Floats, mapper: ActMapper
-) -> Calls:
+) -> TurnTable:
     rows = [(call, *each) for call, d in enumerate(dialogues) for each in _exchanges(d)]
     call, prompts, repeated, turns = zip(*rows, strict=True)
     said = [mapper.user_act(turn.acts if turn.said is None else turn.said) for turn in turns]
-    return Calls(
+    return TurnTable(
         domain=mapper.coded,
         call=np.array(call),
         caller=callers[[*call]],
@@ -193,12 +195,12 @@ def _exchanges(dialogue: LoggedDialogue) -> Iterator[tuple[tuple[Act, ...], bool
 
 def simulated_calls(
     task: DialogueTask, system: Actor, count: int, seed: int, *, phase: Phase, annotated: bool
-) -> Calls:
+) -> TurnTable:
     """Without `annotated`, what was heard stands for what was said, as it must in such logs."""
     steps: list[tuple[np.ndarray, ...]] = []
     success = np.zeros(count)
 
-    def note_and_act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+    def record_and_act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         rows, dialogues = np.flatnonzero(~envs.batch.ended), np.asarray(envs.batch.dialogues)
         system_state, heard = dialogues["system"], dialogues["heard"]
         records = system_state["act"], dialogues["said"], heard["acts"][:, 0]
@@ -212,12 +214,12 @@ def simulated_calls(
         keys = episode_keys(seed, phase, start, min(_BATCH, count - start))
         # Each batch draws its own confusions, which would otherwise move success by two points.
         envs = task.make_envs(len(keys), int(keys[0]))
-        for step in play(envs, note_and_act, np.zeros((len(keys), 1)), keys):
+        for step in play(envs, record_and_act, np.zeros((len(keys), 1)), keys):
             success[start + step.rows] = step.rewards[:, 0] > 0
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
     call, repeats, confidence, *parts = (c[columns[0].argsort(kind="stable")] for c in columns)
     prompt, said, heard = (Acts(*parts[at : at + 3]) for at in (0, 3, 6))
-    return Calls(
+    return TurnTable(
         domain=task.coded,
         call=call,
         caller=call,

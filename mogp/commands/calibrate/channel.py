@@ -1,4 +1,4 @@
-"""The channel's parameters, counted from turns whose true acts are known."""
+"""Estimate the error channel by counting, in the turns whose true acts are known."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,34 +6,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mogp.commands.calibrate.user import LEAST_CASES
+from mogp.commands.calibrate.user import MIN_CASES
 from mogp.core.acts import Act
 from mogp.corpora.corpus import LoggedTurn
 from mogp.corpora.mapping.acts import NEED_ITEMS, ActMapper
 from mogp.dialogue.channel.errors import SCORE_LIMITS
 from mogp.dialogue.settings import RANKS, SCORES, Errors, Scores
 
-_WAYS = ("kind", "slot", "value", "dropped", "lost")
+_ERROR_TYPES = ("kind", "slot", "value", "dropped", "lost")
 _NULL = Act("null")
 
 
 class _Turn(NamedTuple):
     kind: str  # of the true act
-    error: str | None  # one of `_WAYS`
+    error: str | None  # one of `_ERROR_TYPES`
     length: int
     rank: int | None  # of the true act, from 0
     scores: list[float] | None
 
 
 def fit_channel(turns: Iterable[LoggedTurn], mapper: ActMapper) -> dict[str, object]:
-    """The parameters that the turns inform."""
+    """The fields of `ChannelSetting` that these turns have enough cases for."""
     known = [_summarise(turn, mapper) for turn in turns if turn.said is not None]
-    if len(known) < LEAST_CASES:
+    if len(known) < MIN_CASES:
         return {}
     rate = float(np.mean([turn.error is not None for turn in known]))
     # The dialogue is over at a goodbye, whatever its list holds.
     listed = [turn for turn in known if turn.kind != "bye"]
-    return {"error_rate": round(rate, 4), **_errors(known, rate), **_lists(listed)}
+    return {"error_rate": round(rate, 4), **_errors(known, rate), **_n_best_lists(listed)}
 
 
 def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
@@ -72,31 +72,31 @@ def _error(said: Act, heard: Act) -> str | None:
 
 
 def _errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
-    """Each kind of act has its own errors, drawn towards those of all where it has few."""
+    """Error rates and types for each kind of act, shrunk towards those of all acts."""
     overall = Counter(turn.error for turn in turns)
-    if len(turns) - overall[None] < LEAST_CASES:
+    if len(turns) - overall[None] < MIN_CASES:
         return {}
 
     def errors(own: Counter[str | None]) -> Errors:
-        counts = {way: own[way] + overall[way] * LEAST_CASES / len(turns) for way in _WAYS}
+        counts = {name: own[name] + overall[name] * MIN_CASES / len(turns) for name in _ERROR_TYPES}
         total = sum(counts.values())
-        relative = total / (own.total() + LEAST_CASES) / rate
-        shares = {way: round(count / total, 3) for way, count in counts.items()}
+        relative = total / (own.total() + MIN_CASES) / rate
+        shares = {name: round(count / total, 3) for name, count in counts.items()}
         return Errors(relative_rate=round(relative, 3), **shares)
 
-    kinds = [kind for kind, n in Counter(turn.kind for turn in turns).items() if n >= LEAST_CASES]
+    kinds = [kind for kind, n in Counter(turn.kind for turn in turns).items() if n >= MIN_CASES]
     by_act = {k: errors(Counter(turn.error for turn in turns if turn.kind == k)) for k in kinds}
     return {"errors": errors(Counter()), "errors_by_act": by_act}
 
 
-def _lists(turns: Sequence[_Turn]) -> dict[str, object]:
+def _n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:
     right, wrong = ([t for t in turns if (t.rank == 0) == wanted] for wanted in (True, False))
     fitted: dict[str, object] = {}
     for name, some in (("lengths_when_right", right), ("lengths_when_wrong", wrong)):
-        if len(some) >= LEAST_CASES:
+        if len(some) >= MIN_CASES:
             lengths = np.bincount([turn.length - 1 for turn in some], minlength=RANKS)
             fitted[name] = (lengths / len(some)).round(3).tolist()
-    if len(wrong) >= LEAST_CASES:
+    if len(wrong) >= MIN_CASES:
         # The channel draws a rank whatever the length, so only long enough lists can show one.
         shares = [
             sum(t.rank == rank for t in wrong) / max(sum(t.length > rank for t in wrong), 1)
@@ -109,13 +109,13 @@ def _lists(turns: Sequence[_Turn]) -> dict[str, object]:
         "absent": [turn for turn in wrong if turn.rank is None],
     }
     for place, some in places.items():
-        if len(scored := [turn.scores for turn in some if turn.scores]) >= LEAST_CASES:
+        if len(scored := [turn.scores for turn in some if turn.scores]) >= MIN_CASES:
             fitted[f"scores_when_{place}"] = _scores(scored)
     return fitted
 
 
 def _scores(lists: Sequence[list[float]]) -> Scores:
-    """The channel clips its draws and scales them, which would move the logged means."""
+    """Each rank's mean and variance. The means undo the channel's clipping and normalising."""
     table = np.array([scores + [0] * (SCORES - len(scores)) for scores in lists]).clip(0, 1)
     means, noise = table.mean(0), table.std(0) * np.random.default_rng(0).normal(size=(500, SCORES))
     for _ in range(10):

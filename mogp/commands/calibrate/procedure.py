@@ -6,12 +6,12 @@ from itertools import compress
 
 import numpy as np
 
-from mogp.commands.calibrate.calls import Calls, logged_calls, simulated_calls
+from mogp.commands.calibrate.calls import TurnTable, logged_calls, simulated_calls
 from mogp.commands.calibrate.channel import fit_channel
 from mogp.commands.calibrate.patience import UNBOUNDED, fit_patience
 from mogp.commands.calibrate.results import CalibrationResult, Statistic
 from mogp.commands.calibrate.statistics import ERROR_RATE, SUCCESS, TURNS, Sample, samples
-from mogp.commands.calibrate.user import LEAST_CASES, fit_user
+from mogp.commands.calibrate.user import MIN_CASES, fit_user
 from mogp.core.arrays import Bools, Floats
 from mogp.core.errors import InputError
 from mogp.core.policy import Actor
@@ -26,7 +26,7 @@ from mogp.dialogue.settings import Setting, UserSetting
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.hybrid.baseline import imitate
 
-LEAST_CALLS, LEAST_CALLERS, MOST_CALLS = 50, 8, 6000
+MIN_CALLS, MIN_CALLERS, MAX_CALLS = 50, 8, 6000
 _HELD_OUT = 3  # one caller in so many
 _FITTING_CALLS, _TEST_CALLS = 1500, 5000
 _LENIENT, _SLACK = 0.2, 0.03  # less than these is not worth a note
@@ -40,7 +40,7 @@ def calibrate(task: DialogueTask, corpus: Corpus, seed: int) -> CalibrationResul
     callers, success = corpus.users, _outcomes(corpus)
     held_out = _held_out(logged_calls(corpus.dialogues, callers, success, mapper), rng)[callers]
 
-    def part(chosen: Bools) -> tuple[Corpus, Calls]:
+    def part(chosen: Bools) -> tuple[Corpus, TurnTable]:
         dialogues = list(compress(corpus.dialogues, chosen))
         calls = logged_calls(dialogues, callers[chosen], success[chosen], mapper)
         return replace(corpus, dialogues=dialogues), calls
@@ -52,7 +52,7 @@ def calibrate(task: DialogueTask, corpus: Corpus, seed: int) -> CalibrationResul
     user = {"patience": patience.range} if patience else {}
     setting = start.changed(channel=channel, user=user)
 
-    def simulate(trial: UserSetting) -> Calls:
+    def simulate(trial: UserSetting) -> TurnTable:
         changed = setting.model_copy(update={"user": trial})
         return system.calls(changed, _FITTING_CALLS, int(rng.integers(2**62)), Phase.TRAIN)
 
@@ -84,7 +84,7 @@ def calibrate(task: DialogueTask, corpus: Corpus, seed: int) -> CalibrationResul
     )
 
 
-def _held_out(calls: Calls, rng: np.random.Generator) -> Bools:
+def _held_out(calls: TurnTable, rng: np.random.Generator) -> Bools:
     """One of every three callers whose calls were about as long, and as often misheard.
 
     Callers differ so much that a plain draw of forty moves the error rate by two points. The test
@@ -115,7 +115,7 @@ class _LoggedSystem:
         unmasked = setting.model_copy(update={"masks": False})
         return replace(self._task, setting=unmasked, hang_up=self._hangs_up)
 
-    def calls(self, setting: Setting, count: int, seed: int, phase: Phase) -> Calls:
+    def calls(self, setting: Setting, count: int, seed: int, phase: Phase) -> TurnTable:
         task = self._in(setting)
         return simulated_calls(
             task, self._actor, count, seed, phase=phase, annotated=self._annotated
@@ -138,15 +138,15 @@ def _starting_setting(task: DialogueTask) -> Setting:
 def _usable(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     calls = [each for each in corpus.dialogues if any(t.speaker == "user" for t in each.turns)]
     corpus = replace(corpus, dialogues=calls)
-    if len(calls) < LEAST_CALLS or corpus.users.max() + 1 < LEAST_CALLERS:
+    if len(calls) < MIN_CALLS or corpus.users.max() + 1 < MIN_CALLERS:
         raise InputError(
-            f"calibration needs {LEAST_CALLS} calls by {LEAST_CALLERS} callers, and {corpus.name} "
+            f"calibration needs {MIN_CALLS} calls by {MIN_CALLERS} callers, and {corpus.name} "
             f"has {len(calls)} in which a caller speaks, by {len(set(corpus.users))}"
         )
-    if len(calls) <= MOST_CALLS:
+    if len(calls) <= MAX_CALLS:
         return corpus
-    note = f"A random {MOST_CALLS:,} of the {len(calls):,} calls were used."
-    some = [calls[at] for at in sorted(rng.choice(len(calls), MOST_CALLS, replace=False))]
+    note = f"A random {MAX_CALLS:,} of the {len(calls):,} calls were used."
+    some = [calls[at] for at in sorted(rng.choice(len(calls), MAX_CALLS, replace=False))]
     return replace(corpus, dialogues=some, notes=(*corpus.notes, note))
 
 
@@ -164,7 +164,7 @@ def _compared(test: dict[str, Sample], *others: dict[str, Sample]) -> Iterator[S
             yield Statistic(
                 name=name,
                 share=sample.share,
-                parameters=sample.parameters if len(rest[0]) >= LEAST_CASES else (),
+                parameters=sample.parameters if len(rest[0]) >= MIN_CASES else (),
                 cases=len(sample.values),
                 logged=sample.values.mean(),
                 ci95=_interval(sample),
@@ -199,7 +199,9 @@ def _check(name: str, statistics: Sequence[Statistic]) -> Check:
     return Check(name=label, passed=passed, detail=detail)
 
 
-def _cautions(training: Calls, setting: Setting, statistics: Sequence[Statistic]) -> Iterator[str]:
+def _cautions(
+    training: TurnTable, setting: Setting, statistics: Sequence[Statistic]
+) -> Iterator[str]:
     if not training.annotated.any():
         advice = " If it was typed, add --setting env1." * (setting.channel.error_rate > 0)
         yield (
@@ -219,7 +221,7 @@ def _cautions(training: Calls, setting: Setting, statistics: Sequence[Statistic]
 def _is_apart(statistic: Statistic) -> bool:
     """Plainly outside the held-out interval, and as far from the callers of the fit."""
     fitted, training, (low, high) = statistic.fitted, statistic.training, statistic.ci95
-    if fitted is None or training is None or statistic.cases < LEAST_CASES:
+    if fitted is None or training is None or statistic.cases < MIN_CASES:
         return False
     slack = _SLACK * (1 if statistic.share else 3 * max(training, 1))
     return not low - slack <= fitted <= high + slack and abs(fitted - training) > slack

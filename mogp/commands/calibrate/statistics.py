@@ -1,11 +1,11 @@
-"""What is measured of calls, and which of the user's parameters each measure informs."""
+"""The statistics of calls, each with the user's parameters that are fitted to it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from mogp.commands.calibrate.calls import Calls
+from mogp.commands.calibrate.calls import TurnTable
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_SLOT, NO_VALUE, THANKS, TYPE_SLOT
@@ -19,11 +19,11 @@ class Sample(NamedTuple):
     name: str
     values: Floats
     callers: Ints
-    parameters: tuple[str, ...]  # of the user, which all raise it
+    parameters: tuple[str, ...]  # of the user; raising any of them raises the statistic
     share: bool
 
 
-def samples(calls: Calls) -> dict[str, Sample]:
+def samples(calls: TurnTable) -> dict[str, Sample]:
     return {
         name: Sample(name, values[among].astype(float), calls.caller[among], tuple(p), share)
         for share, definitions in ((True, _shares), (False, _counts))
@@ -31,48 +31,53 @@ def samples(calls: Calls) -> dict[str, Sample]:
     }
 
 
-_Definition = tuple[str, np.ndarray, Bools, *tuple[str, ...]]  # the values, and where they count
+_Definition = tuple[str, np.ndarray, Bools, *tuple[str, ...]]  # name, values, rows, parameters
 
 
-def _counts(calls: Calls) -> Iterator[_Definition]:
+def _counts(calls: TurnTable) -> Iterator[_Definition]:
     said, last = calls.said, calls.last
-    yield TURNS, calls.so_far(np.ones(len(last), int)), last
-    yield "Repeats by the system", calls.so_far(calls.repeated), last
-    stated = calls.so_far(calls.stated >= 0) > 0
+    yield TURNS, calls.running_total(np.ones(len(last), int)), last
+    yield "Repeats by the system", calls.running_total(calls.repeated), last
+    stated = calls.running_total(calls.stated >= 0) > 0
     yield "Constraints stated", stated.sum(axis=1), last, "constraints"
     slots = np.arange(len(calls.domain.slots))
     asked = (np.where(said.values == NO_VALUE, said.slots, -1)[:, :, None] == slots).any(axis=1)
-    asked = calls.so_far(asked & said.are(acts.REQUEST)[:, None]) > 0
+    asked = calls.running_total(asked & said.are(acts.REQUEST)[:, None]) > 0
     yield "Slots asked about", asked.sum(axis=1), last, "requests"
 
 
-def _shares(calls: Calls) -> Iterator[_Definition]:
+def _shares(calls: TurnTable) -> Iterator[_Definition]:
     scored = calls.annotated & ~np.isnan(calls.confidence) & ~calls.said.are(acts.BYE)
     yield ERROR_RATE, calls.misheard, calls.annotated
     yield SUCCESS, calls.success, calls.last & ~np.isnan(calls.success)
     yield "Nothing heard", calls.heard.are(acts.NULL), np.ones(len(scored), bool)
     yield "Confidence when right", calls.confidence, scored & ~calls.misheard
     yield "Confidence when wrong", calls.confidence, scored & calls.misheard
-    yield from _manner(calls)
+    yield from _speaking_style(calls)
     yield from _answers(calls)
     yield from _after_offers(calls)
 
 
-def _manner(calls: Calls) -> Iterator[_Definition]:
+def _speaking_style(calls: TurnTable) -> Iterator[_Definition]:
     said, last = calls.said, calls.last
     silent, leaves, asks = said.are(acts.NULL), said.are(acts.BYE), said.are(acts.REQUEST)
     yield "Turns with no act", silent, ~leaves, "silent"
     yield "Openings that greet", said.are(acts.HELLO), calls.first & ~silent, "greet"
-    yield "Calls that state the type", calls.so_far(said.have(TYPE_SLOT)) > 0, last, "state_type"
+    yield (
+        "Calls that state the type",
+        calls.running_total(said.have(TYPE_SLOT)) > 0,
+        last,
+        "state_type",
+    )
     yield "Informs of several things", said.sizes > 1, said.are(acts.INFORM), "volunteer"
     yield "Requests for several things", (said.values == NO_VALUE).sum(1) > 1, asks, "ask_more"
     yield "Requests with a name", said.have(len(calls.domain.constraints)), asks, "add_name"
     yield "Goodbyes with thanks", said.have(THANKS), leaves, "thank_on_leaving"
     impossible = (calls.matches == 0)[calls.first.cumsum() - 1]
-    yield "First wishes that nothing meets", impossible, last, "second_choice"
+    yield "First goals with no match", impossible, last, "second_choice"
 
 
-def _answers(calls: Calls) -> Iterator[_Definition]:
+def _answers(calls: TurnTable) -> Iterator[_Definition]:
     said, prompt = calls.said, calls.prompt
     informs, affirms, bare = said.are(acts.INFORM), said.are(acts.AFFIRM), said.sizes == 0
     answers, elided = prompt.are(acts.REQUEST) & informs, said.have(NO_SLOT)
@@ -90,35 +95,42 @@ def _answers(calls: Calls) -> Iterator[_Definition]:
     yield "No to reqmore, not bye", said.are(acts.NEGATE), done, "no_thanks"
 
 
-def _after_offers(calls: Calls) -> Iterator[_Definition]:
+def _after_offers(calls: TurnTable) -> Iterator[_Definition]:
     said, offered = calls.said, calls.offered
     yield "Offers met with thanks", said.are(acts.THANKYOU), offered, "thank"
     yield "Offers met with ack", said.are(acts.ACK), offered, "acknowledge"
     yield "Offers met with a confirm", said.are(acts.CONFIRM), offered, "probe", "recast", "swap"
-    count, earlier = len(calls.domain.constraints), calls.before(calls.offer)
-    omitted = (calls.wishes >= 0) & (calls.prompt.by_slot(count) == NO_VALUE)
+    count, earlier = len(calls.domain.constraints), calls.latest_before(calls.offer)
+    omitted = (calls.constraints >= 0) & (calls.prompt.by_slot(count) == NO_VALUE)
     doubtful = offered & (calls.offer != earlier)[:, 0] & omitted.any(axis=1)
     restates = (calls.stated != NO_VALUE).any(axis=1)
-    yield "Wishes restated, if an offer omits one", restates, doubtful, "insist"
+    yield "Constraints restated, if an offer omits one", restates, doubtful, "insist"
     latest, names = np.where(calls.offer >= 0, calls.offer, earlier), said.by_slot(count + 1)[:, -1]
     guesses = (names >= 0) & (names != latest[:, 0])
     yield "Requests about another entity", guesses, said.are(acts.REQUEST), "guess_name"
-    meets = _meets(calls, latest[:, 0])
-    yield "Last offers that meet the wishes", meets, calls.last
+    meets = _meets_constraints(calls, latest[:, 0])
+    yield "Last offers that meet the constraints", meets, calls.last
     missed = calls.last & ~meets & ~np.isnan(calls.success)
     yield "Success, if the last offer does not", calls.success, missed, "overlook"
-    served = calls.last & (calls.so_far(offered) > 0)
+    served = calls.last & (calls.running_total(offered) > 0)
     another = offered & said.are(acts.REQALTS) & (said.sizes == 0)
-    yield "Calls that ask for another", calls.so_far(another) > 0, served, "alternative"
-    changed = (calls.wishes >= 0) & (calls.stated != NO_VALUE) & (calls.stated != calls.wishes)
+    yield "Calls that ask for another", calls.running_total(another) > 0, served, "alternative"
+    changed = (
+        (calls.constraints >= 0) & (calls.stated != NO_VALUE) & (calls.stated != calls.constraints)
+    )
     changes = changed.any(axis=1)
-    yield "Calls that change after an offer", calls.so_far(changes & offered) > 0, served, "change"
+    yield (
+        "Calls that change after an offer",
+        calls.running_total(changes & offered) > 0,
+        served,
+        "change",
+    )
     yield "Changes to dontcare", (changed & (calls.stated == DONTCARE)).any(1), changes, "relax"
 
 
-def _meets(calls: Calls, names: Ints) -> Bools:
-    """Whether the first entity of each name meets the wishes that were stated so far."""
+def _meets_constraints(calls: TurnTable, names: Ints) -> Bools:
+    """Whether the first entity of each name meets the constraints that were stated so far."""
     database, count = calls.domain.database, len(calls.domain.constraints)
     rows = database.postings[database.starts[database.schema.first_value[count] + names.clip(0)]]
-    fits = (calls.wishes < 0) | (calls.wishes == database.cells[rows, :count])
+    fits = (calls.constraints < 0) | (calls.constraints == database.cells[rows, :count])
     return (names >= 0) & fits.all(axis=1)

@@ -1,8 +1,8 @@
-"""The user's parameters, by the method of simulated moments.
+"""Fit the user's parameters by the method of simulated moments.
 
-Each parameter has one statistic that it raises, and few others. So all can move at once, each by
-the gap in its own statistic, and a dozen simulations are enough. Overall success and length are not
-among those statistics: they are left to test the fit.
+Each parameter raises one statistic and affects few others, so all are updated at once, by
+stochastic approximation: each moves by the gap between its logged and its simulated statistic.
+Success and length are not among those statistics, and are left to test the fit.
 """
 
 from collections.abc import Callable
@@ -10,44 +10,46 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit
 
-from mogp.commands.calibrate.calls import Calls
+from mogp.commands.calibrate.calls import TurnTable
 from mogp.commands.calibrate.statistics import Sample, samples
 from mogp.core.arrays import Floats
 from mogp.decision.statistics import Estimate
 from mogp.dialogue.settings import MAX_COUNT, Range, UserSetting
 
-LEAST_CASES = 30  # fewer inform nothing
-_GAINS = (1, 1, 1, 1, 0.8, 0.8, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2)  # the later average out the noise
+MIN_CASES = 30  # fewer inform nothing
+_STEP_SIZES = (1, 1, 1, 1, 0.8, 0.8, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2)  # shrinking averages out noise
 _LARGEST_STEP = 1.5
-_RAREST = 0.001
-_STRICT = 0.002  # each of some twenty statistics is tested in every round
+_MIN_PROBABILITY = 0.001
+_SIGNIFICANCE = 0.002  # each of some twenty statistics is tested in every round
 _USUAL_MATCHES = (0.1, 0.9)  # quantiles
 
 
 def fit_user(
-    logged: Calls, start: UserSetting, simulate: Callable[[UserSetting], Calls]
+    logged: TurnTable, start: UserSetting, simulate: Callable[[UserSetting], TurnTable]
 ) -> dict[str, Range]:
-    """The parameters that the calls inform. One keeps its value until they plainly refute it.
+    """Fit the parameters that the logs have enough cases for.
 
-    Otherwise a parameter that hardly moves its statistic would wander far, on noise alone.
+    One moves only after a test rejects its starting value, or it would drift far on noise alone.
     """
-    informing = [s for s in samples(logged).values() if len(s.values) >= LEAST_CASES]
-    refuted: set[str] = set()
+    informing = [s for s in samples(logged).values() if len(s.values) >= MIN_CASES]
+    rejected: set[str] = set()
     fitted = {name: getattr(start, name) for s in informing for name in s.parameters}
     means = {name: np.mean(ends) for name, ends in fitted.items()}
     fitted |= _matches(logged)
     limits = {"constraints": (1, len(logged.domain.constraints)), "requests": (0, MAX_COUNT)}
-    for gain in _GAINS:
+    for step_size in _STEP_SIZES:
         simulated = samples(simulate(start.model_copy(update=fitted)))
         for sample in informing:
             if _differ(sample.values, simulated[sample.name].values):
-                refuted.add(sample.name)
-            if sample.name not in refuted:
+                rejected.add(sample.name)
+            if sample.name not in rejected:
                 continue
-            step = gain * _gap(sample, simulated[sample.name])
+            step = step_size * _gap(sample, simulated[sample.name])
             for name in sample.parameters:
                 if sample.share:
-                    means[name] = expit(logit(np.clip(means[name], _RAREST, 1 - _RAREST)) + step)
+                    means[name] = expit(
+                        logit(np.clip(means[name], _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)) + step
+                    )
                 else:  # calls that end early show only a part of the goal
                     shown = np.clip(sample.values.mean() / max(means[name], 1), 0.25, 1)
                     means[name] = np.clip(means[name] + step / shown, *limits[name])
@@ -56,13 +58,13 @@ def fit_user(
 
 
 def _differ(logged: Floats, simulated: Floats) -> bool:
-    """The variance is pooled, since a few hundred calls with no such event have none."""
+    """A two-sample z-test. The variance is pooled, as a sample with no rare event has none."""
     if len(simulated) < 2:
         return False
     error = np.concatenate([logged, simulated]).std() * np.sqrt(
         1 / len(logged) + 1 / len(simulated)
     )
-    return Estimate(logged.mean() - simulated.mean(), error, np.inf).p_value < _STRICT
+    return Estimate(logged.mean() - simulated.mean(), error, np.inf).p_value < _SIGNIFICANCE
 
 
 def _gap(logged: Sample, simulated: Sample) -> float:
@@ -80,16 +82,16 @@ def _gap(logged: Sample, simulated: Sample) -> float:
 
 
 def _centred(before: Range, mean: float, limits: Range) -> Range:
-    """A range as wide as before, where it fits: the logs do not tell how users differ."""
+    """A range around `mean`, as wide as before if the limits allow: logs give only the mean."""
     half = min((before[1] - before[0]) / 2, mean - limits[0], limits[1] - mean)
     return round(float(mean - half), 3), round(float(mean + half), 3)
 
 
-def _matches(logged: Calls) -> dict[str, Range]:
-    """From the calls that stated at least the usual number of wishes: others were cut short."""
-    counts = (logged.first_wishes >= 0).sum(axis=1)
+def _matches(logged: TurnTable) -> dict[str, Range]:
+    """How many entities match a goal, from the calls that stated a median goal or a longer one."""
+    counts = (logged.first_constraints >= 0).sum(axis=1)
     found = logged.matches[(counts >= max(np.median(counts), 1)) & (logged.matches > 0)]
-    if len(found) < LEAST_CASES:
+    if len(found) < MIN_CASES:
         return {}
     low, high = np.quantile(found, _USUAL_MATCHES, method="nearest")
     return {"matches": (float(low), float(high))}

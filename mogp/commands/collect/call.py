@@ -11,7 +11,7 @@ from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import require_writable, write_atomically
 from mogp.corpora.step_logs import StepLog, step_log_lines
 from mogp.dialogue.task import DialogueTask
-from mogp.learners.hybrid.collection import collect_episodes, spoken_calls
+from mogp.learners.hybrid.collection import collect_episodes, dialogue_act_records
 from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 MAX_COLLECTED = 50_000
@@ -55,7 +55,11 @@ def collect(
     problem = resolve_task(task, **options)
     with announce_compilation():
         log = collect_episodes(problem, episodes=episodes, seed=seed, gamma=gamma)
-    calls = spoken_calls(problem, log.episodes, seed) if isinstance(problem, DialogueTask) else []
+    calls = (
+        dialogue_act_records(problem, log.episodes, seed)
+        if isinstance(problem, DialogueTask)
+        else []
+    )
     write_atomically(path, "".join(step_log_lines(log, calls)))
     return Collection(path, episodes, len(log.episodes.actions), log.policies, _means(log))
 

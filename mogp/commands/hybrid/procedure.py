@@ -116,7 +116,7 @@ class HybridPlan:
             reads_values=True,
             **dataset.policy_fields(),
         )
-        return HybridPolicy(header, dataset.widened(models))
+        return HybridPolicy(header, dataset.on_all_features(models))
 
 
 def _dataset(logs: Corpus | StepLog, options: HybridOptions, settings: HybridSettings) -> Dataset:

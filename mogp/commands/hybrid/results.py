@@ -31,8 +31,8 @@ class CombinationScore(Record):
     value: float
     departures: float  # the share of decisions that differ from the supervised policy's
     fallbacks: float  # the share in which u was above every Q, so that S decided
-    scores: dict[str, float]  # with each simulated user, the judge first
-    gain: Difference  # over the supervised policy, with the judge
+    scores: dict[str, float]  # with each simulated user, the main one first
+    gain: Difference  # over the supervised policy, with the main simulated user
 
     def __str__(self) -> str:
         return str(Combination(self.kind, self.value))
@@ -45,7 +45,7 @@ class CrossValidation(Record):
 
 
 class Comparison(Record):
-    """The hybrid policy's score less another's."""
+    """The hybrid policy's score minus another's."""
 
     other: str
     user: str
@@ -53,7 +53,7 @@ class Comparison(Record):
     p_value_over_calls: float  # the paper's test, which takes the fitted models as given
 
 
-class Standing(Record):
+class AgainstLogs(Record):
     """The learned policy against the logged systems, like for like."""
 
     verdict: Literal["better", "worse", "cannot tell"]
@@ -64,7 +64,7 @@ class Standing(Record):
     logged: float  # the logged calls', cut where the policy's are
     imitation: float  # that of the logged systems' own behaviour, on the same learned user
     until_offer: bool  # whether calls are cut at their first offer
-    difference: Difference  # `score` less `logged`
+    difference: Difference  # `score` minus `logged`
 
 
 class ModelFit(Record):
@@ -105,6 +105,6 @@ class HybridResult(Record):
     settings: HybridSettings
     notes: tuple[str, ...]
     # The first release stored none of these.
-    against_logged: Standing | None = None
+    against_logged: AgainstLogs | None = None
     command: str | None = None  # repeats the run
     conventions: Conventions | None = None

@@ -18,8 +18,8 @@ from mogp.commands.hybrid.verdicts import (
     LOGGED,
     LOGGED_UNTIL_OFFER,
     cautions,
+    compare_with_logs,
     model_based_choice,
-    standing,
 )
 from mogp.core.arrays import Floats
 from mogp.decision.statistics import Design, estimate, pooled_estimate
@@ -38,7 +38,7 @@ _MOST_SYSTEMS = 20
 def summarise(
     dataset: Dataset, runs: Sequence[Sequence[Fold]], grid: Floats | None, settings: HybridSettings
 ) -> HybridResult:
-    """The last of the `runs` is the one reported."""
+    """Gather cross-validation runs into the stored result. The last run gives the tables."""
     folds, logged, score = runs[-1], dataset.logged, dataset.score
     policies = _policies(dataset)
     by_user = {
@@ -82,10 +82,13 @@ def summarise(
         notes=dataset.notes,
         conventions=dataset.conventions,
     )
-    judged = {"against_logged": standing(result), "notes": (*result.notes, *cautions(result))}
+    verdicts = {
+        "against_logged": compare_with_logs(result),
+        "notes": (*result.notes, *cautions(result)),
+    }
     if grid is not None:
-        judged["curves"], judged["choice"] = model_based_choice(dataset, folds, grid)
-    return result.model_copy(update=judged)
+        verdicts["curves"], verdicts["choice"] = model_based_choice(dataset, folds, grid)
+    return result.model_copy(update=verdicts)
 
 
 def best_combination(folds: Sequence[Fold]) -> Combination:
@@ -128,9 +131,9 @@ def _table(
     """The learned policies, all logged calls, and then each logged system, best first."""
     if logged is None:
         return ()
-    judge, score = next(iter(folds[0].tests)), dataset.score
+    main_user, score = next(iter(folds[0].tests)), dataset.score
     learned = [
-        _row(name, _measures(folds, judge, combination, cut), score, FOLDS)
+        _row(name, _measures(folds, main_user, combination, cut), score, FOLDS)
         for name, combination in _policies(dataset)
     ]
     systems, users = np.array(dataset.logged.systems), dataset.logged.users
@@ -170,10 +173,10 @@ def _comparisons(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison
 def _cross_validation(folds: Sequence[Fold], score: str) -> CrossValidation:
     users, trials = list(folds[0].tests), []
     supervised = _measures(folds, users[0], SUPERVISED)[score]
-    for combination in folds[0].judged:
+    for combination in folds[0].main_tests:
         if combination.kind == "imitation":
             continue
-        counts = [fold.judged[combination].counts for fold in folds]
+        counts = [fold.main_tests[combination].counts for fold in folds]
         decisions = max(sum(each.decisions for each in counts), 1)
         met = [user for user in users if all(combination in fold.tests[user] for fold in folds)]
         scores = {user: _measures(folds, user, combination)[score] for user in met}

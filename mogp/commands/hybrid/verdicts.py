@@ -1,4 +1,4 @@
-"""What the logs support: the policy's standing against them, and a model-based balance."""
+"""What the logs support: whether the policy beats the logged system, and a balance."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mogp.commands.hybrid.results import HybridResult, Standing
+from mogp.commands.hybrid.results import AgainstLogs, HybridResult
 from mogp.core.arrays import Floats
 from mogp.decision import wording
 from mogp.decision.case import Case
@@ -32,11 +32,11 @@ _MORE_LOGS = (
 )
 
 
-def standing(result: HybridResult) -> Standing:
-    """Better or worse only if two comparisons agree, since each has a bias that the other lacks.
+def compare_with_logs(result: HybridResult) -> AgainstLogs:
+    """Whether the policy is better or worse than the logged system, or the logs cannot tell.
 
-    Against the logged calls, a learned user may be kinder than the real ones were. Against an
-    imitation of the logged systems on that same user, the imitation may be worse than they were.
+    Two comparisons must agree, as each has its own bias. Against the logged calls, a learned user
+    may be kinder than real ones. Against an imitation on that user, the imitation may be poor.
     """
     against = next(c for c in result.comparisons if c.other in (LOGGED, LOGGED_UNTIL_OFFER))
     paired, *checking = (
@@ -57,13 +57,13 @@ def standing(result: HybridResult) -> Standing:
         doubt = "Neither difference is beyond chance."
     elif any(np.sign(each.mean) != sign for each in checking):
         doubt = "With another model of the user, the order is reversed."
-    elif result.logging_policies is None and not _tracks_success(result):
+    elif result.logging_policies is None and not _score_correlates_with_success(result):
         doubt = "But the logs do not show that a higher score means more success."
     verdict: Literal["better", "worse", "cannot tell"]
     verdict = "cannot tell" if doubt else "better" if sign > 0 else "worse"
     subject = f"the {policy} policy is {'better or worse' if doubt else verdict}"
     number = partial(_number, places=1 if abs(score) >= 1 else 3)
-    return Standing(
+    return AgainstLogs(
         verdict=verdict,
         policy=policy,
         headline=f"Cannot tell whether {subject} than the logged system"
@@ -91,12 +91,12 @@ def _sign(difference: Difference) -> int:
     return int(np.sign(difference.mean)) if difference.p_value < SIGNIFICANCE else 0
 
 
-def _tracks_success(result: HybridResult) -> bool:
+def _score_correlates_with_success(result: HybridResult) -> bool:
     return result.success_correlations.get(result.score, 0) >= _WEAK_CORRELATION
 
 
 def cautions(result: HybridResult) -> list[str]:
-    """Where the logs cannot support the scores."""
+    """Warnings for the report, where the logs cannot support the scores."""
     notes = [
         f"With {each}, u was above every Q in {each.fallbacks:.0%} of decisions. The supervised "
         "policy took those."
@@ -109,7 +109,7 @@ def cautions(result: HybridResult) -> list[str]:
             "On held-out dialogues, Q predicts returns no better than their mean. These logs say "
             "little about which actions pay, so trust neither the hybrid's gain nor a balance."
         )
-    if result.score in result.success_correlations and not _tracks_success(result):
+    if result.score in result.success_correlations and not _score_correlates_with_success(result):
         notes.append(
             f"The score has a correlation of only {result.success_correlations[result.score]:.2f} "
             "with logged success, so a higher score need not mean more success."
@@ -129,22 +129,29 @@ def model_based_choice(
     curves = {
         name: sweep.points() for name, sweep in zip(("hybrid", TRUE_USER), sweeps, strict=False)
     }
-    checks = (partial(_predictable, dataset, folds), clear, partial(_keeps_up, folds), stable)
+    checks = (
+        partial(_q_beats_chance, dataset, folds),
+        clear,
+        partial(_no_worse_than_imitation, folds),
+        stable,
+    )
     # The usual advice names options that logs do not have.
     remedies = dict.fromkeys(RemedyKind, Remedy(_MORE_LOGS))
     remedies[RemedyKind.TESTS] = Remedy("Raise --calls, or add more logs.")
     criteria = make_criteria(objectives)
-    return curves, decide(Evidence(sweeps[0]), criteria, (*checks, _met_real_users), remedies)
+    return curves, decide(
+        Evidence(sweeps[0]), criteria, (*checks, _untested_on_real_users), remedies
+    )
 
 
-def _predictable(dataset: Dataset, folds: Sequence[Fold], case: Case) -> Finding:
-    """A learned user draws a curve even from outcomes that are pure chance."""
-    agreement = np.concatenate([fold.agreement for fold in folds])
+def _q_beats_chance(dataset: Dataset, folds: Sequence[Fold], case: Case) -> Finding:
+    """Test Q's held-out covariance with the returns: random outcomes give a curve too."""
+    covariances = np.concatenate([fold.covariances for fold in folds])
     users = Design(clusters=dataset.logged.users[np.concatenate([fold.tested for fold in folds])])
     names = dataset.objectives.names
     unknown = [
         name
-        for name, values in zip(names, agreement.T[-len(names) :], strict=True)
+        for name, values in zip(names, covariances.T[-len(names) :], strict=True)
         if not estimate(values, users).exceeds()
     ]
     if not unknown:
@@ -156,8 +163,8 @@ def _predictable(dataset: Dataset, folds: Sequence[Fold], case: Case) -> Finding
     return Finding("learned", False, detail, advice=advice, fatal=True)
 
 
-def _keeps_up(folds: Sequence[Fold], case: Case) -> Finding:
-    imitation = np.stack([fold.judged[IMITATION].totals for fold in folds])
+def _no_worse_than_imitation(folds: Sequence[Fold], case: Case) -> Finding:
+    imitation = np.stack([fold.main_tests[IMITATION].totals for fold in folds])
     behind = estimate((imitation - case.sweep.totals[:, case.row]) @ case.weights, FOLDS).exceeds()
     detail = (
         f"At the chosen weights, the policy does {'clearly' if behind else 'not do clearly'} worse "
@@ -166,6 +173,6 @@ def _keeps_up(folds: Sequence[Fold], case: Case) -> Finding:
     return Finding("keeps up with the logs", not behind, detail, RemedyKind.WIDER)
 
 
-def _met_real_users(case: Case) -> Finding:
+def _untested_on_real_users(case: Case) -> Finding:
     detail = "The curve comes from a user learned from the logs, and no real user met its policies."
     return Finding("holds afresh", None, detail, advice="Test the balance on real users.")

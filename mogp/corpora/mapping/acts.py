@@ -1,4 +1,4 @@
-"""Logged acts as those of a domain, and the logged system's decisions as our actions."""
+"""Translate logged acts into a domain's acts, and logged system turns into summary actions."""
 
 import zlib
 from collections import Counter
@@ -13,23 +13,23 @@ from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME
 
 UNMAPPED = -1
 NEED_ITEMS = ("inform", "request", "confirm", "deny")  # with none, these say nothing
-# Our user sends one act a turn. Of several, the one that comes first here takes the others' values.
+# The simulated user has one act a turn. Of several, the earliest here is kept, with all the values.
 _USER_INTENTS = (
     *("bye", "reqalts", "request", "confirm", "negate", "deny", "affirm", "hello", "inform"),
     *("thankyou", "ack", "reqmore", "repeat"),
 )
 _STATE_VALUES = ("reqalts", "request", "negate", "affirm", "hello", "inform")
-_TELLING = ("offer", "inform", "canthelp")
+_INFORMING = ("offer", "inform", "canthelp")
 _PLAIN_ACTIONS = {"reqmore": "reqmore", "repeat": "repeat", "bye": "bye", "end_dialogue": "bye"}
 _SHORTEST_ABBREVIATION = 4
 _THANKS = Item("thankyou")
 
 
 class ActMapper:
-    """Slots match whatever their spacing, or by abbreviation: `price range`, and `addr`.
+    """Translates logged acts. Slots match despite spacing (`price range`) or shortening (`addr`).
 
-    A value that the domain lacks, or that the log leaves out, is replaced by one that it has. The
-    observation holds only how sure the tracker is and how many entities match, never a value.
+    A value that the domain lacks, or that the log leaves out, is replaced by one that it has. That
+    is safe: an observation holds probabilities and counts of matching entities, never a value.
     """
 
     def __init__(self, coded: CodedDomain) -> None:
@@ -92,19 +92,19 @@ class ActMapper:
         return self.actions.index(found[0]) if found else UNMAPPED
 
     def action(self, decision: int, mode: int) -> int:
-        """A logged inform does not say which it is, but the user's way of searching does."""
+        """The summary action for a decision. The tracker's search mode tells the informs apart."""
         special = {BY_NAME: "inform_byname", BY_ALTERNATIVES: "inform_alternatives"}
         if decision == self.actions.index("inform") and mode in special:
             return self.actions.index(special[mode])
         return decision
 
     def system_act(self, acts: Sequence[Act], decision: int) -> Act:
-        """The act of ours that tells the tracker what these acts told the user."""
+        """One turn's system acts as the one act that our tracker is updated with."""
         intent, _, slot = ("null" if decision == UNMAPPED else self.actions[decision]).partition(
             "_"
         )
         if intent == "inform":
-            told = [item for a in acts if a.intent in _TELLING for item in a.items]
+            told = [item for a in acts if a.intent in _INFORMING for item in a.items]
             details = self._items(item for item in told if item.slot != NAME)
             # With no name it is about some entity all the same, and answers what was asked.
             name = next((item for item in told if item.slot == NAME), Item(NAME))

@@ -70,7 +70,7 @@ def map_corpus(corpus: Corpus, task: Scenario) -> StepLog:
 
 
 def _steps(dialogue: LoggedDialogue, task: Scenario, mapper: ActMapper) -> Iterator[_Step]:
-    """One for each reply of the system. What it says before the user speaks is no decision."""
+    """A step for each reply of the system. Its greeting, before the user speaks, is not one."""
     session, seen = Session(task), None
     for speaker, turns in itertools.groupby(dialogue.turns, lambda turn: turn.speaker):
         if speaker == "user":
@@ -102,7 +102,7 @@ def _n_best(turn: LoggedTurn, mapper: ActMapper) -> list[tuple[Act, float]]:
 def _notes(
     corpus: Corpus, task: Scenario, mapper: ActMapper, steps: Sequence[_Step]
 ) -> tuple[str, ...]:
-    """How much of the corpus the task could take. Less than half is refused."""
+    """Notes on the turns, slots and values that could not be mapped. Refuses over half of turns."""
     logged = [step for step in steps if step.logged is not None]
     lost = Counter(_outline(step.logged or ()) for step in logged if step.action == UNMAPPED)
     forbidden = sum(step.action != UNMAPPED and not step.mask[step.action] for step in logged)

@@ -17,8 +17,8 @@ from mogp.corpora.step_logs import StepLog
 from mogp.learners.hybrid.collection import collect_episodes
 from mogp.learners.hybrid.cross_validation import SWEEP_OFFSETS, hold_out, offset_utilities
 from mogp.learners.hybrid.dataset import PAPER_RANGE
-from mogp.learners.hybrid.models.combination import Combination, Models, decide
-from mogp.learners.hybrid.models.maxent import fit_maxent, softmax
+from mogp.learners.hybrid.models.combination import Combination, Models, choose_actions
+from mogp.learners.hybrid.models.maxent import fit_maxent, masked_softmax
 from mogp.learners.hybrid.steps import StepDataset
 
 MIN_EPISODES = 10
@@ -46,7 +46,7 @@ def train_baseline(
 
 @dataclass(frozen=True)
 class HybridActor:
-    """An `Actor`. Q was fitted once for each objective, so it serves any weights."""
+    """The hybrid policy as an `Actor`. Q was fitted for each objective, so it takes any weights."""
 
     featurise: Callable[[Floats], Floats]
     models: Models
@@ -59,15 +59,15 @@ class HybridActor:
         # Each row has its own weights, so Q is brought to the offset's scale, not the reverse.
         q *= PAPER_RANGE / np.maximum(weights @ self.ranges, 1e-12)[:, None]
         logits, combination = features @ self.models.behaviour, Combination("UO", self.offset)
-        return decide(combination, logits, q, masks, self.models.end_action).actions
+        return choose_actions(combination, logits, q, masks, self.models.end_action).actions
 
 
 def fit_actor(log: StepLog, *, seed: int, gamma: float) -> HybridActor:
-    """A fifth of the episodes stops training early, and is replayed to choose the offset."""
+    """Fit S and Q on four fifths of the episodes, and choose UO by replaying the rest."""
     dataset, rng = StepDataset(log, gamma), np.random.default_rng(seed)
     train, validation = _split(dataset, rng)
     models = dataset.fit(train, validation, rng)
-    replay = dataset.simulated_users(validation, train, rng).judge
+    replay = dataset.simulated_users(validation, train, rng).main
     grid = default_grid(len(dataset.objectives))
     some = grid[np.linspace(0, len(grid) - 1, 5).astype(int)]
     offset = SWEEP_OFFSETS[offset_utilities(dataset, models, replay, some, seed).mean(0).argmax()]
@@ -75,23 +75,25 @@ def fit_actor(log: StepLog, *, seed: int, gamma: float) -> HybridActor:
 
 
 @dataclass(frozen=True)
-class Behaviour:
-    """S alone. As an `Actor` it draws from S, and so behaves as the logging policies did."""
+class BehaviourPolicy:
+    """Behaviour cloning: an `Actor` that draws its actions from S."""
 
     featurise: Callable[[Floats], Floats]
     weights: Floats
 
     def probabilities(self, observations: Floats, masks: Masks) -> Floats:
-        return softmax(self.featurise(observations) @ self.weights, masks)
+        return masked_softmax(self.featurise(observations) @ self.weights, masks)
 
     def __call__(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        waits = -np.log1p(-uniforms(keys, masks.shape[1]))
+        waits = -np.log1p(-uniforms(keys, masks.shape[1]))  # argmax of p / Exp(1) draws from p
         return best_allowed(self.probabilities(observations, masks) / (waits + 1e-300), masks)
 
 
-def imitate(log: StepLog) -> Behaviour:
+def imitate(log: StepLog) -> BehaviourPolicy:
     dataset, rng = StepDataset(log, 1.0), np.random.default_rng(0)
-    return Behaviour(dataset.featurise, fit_maxent(dataset.decisions, *_split(dataset, rng), rng))
+    return BehaviourPolicy(
+        dataset.featurise, fit_maxent(dataset.decisions, *_split(dataset, rng), rng)
+    )
 
 
 def _split(dataset: StepDataset, rng: np.random.Generator) -> tuple[Ints, Ints]:

@@ -28,7 +28,7 @@ _EXPLORE, _WEIGHTS = 1, 2  # labels of derived keys
 def collect_episodes(
     task: Task, *, episodes: int, seed: int, gamma: float | None = None
 ) -> StepLog:
-    """Equal shares of episodes from three policies, on users that no other phase meets."""
+    """Log a third of the episodes from each of three epsilon-greedy policies, on fresh seeds."""
     require_listed_actions(task.spec)
     has_rules, batch = task.handcrafted is not None, min(_BATCH, task.max_copies)
     epsilons = _HANDCRAFTED_EPSILONS if has_rules else _LEARNER_EPSILONS
@@ -36,12 +36,14 @@ def collect_episodes(
     learner = make_learner(task.spec, gamma=gamma)
     weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
     if has_rules:
-        teacher_name, account = "handcrafted", "The handcrafted policy"
+        teacher_name, description = "handcrafted", "The handcrafted policy"
     else:
         # Another seed, so that the teacher shares no episode with the run that it is compared to.
         train(task, learner, seed=~seed, steps=_TEACHER_STEPS)
         teacher_name = learner.name
-        account = f"The {learner.name} learner after {_TEACHER_STEPS:,} steps, at random weights"
+        description = (
+            f"The {learner.name} learner after {_TEACHER_STEPS:,} steps, at random weights"
+        )
     parts, systems = [], []
     for epsilon, share in zip(
         epsilons, np.array_split(np.arange(episodes), len(epsilons)), strict=True
@@ -50,20 +52,24 @@ def collect_episodes(
         for start in range(0, len(share), batch):
             rows = share[start : start + batch]
             with closing(task.make_envs(len(rows), seed)) as plain:
-                envs = _Advised(plain) if has_rules else plain
-                teacher = envs.advise if isinstance(envs, _Advised) else learner.act
+                envs = _WithHandcraftedActions(plain) if has_rules else plain
+                teacher = (
+                    envs.handcrafted if isinstance(envs, _WithHandcraftedActions) else learner.act
+                )
                 parts.append(
                     record(envs, _epsilon_greedy(teacher, epsilon), weights[rows], keys[rows])
                 )
     shares = ", ".join(f"{epsilon:.0%}" for epsilon in epsilons)
-    account += (
+    description += (
         f", with a random allowed action in {shares} of steps (a third of the episodes each)."
     )
-    return StepLog(task.spec.name, task.spec, joined(parts), systems, account)
+    return StepLog(task.spec.name, task.spec, joined(parts), systems, description)
 
 
-def spoken_calls(task: DialogueTask, episodes: Episodes, seed: int) -> list[dict[str, object]]:
-    """Play collected dialogues again, and write down what was said and heard, as a log has it."""
+def dialogue_act_records(
+    task: DialogueTask, episodes: Episodes, seed: int
+) -> list[dict[str, object]]:
+    """Replay collected dialogues, and return their acts as the records of a JSON Lines log."""
     keys, calls = episode_keys(seed, Phase.COLLECT, 0, len(episodes)), []
     stops = episodes.lengths.cumsum()
     for start in range(0, len(keys), _BATCH):
@@ -98,22 +104,22 @@ def _epsilon_greedy(teacher: Actor, epsilon: float) -> Actor:
     return act
 
 
-class _Advised(VectorWrapper):
+class _WithHandcraftedActions(VectorWrapper):
     """Keeps what the handcrafted policy would do in each running dialogue, so it can be logged."""
 
     def __init__(self, envs: VectorEnv) -> None:
         super().__init__(envs)
-        self._advice = np.zeros(0, int)
+        self._actions = np.zeros(0, int)
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         observations, info = self.env.reset(**arguments)
-        self._advice = info["handcrafted_action"]
+        self._actions = info["handcrafted_action"]
         return observations, info
 
     def step(self, actions: Ints) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         *_, terminated, truncated, info = result = self.env.step(actions)
-        self._advice = info["handcrafted_action"][~(terminated | truncated)]
+        self._actions = info["handcrafted_action"][~(terminated | truncated)]
         return result
 
-    def advise(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        return self._advice
+    def handcrafted(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+        return self._actions

@@ -40,8 +40,8 @@ class HybridSettings(Record):
 
 class Split(NamedTuple):
     train: Ints
-    validation: Ints  # stops training, and teaches the user on which u is chosen
-    test: Ints  # teaches the user that the reported calls are held with
+    validation: Ints  # stops training early, and trains the simulated user on which u is chosen
+    test: Ints  # trains the simulated user on which the reported scores are measured
 
 
 class HeldOutFit(NamedTuple):
@@ -56,20 +56,20 @@ class HeldOutFit(NamedTuple):
 
 @dataclass(frozen=True)
 class Fold:
-    """All that one fold gave. Policies meet the same random numbers, so calls are paired."""
+    """One fold's results. Policies get common random numbers, so their calls are paired."""
 
     fit: HeldOutFit
     tested: Ints  # the test fold's dialogues
-    agreement: Floats  # (those, Q's objectives): the covariance of Q with the return, in each
+    covariances: Floats  # (those dialogues, Q's objectives): of Q with the return, summed in each
     user_surprisal: float | None
     validation_scores: dict[Combination, float]
     chosen: Combination  # the best of those
-    tests: dict[str, dict[Combination, Rollouts]]  # for each simulator, the judge first
-    sweeps: dict[str, Outcomes]  # with the judge, and then with the true user if there is one
+    tests: dict[str, dict[Combination, Rollouts]]  # for each simulator, the main one first
+    sweeps: dict[str, Outcomes]  # with the main simulator, then with the true user if there is one
     sweep_scores: Floats | None  # (weights, SWEEP_OFFSETS): validation utilities
 
     @property
-    def judged(self) -> dict[Combination, Rollouts]:
+    def main_tests(self) -> dict[Combination, Rollouts]:
         return next(iter(self.tests.values()))
 
 
@@ -88,10 +88,10 @@ def require_enough(logs: Corpus | StepLog, dialogues: int, users: int, folds: in
         )
 
 
-def deal_folds(
+def split_by_user(
     dataset: Dataset, dialogues: Ints, folds: int, rng: np.random.Generator
 ) -> list[Ints]:
-    """Split by user, dealing out the users of each system in turn, as the paper does."""
+    """Split dialogues into folds by user, stratified by system, as the paper does."""
     users, first, of_dialogue = np.unique(
         dataset.logged.users[dialogues], return_index=True, return_inverse=True
     )
@@ -103,60 +103,52 @@ def deal_folds(
 
 def hold_out(dataset: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Four fifths of the users' dialogues to train on, and the rest to validate on."""
-    validation, *rest = deal_folds(dataset, np.arange(len(dataset.logged.users)), 5, rng)
+    validation, *rest = split_by_user(dataset, np.arange(len(dataset.logged.users)), 5, rng)
     return np.concatenate(rest), validation
 
 
 def splits(dataset: Dataset, folds: int, rng: np.random.Generator) -> Iterator[Split]:
-    parts = deal_folds(dataset, np.arange(len(dataset.logged.users)), folds, rng)
+    parts = split_by_user(dataset, np.arange(len(dataset.logged.users)), folds, rng)
     for fold, test in enumerate(parts):
         rest = parts[fold + 1 :] + parts[:fold]
         if folds == 2:  # the paper has no validation data here; we set a quarter aside
-            rest = deal_folds(dataset, rest[0], 4, rng)
+            rest = split_by_user(dataset, rest[0], 4, rng)
         yield Split(np.concatenate(rest[1:]), rest[0], test)
 
 
 def cross_validate(
     dataset: Dataset, settings: HybridSettings, grid: Floats | None = None, checks: bool = True
 ) -> Iterator[Fold]:
-    """With `checks`, every simulator runs, and the imitation too. A `grid` adds a sweep."""
+    """In each fold: fit S and Q, choose u on the validation user, and score on the test users.
+
+    `checks` adds the other simulators and the imitation. A `grid` adds a sweep of the weights.
+    """
     rng = np.random.default_rng([settings.seed, settings.folds])
     calls = -(-settings.calls // settings.folds)
     for split in list(splits(dataset, settings.folds, rng)):
         models = dataset.fit(split.train, split.validation, rng, settings.trace_decay)
-        validate = dataset.simulated_users(split.validation, split.train, rng).judge
+        validate = dataset.simulated_users(split.validation, split.train, rng).main
         users = dataset.simulated_users(split.test, split.validation, rng)
-        first, second = rng.integers(2**31, size=2).tolist()
+        validation_seed, test_seed = rng.integers(2**31, size=2).tolist()
         policy, hybrids = partial(LinearPolicy, models, mix=dataset.mix), dataset.combinations()
-        scores = {
-            each: float(validate(policy(each), calls // 2, first).measures[dataset.score].mean())
-            for each in hybrids
-        }
+        runs = {each: validate(policy(each), calls // 2, validation_seed) for each in hybrids}
+        scores = {each: float(run.measures[dataset.score].mean()) for each, run in runs.items()}
         chosen = max(scores, key=scores.__getitem__, default=SUPERVISED)
         pure = [SUPERVISED, *[REINFORCEMENT] * dataset.has_outcome, *[IMITATION] * checks]
         tests, sweeps, sweep_scores = {}, {}, None
         if grid is not None:
-            sweep_scores = offset_utilities(dataset, models, validate, grid, first)
+            sweep_scores = offset_utilities(dataset, models, validate, grid, validation_seed)
         for name, simulate in users.simulators.items():
-            meets_all = simulate is users.judge or name == TRUE_USER
-            if checks or simulate is users.judge:
-                met = dict.fromkeys([*pure, *(hybrids if meets_all else [chosen])])
-                tests[name] = {each: simulate(policy(each), calls, second) for each in met}
-            if meets_all and grid is not None and sweep_scores is not None:
+            tests_all = simulate is users.main or name == TRUE_USER
+            if checks or simulate is users.main:
+                met = dict.fromkeys([*pure, *(hybrids if tests_all else [chosen])])
+                tests[name] = {each: simulate(policy(each), calls, test_seed) for each in met}
+            if tests_all and grid is not None and sweep_scores is not None:
                 offsets = np.array(SWEEP_OFFSETS)[sweep_scores.argmax(axis=1)]
-                sweeps[name] = _sweep(dataset, models, simulate, grid, offsets, (calls, second))
-        fit, agreement = _fit(dataset, models, split)
-        yield Fold(
-            fit,
-            split.test,
-            agreement,
-            users.user_surprisal,
-            scores,
-            chosen,
-            tests,
-            sweeps,
-            sweep_scores,
-        )
+                sweeps[name] = _sweep(dataset, models, simulate, grid, offsets, (calls, test_seed))
+        fit, covariances = _held_out_fit(dataset, models, split)
+        results = (scores, chosen, tests, sweeps, sweep_scores)
+        yield Fold(fit, split.test, covariances, users.user_surprisal, *results)
 
 
 def offset_utilities(
@@ -187,15 +179,13 @@ def _sweep(
     return Outcomes(*np.array([(each.totals, each.discounted) for each in rollouts]).swapaxes(0, 1))
 
 
-def _fit(dataset: Dataset, models: Models, split: Split) -> tuple[HeldOutFit, Floats]:
+def _held_out_fit(dataset: Dataset, models: Models, split: Split) -> tuple[HeldOutFit, Floats]:
     decisions = dataset.decisions
     seen, met = (decisions.actions[decisions.steps_of(part)] for part in (split.train, split.test))
     counts = np.bincount(seen, minlength=decisions.masks.shape[1]) + 0.5
     steps, lengths = decisions.steps_of(split.test), decisions.lengths[split.test]
-    returns, features = (
-        dataset.q_rewards.returns(decisions.lengths)[steps],
-        decisions.features[steps],
-    )
+    returns = dataset.q_rewards.returns(decisions.lengths)[steps]
+    features = decisions.features[steps]
     q = np.column_stack([(features @ each)[np.arange(len(steps)), met] for each in models.values])
     products = (q - q.mean(axis=0)) * (returns - returns.mean(axis=0))
     fit = HeldOutFit(

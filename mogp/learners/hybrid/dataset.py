@@ -27,7 +27,7 @@ FIXED_REWARDS = (0.0, 40.0, 80.0, 100.0)
 OFFSETS = (-300.0, -100.0, -60.0, -40.0, -20.0, -10.0, -5.0, 0.0)
 TRUE_USER = "true"  # the name of the simulator that made a synthetic corpus
 
-Measures: TypeAlias = dict[str, Floats]  # each has one number a call
+Measures: TypeAlias = dict[str, Floats]  # scores by name, each with one number for each call
 
 
 class Rollouts(NamedTuple):
@@ -43,13 +43,13 @@ Simulator: TypeAlias = Callable[[LinearPolicy, int, int], Rollouts]  # given cal
 
 @dataclass(frozen=True)
 class SimulatedUsers:
-    """Simulators learned from one fold. The first judges policies; any others check it."""
+    """Simulators learned from one fold. The main one, first, scores policies. Others check it."""
 
     simulators: Mapping[str, Simulator]
     user_surprisal: float | None = None
 
     @property
-    def judge(self) -> Simulator:
+    def main(self) -> Simulator:
         return next(iter(self.simulators.values()))
 
 
@@ -71,8 +71,8 @@ class Dataset(ABC):
     decisions: Decisions
     rewards: Rewards  # a column for each of Q's objectives
     end_action: int | None
-    mix: Floats  # the reward that the tables' policies maximise
-    score: str  # the measure that they are judged by
+    mix: Floats  # the weight of each of Q's objectives, for the policies in the tables
+    score: str  # the measure that scores those policies
     objectives: Objectives  # what a sweep of the weights trades off
     logged: LoggedScores
     notes: tuple[str, ...]  # how the logs were read, and cautions about them
@@ -94,22 +94,22 @@ class Dataset(ABC):
     def policy_fields(self) -> dict[str, Any]:
         """The fields of a `PolicyHeader` that say how to read a state and name an action."""
 
-    def widened(self, models: Models) -> Models:
-        """The models over states as a saved policy meets them."""
+    def on_all_features(self, models: Models) -> Models:
+        """The models over all features of a state, as a saved policy needs them."""
         return models
 
     def mix_for(self, weights: Floats) -> Floats:
-        """The mix that maximises the utility under these weights of `objectives`."""
+        """Weights of `objectives` as weights of Q's objectives, of which they are the last."""
         return np.pad(weights, (len(self.mix) - len(weights), 0))
 
     @cached_property
     def ranges(self) -> Floats:
-        """How far apart the best and worst dialogue are, in each of Q's objectives."""
+        """The range of the dialogues' returns, for each of Q's objectives."""
         return np.ptp(np.add.reduceat(self.rewards.values, self.decisions.starts), axis=0)
 
     @cached_property
     def q_rewards(self) -> Rewards:
-        return self.rewards.centred(self.decisions.lengths)
+        return self.rewards.minus_baseline(self.decisions.lengths)
 
     def fit(
         self, train: Ints, validation: Ints, rng: np.random.Generator, trace_decay: float = 0.9

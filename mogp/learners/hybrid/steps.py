@@ -36,7 +36,7 @@ _CHUNK = 20_000
 
 
 def step_features(spec: TaskSpec) -> Callable[[Floats], Floats]:
-    """A dialogue's observation is made of features already; any other gets the learners' own."""
+    """The features of observations. A dialogue's observation only needs a constant added."""
     return feature_map(spec) if spec.structure is None else _with_constant
 
 
@@ -93,11 +93,11 @@ def _end_action(episodes: Episodes) -> int | None:
 
 
 class Replay:
-    """A simulator stitched from logged steps.
+    """A nearest-neighbour simulator, made of logged transitions.
 
-    An action has the result that it had in one of the most similar logged states. An action that
-    these episodes never took ends the episode with the worst of their returns. A step that a time
-    limit followed leads on to its final observation: only the replay's own clock cuts it short.
+    An action has the reward and next state that it had in one of the nearest logged states. One
+    that was never logged ends the episode with the worst logged return. A logged truncation is no
+    end: simulated episodes run on, up to the length of the longest logged one.
     """
 
     def __init__(self, dataset: StepDataset, chosen: Ints) -> None:

@@ -42,10 +42,10 @@ def warm_start_from(logs: Corpus | StepLog, task: Task) -> WarmStart:
     if logs.success() is None:
         note = "The logs have no outcome, so they only guide the exploration."
         return replace(start, notes=(*log.notes, note))
-    return replace(start, taught=_pessimistic(start, log.spec))
+    return replace(start, taught=_with_pessimistic_steps(start, log.spec))
 
 
-def _pessimistic(start: WarmStart, spec: TaskSpec) -> Episodes:
+def _with_pessimistic_steps(start: WarmStart, spec: TaskSpec) -> Episodes:
     """The logged episodes, and one-step pseudo-observations of the actions that S finds unlikely.
 
     Real systems hardly explore, so a Q of their logs alone prefers actions that they never tried.

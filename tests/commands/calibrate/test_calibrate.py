@@ -18,7 +18,7 @@ from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
 from mogp.corpora.mapping.acts import ActMapper
 from mogp.corpora.reading import read_calls, read_logs
-from mogp.learners.hybrid.collection import spoken_calls
+from mogp.learners.hybrid.collection import dialogue_act_records
 from mogp.learners.loop import record
 from mogp.tasks import resolve_task
 
@@ -95,7 +95,7 @@ def test_the_same_dialogues_measure_the_same_logged_as_simulated(tmp_path):
     task = replace(task, hang_up=False)
     episodes = record(task.make_envs(100, 0), act_randomly, np.zeros((100, 2)), keys)
     (path := tmp_path / "calls.jsonl").write_text(
-        "\n".join(map(json.dumps, spoken_calls(task, episodes, 0)))
+        "\n".join(map(json.dumps, dialogue_act_records(task, episodes, 0)))
     )
     simulated = samples(
         simulated_calls(task, act_randomly, 100, 0, phase=Phase.COLLECT, annotated=True)
@@ -111,7 +111,7 @@ def test_a_stored_call_counted_by_hand():
     }
     assert means["First hypothesis wrong"] == [1, 0, 0, 1]
     assert means["Confidence when wrong"] == [0.5]
-    assert means["Wishes restated, if an offer omits one"] == [1]
+    assert means["Constraints restated, if an offer omits one"] == [1]
     assert means["Changes to dontcare"] == [0]
     assert means["Goodbyes with thanks"] == means["Repeats by the system"] == [1]
     assert (means["Turns"], means["Constraints stated"]) == ([4], [2])

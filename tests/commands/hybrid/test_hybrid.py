@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import mogp
 from mogp.cli import app
 from mogp.commands.hybrid.results import HybridResult
-from mogp.commands.hybrid.verdicts import IMITATION_NAME, LOGGED, standing
+from mogp.commands.hybrid.verdicts import IMITATION_NAME, LOGGED, compare_with_logs
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.corpora.reading import read_logs
 from mogp.decision.statistics import Estimate
@@ -178,7 +178,7 @@ def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
     assert "predicts success no better than chance" in result.choice.checks[0].detail
 
 
-def test_the_standing_compares_calls_that_are_cut_alike(run):
+def test_the_verdict_compares_calls_that_are_cut_alike(run):
     results = HybridResult.model_validate(run[1])
     found, cut = results.against_logged, {row.name: row for row in results.until_offer}
     assert found.until_offer
@@ -198,7 +198,7 @@ def test_the_standing_compares_calls_that_are_cut_alike(run):
         (5, 5, 5, 0.1, "cannot tell"),
     ],
 )
-def test_a_standing_needs_its_comparisons_to_agree(
+def test_a_verdict_needs_its_comparisons_to_agree(
     run, logged, imitation, n_gram, correlation, verdict
 ):
     gaps = [(LOGGED, logged), (IMITATION_NAME, imitation), (IMITATION_NAME, n_gram)]
@@ -212,7 +212,7 @@ def test_a_standing_needs_its_comparisons_to_agree(
         for other, gap in gaps
     ]
     changes = {"comparisons": comparisons, "success_correlations": {"slot_score": correlation}}
-    assert standing(HybridResult.model_validate(run[1] | changes)).verdict == verdict
+    assert compare_with_logs(HybridResult.model_validate(run[1] | changes)).verdict == verdict
 
 
 def test_logs_with_no_outcome_give_the_supervised_policy(flights_log, tmp_path):

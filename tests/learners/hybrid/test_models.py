@@ -10,10 +10,10 @@ from mogp.learners.hybrid.models.combination import (
     REINFORCEMENT,
     SUPERVISED,
     Combination,
-    decide,
+    choose_actions,
 )
 from mogp.learners.hybrid.models.decisions import Decisions, EarlyStopping, Rewards
-from mogp.learners.hybrid.models.maxent import fit_maxent, softmax, surprisals
+from mogp.learners.hybrid.models.maxent import fit_maxent, masked_softmax, surprisals
 from mogp.learners.hybrid.models.sarsa import _Sarsa, fit_q
 
 
@@ -117,11 +117,11 @@ def test_early_stopping_keeps_the_best_pass():
 )
 def test_policies_by_hand(rule, end, mask, action, fell_back):
     logits, q = np.log([[0.6, 0.3, 0.01, 0.09]]), np.array([[10.0, 16, 40, 0]])
-    choices = decide(rule, logits, q, np.int8([mask]), end)
+    choices = choose_actions(rule, logits, q, np.int8([mask]), end)
     assert (choices.actions[0], choices.fell_back[0]) == (action, fell_back)
 
 
 def test_softmax_gives_masked_actions_nothing():
-    assert softmax(np.log([[1.0, 3, 100]]), np.int8([[1, 1, 0]]))[0] == pytest.approx(
+    assert masked_softmax(np.log([[1.0, 3, 100]]), np.int8([[1, 1, 0]]))[0] == pytest.approx(
         [0.25, 0.75, 0]
     )

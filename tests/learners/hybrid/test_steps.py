@@ -73,7 +73,11 @@ def test_the_replay_ends_where_the_logs_terminated():
 def test_centring_by_hand():
     # The mean returns from times 1 and 0 are 4, and 2 + 4 / 2, as one of two episodes goes on.
     rewards = Rewards(np.array([[1.0], [3], [4]]), np.array([True, False]))
-    assert rewards.centred(np.array([1, 2])).values.ravel().tolist() == [1 - 4, 3 + 4 - 4, 4 - 4]
+    assert rewards.minus_baseline(np.array([1, 2])).values.ravel().tolist() == [
+        1 - 4,
+        3 + 4 - 4,
+        4 - 4,
+    ]
 
 
 def summary(dataset):

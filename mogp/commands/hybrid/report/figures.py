@@ -31,7 +31,7 @@ def corpus_label(result: HybridResult) -> str:
 def departures_chart(result: HybridResult, run: CrossValidation) -> Chart:
     """The paper's Figure 2, with two folds, or its Figure 3."""
     kinds = {trial.kind: trial for trial in run.trials}
-    judge, pure = next(iter(kinds["reinforcement"].scores.items()))
+    user, pure = next(iter(kinds["reinforcement"].scores.items()))
     keys = [(f"hybrid, by {kind}", pen) for kind, pen in _PENS.items() if kind in kinds]
     if TRUE_USER in kinds["UO"].scores:
         keys.append(("by UO, true user", TRUE_PEN))
@@ -40,7 +40,7 @@ def departures_chart(result: HybridResult, run: CrossValidation) -> Chart:
         "figure2" if run.folds == 2 else "figure3",
         f"{corpus_label(result)}: the influence of RL",
         [partial(_departures_panel, run=run, score=heading(result.score))],
-        caption=f"{result.settings.calls:,} simulated calls a point, with the {judge} user. Labels "
+        caption=f"{result.settings.calls:,} simulated calls a point, with the {user} user. Labels "
         f"give U or UO.{bars} Pure RL is not shown: it scores {pure:.3g}, and differs in "
         f"{kinds['reinforcement'].departures:.0%} of decisions.",
         keys=[*keys, ("pure SL", _SUPERVISED)],

@@ -33,7 +33,7 @@ _TONES: dict[str, Verdict] = {
 
 
 def hybrid_report(result: HybridResult) -> Report:
-    tables, tradeoff, standing = hybrid_tables(result), _tradeoff(result), result.against_logged
+    tables, tradeoff, against = hybrid_tables(result), _tradeoff(result), result.against_logged
     charts = [departures_chart(result, run) for run in reversed(result.cross_validations)]
     # The table that compares like with like comes first.
     first, second = ("table4", "table3") if is_cut(result) else ("table3", "table4")
@@ -56,10 +56,10 @@ def hybrid_report(result: HybridResult) -> Report:
     return Report(
         title=f"Learning from the logs of {corpus_label(result)}",
         origin="",
-        headline=standing.headline if standing else "Run again to compare with the logged system",
-        verdict=_TONES[standing.verdict] if standing else None,
+        headline=against.headline if against else "Run again to compare with the logged system",
+        verdict=_TONES[against.verdict] if against else None,
         lead=[
-            standing.detail if standing else None,
+            against.detail if against else None,
             *_findings(result),
             *map(Caution, result.notes),
         ],

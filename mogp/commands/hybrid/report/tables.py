@@ -36,13 +36,13 @@ _PAPER = {
 
 def hybrid_tables(result: HybridResult) -> dict[str, Table]:
     """Every table, by the name of its file."""
-    judge = next(iter(result.scores_by_user))
+    user = next(iter(result.scores_by_user))
     tables = {
         "table3": _scores_table(
             result,
             result.whole,
             "Scores of whole calls",
-            f"Learned policies meet the {judge} user, learned from another fold. Logged systems "
+            f"Learned policies meet the {user} user, learned from another fold. Logged systems "
             "are scored on their own calls." + _UNLIKE * is_cut(result),
         )
     }
@@ -107,7 +107,7 @@ def _tests_table(result: HybridResult) -> Table:
         for test in result.comparisons
     ]
     policy = "hybrid" if "hybrid" in result.scores else "pure SL"
-    header = [f"{policy} less", "user", "difference", "95% interval", "p", "p over calls"]
+    header = [f"{policy} minus", "user", "difference", "95% interval", "p", "p over calls"]
     note = (
         "The interval and p allow for the spread between folds. The last column takes the fitted "
         "models as given, and so is less cautious. The log-linear user is the learned one; the "

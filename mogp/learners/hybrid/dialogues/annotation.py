@@ -1,4 +1,4 @@
-"""A corpus annotated with information states, as the system's decisions and the users'."""
+"""Track the information state through a corpus, giving training data for system and user."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -43,7 +43,7 @@ class Replies(NamedTuple):
 @dataclass(frozen=True)
 class AnnotatedCorpus:
     tracker: StateTracker
-    holds_turn: bool
+    holds_turn: bool  # whether the system may act several times before the user replies
     scripts: list[Script]  # each dialogue's canonical turns
     kept: Ints  # the columns of a state that occur often enough to be features
     system: Decisions
@@ -57,7 +57,7 @@ class AnnotatedCorpus:
 def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpus:
     """`extra_moves` are moves that the corpus may lack, but a simulated user can make."""
     holding = holds_turn(corpus)
-    scripts = [_closed(dialogue.turns, holding) for dialogue in corpus.dialogues]
+    scripts = [_with_ending(dialogue.turns, holding) for dialogue in corpus.dialogues]
     counts = Counter(turn.move for script in scripts for turn in script)
     for speaker, count in Counter(move.speaker for move in counts).items():
         if count > MAX_ACTIONS:
@@ -69,7 +69,7 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpu
     features, finals = _features(tracker, scripts)
     kept = np.flatnonzero(np.bincount(features.indices) >= MIN_OCCURRENCES)
     features = features[:, kept]
-    turns, lengths = _flatten(tracker, scripts)
+    turns, lengths = _concatenate(tracker, scripts)
     dialogue_of, by_user = np.repeat(np.arange(len(scripts)), lengths), tracker.by_user[turns.moves]
 
     def decisions(chosen: Bools, labels: Ints) -> tuple[Decisions, Ints]:
@@ -102,11 +102,11 @@ def track(
     visit: Callable[[Floats, Ints], None] | None = None,
     states: States | None = None,
 ) -> States:
-    """The last state of each script, which carries on from `states` if given.
+    """Update the information states through each dialogue, from `states` or from the start.
 
-    `visit` sees each turn's place, and the state before it.
+    `visit` is given the state before each turn, and that turn's index among all turns.
     """
-    turns, lengths = _flatten(tracker, scripts)
+    turns, lengths = _concatenate(tracker, scripts)
     states, starts = states or States(tracker, len(scripts)), np.cumsum(lengths) - lengths
     for time in range(lengths.max()):
         rows = np.flatnonzero(lengths > time)
@@ -135,13 +135,13 @@ def until_first_offer(script: Script) -> Script:
     return script
 
 
-def _closed(turns: Sequence[LoggedTurn], holding: bool) -> Script:
-    """Where the system spoke last and did not end the call, the user hung up in silence."""
+def _with_ending(turns: Sequence[LoggedTurn], holding: bool) -> Script:
+    """The canonical turns. If the system spoke last without ending, the user hangs up silently."""
     silence = turns[-1].speaker == "system" and END.act() not in turns[-1].acts
     return list(utterances([*turns, LoggedTurn("user", ())] if silence else turns, holding))
 
 
-def _flatten(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[Replies, Ints]:
+def _concatenate(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[Replies, Ints]:
     turns = [turn for script in scripts for turn in script]
     lengths = np.array([len(script) for script in scripts])
     last = np.zeros(len(turns), bool)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.conventions import Conventions
@@ -42,7 +43,7 @@ from mogp.learners.hybrid.dialogues.users import LogLinearUser, NgramUser, User
 from mogp.learners.hybrid.flights.callers import TrueCallers, caller_moves
 from mogp.learners.hybrid.models.combination import Combination, LinearPolicy, Models
 from mogp.learners.hybrid.models.decisions import Decisions, Rewards
-from mogp.learners.hybrid.models.maxent import fit_maxent, softmax
+from mogp.learners.hybrid.models.maxent import fit_maxent
 
 OBJECTIVES = Objectives(names=("success", "turns"), scales=(40.0, -2.0))
 _CONVENTIONS = Conventions(
@@ -57,7 +58,7 @@ _SCORED_SLOT_SHARE = 0.1  # a slot is scored if users give it in this share of d
 
 
 class DialogueDataset(Dataset):
-    """Q has three objectives: the questionnaire reward less turns, then success, then turns."""
+    """Q has three objectives: the questionnaire reward minus turns, success, and turns."""
 
     objectives, conventions = OBJECTIVES, _CONVENTIONS
 
@@ -71,18 +72,16 @@ class DialogueDataset(Dataset):
     ) -> None:
         """With `true_callers`, policies also meet the callers who made the flights corpus."""
         self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
-        final_rewards, success = (
-            corpus.final_rewards(reward_weights),
-            corpus.success(reward_weights),
-        )
+        final_rewards = corpus.final_rewards(reward_weights)
+        success = corpus.success(reward_weights)
         self.notes = (*corpus.notes, *_cautions(corpus, final_rewards))
         if final_rewards is None:
             self.has_outcome, final_rewards = False, np.zeros(len(corpus.dialogues))
         else:
             self.reward_weights = dict(reward_weights)
-        self._unit = sum(reward_weights.values()) / PAPER_RANGE
-        heard = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
-        if heard < len(corpus.dialogues) / 2:
+        self._reward_scale = sum(reward_weights.values()) / PAPER_RANGE
+        answered = sum(any(t.speaker == "user" for t in d.turns[:-1]) for d in corpus.dialogues)
+        if answered < len(corpus.dialogues) / 2:
             raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
         self.success = final_rewards if success is None else success
         self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
@@ -99,7 +98,8 @@ class DialogueDataset(Dataset):
 
     def combinations(self) -> list[Combination]:
         grids = {"U": FIXED_REWARDS, "UO": OFFSETS} if self.has_outcome else {}
-        return [Combination._make((k, u * self._unit)) for k, grid in grids.items() for u in grid]
+        scale = self._reward_scale
+        return [Combination._make((kind, u * scale)) for kind, us in grids.items() for u in us]
 
     def policy_fields(self) -> dict[str, Any]:
         annotated, tracker = self.annotated, self.annotated.tracker
@@ -120,18 +120,21 @@ class DialogueDataset(Dataset):
         }
         if self._true_callers:
             users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
-        verdicts = self._widened(fit_maxent(self._verdicts, dialogues, held_out, rng))
+        success_model = self._on_all_features(
+            fit_maxent(self._success_labels, dialogues, held_out, rng)
+        )
         simulators = {
-            name: functools.partial(self._simulate, user, verdicts) for name, user in users.items()
+            name: functools.partial(self._simulate, user, success_model)
+            for name, user in users.items()
         }
         return SimulatedUsers(simulators, learned.surprisal)
 
-    def widened(self, models: Models) -> Models:
-        """The same models over whole states, with no weight on the columns that were cut."""
-        values = np.array([self._widened(weights) for weights in models.values])
-        return Models(self._widened(models.behaviour), values, models.end_action)
+    def on_all_features(self, models: Models) -> Models:
+        """The same models over all columns of a state, with weight 0 on those dropped as rare."""
+        values = np.array([self._on_all_features(weights) for weights in models.values])
+        return Models(self._on_all_features(models.behaviour), values, models.end_action)
 
-    def _widened(self, weights: Floats) -> Floats:
+    def _on_all_features(self, weights: Floats) -> Floats:
         wide = np.zeros((self.annotated.tracker.width, weights.shape[1]), np.float32)
         wide[self.annotated.kept] = weights
         return wide
@@ -139,12 +142,12 @@ class DialogueDataset(Dataset):
     def _simulate(
         self,
         user: Callable[[int], User],
-        verdicts: Floats,
+        success_model: Floats,
         policy: LinearPolicy,
         count: int,
         seed: int,
     ) -> Rollouts:
-        choose = policy._replace(models=self.widened(policy.models)).chooser(seed)
+        choose = policy._replace(models=self.on_all_features(policy.models)).chooser(seed)
         users = user(seed)
         calls = simulate(self.annotated, self._call_rules, choose, users, count, seed)
         states = calls.states
@@ -152,8 +155,8 @@ class DialogueDataset(Dataset):
             success = users.booked(count)
         else:
             chances = np.random.default_rng([seed, 1]).random(count)
-            success = softmax(states.vectors @ verdicts)[:, 1] > chances
-            # The model of verdicts has seen few hopeless calls, so may not pass an unfinished one.
+            success = softmax(states.vectors @ success_model, axis=1)[:, 1] > chances
+            # The model has seen few hopeless calls, so it is not trusted with an unfinished one.
             success &= completed(states) | (not self._has_offers)
         totals = np.column_stack([success, states.cost]) * OBJECTIVES.scales
         return Rollouts(
@@ -164,11 +167,11 @@ class DialogueDataset(Dataset):
         return score_states(states, self._scored_slots, self._has_offers)
 
     @functools.cached_property
-    def _verdicts(self) -> Decisions:
-        """Whether each dialogue succeeded, as the user's last decision."""
+    def _success_labels(self) -> Decisions:
+        """Each dialogue's last state and whether it succeeded, to train a classifier on."""
         ones = np.ones(len(self.success), int)
-        verdicts = (self.success > 0.5).astype(int)
-        return Decisions(self.annotated.finals, verdicts, np.ones((1, 2), np.int8), ones)
+        labels = (self.success > 0.5).astype(int)
+        return Decisions(self.annotated.finals, labels, np.ones((1, 2), np.int8), ones)
 
     def _rewards(self, final_rewards: Floats) -> Rewards:
         costs = self.annotated.tracker.costs[self.annotated.actions[self.decisions.actions]]

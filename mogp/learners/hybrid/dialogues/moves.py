@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from mogp.core.acts import NAME, Act, Item, format_acts
 from mogp.corpora.corpus import Corpus, LoggedTurn
 
-# In these acts a value is a wish, as it is to the simulator's tracker.
-_CARRY_WISHES = ("hello", "affirm", "negate", "reqalts", "request")
+# In these acts a value states a constraint, as it does for the simulator's tracker.
+_STATE_CONSTRAINTS = ("hello", "affirm", "negate", "reqalts", "request")
 _QUESTIONS = ("request", "select", "confirm")
 
 
@@ -68,14 +68,14 @@ def utterances(turns: Iterable[LoggedTurn], holds_turn: bool) -> Iterator[Uttera
     unmatched, speaking, asked = False, False, ""
     for turn in turns:
         if turn.speaker == "system":
-            acts = {new for act in turn.acts for new in _decided(act)}
+            acts = {new for act in turn.acts for new in _system_speech_acts(act)}
             acts = {END} if END in acts else acts
             unmatched |= any(act.finds_nothing for act in turn.acts)
             speaking, asked = acts != {RELEASE}, asked_slot(turn.acts) or asked
         else:
             if holds_turn and speaking:
                 yield Utterance(Move("system", (RELEASE,)))
-            acts = {new for act in turn.acts for new in _heard(act, asked)}
+            acts = {new for act in turn.acts for new in _user_speech_acts(act, asked)}
             acts |= {NO_MATCH} if unmatched else set()
             unmatched, speaking, asked = False, False, ""
         move = Move(turn.speaker, tuple(sorted(acts)))
@@ -89,7 +89,7 @@ def asked_slot(prompt: Iterable[Act]) -> str:
 
 
 def without_values(turn: LoggedTurn) -> LoggedTurn:
-    """A turn as policies of format 1 learned to read it: values unseen, and `!` in the slot."""
+    """A turn as policies of format 1 read it: with no values, and `!` after a negated slot."""
     acts = (
         Act(act.intent, tuple(Item(i.slot + "!" * i.negated) for i in act.items if i.slot))
         for act in turn.acts
@@ -97,7 +97,7 @@ def without_values(turn: LoggedTurn) -> LoggedTurn:
     return turn._replace(acts=tuple(acts))
 
 
-def _decided(act: Act) -> list[SpeechAct]:
+def _system_speech_acts(act: Act) -> list[SpeechAct]:
     slots = [item.slot for item in act.items if not item.negated] or [""]
     if act.finds_nothing:
         return [OFFER, *(SpeechAct("inform", slot) for slot in slots if slot not in ("", NAME))]
@@ -105,13 +105,13 @@ def _decided(act: Act) -> list[SpeechAct]:
     return [OFFER if act.intent == "offer" or pair == ("inform", NAME) else pair for pair in pairs]
 
 
-def _heard(act: Act, asked: str) -> list[SpeechAct]:
+def _user_speech_acts(act: Act, asked: str) -> list[SpeechAct]:
     intent, pairs = _intent(act), []
     for item in act.items:
         slot = item.slot or asked
         if item.negated:
             pairs.append(SpeechAct("negate", slot))
-        elif item.value is not None and act.intent in _CARRY_WISHES:
+        elif item.value is not None and act.intent in _STATE_CONSTRAINTS:
             pairs += [SpeechAct("inform", slot), *[SpeechAct(intent)] * (intent != "request")]
         else:
             corrects = act.intent == "deny" and SpeechAct(intent, slot) in pairs  # deny(a=1, a=2)

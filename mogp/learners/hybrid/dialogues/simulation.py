@@ -23,10 +23,10 @@ class CallRules(NamedTuple):
 
 def simulate(
     corpus: AnnotatedCorpus, rules: CallRules, choose: Chooser, user: User, count: int, seed: int
-) -> "Calls":
-    """Hold `count` calls. `choose` takes whole states, not only the kept columns."""
+) -> "SimulatedCalls":
+    """Simulate `count` calls. `choose` is given all columns of a state, the rare ones too."""
     rng = np.random.default_rng(seed)
-    calls = Calls(corpus, rules, count)
+    calls = SimulatedCalls(corpus, rules, count)
     draws = rng.random((MAX_STATES + 1, count, 2))
     users_turn = rng.random(count) < rules.user_opens
     for round_draws in draws:
@@ -41,8 +41,8 @@ def simulate(
     return calls
 
 
-class Calls:
-    """`at_offer` keeps each state after the reply to the first offer, or else the last."""
+class SimulatedCalls:
+    """Calls in progress. `at_offer` has each state after the first offer's reply, or the last."""
 
     def __init__(self, corpus: AnnotatedCorpus, rules: CallRules, count: int) -> None:
         self.corpus, self.tracker, self.rules = corpus, corpus.tracker, rules
@@ -58,7 +58,7 @@ class Calls:
             self.counts.add(choices)
             moves = self.corpus.actions[choices.actions]
             tracker.system_acts(states, rows, moves)
-            self._note(rows, moves, tracker.ends[moves])
+            self._record(rows, moves, tracker.ends[moves])
             rows = rows[self.open[rows] & ~tracker.releases[moves] & self.corpus.holds_turn]
             if (spent := states.in_turn[rows] >= MAX_ACTIONS_IN_TURN).any():
                 release = np.full(spent.sum(), tracker.releases.argmax())
@@ -71,7 +71,7 @@ class Calls:
         self.tracker.user_acts(self.states, prompt.rows, *replies[:3])
         self.mark_offer(prompt.rows[offered])
         ending = replies.hang_up | (offered & self.rules.close_after_offer)
-        self._note(prompt.rows, replies.moves, ending)
+        self._record(prompt.rows, replies.moves, ending)
 
     def mark_offer(self, rows: Ints) -> None:
         rows = rows[~self._marked[rows]]
@@ -79,7 +79,7 @@ class Calls:
         self.at_offer.vectors[rows] = self.states.vectors[rows]
         self.at_offer.cost[rows] = self.states.cost[rows]
 
-    def _note(self, rows: Ints, moves: Ints, ending: Bools) -> None:
+    def _record(self, rows: Ints, moves: Ints, ending: Bools) -> None:
         self.open[rows] = ~ending & (self.states.number[rows] < MAX_STATES)
         spoken = ~self.tracker.releases[moves]
         self.said[rows[spoken]] = np.column_stack([moves[spoken], self.said[rows[spoken], :-1]])
@@ -107,4 +107,5 @@ def score_states(states: States, scored_slots: Bools, has_offers: bool) -> Measu
 
 
 def completed(states: States) -> Bools:
+    """Whether something was offered, and no request of the user is unanswered."""
     return (states["Offered"] * states["NothingOwed"])[:, 0] > 0

@@ -26,7 +26,7 @@ _MOVE_ATTRIBUTES = ("Last", "UserTurn", "SystemTurn", "Hist")
 
 
 def attribute_values(move: Move) -> dict[str, set[str]]:
-    """What a move adds to each block. A list gives one value a member."""
+    """The attribute-value pairs that a move sets, by block. Each member of a list sets its own."""
     speaker = move.speaker
     pairs = {f"{speaker} SpeechAct-Task:{act}" for act in move.acts}
     intents = sorted({act.intent for act in move.acts})
@@ -80,7 +80,7 @@ def _frequent(counts: Counter[str]) -> tuple[str, ...]:
 
 
 class StateTracker:
-    """The update rules, for a fixed list of moves. A move is known by its place in that list."""
+    """The information state's update rules. A move is given as its index in `moves`."""
 
     def __init__(self, layout: FeatureSet, moves: Sequence[Move]) -> None:
         self.layout, self.moves = layout, moves
@@ -100,14 +100,15 @@ class StateTracker:
             np.array([any(act.intent == intent for act in move.acts) for move in moves])
             for intent in ("affirm", "negate")
         )
-        self._slots = {
-            intent: _table([{a.slot for a in move.acts if a.intent == intent} for move in moves],
-                           layout.slots)
-            for intent in ("inform", "request", "confirm", "implicit_confirm")
-        }  # fmt: skip
+        self._slots = {}
+        for intent in ("inform", "request", "confirm", "implicit_confirm"):
+            named = [{act.slot for act in move.acts if act.intent == intent} for move in moves]
+            self._slots[intent] = _indicators(named, layout.slots)
         found = [attribute_values(move) for move in moves]
         self._values = {
-            name: _table([values.get(name, set()) for values in found], layout.values.get(name, ()))
+            name: _indicators(
+                [values.get(name, set()) for values in found], layout.values.get(name, ())
+            )
             for name in _MOVE_ATTRIBUTES
         }
 
@@ -119,35 +120,36 @@ class StateTracker:
         return self._slots[intent]
 
     def system_acts(self, states: "States", rows: Ints, moves: Ints) -> None:
-        vectors, block = self._open(states, rows, moves)
+        vectors, block = self._begin_update(states, rows, moves)
         opening = states.in_turn[rows] == 0
         block["SystemTurn"][opening] = 0
-        _include(block["SystemTurn"], self._values["SystemTurn"][moves])
-        _include(block["Checking"], self._slots["confirm"][moves] * block["Filled"])
-        _include(block["Echoed"], self._slots["implicit_confirm"][moves] * block["Filled"])
+        _set_features(block["SystemTurn"], self._values["SystemTurn"][moves])
+        _set_features(block["Checking"], self._slots["confirm"][moves] * block["Filled"])
+        _set_features(block["Echoed"], self._slots["implicit_confirm"][moves] * block["Filled"])
         block["Requested"] *= ~self._slots["inform"][moves]
         block["Confidence"][:] = block["Text"][:] = 0
         states.in_turn[rows] += 1
         states.cost[rows] += self.costs[moves]
         states.offering[rows] |= self.offers[moves]
-        self._close(states, rows, vectors, block)
+        self._end_update(states, rows, vectors, block)
 
     def user_acts(
         self, states: "States", rows: Ints, moves: Ints, confidence: Floats, has_text: Bools
     ) -> None:
-        vectors, block = self._open(states, rows, moves)
+        vectors, block = self._begin_update(states, rows, moves)
         self._ground(block, moves, confidence)
         block["UserTurn"][:] = self._values["UserTurn"][moves]
-        _include(block["Requested"], self._slots["request"][moves])
-        _include(block["Offered"][:, 0], states.offering[rows] & ~self._no_match[moves])
+        _set_features(block["Requested"], self._slots["request"][moves])
+        _set_features(block["Offered"][:, 0], states.offering[rows] & ~self._no_match[moves])
         block["Confidence"][:, 0], block["Text"][:, 0] = confidence, has_text
         states.in_turn[rows], states.offering[rows] = 0, False
-        self._close(states, rows, vectors, block)
+        self._end_update(states, rows, vectors, block)
 
     def _ground(self, block: dict[str, Floats], moves: Ints, confidence: Floats) -> None:
-        """A yes confirms what was asked about, and no objection confirms what was echoed.
+        """Update which slots are filled and confirmed (grounding), after a reply of the user.
 
-        A new value is unconfirmed. A bare no empties the slots that it answers.
+        "Yes" grounds an explicit confirmation, and not objecting grounds an implicit one. A new
+        value is unconfirmed. "No" with no new value empties the slots that it answers.
         """
         given = self._slots["inform"][moves]
         yes, no = self._affirms[moves, None], self._negates[moves, None]
@@ -160,15 +162,17 @@ class StateTracker:
         block["SlotDoubt"][:] = np.where(given, doubt, block["SlotDoubt"]) * ~(accepted | rejected)
         block["Checking"][:] = block["Echoed"][:] = 0
 
-    def _open(self, states: "States", rows: Ints, moves: Ints) -> tuple[Floats, dict[str, Floats]]:
+    def _begin_update(
+        self, states: "States", rows: Ints, moves: Ints
+    ) -> tuple[Floats, dict[str, Floats]]:
         vectors = states.vectors[rows]
         block = {name: vectors[:, columns] for name, columns in self.columns.items()}
         block["Last"][:] = self._values["Last"][moves]
-        _include(block["Hist"], self._values["Hist"][moves])
+        _set_features(block["Hist"], self._values["Hist"][moves])
         states.number[rows] += ~self.releases[moves]
         return vectors, block
 
-    def _close(
+    def _end_update(
         self, states: "States", rows: Ints, vectors: Floats, block: dict[str, Floats]
     ) -> None:
         block["StateNumber"][:, 0] = states.number[rows] / (states.number[rows] + 20)
@@ -193,11 +197,11 @@ class States:
         return self.vectors[:, self.columns[attribute]]
 
 
-def _include(block: Floats, more: Floats | Bools) -> None:
+def _set_features(block: Floats, more: Floats | Bools) -> None:
     np.maximum(block, more, out=block)
 
 
-def _table(rows: Sequence[set[str]], columns: Sequence[str]) -> Bools:
+def _indicators(rows: Sequence[set[str]], columns: Sequence[str]) -> Bools:
     place = {name: index for index, name in enumerate(columns)}
     table = np.zeros((len(rows), len(columns)), bool)
     for index, names in enumerate(rows):

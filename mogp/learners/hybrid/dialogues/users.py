@@ -4,20 +4,21 @@ from collections import defaultdict
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import softmax
 
 from mogp.core.arrays import Floats, Ints
 from mogp.learners.hybrid.dialogues.annotation import AnnotatedCorpus, Replies
 from mogp.learners.hybrid.models.decisions import MIN_OCCURRENCES
-from mogp.learners.hybrid.models.maxent import fit_maxent, softmax, surprisals
+from mogp.learners.hybrid.models.maxent import fit_maxent, surprisals
 
 
 class Prompt(NamedTuple):
-    """The calls in which the user speaks next."""
+    """What a simulated user replies to, in each call in which it speaks next."""
 
     rows: Ints
     vectors: Floats  # their information states
     said: Ints  # (calls, moves): the latest moves, less releases, latest first; -1 for none
-    draws: Floats  # (calls, 2) from [0, 1): the same in each call's nth reply, for every policy
+    draws: Floats  # (calls, 2) from [0, 1): common random numbers, the same for every policy
 
 
 class User(Protocol):
@@ -45,7 +46,7 @@ class LogLinearUser:
         self._weights[corpus.kept] = fitted[:, seen]
 
     def reply(self, prompt: Prompt) -> Replies:
-        below = softmax(prompt.vectors @ self._weights).cumsum(axis=1)[:, :-1]
+        below = softmax(prompt.vectors @ self._weights, axis=1).cumsum(axis=1)[:, :-1]
         actions = (below < prompt.draws[:, :1]).sum(axis=1)
         offsets = (prompt.draws[:, 1] * self._count[actions]).astype(int)
         return self._examples.take(self._first[actions] + offsets)

@@ -47,10 +47,10 @@ class Caller:
             clean = self.rng.random() >= self.error_rate / 2
             heard += [answer] if clean else []
         for slot in slots:
-            fate = self.rng.random() / self.error_rate  # under 0.6: a wrong value; under 1: lost
-            clean &= fate >= 1
-            if not 0.6 <= fate < 1:
-                self.correct[slot] = fate >= 1
+            draw = self.rng.random() / self.error_rate  # under 0.6: a wrong value; under 1: lost
+            clean &= draw >= 1
+            if not 0.6 <= draw < 1:
+                self.correct[slot] = draw >= 1
                 heard.append(SpeechAct("inform", slot))
         confidence = self.rng.triangular(0.3, 1, 0.9) if clean else self.rng.triangular(0.05, 0.9)
         spoke = answer is not None or bool(slots)
@@ -58,9 +58,11 @@ class Caller:
 
     def questionnaire(self) -> dict[str, float]:
         """Five-point ratings, rescaled to [0, 1], that fall with failure, length and repairs."""
-        mood = 0.55 + 0.4 * self.booked - 0.006 * self.heard_actions - 0.05 * self.corrections
+        satisfaction = (
+            0.55 + 0.4 * self.booked - 0.006 * self.heard_actions - 0.05 * self.corrections
+        )
         ratings = {
-            question: min(max(round(4 * self.rng.gauss(mood, 0.2)), 0), 4) / 4
+            question: min(max(round(4 * self.rng.gauss(satisfaction, 0.2)), 0), 4) / 4
             for question in ("task_ease", "comprehension_ease", "as_expected", "future_use")
         }
         perceived = self.rng.random() < (0.95 if self.booked else 0.25 * self.offered)

@@ -1,6 +1,6 @@
-"""A synthetic flight-booking corpus in the image of COMMUNICATOR 2001, which is not public.
+"""A synthetic flight-booking corpus modelled on COMMUNICATOR 2001, which is not public.
 
-Eight hand-coded systems with different habits and recognisers talk to synthetic callers. The
+Eight hand-coded systems with different strategies and recognisers talk to synthetic callers. The
 corpus is fixed: it is the same whatever seed the learners get.
 """
 
@@ -17,7 +17,7 @@ _CALLERS_PER_SYSTEM, _CALLS_PER_CALLER = 30, 7
 _GREETING = SpeechAct("opening_closing", "greeting_goodbye")  # one act for both, as in COMMUNICATOR
 
 
-class _Habits(NamedTuple):
+class _Strategy(NamedTuple):
     name: str
     open_question: float  # the chance of starting with "What are your travel plans?"
     ask_below: float  # asks for a yes when a slot's confidence is below this
@@ -29,27 +29,27 @@ class _Habits(NamedTuple):
 
 
 _SYSTEMS = (
-    _Habits("echoing", 0.2, 0.0, 0.95, 0.0, 0.3, 6),
-    _Habits("careful", 0.0, 1.0, 0.0, 0.0, 0.5, 8),
-    _Habits("trusting", 0.9, 0.0, 0.15, 0.0, 0.1, 5),
-    _Habits("summarising", 0.7, 0.0, 0.0, 0.95, 0.3, 6, (1, 0, 2, 3)),
-    _Habits("adaptive", 0.6, 0.55, 0.8, 0.0, 0.2, 7),
-    _Habits("wordy", 0.1, 0.3, 0.7, 0.6, 0.9, 8),
-    _Habits("impatient", 0.5, 0.45, 0.4, 0.1, 0.2, 1, (1, 2, 3, 0)),
-    _Habits("erratic", 0.5, 0.5, 0.4, 0.4, 0.5, 4, (2, 0, 1, 3)),
+    _Strategy("echoing", 0.2, 0.0, 0.95, 0.0, 0.3, 6),
+    _Strategy("careful", 0.0, 1.0, 0.0, 0.0, 0.5, 8),
+    _Strategy("trusting", 0.9, 0.0, 0.15, 0.0, 0.1, 5),
+    _Strategy("summarising", 0.7, 0.0, 0.0, 0.95, 0.3, 6, (1, 0, 2, 3)),
+    _Strategy("adaptive", 0.6, 0.55, 0.8, 0.0, 0.2, 7),
+    _Strategy("wordy", 0.1, 0.3, 0.7, 0.6, 0.9, 8),
+    _Strategy("impatient", 0.5, 0.45, 0.4, 0.1, 0.2, 1, (1, 2, 3, 0)),
+    _Strategy("erratic", 0.5, 0.5, 0.4, 0.4, 0.5, 4, (2, 0, 1, 3)),
 )
 
 
 def flights_corpus() -> Corpus:
     rng, dialogues = Random(2001), []
-    for habits, error_rate in zip(_SYSTEMS, ERROR_RATES, strict=True):
+    for strategy, error_rate in zip(_SYSTEMS, ERROR_RATES, strict=True):
         for person in range(_CALLERS_PER_SYSTEM):
             traits = Caller.draw_traits(rng)
             for _ in range(_CALLS_PER_CALLER):
                 caller = Caller(rng, error_rate, *traits)
-                turns = _Call(habits, caller, rng).run()
-                user = f"{habits.name} {person}"
-                dialogues.append(LoggedDialogue(user, habits.name, turns, caller.questionnaire()))
+                turns = _Call(strategy, caller, rng).run()
+                user = f"{strategy.name} {person}"
+                dialogues.append(LoggedDialogue(user, strategy.name, turns, caller.questionnaire()))
     return Corpus(FLIGHTS, dialogues, synthetic=True)
 
 
@@ -60,8 +60,8 @@ class _HungUpError(Exception):
 class _Call:
     """One system's side of a call."""
 
-    def __init__(self, habits: _Habits, caller: Caller, rng: Random) -> None:
-        self.habits, self.caller, self.rng = habits, caller, rng
+    def __init__(self, strategy: _Strategy, caller: Caller, rng: Random) -> None:
+        self.strategy, self.caller, self.rng = strategy, caller, rng
         self.turns: list[Utterance] = []
         self.saying: list[SpeechAct] = []
         self.filled: set[str] = set()
@@ -71,30 +71,32 @@ class _Call:
     def run(self) -> tuple[LoggedTurn, ...]:
         with suppress(_HungUpError):
             self.say(_GREETING)
-            self.perhaps(SpeechAct("instruction", "how_to_speak"))
-            if self.rng.random() < self.habits.open_question:
+            self.maybe_say(SpeechAct("instruction", "how_to_speak"))
+            if self.rng.random() < self.strategy.open_question:
                 self.ask(ASK_TRIP)
-            if self.gather():
-                self.sell()
+            if self.fill_slots():
+                self.offer_flights()
             else:
                 self.say(SpeechAct("apology", "giving_up"))
             self.say(_GREETING)
             self.say(END)
         return tuple(utterance.turn() for utterance in self.turns)
 
-    def gather(self) -> bool:
+    def fill_slots(self) -> bool:
         """Fill and check the slots. False if the system runs out of patience."""
-        summarise = self.rng.random() < self.habits.summary
-        while self.failures <= self.habits.retries:
-            doubtful = [slot for slot, got in self.unchecked.items() if got < self.habits.ask_below]
+        summarise = self.rng.random() < self.strategy.summary
+        while self.failures <= self.strategy.retries:
+            doubtful = [
+                slot for slot, got in self.unchecked.items() if got < self.strategy.ask_below
+            ]
             if doubtful:
                 self.check(doubtful[:1])
                 continue
-            echoed = [slot for slot in self.unchecked if self.rng.random() < self.habits.echo]
+            echoed = [slot for slot in self.unchecked if self.rng.random() < self.strategy.echo]
             self.unchecked.clear()
             for slot in echoed:
                 self.say(SpeechAct("implicit_confirm", slot))
-            if missing := [SLOTS[at] for at in self.habits.order if SLOTS[at] not in self.filled]:
+            if missing := [SLOTS[at] for at in self.strategy.order if SLOTS[at] not in self.filled]:
                 self.ask(SpeechAct("request", missing[0]), doubted=echoed)
             elif summarise:
                 summarise = not self.check(list(SLOTS))
@@ -102,17 +104,17 @@ class _Call:
                 return True
         return False
 
-    def sell(self) -> None:
-        self.perhaps(SpeechAct("status_report", "searching"))
+    def offer_flights(self) -> None:
+        self.maybe_say(SpeechAct("status_report", "searching"))
         for _ in range(2):
             self.say(SpeechAct("present_info", "flight"))
-            self.perhaps(SpeechAct("present_info", "price"))
+            self.maybe_say(SpeechAct("present_info", "price"))
             self.say(OFFER)
             if YES in self.listen():
                 self.say(SpeechAct("acknowledgement", "booking"))
                 break
         for extra in ("hotel", "car"):
-            if self.rng.random() < self.habits.wordiness:
+            if self.rng.random() < self.strategy.wordiness:
                 self.say(SpeechAct("request", extra))
                 self.listen()
 
@@ -122,7 +124,7 @@ class _Call:
         if heard == (NO,):
             self.filled -= set(doubted or ())
         if any(act.intent == "inform" for act in heard):
-            self.perhaps(SpeechAct("acknowledgement", "answer"))
+            self.maybe_say(SpeechAct("acknowledgement", "answer"))
         else:
             self.apologise()
 
@@ -139,12 +141,12 @@ class _Call:
 
     def apologise(self) -> None:
         self.failures += 1
-        self.perhaps(SpeechAct("apology", "misheard"))
+        self.maybe_say(SpeechAct("apology", "misheard"))
         if self.failures > 1:
-            self.perhaps(SpeechAct("instruction", "how_to_correct"))
+            self.maybe_say(SpeechAct("instruction", "how_to_correct"))
 
-    def perhaps(self, act: SpeechAct) -> None:
-        if self.rng.random() < self.habits.wordiness:
+    def maybe_say(self, act: SpeechAct) -> None:
+        if self.rng.random() < self.strategy.wordiness:
             self.say(act)
 
     def say(self, *acts: SpeechAct) -> None:

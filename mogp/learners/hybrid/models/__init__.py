@@ -1,1 +1,1 @@
-"""S and Q: linear models of logged decisions, and the policies that combine them."""
+"""The supervised model S, the action values Q, and the policies that combine them."""

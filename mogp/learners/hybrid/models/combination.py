@@ -1,4 +1,4 @@
-"""S and Q together, and the policies that they define (sections 2.3 and 2.4 of the paper)."""
+"""The hybrid policy, argmax of S(s, a) x (Q(s, a) - u): sections 2.3 and 2.4 of the paper."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +9,16 @@ from scipy.sparse import csr_array
 
 from mogp.core.arrays import Bools, Floats, Ints, Masks
 from mogp.core.policy import best_allowed
-from mogp.learners.hybrid.models.maxent import softmax
+from mogp.learners.hybrid.models.maxent import masked_softmax
 
 Features: TypeAlias = Floats | csr_array
 
 
 class Combination(NamedTuple):
-    """How S and Q are combined. The hybrids set u, the worth of a state the logs never reach."""
+    """How a policy uses S and Q. A hybrid needs u, the value of a state that the logs never reach.
+
+    The paper's U is a fixed u. Its UO is an offset, added to the Q of ending the dialogue.
+    """
 
     kind: Literal["supervised", "reinforcement", "U", "UO", "imitation"]
     value: float = 0.0
@@ -31,12 +34,12 @@ IMITATION = Combination("imitation")  # draws from S, and so behaves as the logg
 class Choices(NamedTuple):
     actions: Ints
     departed: Bools  # the supervised policy would have done something else
-    fell_back: Bools  # u was above every Q
+    fell_back: Bools  # u was above every Q, so the supervised policy's action was taken
 
 
 @dataclass
 class DecisionCounts:
-    """How many decisions were taken, and how many of them departed or fell back."""
+    """Running totals of `Choices`."""
 
     decisions: int = 0
     departures: int = 0
@@ -71,13 +74,14 @@ class LinearPolicy(NamedTuple):
         def choose(features: Features, masks: Masks) -> Choices:
             logits, q = np.hsplit(features @ both, 2)
             if self.combination == IMITATION:
-                return decide(SUPERVISED, logits + rng.gumbel(size=q.shape), q, masks, None)
-            return decide(self.combination, logits, q, masks, models.end_action)
+                noisy = logits + rng.gumbel(size=q.shape)  # its argmax is a draw from S
+                return choose_actions(SUPERVISED, noisy, q, masks, None)
+            return choose_actions(self.combination, logits, q, masks, models.end_action)
 
         return choose
 
 
-def decide(
+def choose_actions(
     combination: Combination, logits: Floats, q: Floats, masks: Masks, end_action: int | None
 ) -> Choices:
     """Maximise S, Q, or S x (Q - u) (equation 7), over each row's allowed actions."""
@@ -86,20 +90,23 @@ def decide(
     if combination.kind == "reinforcement":
         actions = best_allowed(q, masks)
     elif combination.kind != "supervised":
-        s = softmax(logits, masks)
+        s = masked_softmax(logits, masks)
         u = combination.value + (
-            _worth_now(s, q, masks, end_action) if combination.kind == "UO" else 0.0
+            _stopping_value(s, q, masks, end_action) if combination.kind == "UO" else 0.0
         )
-        merit = s * (q - np.reshape(u, (-1, 1)))
+        product = s * (q - np.reshape(u, (-1, 1)))
         # With nothing above u, the largest product would belong to the least likely action.
-        fell_back = merit.max(axis=1) <= 0
-        actions = np.where(fell_back, likeliest, merit.argmax(axis=1))
+        fell_back = product.max(axis=1) <= 0
+        actions = np.where(fell_back, likeliest, product.argmax(axis=1))
     return Choices(actions, actions != likeliest, fell_back)
 
 
-def _worth_now(s: Floats, q: Floats, masks: Masks, end_action: int | None) -> Floats:
-    """Q of ending the dialogue. Where the system cannot, V(s): the sum of S x Q."""
-    worth = (s * q).sum(axis=1)
+def _stopping_value(s: Floats, q: Floats, masks: Masks, end_action: int | None) -> Floats:
+    """Q of ending the dialogue or, where the system cannot end it, V(s) = the sum of S x Q."""
+    value = (s * q).sum(axis=1)
     if end_action is not None:
-        worth = np.where(masks[:, end_action], q[:, end_action], worth)
-    return worth
+        value = np.where(masks[:, end_action], q[:, end_action], value)
+    return value
+
+
+decide = choose_actions

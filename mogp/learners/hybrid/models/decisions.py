@@ -1,4 +1,4 @@
-"""Logged decisions as sparse features: what every model here is trained on."""
+"""The training data of S and Q: logged states as sparse features, actions and rewards."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ MIN_OCCURRENCES = 5  # rarer features are dropped (section 2.2 of the paper)
 
 @dataclass(frozen=True)
 class Decisions:
-    """One speaker's choices, dialogue after dialogue. Models take the dialogues they may see."""
+    """The states that one speaker met and the actions that they took, dialogue after dialogue."""
 
     features: csr_array  # (steps, features), float32
     actions: Ints  # (steps,)
@@ -36,7 +36,7 @@ class Decisions:
 
 @dataclass(frozen=True)
 class Rewards:
-    """What followed each decision."""
+    """The reward vector after each decision."""
 
     values: Floats  # (steps, objectives)
     terminated: Bools  # (dialogues,): False where a time limit cut it short
@@ -50,28 +50,27 @@ class Rewards:
             returns[steps] += self.gamma * returns[steps + 1]
         return returns
 
-    def centred(self, lengths: Ints) -> "Rewards":
-        """Where episodes are cut short, these rewards less what is expected at their time.
+    def minus_baseline(self, lengths: Ints) -> "Rewards":
+        """These rewards, shaped so that Q learns the return minus a baseline b(t).
 
-        With no end to anchor it, Q would gather the mean reward without bound. So it learns the
-        return less b(t), the mean return from time t to the time limit. That is shaping by a
-        potential (Ng, Harada and Russell 1999), and leaves the order of the actions as it is.
-        Undiscounted, Q cannot stand in for what follows a cut, since any constant added to it
-        would fit as well. What follows is then taken to be average, which is now 0.
+        b(t) is the mean return from time t to the time limit. It is needed only where episodes are
+        truncated: with no terminal state, Q would grow without bound. Potential-based shaping (Ng,
+        Harada and Russell 1999) keeps the order of the actions. With gamma = 1, bootstrapping at a
+        truncation leaves Q free by a constant, so the return after it is taken as the mean, 0.
         """
         if self.terminated.all():
             return self
         ends = np.cumsum(lengths)
         times = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
-        going_on = np.full(len(times), self.gamma)
-        going_on[ends[self.terminated] - 1] = 0
+        continuation = np.full(len(times), self.gamma)
+        continuation[ends[self.terminated] - 1] = 0
         running = np.bincount(times)
         means = np.column_stack([np.bincount(times, each) / running for each in self.values.T])
-        survival = np.bincount(times, going_on) / running
+        survival = np.bincount(times, continuation) / running
         baseline = np.zeros((len(running) + 1, means.shape[1]))
         for time in reversed(range(len(running))):
             baseline[time] = means[time] + survival[time] * baseline[time + 1]
-        shaping = going_on[:, None] * baseline[times + 1] - baseline[times]
+        shaping = continuation[:, None] * baseline[times + 1] - baseline[times]
         return Rewards(self.values + shaping, self.terminated | (self.gamma == 1), self.gamma)
 
 

@@ -1,18 +1,19 @@
-"""The maximum-entropy model S(s, a) = softmax over allowed a of f(s) . w_a (equation 3).
+"""The supervised model S(s, a) = softmax over allowed a of f(s) . w_a (equation 3 of the paper).
 
-It is fitted by stochastic gradient descent with one AdaGrad step size for each feature, so a pass
-costs (non-zero features x actions) and needs no memory beyond the weights.
+This is multinomial logistic regression, or maximum entropy, fitted by stochastic gradient descent
+with one AdaGrad step size for each feature. A pass costs (non-zero features x actions).
 """
 
 import math
 
 import numpy as np
+from scipy.special import softmax
 
 from mogp.core.arrays import Floats, Ints, Masks
 from mogp.core.compiled import compiled_algebra, inner
 from mogp.learners.hybrid.models.decisions import Decisions, EarlyStopping
 
-_RATE = 0.3
+_LEARNING_RATE = 0.3
 
 
 def fit_maxent(
@@ -25,25 +26,22 @@ def fit_maxent(
     average = weights.copy()
     while stopping.running:
         data = (decisions.sparse, decisions.actions, decisions.masks)
-        _descend(*data, rng.permutation(steps), weights, squares, scratch)
+        _adagrad_pass(*data, rng.permutation(steps), weights, squares, scratch)
         average += 0.6 * (weights - average)  # smooths out the noise of the last few steps
         stopping.record(average, float(surprisals(average, decisions, validation).mean()))
     return stopping.weights
 
 
 def surprisals(weights: Floats, decisions: Decisions, dialogues: Ints) -> Floats:
-    """-log S of each decision taken. The exponential of their mean is the perplexity."""
+    """The negative log-likelihood of each logged action. exp of their mean is the perplexity."""
     steps = decisions.steps_of(dialogues)
     out, scratch = np.empty(len(steps)), np.empty(weights.shape[1], np.float32)
     _surprisals(decisions.sparse, decisions.actions, decisions.masks, steps, weights, scratch, out)
     return out
 
 
-def softmax(logits: Floats, masks: Masks | None = None) -> Floats:
-    if masks is not None:
-        logits = np.where(masks, logits, -np.inf)
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+def masked_softmax(logits: Floats, masks: Masks) -> Floats:
+    return softmax(np.where(masks, logits, -np.inf), axis=1)
 
 
 @inner
@@ -67,7 +65,7 @@ def _predict(sparse: tuple, masks: Masks, step: int, weights: Floats, out: Float
 
 
 @compiled_algebra
-def _descend(
+def _adagrad_pass(
     sparse: tuple,
     actions: Ints,
     masks: Masks,
@@ -86,7 +84,8 @@ def _descend(
         for entry in range(offsets[step], offsets[step + 1]):
             column, value = columns[entry], values[entry]
             squares[column] += size * value * value
-            row, rate = weights[column], np.float32(_RATE * value / math.sqrt(squares[column]))
+            row = weights[column]
+            rate = np.float32(_LEARNING_RATE * value / math.sqrt(squares[column]))
             for action in range(len(errors)):
                 row[action] -= rate * errors[action]
 

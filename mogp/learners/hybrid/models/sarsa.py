@@ -3,8 +3,8 @@
 Each dialogue moves Q towards its lambda-returns. That is the forward view of eligibility traces
 (Sutton and Barto 1998, chapter 7), and it touches only the features that are present.
 
-Each w_a is trained as a part that all actions share plus a part of its own. The functions are
-the same, but what a state is worth is learned once, and not again from each action's few visits.
+Each w_a is the sum of weights that all actions share and weights of its own. That represents the
+same functions, but a state's value is learned once, and not again from each action's few visits.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def fit_q(
     rng: np.random.Generator,
     trace_decay: float = 0.9,
 ) -> Floats:
-    """Weights (objectives, features, actions). Each objective is stopped early on its own."""
+    """Q's weights (objectives, features, actions), each objective stopped early on `validation`."""
     fits = []
     for objective in range(rewards.values.shape[1]):
         learner = _Sarsa(decisions, rewards, objective)
@@ -40,7 +40,7 @@ def fit_q(
 
 
 class _Sarsa:
-    """One objective's data. The last row of the weights is the shared part."""
+    """SARSA(lambda) for one objective. The weights have a row an action, then the shared row."""
 
     def __init__(self, decisions: Decisions, rewards: Rewards, objective: int) -> None:
         self.decisions, self.gamma = decisions, float(rewards.gamma)
@@ -50,7 +50,7 @@ class _Sarsa:
         self.weights = np.zeros((decisions.masks.shape[1] + 1, decisions.features.shape[1]))
 
     def sweep(self, weights: Floats, dialogues: Ints, trace_decay: float, rate: float) -> float:
-        """One pass, which returns the mean squared error. At a rate of 0 it only measures."""
+        """Update `weights` in one pass. Returns the mean squared error from the lambda-returns."""
         settings = (self.gamma, float(trace_decay), float(rate))
         return _sweep(
             self.decisions.sparse, self.log, self.terminated, dialogues, settings, weights
@@ -59,7 +59,7 @@ class _Sarsa:
 
 @inner
 def _value(sparse: tuple, step: int, own: Floats, shared: Floats) -> tuple[float, float]:
-    """Q, and the squared length of the features."""
+    """Q of one logged step, and the squared norm of its features, which scales the update."""
     offsets, columns, values = sparse
     total, length = 0.0, 1e-9
     for entry in range(offsets[step], offsets[step + 1]):
