@@ -1,4 +1,4 @@
-"""A rule's pick with the evidence for it, and what several checks need to know of them."""
+"""The input to every check: a rule's pick, its evidence, and statistics that checks share."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,19 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.text import counted
 from mogp.decision import wording
-from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.requirements import meets, scores
-from mogp.decision.results import Confirmation, Win
-from mogp.decision.rules.base import RETEST_FACTOR, Pick, Rule, leading_column
+from mogp.decision.evidence import Evidence, Predictions, Sweep, leading_column
+from mogp.decision.results import Confirmation, Point, Win
+from mogp.decision.rules.base import RETEST_FACTOR, Pick, Retest, Rule
 
 RESAMPLES = 500
 
 
 @dataclass(frozen=True)
 class Case:
-    """What a check is given. Without a pick, `row` is the middle of the curve."""
+    """A rule and its pick. If the rule picked nothing, `row` is the middle of the curve."""
 
     rule: Rule
     pick: Pick
@@ -42,28 +40,31 @@ class Case:
         return self.sweep.grid[self.row]
 
     @property
+    def point(self) -> Point:
+        """The outcomes to report. Measured ones, if there are any, replace a prediction."""
+        if isinstance(self.sweep, Predictions) and self.confirmation is not None:
+            return self.confirmation.point
+        return self.sweep.point(self.row)
+
+    @property
     def noun(self) -> str:
+        """What one test is called, such as "dialogue"."""
         return self.sweep.conventions.episode
 
     @cached_property
-    def fresh_row(self) -> int | None:
-        fresh = self.evidence.fresh
-        return None if fresh is None or self.pick.row is None else fresh.row_of(self.weights)
-
-    @cached_property
     def all_tests(self) -> Sweep:
-        """The pick's own row: its fresh tests, with the sweep's if those are real outcomes too."""
+        """The pick's fresh tests, pooled with the sweep's if those are observed outcomes too."""
         swept, fresh = self.sweep.rows([self.row]), self.evidence.fresh
-        if fresh is None or self.fresh_row is None:
+        if fresh is None or (row := self.rule.fresh_row(self.pick)) is None:
             return swept
-        afresh = fresh.rows([self.fresh_row])
-        return swept.pooled(afresh) if swept.design.observed else afresh
+        held_out = fresh.rows([row])
+        return swept.pooled(held_out) if swept.design.observed else held_out
 
     @cached_property
-    def stakes(self) -> Floats:
-        """How far each raw objective moves, over the curve and the best trivial policies.
+    def outcome_ranges(self) -> Floats:
+        """The range of each raw objective's mean, over the curve and the best trivial policies.
 
-        Times a weight vector, it is the yardstick for a gap in utility.
+        Times a weight vector, it is the range of utility, against which a gap in utility is judged.
         """
         means = self.sweep.totals.mean(axis=(0, 2))
         if (trivial := self.evidence.trivial) is not None:
@@ -73,12 +74,16 @@ class Case:
 
     @cached_property
     def resampled(self) -> tuple[tuple[Win, ...], float]:
-        """What the rule picks from each resample, and in what share the pick is as good as that."""
+        """Bootstrap the rule's pick.
+
+        Return how often each weight vector wins, and the share of resamples in which the original
+        pick is as good as the resample's winner.
+        """
         rule, picks, held = self.rule, Counter[int | None](), 0
         if self.sweep.tests == 1 and not self.sweep.design.deterministic:
             return (), 0.0
         eligible = np.flatnonzero(rule.allowed(rule.means)[rule.curve])
-        for means in _resamples(rule.values):
+        for means in _resamples(rule.values, rule.errors):
             pick = rule.pick_from(means)
             picks[pick.row] += 1
             # A weight that meets the requirements only in a lucky resample is no rival.
@@ -95,25 +100,20 @@ class Case:
         return wins, held / RESAMPLES
 
     @cached_property
+    def retest(self) -> Retest | None:
+        return self.rule.retest(self.pick)
+
+    @cached_property
     def confirmation(self) -> Confirmation | None:
-        fresh, row = self.evidence.fresh, self.fresh_row
-        if fresh is None or row is None:
+        if self.retest is None:
             return None
-        misses = [
-            f"it misses {requirement}"
-            for requirement in self.rule.criteria.require
-            if not meets(requirement, scores(requirement, fresh)[:, row].mean())
-        ]
-        holds, clause = self.rule.recheck(self.pick, fresh, row)
-        faults, point = misses if holds else [*misses, clause], fresh.point(row)
+        point, tests, tested, holds, reason = self.retest
         return Confirmation(
             point=point,
-            episodes=fresh.tests,
-            holds=not faults,
-            message=f"{'Not confirmed' if faults else 'Confirmed'} on "
-            f"{counted(fresh.tests, f'fresh {self.noun}')} "
-            f"({wording.means(point.mean, self.sweep.conventions)}): "
-            f"{' and '.join(faults) or clause}.",
+            episodes=tests,
+            holds=holds,
+            message=f"{'Confirmed' if holds else 'Not confirmed'} on {tested} "
+            f"({wording.means(point.mean, self.sweep.conventions)}): {reason}.",
         )
 
     @cached_property
@@ -132,8 +132,11 @@ class Case:
         return float(cost / (gain + cost)) if gain > 0 else None
 
 
-def _resamples(values: Floats) -> Iterator[Floats]:
-    """Means of the bootstrap: over replicates, and over the units within each."""
+def _resamples(values: Floats, errors: Floats) -> Iterator[Floats]:
+    """Draw means by a two-level bootstrap: over replicates, and over the units within each.
+
+    The error that the units do not show is drawn from its normal distribution.
+    """
     seeds, rows, episodes, _ = values.shape
     by_episode = values.swapaxes(1, 2).reshape(seeds * episodes, -1)
     random = np.random.default_rng(0)
@@ -141,4 +144,5 @@ def _resamples(values: Floats) -> Iterator[Floats]:
         firsts = episodes * random.integers(seeds, size=(seeds, 1))
         drawn = firsts + random.integers(episodes, size=(seeds, episodes))
         means = np.bincount(drawn.ravel(), minlength=drawn.size) @ by_episode / drawn.size
-        yield means.reshape(rows, -1).round(12)
+        shift = np.tensordot(random.standard_normal(len(errors)), errors, axes=1)
+        yield (means.reshape(rows, -1) + shift).round(12)

@@ -51,7 +51,7 @@ def make_criteria(objectives: Objectives, **options: Unpack[RuleOptions]) -> Cri
 
 
 def require_enough_tests(criteria: Criteria, seeds: int, episodes: int) -> None:
-    """Refuse a tail that so many test episodes could never show to be within its bound."""
+    """Refuse a requirement on rare episodes if the run has too few tests to show it."""
     for requirement in criteria.require:
         if (needed := tests_needed(requirement, criteria.confidence)) > seeds * episodes:
             raise InputError(

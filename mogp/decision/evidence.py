@@ -1,9 +1,9 @@
-"""Outcomes at each weight, with how they were got. Every source gives a decision this."""
+"""Outcomes at each weight vector, and how they were measured: the input to every decision."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,17 +15,33 @@ from mogp.decision import wording
 from mogp.decision.results import Curve, Interval, Point
 from mogp.decision.statistics import SEEDS, Design, interval
 
+SUCCESS = "success"  # the objective that the plateau rule reads
+
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each replicate's tests at each weight vector. Within a replicate they are paired."""
+    """The outcomes of testing each replicate (a trained policy) at each weight vector.
+
+    A unit is one test, usually an episode. A replicate meets the same units at every weight, so
+    differences between weights are paired. "Raw" values are rewards, such as 40 for a success.
+    """
 
     objectives: Objectives
     grid: Floats  # (weights, terms)
     totals: Floats  # (replicates, weights, units, objectives), raw and undiscounted
-    returns: Floats  # (replicates, weights, terms): the mean discounted raw return
+    # (replicates, weights, terms): the mean discounted raw return. It has no columns where the
+    # outcomes are not the reward's terms.
+    returns: Floats
     declared: Conventions = field(default_factory=Conventions)
     design: Design = SEEDS
+    # The names of the reward's terms, if `grid` is in the user's own units. Otherwise each row of
+    # `grid` has a weight for each objective, and sums to 1.
+    terms: tuple[str, ...] = ()
+    # (sources, weights, objectives), raw: error in the means that the spread of the units does not
+    # show, such as a model's. Each independent source moves the means by its entries times one
+    # standard normal variable. So the norm over sources is a standard error, also for differences.
+    errors: Floats | None = None
+    limits: Floats | None = None  # (objectives, 2): the values that are possible, if known
 
     @classmethod
     def of(
@@ -36,10 +52,19 @@ class Sweep:
         declared: Conventions | None = None,
         design: Design = SEEDS,
     ) -> Self:
-        """Gather what `evaluate` gave for each replicate."""
+        """Stack the test episodes of several replicates."""
         totals = np.stack([outcomes.totals for outcomes in replicates])
         returns = np.stack([outcomes.discounted.mean(axis=1) for outcomes in replicates])
         return cls(objectives, grid, totals, returns, declared or Conventions(), design)
+
+    @classmethod
+    def of_values(cls, objectives: Objectives, grid: Floats, values: Floats, **fields: Any) -> Self:
+        """Make a sweep of outcomes that are not the reward's terms, and so have no utility.
+
+        `values` has the shape of `totals`, in each objective's own unit.
+        """
+        no_returns = np.empty((*values.shape[:2], 0))
+        return cls(objectives, grid, values * objectives.scales, no_returns, **fields)
 
     @cached_property
     def values(self) -> Floats:
@@ -47,8 +72,15 @@ class Sweep:
         return self.totals / self.objectives.scales
 
     @cached_property
+    def value_errors(self) -> Floats:
+        """`errors` in each objective's own unit. Without any, it has no sources."""
+        if self.errors is None:
+            return np.zeros((0, len(self.grid), len(self.objectives)))
+        return self.errors / self.objectives.scales
+
+    @cached_property
     def means(self) -> Floats:
-        """(weights, objectives)"""
+        """(weights, objectives): the mean of `values` over replicates and units."""
         return self.values.mean(axis=(0, 2))
 
     @cached_property
@@ -58,7 +90,7 @@ class Sweep:
 
     @cached_property
     def conventions(self) -> Conventions:
-        """Those declared; an objective that is always 0 or 1, and is seen at both, is a share."""
+        """The declared conventions, with each objective that takes just 0 and 1 as a share."""
         shares = [
             name
             for at, name in enumerate(self.objectives.names)
@@ -67,26 +99,62 @@ class Sweep:
         ]
         return self.declared.model_copy(update={"shares": tuple(shares)})
 
+    @cached_property
+    def normalized_grid(self) -> Floats:
+        """The sizes of the weights, scaled so that each row sums to 1."""
+        if not self.terms:
+            return self.grid
+        sizes = np.abs(self.grid)
+        return sizes / sizes.sum(axis=1, keepdims=True).clip(1e-300)
+
+    @property
+    def leading_weights(self) -> Floats:
+        """Each row's normalized weight on success, or else on the first term."""
+        if not self.terms:
+            return self.grid[:, leading_column(self.objectives)]
+        named = [at for at, term in enumerate(self.terms) if SUCCESS in term.casefold()]
+        return self.normalized_grid[:, next(iter(named), 0)]
+
     @property
     def tests(self) -> int:
-        """How many stand behind each mean."""
+        """The number of units behind each mean."""
         return self.totals[:, 0, :, 0].size
 
+    @property
+    def sample_size(self) -> int:
+        """The number of episodes or trainings that a sentence says were tested."""
+        return len(self.totals) if self.design.replicates == "trainings" else self.tests
+
+    def format_weights(self, row: int) -> str:
+        """Write a row's weights as the command line takes them."""
+        if not self.terms:
+            return wording.weights(self.grid[row])
+        return wording.named_weights(dict(zip(self.terms, self.grid[row], strict=True)))
+
     def row_of(self, weights: Sequence[float] | Floats) -> int | None:
-        found = np.flatnonzero(np.abs(self.grid - weights).max(axis=1) < 1e-11)
+        tolerance = 1e-11 * np.abs(weights) if self.terms else 1e-11
+        found = np.flatnonzero((np.abs(self.grid - weights) <= tolerance).all(axis=1))
         return int(found[0]) if len(found) else None
 
     def rows(self, rows: Sequence[int] | Ints) -> Self:
-        picked = {"totals": self.totals[:, rows], "returns": self.returns[:, rows]}
-        return replace(self, grid=self.grid[rows], **picked)  # type: ignore[arg-type]
+        """Keep only these weights."""
+        return replace(
+            self,
+            grid=self.grid[rows],
+            totals=self.totals[:, rows],
+            returns=self.returns[:, rows],
+            errors=None if self.errors is None else self.errors[:, rows],
+        )
 
     def followed_by(self, other: "Sweep") -> Self:
-        """The rows of two sweeps of the same tests."""
+        """Append the weights of another sweep of the same replicates and units."""
+        errors = np.concatenate([self.value_errors, other.value_errors], axis=1)
         return replace(
             self,
             grid=np.concatenate([self.grid, other.grid]),
             totals=np.concatenate([self.totals, other.totals], axis=1),
             returns=np.concatenate([self.returns, other.returns], axis=1),
+            errors=errors * self.objectives.scales if len(errors) else None,
         )
 
     def merged(self, other: "Sweep") -> Self:
@@ -95,23 +163,67 @@ class Sweep:
         return both.rows(np.unique(both.grid, axis=0, return_index=True)[1])
 
     def pooled(self, other: "Sweep") -> Self:
-        """The tests of two sweeps of the same policies and weights."""
+        """Append the units of another sweep of the same replicates and weights."""
         totals = np.concatenate([self.totals, other.totals], axis=2)
         return replace(self, totals=totals, returns=(self.returns + other.returns) / 2)
 
     def point(self, row: int) -> Point:
-        mean, ci95 = {}, {}
+        """Summarise one row: each objective's mean with its 95% interval, and the utility."""
+        means, intervals = {}, {}
         for at, name in enumerate(self.objectives.names):
-            values, share = self.values[:, row, :, at], name in self.conventions.shares
-            mean[name] = values.mean() + 0.0  # a cost that never arose is 0.0, not -0.0
-            ci95[name] = interval(
-                values, self.design, share=share, observed_range=self.observed_range[at]
-            )
-        utility = self.grid[row] @ self.returns[:, row].mean(axis=0)
-        return Point(weights=self.grid[row].tolist(), mean=mean, ci95=ci95, utility=utility)
+            numbers = np.array([self.values[:, row, :, at].mean(), *self._interval(row, at)])
+            if self.limits is not None:
+                numbers = numbers.clip(*self.limits[at])
+            means[name], *intervals[name] = numbers + 0.0  # adding 0.0 turns -0.0 into 0.0
+        returns = self.returns[:, row].mean(axis=0)
+        utility = self.grid[row] @ returns if len(returns) else 0
+        return Point(weights=self.grid[row].tolist(), mean=means, ci95=intervals, utility=utility)
 
     def points(self) -> Curve:
         return tuple(self.point(row) for row in range(len(self.grid)))
+
+    def _interval(self, row: int, column: int) -> Interval:
+        return interval(
+            self.values[:, row, :, column],
+            self.design,
+            share=self.objectives.names[column] in self.conventions.shares,
+            observed_range=self.observed_range[column],
+            errors=self.value_errors[:, row, column],
+        )
+
+
+@dataclass(frozen=True)
+class Predictions(Sweep):
+    """A model's estimate of the outcomes at each weight vector, with its standard errors.
+
+    A rule can pick from predictions, but only fresh tests can support the pick. So a decision on
+    them has no range of good weights and no mixture, and reports what the fresh tests measured.
+    """
+
+    ends: Floats = field(kw_only=True)  # (2, weights, objectives): of the 95% intervals
+
+    @classmethod
+    def of_model(
+        cls,
+        objectives: Objectives,
+        grid: Floats,
+        means: Floats,
+        standard_errors: Floats,
+        ends: Floats,
+        **fields: Any,
+    ) -> Self:
+        """`means` and `standard_errors` are (weights, objectives), in each objective's own unit."""
+        errors, design = standard_errors[None] * objectives.scales, Design(observed=False)
+        values = means[None, :, None]
+        return cls.of_values(
+            objectives, grid, values, design=design, errors=errors, ends=ends, **fields
+        )
+
+    def rows(self, rows: Sequence[int] | Ints) -> Self:
+        return replace(super().rows(rows), ends=self.ends[:, rows])
+
+    def _interval(self, row: int, column: int) -> Interval:
+        return tuple(self.ends[:, row, column])
 
 
 @dataclass(frozen=True)
@@ -119,17 +231,26 @@ class Trivial:
     """Policies that learn nothing, on the sweep's own episodes, or on more if those are few."""
 
     sweep: Sweep  # its first row is random actions, and the rest are the best constant ones
-    actions_change_state: bool  # if not, each step stands alone, and a constant may well be best
+    actions_change_state: bool  # if not, the task is a bandit, and a constant may well be best
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A source gives what it has. A check that needs more says that it could not be made."""
+    """All that a decision may use. A check that lacks a part reports that it could not run."""
 
     sweep: Sweep  # the curve, from which a rule picks
-    fresh: Sweep | None = None  # tests that no rule has seen, at the pick's weights at least
-    reference: Sweep | None = None  # the sweep's tests at weights that do not depend on its grid
+    fresh: Sweep | None = (
+        None  # held-out tests that no rule has seen, at the pick's weights at least
+    )
+    # The sweep's tests on a reference grid, which does not depend on the weights that were asked
+    # for. It places the edge of a plateau and the ends of the range of good weights.
+    reference: Sweep | None = None
     stages: tuple[Sweep, ...] = ()  # after a quarter, a half and all of the training
     trivial: Trivial | None = None
-    diagnosis: Diagnosis | None = None
-    spell: Callable[[Floats], str] = wording.weights  # how sentences write a weight vector
+    diagnosis: Diagnosis | None = None  # what probing the environment found
+    spell: Callable[[Floats], str] | None = None  # unused
+
+
+def leading_column(objectives: Objectives) -> int:
+    """The objective whose weight stands for the whole vector: success, or else the first."""
+    return objectives.names.index(SUCCESS) if SUCCESS in objectives.names else 0

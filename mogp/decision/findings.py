@@ -1,11 +1,11 @@
-"""What a rule or a check finds, and what would help."""
+"""The result of a check, and the remedies for one that fails."""
 
 from enum import Enum
 from typing import NamedTuple
 
 
 class RemedyKind(Enum):
-    """A kind of help. A source says what each means for it, as a `Remedy`."""
+    """What would help, with the default advice. A command maps each kind to its own `Remedy`."""
 
     TRAINING = "Train for longer (--episodes or --steps)."
     LEARNER = "Try another --learner, or train for longer (--episodes or --steps)."
@@ -19,16 +19,18 @@ class RemedyKind(Enum):
 
 
 class Remedy(NamedTuple):
+    """Advice for the user, and a command line that follows it."""
+
     advice: str | None = None  # in place of the finding's own
     command: str | None = None
 
 
 class Finding(NamedTuple):
-    """The answer to one check. Anything but a pass makes the verdict uncertain at best."""
+    """The result of one check. Anything but a pass makes the verdict uncertain at best."""
 
     name: str
     passed: bool | None
     detail: str
     remedy: RemedyKind | None = None
-    advice: str | None = None  # where there is more to say than the remedy's own words
+    advice: str | None = None  # in place of the remedy's default advice
     fatal: bool = False  # whether a failure leaves the choice unsupported

@@ -1,4 +1,4 @@
-"""Drawing one of a few weights for each episode, which reaches the line between their points."""
+"""Mixtures: drawing weights at random for each episode reaches points between those of a front."""
 
 from dataclasses import replace
 
@@ -7,25 +7,23 @@ from scipy.optimize import linprog
 
 from mogp.core.arrays import Floats
 from mogp.decision.evidence import Sweep
-from mogp.decision.requirements import confidence_bound, meets, scores
+from mogp.decision.requirements import confidence_bound, meets, score_errors, scores
 from mogp.decision.results import Mixture, Part
 from mogp.decision.rules.base import MIN_EFFECT, Pick, Rule
 from mogp.decision.rules.constraints import Constraints
 from mogp.decision.statistics import estimate
 
-# The shares are fitted to the sweep, so they keep more room from each bound than one weight does.
-_HEADROOM, _LEAST_CONFIDENCE = 2, 0.8
+# The shares are fitted to the sweep, so they keep a wider margin than a single weight does.
+_MARGIN_FACTOR, _LEAST_CONFIDENCE = 2, 0.8
 
 
 def find_mixture(rule: Rule, pick: Pick) -> Mixture | None:
-    """One that meets the requirements clearly more cheaply than the pick, on fresh tests too."""
+    """Find a mixture that meets the requirements and clearly beats the pick, on fresh tests too."""
     sweep, fresh = rule.sweep, rule.evidence.fresh
     if not (isinstance(rule, Constraints) and rule.criteria.require):
         return None
-    if (
-        fresh is None and not sweep.design.observed
-    ):  # cross-fitted scores are all the tests there are
-        fresh = sweep
+    if fresh is None and not sweep.design.observed:
+        fresh = sweep  # cross-fitted estimates are held out already
     if fresh is None or not np.array_equal(fresh.grid, sweep.grid):
         return None
     tail_from = pick.row or 0
@@ -34,27 +32,33 @@ def find_mixture(rule: Rule, pick: Pick) -> Mixture | None:
         return None
     merits = rule.merits(fresh.values)
     if pick.row is not None:
-        gain = estimate(_blend(merits, shares)[:, 0] - merits[:, pick.row], fresh.design)
+        errors = rule.merits(fresh.value_errors)
+        gains = _blend(merits, shares)[:, 0] - merits[:, pick.row]
+        gain = estimate(gains, fresh.design, errors @ shares - errors[:, pick.row])
         if not gain.exceeds(MIN_EFFECT):
             return None
     both = sweep if fresh is sweep else sweep.pooled(fresh)
     for requirement in rule.criteria.require:
-        afresh = _blend(scores(requirement, fresh, tail_from), shares).mean()
+        held_out = _blend(scores(requirement, fresh, tail_from), shares).mean()
         overall = _blend(scores(requirement, both, tail_from), shares)
-        worst = confidence_bound(requirement, both, overall, rule.criteria.confidence)
-        if not (meets(requirement, afresh) and meets(requirement, worst).all()):
+        errors = _blend(score_errors(requirement, both), shares)
+        worst = confidence_bound(requirement, both, overall, rule.criteria.confidence, errors)
+        if not (meets(requirement, held_out) and meets(requirement, worst).all()):
             return None
     return _mixture(fresh, shares)
 
 
 def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
-    """A linear programme. Margins add up to no less than a mixture's own, so it errs safely."""
+    """Solve a linear programme for each weight's share of the episodes.
+
+    It adds the margins of the parts, which is cautious: a mixture's own margin is no larger.
+    """
     sweep, confidence = rule.sweep, max(rule.criteria.confidence, _LEAST_CONFIDENCE)
     excesses = []
     for requirement in rule.criteria.require:
         scored = scores(requirement, sweep, tail_from)
         means = scored.mean(axis=(0, 2))
-        worst = means + _HEADROOM * (
+        worst = means + _MARGIN_FACTOR * (
             confidence_bound(requirement, sweep, scored, confidence) - means
         )
         excess = (requirement.bound - worst) * (1 if requirement.is_floor else -1)
@@ -65,7 +69,7 @@ def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
         b_ub=np.full(len(excesses), -1e-3),  # room for rounding the shares
         A_eq=np.ones((1, len(sweep.grid))),
         b_eq=[1],
-        bounds=[(0, int(heavy)) for heavy in rule.above_min_weight[rule.curve]],
+        bounds=[(0, int(allowed)) for allowed in rule.above_min_weight[rule.curve]],
     )
     if not solved.success:
         return None
@@ -75,7 +79,7 @@ def _cheapest_shares(rule: Constraints, tail_from: int) -> Floats | None:
 
 
 def _blend(values: Floats, shares: Floats) -> Floats:
-    """Each test's expectation over the draw, as a single row."""
+    """Average over the weights axis with these shares, leaving one row."""
     return np.einsum("sw...,w->s...", values, shares)[:, None]
 
 
@@ -85,6 +89,7 @@ def _mixture(fresh: Sweep, shares: Floats) -> Mixture:
         grid=fresh.grid[:1],
         totals=_blend(fresh.totals, shares),
         returns=_blend(fresh.returns, shares),
+        errors=None if fresh.errors is None else _blend(fresh.errors, shares),
         declared=fresh.conventions,
     ).point(0)
     rows = sorted(np.flatnonzero(shares), key=lambda row: -shares[row])

@@ -1,4 +1,4 @@
-"""With two objectives, the weights that are as good as the pick, and where to look for its ends."""
+"""The range of weights that are as good as the pick, for two objectives."""
 
 from typing import NamedTuple
 
@@ -12,33 +12,35 @@ from mogp.decision.rules.base import RETEST_FACTOR, Pick, Rule
 _RESOLUTION = 0.11  # in log odds: an end is placed to about a tenth of its reward
 
 
-class _Stretch(NamedTuple):
+class _GoodRows(NamedTuple):
     grid: Floats  # in ascending order
     first: int
     last: int
 
 
 def good_range(rule: Rule, pick: Pick) -> Range | None:
-    if (stretch := _stretch(rule, pick)) is None:
+    if (good := _good_rows(rule, pick)) is None:
         return None
-    low, high = stretch.grid[[stretch.first, stretch.last]].tolist()
+    low, high = good.grid[[good.first, good.last]].tolist()
     return Range(low=low, high=high)
 
 
 def next_reference_weights(rule: Rule) -> Floats:
-    """Weights halfway from each end of the range to the next one tested, while those are far."""
-    if (stretch := _stretch(rule, rule.pick)) is None:
+    """Bisect the gap beyond each end of the range, until the ends are placed closely enough."""
+    if (good := _good_rows(rule, rule.pick)) is None:
         return rule.sweep.grid[:0]
-    grid, first, last = stretch
+    grid, first, last = good
     odds = log_odds(grid[:, 0])
     gaps = [at for at in (first - 1, last) if 0 <= at < len(grid) - 1]
     wide = [at for at in gaps if _RESOLUTION < odds[at + 1] - odds[at] < np.inf]
     return np.reshape([between(grid[at], grid[at + 1]) for at in wide], (-1, 2))
 
 
-def _stretch(rule: Rule, pick: Pick) -> _Stretch | None:
-    """The unbroken run of good weights around the pick. Noise alone does not break one."""
+def _good_rows(rule: Rule, pick: Pick) -> _GoodRows | None:
+    """Find the unbroken run of good weights around the pick. A dip within noise is no break."""
     if pick.row is None or rule.sweep.grid.shape[1] != 2 or len(rule.objectives) != 2:
+        return None
+    if rule.sweep.terms:  # two free weights have no order
         return None
     shortfalls = np.where(rule.allowed(rule.means), rule.shortfalls(rule.means, pick), np.inf)
     if shortfalls[pick.row] > RETEST_FACTOR:
@@ -52,4 +54,4 @@ def _stretch(rule: Rule, pick: Pick) -> _Stretch | None:
     breaks = np.flatnonzero(gaps > RETEST_FACTOR)
     start, stop = max(breaks[breaks < at], default=0), min(breaks[breaks > at], default=len(gaps))
     good = start + np.flatnonzero(gaps[start:stop] <= 1)
-    return _Stretch(grid, int(good[0]), int(good[-1]))
+    return _GoodRows(grid, int(good[0]), int(good[-1]))

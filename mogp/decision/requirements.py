@@ -61,11 +61,11 @@ def meets(requirement: Requirement, amounts: Floats | float) -> Bools:
 
 
 def scores(requirement: Requirement, sweep: Sweep, tail_from: int | None = None) -> Floats:
-    """A number for each test, (replicates, weights, units), whose mean is what is bounded.
+    """Score each test, (replicates, weights, units). The requirement bounds the mean score.
 
-    The mean of a tail is its quantile plus the mean excess over that, divided by the tail's
-    share (Rockafellar and Uryasev 2000). Another row's quantile, `tail_from`, errs on the safe
-    side, and lets rows be mixed.
+    The mean of a tail (its CVaR) is its quantile plus the mean excess over that, divided by the
+    tail's share (Rockafellar and Uryasev 2000). Using the quantile of another row, `tail_from`,
+    errs on the safe side, and lets rows be mixed.
     """
     column = sweep.objectives.names.index(requirement.objective)
     values = sweep.values[..., column]
@@ -80,18 +80,30 @@ def scores(requirement: Requirement, sweep: Sweep, tail_from: int | None = None)
     return sign * (quantile + np.minimum(gains - quantile, 0) / tail)
 
 
+def score_errors(requirement: Requirement, sweep: Sweep) -> Floats:
+    """(sources, weights): `Sweep.errors` for the mean of `scores`. Only plain means have any."""
+    errors = sweep.value_errors[..., sweep.objectives.names.index(requirement.objective)]
+    return errors * (requirement.event is None and requirement.worst is None)
+
+
 def confidence_bound(
-    requirement: Requirement, sweep: Sweep, scored: Floats, confidence: float
+    requirement: Requirement,
+    sweep: Sweep,
+    scored: Floats,
+    confidence: float,
+    errors: Floats | None = None,
 ) -> Floats:
-    """For each row of `scores`, the worst that its mean can be, with this confidence."""
+    """Bound the mean of each row of `scored` on the side that could break the requirement.
+
+    `errors` replaces `score_errors`, where the rows of `scored` are not the sweep's first rows.
+    """
     share = requirement.event is not None or requirement.objective in sweep.conventions.shares
-    observed_range = np.array(
-        sweep.observed_range[sweep.objectives.names.index(requirement.objective)]
-    )
+    seen = np.array(sweep.observed_range[sweep.objectives.names.index(requirement.objective)])
+    errors = score_errors(requirement, sweep) if errors is None else errors
     ends = []
-    for values in scored.swapaxes(0, 1):
+    for row, values in enumerate(scored.swapaxes(0, 1)):
         # An episode that has not been seen yet would count in full within a tail.
-        low, high = values.mean() + (observed_range - values.mean()) / (requirement.worst or 1)
+        low, high = values.mean() + (seen - values.mean()) / (requirement.worst or 1)
         if low == high and requirement.worst:
             low, high = low + np.array([-1, 1]) * (abs(low) or 1) / requirement.worst
         ends.append(
@@ -100,6 +112,7 @@ def confidence_bound(
                 sweep.design,
                 share=share and requirement.worst is None,
                 observed_range=(low, high),
+                errors=errors[:, row],
                 level=2 * confidence - 1,
             )
         )

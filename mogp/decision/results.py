@@ -1,4 +1,4 @@
-"""Points of a curve, and what is chosen from them, as every source's results hold them."""
+"""The stored form of a curve and of the choice from it, which all commands' results share."""
 
 from typing import Any, Literal, Self, TypeAlias
 
@@ -26,7 +26,7 @@ Curve: TypeAlias = tuple[Point, ...]  # in ascending order of weights
 
 
 class Event(Record):
-    """What an episode's outcome may do, such as fall below -50."""
+    """A condition on one episode's outcome, such as being below -50."""
 
     relation: Relation
     bound: float
@@ -98,10 +98,10 @@ class Confirmation(Record):
 
 
 class Check(Record):
-    """One question about a choice."""
+    """The result of one check on a choice."""
 
     name: str
-    passed: bool | None  # None: it could not be asked of this evidence
+    passed: bool | None  # None: the evidence was too little to run the check
     detail: str  # one plain sentence
 
 
@@ -113,6 +113,8 @@ class Range(Record):
 
 
 class Part(Record):
+    """One weight vector of a mixture, and the share of episodes that use it."""
+
     weights: Vector
     share: float
 
@@ -134,6 +136,7 @@ class Choice(Record):
     rule: str
     status: Status
     message: str  # what was found, in whole sentences
+    closest: str | None = None  # if no weights meet the requirements, which come closest
     advice: str | None = None  # what to try
     criteria: Criteria
     point: Point | None = None  # the chosen point of the sweep
@@ -142,7 +145,7 @@ class Choice(Record):
     wins: tuple[Win, ...] = ()  # largest share first
     confirmation: Confirmation | None = None
     verdict: Verdict = "uncertain"
-    checks: tuple[Check, ...] = ()  # the gravest first
+    checks: tuple[Check, ...] = ()  # the most severe first
     range: Range | None = None
     mixture: Mixture | None = None
     remedy: str | None = None  # the one command most likely to help

@@ -1,4 +1,4 @@
-"""Every interval and test, for values of shape (replicates, units) and a stated design."""
+"""Confidence intervals and significance tests, for values of shape (replicates, units)."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,42 +16,48 @@ _SKEWED = 0.1  # the skewness of a mean above which a t interval's two tails are
 
 @dataclass(frozen=True)
 class Design:
-    """What is independent of what. A replicate is one trained policy, and a unit one test of it."""
+    """The sampling design. A replicate is one trained policy, and a unit is one test of it."""
 
     # Seeds are independent. Folds share most of their training data, and so agree too well.
-    replicates: Literal["seeds", "folds"] = "seeds"
+    # Trainings are seeds, in a source whose sentences count those and not their test episodes.
+    replicates: Literal["seeds", "folds", "trainings"] = "seeds"
     clusters: Ints | None = None  # a label for each value; those of one user belong together
     inflation: float = 1.0  # of the variance, for dependence that the values cannot show
-    deterministic: bool = False  # shown to be, so that equal values mean no uncertainty
-    observed: bool = True  # False for a model's or an estimator's scores, which are no outcomes
+    deterministic: bool = False  # if the task is known to be, equal values mean no uncertainty
+    observed: bool = True  # False for the estimates of a model or an off-policy estimator
 
 
 SEEDS = Design()
+_NO_ERRORS = np.zeros(0)
 
 
 class Estimate(NamedTuple):
-    """A mean with its t distribution, from which both its interval and its p-value come."""
+    """A mean, its standard error, and the degrees of freedom of its t distribution."""
 
     mean: float
     error: float
     df: float
 
     def margin(self, level: float = 0.95) -> float:
+        """Half the width of the two-sided confidence interval."""
         return _critical(level, self.df) * self.error if level else 0.0
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against a mean of 0."""
+        """The p-value of a two-sided t test against a mean of 0."""
         if self.error == 0:
             return float(self.mean == 0)
         return float(2 * stats.t.sf(abs(self.mean) / self.error, self.df))
 
     def exceeds(self, least: float = 0, *, tries: int = 1, alpha: float = SIGNIFICANCE) -> bool:
-        """Whether the mean is above `least`, and above 0 beyond chance in the best of `tries`."""
+        """Whether the mean is above `least`, and differs significantly from 0.
+
+        `tries` is the number of comparisons for which to make Bonferroni's correction.
+        """
         return self.mean > least and self.p_value * tries < alpha
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """The gap to an independent estimate, with Welch's degrees of freedom."""
+        """Subtract an independent estimate, with Welch's degrees of freedom."""
         gap, error = self.mean - other.mean, float(np.hypot(self.error, other.error))
         if error in (0, np.inf):
             return Estimate(gap, error, 1)
@@ -59,25 +65,33 @@ class Estimate(NamedTuple):
         return Estimate(gap, error, 1 / sum(parts))
 
     def difference(self) -> Difference:
-        """As results store it. One value says nothing, so its interval only reaches 0."""
+        """Convert to the stored form. A single value gets an interval that just includes 0."""
         half = self.margin() if self.error < np.inf else abs(self.mean)
         ends = (self.mean - half, self.mean + half)
         return Difference(mean=self.mean + 0.0, ci95=ends, p_value=self.p_value)
 
 
-def estimate(values: Floats, design: Design = SEEDS) -> Estimate:
-    """The mean, with the wider of its uncertainties over the replicates and over the units.
+def estimate(values: Floats, design: Design = SEEDS, errors: Floats = _NO_ERRORS) -> Estimate:
+    """Estimate the mean, taking the larger of the standard errors over replicates and over units.
 
     Replicates differ in both policy and units, so their spread counts both kinds of noise. But a
-    few can agree by luck, so the units' own spread is a floor. Flat values are one replicate.
+    few can agree by luck, so the units' own spread is a floor. A vector is one replicate.
+    `errors` are the standard errors of further independent sources, as in `Sweep.errors`.
     """
     values = np.atleast_2d(values)
-    return max([*_between(values, design), _mean_of(values, design)], key=Estimate.margin)
+    found = max([*_over_groups(values, design), _mean_of(values, design)], key=Estimate.margin)
+    if not (extra := float(np.linalg.norm(errors))):
+        return found
+    if values.size == 1 and not design.observed:  # a prediction has no error but the stated one
+        return Estimate(found.mean, extra, np.inf)
+    return found._replace(error=float(np.hypot(found.error, extra)))
 
 
-def pooled_estimate(values: Floats, design: Design = SEEDS) -> Estimate:
-    """The mean for these very policies, leaving out how much another training would differ."""
-    return estimate(np.reshape(values, (1, -1)), design)
+def pooled_estimate(
+    values: Floats, design: Design = SEEDS, errors: Floats = _NO_ERRORS
+) -> Estimate:
+    """Estimate the mean of these very policies, ignoring how much another training would differ."""
+    return estimate(np.reshape(values, (1, -1)), design, errors)
 
 
 def paired_difference(first: Floats, second: Floats, design: Design = SEEDS) -> Difference:
@@ -85,7 +99,7 @@ def paired_difference(first: Floats, second: Floats, design: Design = SEEDS) -> 
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """P-values corrected for how many there are (Holm 1979), in the order given."""
+    """Correct p-values for multiple comparisons (Holm 1979), keeping their order."""
     order = np.argsort(p_values)
     scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
     return np.maximum.accumulate(scaled).clip(max=1)[order.argsort()].tolist()
@@ -97,23 +111,25 @@ def interval(
     *,
     share: bool = False,
     observed_range: Interval | None = None,
+    errors: Floats = _NO_ERRORS,
     level: float = 0.95,
 ) -> Interval:
-    """An interval for a mean outcome that holds for shares, rare events and long tails too.
+    """Compute a confidence interval for a mean: the wider of a t interval and a score interval.
 
-    `observed_range` is the lowest and highest value that the outcome was seen to take anywhere.
+    The score interval (Wilson's, for a share) keeps the coverage for rare events and long tails.
+    `observed_range` is the lowest and highest value that the outcome took at any weight.
     """
     values = np.atleast_2d(values)
-    mean = float(values.mean())
-    if not level or (np.ptp(values) == 0 and (design.deterministic or not design.observed)):
+    mean, is_constant = float(values.mean()), np.ptp(values) == 0 and not errors.any()
+    if not level or (is_constant and (design.deterministic or not design.observed)):
         return mean + 0.0, mean + 0.0
     if share and design.observed and np.isin(values, (0, 1)).all():
-        half = max((each.margin(level) for each in _between(values, design)), default=0)
+        half = max((each.margin(level) for each in _over_groups(values, design)), default=0)
         low, high = stats.binomtest(int(values.sum()), values.size).proportion_ci(level, "wilson")
         return max(0.0, min(low, mean - half)), min(1.0, max(high, mean + half))
-    if np.ptp(values) == 0:
-        return _unseen_interval(mean, values.size, observed_range, level)
-    half = estimate(values, design).margin(level)
+    if is_constant:
+        return _constant_interval(mean, values.size, observed_range, level)
+    half = estimate(values, design, errors).margin(level)
     low, high = _score_interval(values, level)
     low, high = min(low, mean - half) + 0.0, max(high, mean + half) + 0.0
     if share:
@@ -124,7 +140,7 @@ def interval(
 
 
 def trials_to_rule_out(share: float, confidence: float) -> int:
-    """How many trials without an event show that it is rarer than `share`."""
+    """The number of trials without an event that shows it to be rarer than `share`."""
     return int(np.ceil(np.log1p(-confidence) / np.log1p(-share)))
 
 
@@ -140,8 +156,8 @@ def _mean_of(values: Floats, design: Design, inflation: float = 1) -> Estimate:
     return Estimate(float(values.mean()), float(np.sqrt(variance)), values.size - 1)
 
 
-def _between(values: Floats, design: Design) -> list[Estimate]:
-    """The estimates that treat whole replicates, and whole clusters, as the independent units."""
+def _over_groups(values: Floats, design: Design) -> list[Estimate]:
+    """Estimate the mean with whole replicates, and with whole clusters, as independent samples."""
     found = []
     if (count := len(values)) > 1:
         # Nadeau and Bengio (2003): add the ratio of test to training data to the usual 1 / count.
@@ -155,7 +171,7 @@ def _between(values: Floats, design: Design) -> list[Estimate]:
 
 
 def _score_interval(values: Floats, level: float) -> Interval:
-    """Wilson's idea for skewed values: the variance under each candidate mean grows with it."""
+    """Extend Wilson's score interval to skewed values, whose variance changes with their mean."""
     mean, centred = float(values.mean()), values - values.mean()
     second, third = np.mean(centred**2), np.mean(centred**3)
     if not abs(third) > _SKEWED * second**1.5 * np.sqrt(values.size):
@@ -166,10 +182,14 @@ def _score_interval(values: Floats, level: float) -> Interval:
     return float(mean + shift - half), float(mean + shift + half)
 
 
-def _unseen_interval(
+def _constant_interval(
     value: float, count: int, observed_range: Interval | None, level: float
 ) -> Interval:
-    """Equal values still allow a few others: as far off as any seen, or else by their own size."""
+    """Bound the mean of values that are all equal, allowing for rare ones that were not seen.
+
+    Their rate has the Clopper-Pearson bound for no events. They may lie anywhere in
+    `observed_range` or, if that is a single point, as far from the value as its own size.
+    """
     if observed_range is None or observed_range[0] == observed_range[1]:
         observed_range = (value - (abs(value) or 1), value + (abs(value) or 1))
     unseen = 1 - ((1 - level) / 2) ** (1 / count)

@@ -37,6 +37,11 @@ def weights(vector: Iterable[float]) -> str:
     return ":".join(map(weight, vector))
 
 
+def named_weights(weights: Mapping[str, float]) -> str:
+    """Weights in the user's own units, as `--start` takes them."""
+    return ", ".join(f"{term}={weight:.12g}" for term, weight in weights.items())
+
+
 def amount(name: str, value: float, conventions: Conventions) -> str:
     return f"{value:.1%}" if name in conventions.shares else short(value, 4)
 
@@ -57,7 +62,7 @@ def bounded(requirement: Requirement, value: float, conventions: Conventions) ->
 
 
 def balance(vector: Sequence[float], objectives: Objectives, conventions: Conventions) -> str:
-    """What to set, as the object of "use"."""
+    """Describe weights as rewards to set, such as "a success reward of 20"."""
     scaled, labels = rewards(objectives, vector, conventions), conventions.labels
     if scaled and labels and labels.keys() <= scaled.keys():
         named = [f"a {label} of {short(scaled.pop(name))}" for name, label in labels.items()]
@@ -79,7 +84,7 @@ def headline(
     words = setting or balance(choice.weights, objectives, conventions)
     if choice.verdict == "uncertain":
         return f"Uncertain. The best guess is {words}"
-    ranged = None if setting else _range_first(choice, objectives, conventions)
+    ranged = None if setting else _range_sentence(choice, objectives, conventions)
     return f"Supported. {ranged or f'Use {words}'}"
 
 
@@ -89,12 +94,9 @@ def explanation(choice: Choice, conventions: Conventions) -> list[str]:
     An unsupported choice is given nothing that sounds like support.
     """
     unsupported = choice.verdict == "unsupported"
-    message = choice.message if choice.weights is None or not unsupported else ""
-    if unsupported and choice.checks:
-        message = message.removeprefix(choice.checks[0].detail).strip()  # the headline has it
     confirmation = choice.confirmation
     paragraphs = [
-        message,
+        choice.closest if unsupported else choice.message,
         None if unsupported else _stability(choice, conventions),
         confirmation.message if confirmation and choice.verdict == "supported" else None,
         choice.mixture and _mixture(choice.mixture, choice.weights is None, conventions),
@@ -104,7 +106,7 @@ def explanation(choice: Choice, conventions: Conventions) -> list[str]:
 
 
 def mixture_code(mixture: Mixture) -> str:
-    """How to run a mixture."""
+    """Python code that runs a mixture."""
     vectors = [list(part.weights) for part in mixture.parts]
     shares = [part.share for part in mixture.parts]
     return (
@@ -113,7 +115,7 @@ def mixture_code(mixture: Mixture) -> str:
     )
 
 
-def _range_first(choice: Choice, objectives: Objectives, conventions: Conventions) -> str | None:
+def _range_sentence(choice: Choice, objectives: Objectives, conventions: Conventions) -> str | None:
     if choice.weights is None or choice.range is None or choice.range.low == choice.range.high:
         return None
     usual = conventions.standard_weights(len(objectives)).tolist()

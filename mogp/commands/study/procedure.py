@@ -28,10 +28,9 @@ from mogp.commands.study.results import (
     StudyResult,
 )
 from mogp.core.arrays import Floats
-from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.evidence import Evidence, Sweep, leading_column
 from mogp.decision.results import Criteria
 from mogp.decision.rules import make_rule
-from mogp.decision.rules.base import leading_column
 from mogp.runs.jobs import Procedure
 from mogp.runs.versions import package_versions
 

@@ -15,11 +15,11 @@ from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.tables import column_key
-from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.evidence import SUCCESS, Evidence, Sweep, leading_column
 from mogp.decision.requirements import scores
 from mogp.decision.results import Status
 from mogp.decision.rules import make_rule
-from mogp.decision.rules.base import SUCCESS, Pick, leading_column
+from mogp.decision.rules.base import Pick
 from mogp.decision.statistics import Design, Estimate, estimate
 
 CONVENTIONS = Conventions(origin="your own trainer", episode="training")

@@ -1,4 +1,4 @@
-"""The questions behind a verdict. Each gives a finding, or None where it does not arise."""
+"""The checks behind a verdict. Each returns a finding, or None where it does not apply."""
 
 from collections.abc import Callable
 from typing import TypeAlias

@@ -9,17 +9,17 @@ from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Finding, RemedyKind
 from mogp.decision.requirements import confidence_bound, meets, scores
-from mogp.decision.rules.base import leading_column
 
 _STABLE = 0.7  # the share of resamples in which the pick must be as good as the resample's own
 
 
 def clear(case: Case) -> Finding:
+    """Check that the rule found what it looks for, such as a plateau or a knee."""
     name, found = "clear choice", case.rule.explain(case.pick)
     if found.doubt is not None:
         return Finding(name, False, found.doubt, found.remedy, found.advice, case.pick.row is None)
     even = case.break_even
-    if even is not None and case.weights[leading_column(case.sweep.objectives)] < even:
+    if even is not None and case.sweep.leading_weights[case.row] < even:
         below = (
             f"The choice is below the break-even weight, {even:.2f}, so a policy that is trained "
             "for it alone may learn to give up at once."
@@ -31,7 +31,11 @@ def clear(case: Case) -> Finding:
 
 
 def requirements(case: Case) -> Finding | None:
-    """The sweep picked the weights, so its tests alone would flatter them: all must agree."""
+    """Check each requirement with the user's confidence.
+
+    The sweep picked the weights, so its tests alone would flatter them. The bound must hold on the
+    sweep, and also on the sweep and the fresh tests together.
+    """
     name, criteria, conventions = "requirements", case.rule.criteria, case.sweep.conventions
     if not criteria.require or case.pick.row is None:
         return None
@@ -45,7 +49,9 @@ def requirements(case: Case) -> Finding | None:
         mean, (worst,) = scored.mean(), confidence_bound(requirement, tests, scored, level)
         seen = f"{requirement.subject} is {wording.bounded(requirement, mean, conventions)}"
         if not meets(requirement, mean):
-            missed = f"Over {counted(tests.tests, case.noun)}, {seen}, which misses {requirement}."
+            missed = (
+                f"Over {counted(tests.sample_size, case.noun)}, {seen}, which misses {requirement}."
+            )
             return Finding(name, False, missed, RemedyKind.TESTS, fatal=True)
         if not (meets(requirement, worst) and (was_sure or not case.sweep.design.observed)):
             close = (
@@ -53,7 +59,7 @@ def requirements(case: Case) -> Finding | None:
             )
             if np.ptp(scored) == 0:
                 close = (
-                    f"In all {counted(tests.tests, case.noun)}, {seen}, but that is too few "
+                    f"In all {counted(tests.sample_size, case.noun)}, {seen}, but that is too few "
                     f"to rule out a rare one that breaks {requirement}."
                 )
             advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."
@@ -63,6 +69,7 @@ def requirements(case: Case) -> Finding | None:
 
 
 def stable(case: Case) -> Finding | None:
+    """Check that the pick is as good as the winner of most bootstrap resamples."""
     if case.pick.row is None:
         return None
     wins, held = case.resampled
@@ -73,15 +80,16 @@ def stable(case: Case) -> Finding | None:
 
 
 def confirmed(case: Case) -> Finding | None:
-    name, confirmation = "holds afresh", case.confirmation
+    """Check the pick on held-out tests."""
+    name = "holds afresh"
     if case.pick.row is None:
         return None
-    if confirmation is None:
+    if (retest := case.retest) is None:
         return Finding(name, None, f"No fresh {case.noun}s were there to test the choice on.")
-    tests = counted(confirmation.episodes, f"fresh {case.noun}")
-    detail = f"On {tests}, {confirmation.message.rpartition('): ')[2]}"
     advice = (
         f"The choice did not hold on fresh {case.noun}s. Before you rely on it, raise --seeds or "
         f"--eval-episodes, or {wording.TRAIN_LONGER}."
     )
-    return Finding(name, confirmation.holds, detail, RemedyKind.TESTS, advice)
+    return Finding(
+        name, retest.holds, f"On {retest.tested}, {retest.reason}.", RemedyKind.TESTS, advice
+    )

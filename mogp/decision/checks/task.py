@@ -1,4 +1,4 @@
-"""Whether the tests mean what they seem to."""
+"""Checks on the environment: that it works, and that its test episodes are a real sample."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _NO_COINCIDENCE = 8  # so many unusual episodes do not fall in the same places t
 
 
 def sound(case: Case) -> Finding | None:
-    """Only a task whose own probe found something gets this check."""
+    """Report the first fault or doubt that probing the environment found, if there is one."""
     diagnosis = case.evidence.diagnosis
     if diagnosis is None or not (found := diagnosis.faults + diagnosis.doubts):
         return None
@@ -17,6 +17,7 @@ def sound(case: Case) -> Finding | None:
 
 
 def episodes_differ(case: Case) -> Finding:
+    """Check that the test episodes differ, unless the task is known to be deterministic."""
     name, diagnosis, noun = "episodes differ", case.evidence.diagnosis, case.noun
     totals, fresh = case.sweep.totals, case.evidence.fresh
     unusual = (totals != np.median(totals, axis=2, keepdims=True)).any(axis=3).sum(axis=(0, 2))

@@ -1,4 +1,4 @@
-"""The rules that pick one weight vector. The default is the first that has no objection."""
+"""The rules that pick one weight vector. The default is the first that applies."""
 
 from mogp.decision.evidence import Evidence
 from mogp.decision.results import Criteria

@@ -1,4 +1,4 @@
-"""What every rule shares: the limits within which it picks, and what is as good as its pick."""
+"""The base class of the rules that pick one weight vector from a curve."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -9,21 +9,21 @@ import numpy as np
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
+from mogp.core.text import counted
 from mogp.decision import wording
-from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.evidence import Evidence, Sweep, leading_column
 from mogp.decision.findings import RemedyKind
-from mogp.decision.requirements import confidence_bound, meets, scores
-from mogp.decision.results import Criteria, Status
+from mogp.decision.requirements import confidence_bound, meets, score_errors, scores
+from mogp.decision.results import Criteria, Point, Status
 from mogp.decision.statistics import pooled_estimate
 
-SUCCESS = "success"  # the objective that the plateau rule reads
 TIE = 1e-9
-MIN_EFFECT = 0.05  # the share of an objective's range that is worth minding
-RETEST_FACTOR = 1.5  # what was within a tolerance may be this many off when it is tested again
+MIN_EFFECT = 0.05  # the smallest difference that matters, as a share of an objective's range
+RETEST_FACTOR = 1.5  # a tolerance is this much wider when a pick is tested on other samples
 
 
 class Pick(NamedTuple):
-    """Rows of the curve, and what kind of answer they are."""
+    """The row that a rule picked, if any, and the row where a plateau starts."""
 
     row: int | None
     status: Status
@@ -31,63 +31,100 @@ class Pick(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """A rule's account of its pick."""
+
     message: str  # what was found, in whole sentences
     doubt: str | None = None  # one sentence, if the rule did not find what it looks for
     advice: str | None = None
     remedy: RemedyKind | None = None
+    closest: str | None = None  # if no weights meet the requirements, which come closest
+
+
+class Retest(NamedTuple):
+    """How a pick did on held-out tests."""
+
+    point: Point
+    tests: int
+    tested: str  # such as "1,500 fresh dialogues"
+    holds: bool
+    reason: str  # a clause, such as "it meets every requirement"
 
 
 class Rule(ABC):
-    """Measures the evidence's noise once, and can then pick from any resample of its means.
+    """Picks the best row of a curve among those that meet the user's requirements.
 
-    `means` has the curve's rows and then the ladder's. Its columns are the objectives, and then
-    the amount that each requirement bounds.
+    A subclass writes `choose` and `describe`. Methods take the means as an argument, so that the
+    bootstrap can pick again from resampled ones. `means` has the curve's rows and then the
+    reference grid's. Its columns are the objectives, and then what each requirement bounds.
     """
 
     def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
         self.evidence, self.criteria, self.sweep = evidence, criteria, evidence.sweep
         self.objectives, self.curve = self.sweep.objectives, np.arange(len(self.sweep.grid))
         self.signs = np.sign(self.objectives.scales)
-        self.tested = (
-            self.sweep.followed_by(evidence.reference) if evidence.reference else self.sweep
-        )
-        self.above_min_weight = meets_min_weight(
-            criteria, self.objectives, self.tested.grid, len(self.curve)
-        )
-        scored = [scores(requirement, self.tested) for requirement in criteria.require]
-        self.values = np.concatenate([self.tested.values, *(s[..., None] for s in scored)], axis=3)
+        tested = self.sweep.followed_by(evidence.reference) if evidence.reference else self.sweep
+        self.tested = tested
+        self.above_min_weight = _at_least(criteria, tested.leading_weights, len(self.curve))
+        scored = [scores(requirement, tested) for requirement in criteria.require]
+        self.values = np.concatenate([tested.values, *(s[..., None] for s in scored)], axis=3)
+        errors = (score_errors(requirement, tested)[..., None] for requirement in criteria.require)
+        self.errors = np.concatenate([tested.value_errors, *errors], axis=2)
         self.means = self.values.mean(axis=(0, 2)).round(12)
         self._margins = [
-            confidence_bound(requirement, self.tested, each, criteria.confidence)
+            confidence_bound(requirement, tested, each, criteria.confidence)
             - each.mean(axis=(0, 2))
             for requirement, each in zip(criteria.require, scored, strict=True)
         ]
 
     @classmethod
     def objection(cls, objectives: Objectives, criteria: Criteria) -> str | None:
-        """Why this rule cannot serve, if it cannot."""
+        """The reason why this rule does not apply, or None if it does."""
         if criteria.minimize is None and criteria.maximize is None:
             return None
         return f"--minimize and --maximize go with the constraints rule, not {cls.__name__.lower()}"
 
     @abstractmethod
     def choose(self, means: Floats, rows: Ints) -> Pick:
-        """The best of these rows of the curve, which are those within the user's limits."""
+        """Pick the best of `rows`, which are the rows of the curve within the user's limits."""
 
     @abstractmethod
     def describe(self, pick: Pick) -> Explanation:
-        """What was found, for a pick that has a row."""
+        """Explain a pick that has a row."""
 
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
-        """How far each row falls short of the pick, in tolerances: up to 1 is as good."""
+        """Each row's shortfall from the pick, in tolerances. A row within 1 is as good."""
         gains = means[:, : len(self.objectives)] * self.signs
         return ((gains[pick.row] - gains) / (MIN_EFFECT * spans(gains[self.curve]))).max(axis=1)
 
+    def fresh_row(self, pick: Pick) -> int | None:
+        """The row of the fresh tests that has the pick's weights, if there is one."""
+        fresh = self.evidence.fresh
+        return fresh.row_of(self.sweep.grid[pick.row]) if fresh and pick.row is not None else None
+
+    def retest(self, pick: Pick) -> Retest | None:
+        """Test the requirements, and the rule's own claim, on the fresh tests if there are any."""
+        fresh, row = self.evidence.fresh, self.fresh_row(pick)
+        if fresh is None or row is None:
+            return None
+        misses = [
+            f"it misses {requirement}"
+            for requirement in self.criteria.require
+            if not meets(requirement, scores(requirement, fresh)[:, row].mean())
+        ]
+        holds, reason = self.recheck(pick, fresh, row)
+        faults = misses if holds else [*misses, reason]
+        tested = counted(fresh.sample_size, f"fresh {self.sweep.conventions.episode}")
+        reason = " and ".join(faults) or reason
+        return Retest(fresh.point(row), fresh.tests, tested, not faults, reason)
+
     def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
-        """Whether the pick holds at this row of fresh tests, and a clause that says how."""
+        """Test the rule's claim at a row of the fresh tests. Return whether it holds, and why."""
         worse = []
         for at, name in enumerate(self.objectives.names):
-            before = pooled_estimate(self.signs[at] * self.sweep.values[:, pick.row, :, at])
+            before = pooled_estimate(
+                self.signs[at] * self.sweep.values[:, pick.row, :, at],
+                errors=self.errors[:, pick.row, at],
+            )
             after = pooled_estimate(self.signs[at] * fresh.values[:, row, :, at])
             least = MIN_EFFECT * float(np.ptp(self.sweep.means[:, at])) + TIE
             if before.minus(after).exceeds(least, tries=2 * len(self.objectives)):
@@ -99,7 +136,7 @@ class Rule(ABC):
         return np.arange(len(self.means))
 
     def met(self, means: Floats, *, surely: bool) -> Bools:
-        """(rows, requirements): by the means, or with the user's confidence."""
+        """(rows, requirements): whether each is met by the mean or, if `surely`, by its bound."""
         columns = [
             meets(requirement, means[:, len(self.objectives) + at] + surely * self._margins[at])
             for at, requirement in enumerate(self.criteria.require)
@@ -107,7 +144,7 @@ class Rule(ABC):
         return np.array(columns, bool).reshape(-1, len(means)).T
 
     def allowed(self, means: Floats) -> Bools:
-        """The rows that surely meet the limits; if none of the curve's does, those that seem to."""
+        """The rows that meet the limits with confidence or, if the curve has none, by the mean."""
         sure = self.above_min_weight & self.met(means, surely=True).all(axis=1)
         if sure[self.curve].any():
             return sure
@@ -137,7 +174,7 @@ class Rule(ABC):
         return " and ".join(limits)
 
     def within_limits(self, found: Explanation) -> Explanation:
-        """For a rule whose own words leave the limits out."""
+        """Add the user's limits to an explanation that does not mention them."""
         only = f" Only weights with {self.limits} could be chosen." if self.limits else ""
         return found._replace(message=found.message + only)
 
@@ -146,52 +183,48 @@ class Rule(ABC):
         return wording.means(means, self.sweep.conventions)
 
     def most_central(self, rows: Ints, merits: Floats) -> int:
-        """The row of most merit. Many weights can give one policy; the central one is safest."""
+        """The best row. Many weights can give one policy, so a tie goes to the central one."""
         tied = rows[merits >= merits.max() - TIE]
-        weights = self.sweep.grid[tied]
+        weights = self.sweep.normalized_grid[tied]
         return int(tied[np.linalg.norm(weights - weights.mean(axis=0), axis=1).round(9).argmin()])
 
     def _unmet(self) -> Explanation:
         rows, conventions = self.curve[self.above_min_weight[self.curve]], self.sweep.conventions
         doubt = f"None of the {len(rows):,} weights that were tried has {self.limits}."
-        message = doubt
-        advice, remedy = f"Relax the requirement, or {wording.TRAIN_LONGER}.", RemedyKind.TRAINING
+        advice, remedy = f"Relax the requirement, or {wording.TRAIN_LONGER}.", None
+        bests = []
         for at, requirement in enumerate(self.criteria.require, len(self.objectives)):
             amounts = self.means[rows, at]
             best = amounts.argmax() if requirement.is_floor else amounts.argmin()
-            message += (
-                f" The best {requirement.subject} is "
+            bests.append(
+                f"The best {requirement.subject} is "
                 f"{wording.bounded(requirement, amounts[best], conventions)}, "
-                f"at {self.evidence.spell(self.sweep.grid[rows[best]])}."
+                f"at {self.sweep.format_weights(rows[best])}."
             )
             if requirement.objective in conventions.shares and requirement.bound > 1:
-                share = f"{wording.capital(requirement.objective)} is a share: write 0.9 or 90%."
-                return Explanation(message, doubt, share)
-        return Explanation(message, doubt, advice, remedy)
+                advice = f"{wording.capital(requirement.objective)} is a share: write 0.9 or 90%."
+                break
+        else:
+            remedy = RemedyKind.TRAINING
+        closest = " ".join(bests)
+        return Explanation(f"{doubt} {closest}", doubt, advice, remedy, closest)
 
 
-def leading_column(objectives: Objectives) -> int:
-    """The objective whose weight stands for the whole vector: success, or else the first."""
-    return objectives.names.index(SUCCESS) if SUCCESS in objectives.names else 0
+def meets_min_weight(criteria: Criteria, objectives: Objectives, grid: Floats) -> Bools:
+    """The rows of a grid that respect the minimum weight. It is an error if none does."""
+    return _at_least(criteria, grid[:, leading_column(objectives)], len(grid))
 
 
-def meets_min_weight(
-    criteria: Criteria, objectives: Objectives, grid: Floats, swept: int | None = None
-) -> Bools:
-    """The weights that respect the minimum. There must be some among the first `swept`."""
-    if not criteria.min_weight:
-        return np.ones(len(grid), bool)
-    leading = grid[:, leading_column(objectives)]
-    if (highest := leading[:swept].max()) < criteria.min_weight:
+def _at_least(criteria: Criteria, leading: Floats, swept: int) -> Bools:
+    if (highest := leading[:swept].max()) < (least := criteria.min_weight or 0):
         raise InputError(
-            f"the minimum weight {criteria.min_weight:g} is above the highest one swept, "
-            f"{highest:g}"
+            f"the minimum weight {least:g} is above the highest one swept, {highest:g}"
         )
-    return leading >= criteria.min_weight
+    return leading >= least
 
 
 def success_unit(sweep: Sweep) -> float:
-    """What one whole success is worth: 1 for a share, and otherwise in proportion to its values."""
+    """The size of one success: 1 for a share, and otherwise the spread of its values."""
     column = leading_column(sweep.objectives)
     if sweep.objectives.names[column] in sweep.conventions.shares:
         return 1.0
@@ -203,10 +236,11 @@ def success_unit(sweep: Sweep) -> float:
 
 
 def spans(gains: Floats) -> Floats:
-    """Each column's range, as something to divide by."""
+    """Each column's range, or 1 where that is 0, so that it can be a divisor."""
     ranges = np.ptp(gains, axis=0)
     return np.where(ranges > 0, ranges, 1)
 
 
 def unit_range(gains: Floats) -> Floats:
+    """Scale each column to run from 0 to 1."""
     return (gains - gains.min(axis=0)) / spans(gains)

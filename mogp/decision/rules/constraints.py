@@ -1,4 +1,4 @@
-"""The best value of the goal; without one, of the objectives that have no requirement."""
+"""The constraints rule: optimise one objective, subject to requirements on the others."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,10 +12,12 @@ from mogp.decision.evidence import Sweep
 from mogp.decision.results import Criteria
 from mogp.decision.rules.base import MIN_EFFECT, TIE, Explanation, Pick, Rule, spans, unit_range
 
-_FAR = 5  # in standard deviations, and in multiples of the bound
+_FAR = 5  # an extreme episode is this many deviations, and bounds, from the mean
 
 
 class Constraints(Rule):
+    """Without `minimize` or `maximize`, the goal is the objectives that have no requirement."""
+
     @classmethod
     def objection(cls, objectives: Objectives, criteria: Criteria) -> str | None:
         if criteria.require or criteria.minimize is not None or criteria.maximize is not None:
@@ -40,8 +42,11 @@ class Constraints(Rule):
     def ignores_goal(self, rows: Ints | int) -> Bools:
         """Whether the policy was not even asked for the goal, and so meets it only by luck."""
         weights = self.sweep.grid[rows]
-        if weights.shape[-1] != len(self.goal):  # the weights are not those of the outcomes
-            return np.zeros(np.shape(rows), bool)
+        if weights.shape[-1] != len(self.goal) or self.sweep.terms not in (
+            (),
+            self.objectives.names,
+        ):
+            return np.zeros(np.shape(rows), bool)  # the weights are not those of the outcomes
         return (weights[..., self.goal != 0] == 0).all(axis=-1)
 
     def choose(self, means: Floats, rows: Ints) -> Pick:
@@ -72,7 +77,7 @@ class Constraints(Rule):
             negative = self.sweep.means[pick.row, self.objectives.names.index(highest)] < 0
             goal = f"does best on {highest}" if negative else f"has the highest {highest}"
         among = f"the weights with {self.limits}" if self.limits else "all weights tried"
-        weights = self.evidence.spell(self.sweep.grid[pick.row])
+        weights = self.sweep.format_weights(pick.row)
         message = f"Of {among}, {weights} {goal} ({self.outcomes(pick.row)})."
         if lowest is not None and self.signs[self.objectives.names.index(lowest)] > 0:
             doubt = f"The policy counts {lowest} as a reward, so its lowest value is its worst."
@@ -82,7 +87,7 @@ class Constraints(Rule):
         return Explanation(" ".join([message, *self._hidden_tails(pick.row)]))
 
     def _hidden_tails(self, row: int) -> Iterator[str]:
-        """A bound on a mean can be met by a policy that now and then does far worse."""
+        """Warn of rare episodes that are far worse than the mean which a requirement bounds."""
         bounded = {each.objective for each in self.criteria.require if each.event or each.worst}
         for requirement in self.criteria.require if self.sweep.design.observed else ():
             if (name := requirement.objective) in bounded or name in self.sweep.conventions.shares:

@@ -1,4 +1,4 @@
-"""The point furthest beyond the plane through the front's extremes."""
+"""The knee rule: the point furthest beyond the plane through the Pareto front's extremes."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -9,16 +9,15 @@ import numpy as np
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.weights import log_odds
 from mogp.decision import wording
+from mogp.decision.evidence import SUCCESS, leading_column
 from mogp.decision.findings import RemedyKind
 from mogp.decision.results import Status
 from mogp.decision.rules.base import (
     MIN_EFFECT,
-    SUCCESS,
     TIE,
     Explanation,
     Pick,
     Rule,
-    leading_column,
     spans,
     success_unit,
 )
@@ -39,12 +38,13 @@ class Knee(Rule):
         rows, shares = self._front(means, rows)
         if shares.shape[1] < 2 or not shares[rows].any():
             return Pick(self.most_central(rows, shares[rows].sum(axis=1)), "flat")
-        heights = shares[rows] @ _plane(shares[rows])
+        normal = _plane(shares[rows])
+        heights = shares[rows] @ normal
         status: Status = "chosen" if heights.max() >= 1 + _BEND else "no_knee"
         if self._keeps_success(status):
             top = self._lost_success(means, rows)[rows] <= 1
         elif status == "chosen":
-            top = self._well_inside(rows, shares @ _plane(shares[rows]))
+            top = self._well_inside(rows, shares @ normal)
         else:
             return Pick(self.most_central(rows, shares[rows].min(axis=1)), status)
         return Pick(self.most_central(rows[top], heights[top]), status)
@@ -65,7 +65,7 @@ class Knee(Rule):
 
     def _describe(self, pick: Pick) -> Explanation:
         assert pick.row is not None
-        where = f"{self.evidence.spell(self.sweep.grid[pick.row])} ({self.outcomes(pick.row)})"
+        where = f"{self.sweep.format_weights(pick.row)} ({self.outcomes(pick.row)})"
         if pick.status == "chosen":
             if self.shortfalls(self.means, pick)[pick.row] > TIE:
                 return Explanation(
@@ -82,7 +82,7 @@ class Knee(Rule):
             found = f"{flat} The weights {where} do as well as any."
             return Explanation(found, flat, advice, RemedyKind.TRAINING)
         doubt = "The front has no knee: no compromise that was tried beats a mix of its extremes."
-        if (self.sweep.grid.max(axis=1) == 1).all():
+        if (self.sweep.normalized_grid.max(axis=1) == 1).all():
             doubt = "Each weight that was swept favours one objective, so no compromise was tried."
         kind = (
             "cheapest of the most successful" if SUCCESS in self.objectives.names else "most even"
@@ -104,21 +104,21 @@ class Knee(Rule):
         return _Front(rows, (gains - gains[rows].min(axis=0)) / spans(gains[rows]))
 
     def _well_inside(self, rows: Ints, heights: Floats) -> Bools:
-        """Of the rows as good as the best, those with a margin from the rest, or the most there is.
+        """Select, of the rows as good as the best, those that are a safe margin from any worse one.
 
-        Only a ladder shows where the edges are.
+        If none is, select the furthest. Only the reference grid shows where the good weights end.
         """
         good = heights >= heights[rows].max() - MIN_EFFECT
         if not self.evidence.reference:
             return good[rows]
-        odds = log_odds(self.tested.grid[:, 0])
-        room = np.abs(odds[rows[good[rows]], None] - odds[~good])
+        odds = log_odds(self.tested.normalized_grid[:, 0])
+        distances = np.abs(odds[rows[good[rows]], None] - odds[~good])
         margins = np.full(len(rows), -1.0)
-        margins[good[rows]] = room.min(axis=1, initial=np.log(MARGIN))
+        margins[good[rows]] = distances.min(axis=1, initial=np.log(MARGIN))
         return margins >= margins.max() - TIE
 
     def _keeps_success(self, status: Status) -> bool:
-        """Halfway between giving up and succeeding is nobody's wish."""
+        """Whether to pick only among the most successful rows: nobody wants half the success."""
         names = self.objectives.names
         return SUCCESS in names and (status != "chosen" or len(names) > 2)
 
@@ -132,21 +132,29 @@ class Knee(Rule):
 
     @cached_property
     def _noise(self) -> Floats:
-        return np.array([chance_range(each) for each in np.moveaxis(self.sweep.values, -1, 0)])
+        values, errors = self.sweep.values, self.sweep.value_errors
+        return np.array(
+            [chance_range(values[..., at], errors[..., at]) for at in range(len(self.objectives))]
+        )
 
 
-def chance_range(values: Floats) -> float:
-    """How far apart luck with the episodes can put one objective's lowest and highest mean."""
+def chance_range(values: Floats, errors: Floats | None = None) -> float:
+    """The largest gap between an objective's lowest and highest mean that noise would explain.
+
+    `values` is (replicates, weights, units), and `errors` is (sources, weights).
+    """
     means = values.mean(axis=(0, 2))
-    gaps = values[:, means.argmax()] - values[:, means.argmin()]
+    highest, lowest = means.argmax(), means.argmin()
+    gaps = values[:, highest] - values[:, lowest]
     if gaps.size < 2:
         return 0.0
     # Twice the margin, since the extremes of many noisy means lie further apart than any two.
-    return 2 * pooled_estimate(gaps - gaps.mean(axis=1, keepdims=True)).margin()
+    extra = np.zeros(0) if errors is None else errors[:, highest] - errors[:, lowest]
+    return 2 * pooled_estimate(gaps - gaps.mean(axis=1, keepdims=True), errors=extra).margin()
 
 
 def _plane(shares: Floats) -> Floats:
-    """Weights under which each objective's best point scores 1, with objectives scaled to 0..1.
+    """The normal of the plane through each objective's best point, scaled so that those score 1.
 
     A plain sum would favour a point that is best in several objectives at once, as hanging up is
     in turns and repeats. It is the fallback where the extremes span no plane that faces forwards.

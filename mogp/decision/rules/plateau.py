@@ -1,4 +1,8 @@
-"""A margin inside the lowest weight whose success is as good as the best (Ultes et al. 2017)."""
+"""The plateau rule of Ultes et al. (2017).
+
+The edge of the plateau is the lowest weight whose success is as good as the best. The rule picks
+the first weight that lies a safe margin above it.
+"""
 
 import numpy as np
 
@@ -6,17 +10,15 @@ from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.task import Objectives
 from mogp.core.weights import log_odds
 from mogp.decision import wording
-from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.evidence import SUCCESS, Evidence, Sweep, leading_column
 from mogp.decision.findings import RemedyKind
 from mogp.decision.results import Criteria, Status
 from mogp.decision.rules.base import (
     RETEST_FACTOR,
-    SUCCESS,
     TIE,
     Explanation,
     Pick,
     Rule,
-    leading_column,
     success_unit,
 )
 from mogp.decision.statistics import pooled_estimate
@@ -32,11 +34,11 @@ class Plateau(Rule):
     def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
         super().__init__(evidence, criteria)
         self._column, self._unit = leading_column(self.objectives), success_unit(self.sweep)
-        self._weights = self.tested.grid[:, self._column]
+        self._weights = self.tested.leading_weights
         self._odds = log_odds(self._weights)
         order = self._weights.argsort(kind="stable")
         self._swept = order[order < len(self.curve)]
-        # The ladder places the edge, so that it does not move with the grid.
+        # The reference grid places the edge, so that it does not move with the swept weights.
         self._reference = order[order >= len(self.curve)] if evidence.reference else self._swept
         self._tolerances: dict[int, Floats] = {}
 
@@ -129,25 +131,31 @@ class Plateau(Rule):
         return Explanation(f"{found}.", close, higher, RemedyKind.HIGHER)
 
     def _edge(self, shortfalls: Floats) -> int:
-        """The lowest rung that is as good as the best, with no real dip between the two."""
-        rungs = shortfalls[self._reference]
-        dips = np.flatnonzero(rungs[: rungs.argmin()] > RETEST_FACTOR)
+        """The lowest reference weight that is as good as the best, with no dip between the two."""
+        gaps = shortfalls[self._reference]
+        dips = np.flatnonzero(gaps[: gaps.argmin()] > RETEST_FACTOR)
         start = max(dips, default=0) if self.evidence.reference else 0
-        return int(self._reference[start + np.argmax(rungs[start:] <= 1)])
+        return int(self._reference[start + np.argmax(gaps[start:] <= 1)])
 
     def _has_margin(self, rows: Ints, edge: int) -> Bools:
         beyond = self._weights[rows] > self._weights[edge]
         return beyond & (self._odds[rows] >= self._odds[edge] + np.log(MARGIN) - TIE)
 
     def _below_best(self, means: Floats, among: Ints) -> Floats:
-        """Every row's gap to the most successful of some, in tolerances."""
+        """Each row's gap to the most successful row of `among`, in tolerances."""
         success = means[:, self._column]
         best = int(among[success[among].argmax()])
         if best not in self._tolerances:
             # Seeds are pooled on purpose. A margin that grew with their disagreement would put
             # a weight on the plateau because some seeds fail there.
             values = self.tested.values[..., self._column]
-            gaps = [pooled_estimate(values[:, best] - each) for each in values.swapaxes(0, 1)]
+            errors = self.errors[..., self._column]
+            gaps = [
+                pooled_estimate(
+                    values[:, best] - values[:, row], errors=errors[:, best] - errors[:, row]
+                )
+                for row in range(len(success))
+            ]
             margins = [gap.margin() if self.sweep.tests > 1 else 0 for gap in gaps]
             self._tolerances[best] = np.maximum(margins, TOLERANCE * self._unit) * (1 + TIE)
         return (success[best] - success) / self._tolerances[best]
