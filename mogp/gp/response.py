@@ -1,14 +1,14 @@
-"""Response surfaces: a GPyTorch model of each outcome of a training, given its log weights.
+"""Response surfaces: GP regression from the log weights of a training to each of its outcomes.
 
 For an outcome t, in units of about one natural logarithm, at a position x, in decades:
 
     u(x) = (x, trend . x)                  the position, and how far it lies along the trend
-    t(x) = c + a (m s(trend . x) + f(u))   s levels off, as outcomes do
+    t(x) = c + a (m s(trend . x) + f(u))   s is a tanh, since outcomes level off
     f    ~ GP(0, Matern(u / l) + s(u)' diag(v / l^2) s(u'))
 
-A long length scale l removes a weight from both kernels, which is how the model learns which
-weights move which outcome. The amplitude a, each l and the noise are the most probable under
-heavy-tailed priors, so that a few trials leave them alone and many can take them anywhere.
+A long length scale l removes a weight from both kernels (automatic relevance determination). The
+amplitude a, each l and the noise are MAP estimates under log-Student priors, so that a few trials
+leave them alone and many can take them anywhere.
 """
 
 import copy
@@ -26,7 +26,7 @@ from scipy.special import expit
 from scipy.stats import norm
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 
 # The medians of the priors, and the spread of their logarithms.
 _AMPLITUDE, _LENGTH, _NOISE, _SPREAD, _FREEDOM = 0.6, 2.5, 0.05, 0.6, 4
@@ -35,11 +35,11 @@ _LEVELS_OFF = 3.0  # decades
 _LEVEL_VARIANCE = 25.0  # of c
 _JITTER = 1e-6
 _ITERATIONS = 12
-# An ordinary run, a failed seed and any other surprise: how common, and the mean and variance that
-# each adds to an outcome.
-_KINDS_OF_RUN = ((0.88, 0.0, 0.0), (0.1, -0.8, 0.25), (0.02, 0.0, 2.0))
+# A mixture of an ordinary training, a failed seed and any other outlier: the prior probability of
+# each, and the mean and variance that it adds to an outcome.
+_MIXTURE = ((0.88, 0.0, 0.0), (0.1, -0.8, 0.25), (0.02, 0.0, 2.0))
 _STEEP, _STEEPER = 0.2, 3  # how often a surface varies more than the model thinks, and how much
-_NEIGHBOURS, _CLOSE = 3, 0.15  # runs, and decades in each weight
+_NEIGHBOURS, _CLOSE = 3, 0.15  # trials, and decades in each weight
 
 
 def _level_off(inputs: torch.Tensor) -> torch.Tensor:
@@ -105,27 +105,27 @@ class Response:
     """The posterior, given `values` (outcomes, trials) at `positions` (trials, terms).
 
     Higher values are better. `trends` (outcomes, terms) says which way each is expected to rise,
-    and `slack` (trials,) is the variance by which the surface may miss a trial, beyond the noise.
-    Failed seeds are told by the `telling` outcomes, whose direction must be known.
+    and `extra_noise` (trials,) is a variance to add to each trial's noise. Outliers are recognised
+    by the `judged` outcomes, whose direction must be known.
     """
 
     def __init__(
-        self, positions: Floats, values: Floats, trends: Floats, slack: Floats, telling: Ints
+        self, positions: Floats, values: Floats, trends: Floats, extra_noise: Floats, judged: Ints
     ) -> None:
-        self._prior, self._telling = _Prior(*trends.shape), telling
+        self._prior, self._judged = _Prior(*trends.shape), judged
         self._trends, self._level = trends, values.mean(axis=1, keepdims=True)
-        self._slack, self.oddness = slack, np.zeros(len(slack))  # the chance that a run is odd
+        self._extra_noise, self.outlier_probability = extra_noise, np.zeros(len(extra_noise))
         self._positions, self._kept = positions, np.ones(positions.shape[1])
         self._medians = parameters_to_vector(self._prior.parameters()).detach()
         self._inputs, self._values = self._features(positions), values - self._level
         self._solve()
         if len(positions) > 2:
-            # Until the surfaces are fitted, a steep one is a surprise too. But a run that is worse
-            # on several outcomes at once must be set aside first, or it would pass for noise.
-            if len(telling) > 1:
-                self._find_odd_runs(surprises=False)
+            # Failed seeds are found before fitting, or they would pass for noise. Other outliers
+            # must wait until after it, or a steep surface would pass for one.
+            if len(judged) > 1:
+                self._find_outliers(failed_seeds_only=True)
             self._fit()
-            self._find_odd_runs(surprises=True)
+            self._find_outliers(failed_seeds_only=False)
 
     @property
     def noise(self) -> Floats:
@@ -152,29 +152,31 @@ class Response:
         variance = deviation[:, :1] ** 2 + deviation**2 - 2 * shared
         return (mean - mean[:, :1])[:, 1:], np.sqrt(variance[:, 1:].clip(1e-12))
 
-    def expecting(self, positions: Floats) -> Self:
-        """The posterior if trials that are still running come out as predicted."""
+    def with_pending(self, positions: Floats) -> Self:
+        """The posterior if pending trials at these positions come out as predicted."""
         other, zeros = copy.copy(self), np.zeros(len(positions))
         other._positions = np.vstack([self._positions, positions])
         other._inputs = self._features(other._positions)
         other._values = np.hstack([self._values, self.predict(positions)[0] - self._level])
-        other._slack, other.oddness = np.r_[self._slack, zeros], np.r_[self.oddness, zeros]
+        other._extra_noise, other.outlier_probability = (
+            np.r_[self._extra_noise, zeros],
+            np.r_[self.outlier_probability, zeros],
+        )
         other._solve()
         return other
 
     def log_bayes_factors(self) -> Floats:
-        """How much better each surface explains the trials than a constant and noise do."""
+        """The log Bayes factor of each surface against a constant with the best-fitting noise."""
         noises = np.geomspace(1e-3, 10, 60)[:, None, None]
-        variances = noises**2 + self._extra  # (noises, 1, trials)
+        variances = noises**2 + self._added_variance  # (noises, 1, trials)
         weight = (1 / variances).sum(-1) + 1 / _LEVEL_VARIANCE
-        misfit = (self._values**2 / variances).sum(-1) - (self._values / variances).sum(
-            -1
-        ) ** 2 / weight
+        weighted_sum = (self._values / variances).sum(-1)
+        misfit = (self._values**2 / variances).sum(-1) - weighted_sum**2 / weight
         size = np.log(2 * np.pi * variances).sum(-1) + np.log(weight * _LEVEL_VARIANCE)
         return self._log_likelihoods().detach().numpy() + (misfit + size).min(axis=0) / 2
 
     def relevance(self, term: int) -> Floats:
-        """How much better each surface explains the trials than one fitted without this weight."""
+        """The log Bayes factor of each surface against one that is fitted without this weight."""
         other = copy.deepcopy(self)
         other._kept[term] = 0
         other._inputs = other._features(self._positions)
@@ -182,8 +184,10 @@ class Response:
         return (self._log_likelihoods() - other._log_likelihoods()).detach().numpy()
 
     @property
-    def _extra(self) -> Floats:
-        return self._slack + 0.3 * np.minimum(self.oddness**2 / (1.001 - self.oddness), 30)
+    def _added_variance(self) -> Floats:
+        """The variance added to each trial's noise. A likely outlier gets almost no weight."""
+        chance = self.outlier_probability
+        return self._extra_noise + 0.3 * np.minimum(chance**2 / (1.001 - chance), 30)
 
     def _features(self, positions: Floats) -> torch.Tensor:
         positions = positions * self._kept
@@ -192,7 +196,9 @@ class Response:
 
     @torch.no_grad()
     def _solve(self) -> None:
-        covariance = self._prior.noisy_covariance(self._inputs, torch.from_numpy(self._extra))
+        covariance = self._prior.noisy_covariance(
+            self._inputs, torch.from_numpy(self._added_variance)
+        )
         self._precision = np.linalg.inv(covariance.numpy())
         residuals = self._values - self._prior.mean(self._inputs).numpy()
         self._alpha = np.einsum("ost,ot->os", self._precision, residuals)
@@ -200,7 +206,7 @@ class Response:
     def _log_likelihoods(self) -> torch.Tensor:
         # GPyTorch's fast estimate of a log determinant is random, which a line search cannot use.
         with gpytorch.settings.fast_computations(False, False, False):
-            marginal = self._prior.forward(self._inputs, torch.from_numpy(self._extra))
+            marginal = self._prior.forward(self._inputs, torch.from_numpy(self._added_variance))
             return marginal.log_prob(torch.from_numpy(self._values))
 
     @torch.enable_grad()
@@ -210,11 +216,10 @@ class Response:
 
         def loss(logarithms: Floats) -> tuple[float, Floats]:
             vector_to_parameters(torch.tensor(logarithms), parameters)
-            plausibility = prior.log_prob(parameters_to_vector(parameters)).sum()
-            value = -plausibility - self._log_likelihoods().sum()
-            return value.item(), parameters_to_vector(
-                torch.autograd.grad(value, parameters)
-            ).numpy()
+            log_prior = prior.log_prob(parameters_to_vector(parameters)).sum()
+            value = -log_prior - self._log_likelihoods().sum()
+            gradient = parameters_to_vector(torch.autograd.grad(value, parameters))
+            return value.item(), gradient.numpy()
 
         bounds = [(median - 4, median + 4) for median in medians.tolist()]
         found = minimize(
@@ -222,39 +227,47 @@ class Response:
         )
         vector_to_parameters(torch.tensor(found.x), parameters)
 
-    def _find_odd_runs(self, *, surprises: bool) -> None:
-        """Judge each run against all the others, the clearest case first.
+    def _find_outliers(self, *, failed_seeds_only: bool) -> None:
+        """Estimate each trial's probability of being an outlier, from its leave-one-out error.
 
-        A failed seed is worse on every outcome at once. Any other surprise is news, such as a
-        cliff, unless a run close by contradicts it and no neighbour bears it out.
+        One trial is updated at a time, the clearest first, and then the posterior is recomputed.
         """
-        self.oddness = np.zeros(len(self._slack))
+        self.outlier_probability = np.zeros(len(self._positions))
         self._solve()
-        values = self._values[self._telling]
-        distances = cdist(self._positions, self._positions) + np.diag(
-            np.full(len(values.T), np.inf)
-        )
-        nearest = distances.argsort(kind="stable")[:, : min(_NEIGHBOURS, len(distances) - 1)]
-        crowded = surprises & (distances.min(axis=1) < _CLOSE * math.sqrt(self._positions.shape[1]))
-        likeness = np.linalg.norm(values[..., None] - values[:, nearest], axis=0).min(axis=1)
-        for _ in range(2 + len(self._slack) // 5):
-            precision = np.einsum("ott->ot", self._precision)[self._telling]
-            errors = self._alpha[self._telling] / precision  # Rasmussen and Williams, eq. 5.12
-            variances = (1 / precision - self._extra + self._slack).clip(_JITTER)
-            ordinary, failed, surprising = (
-                math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
-                for share, shift, more in _KINDS_OF_RUN
-            )
-            noise = self.noise[self._telling, None] ** 2
-            wide = np.sqrt(noise + _STEEPER**2 * (variances - noise).clip(0))
-            steep = math.log(_STEEP) + norm.logpdf(errors, 0, wide).sum(axis=0)
-            ordinary = np.logaddexp(math.log(1 - _STEEP) + ordinary, steep)
-            failed[(errors > 2 * np.sqrt(variances)).any(axis=0)] = -np.inf
-            alone = crowded & (2 * likeness > np.linalg.norm(errors, axis=0))
-            odds = np.where(alone, np.logaddexp(failed, surprising), failed) - ordinary
-            moves = abs(expit(odds) - self.oddness)
-            if moves.max() <= 0.1:
+        for _ in range(2 + len(self._positions) // 5):
+            log_odds = self._outlier_log_odds(failed_seeds_only)
+            changes = abs(expit(log_odds) - self.outlier_probability)
+            if changes.max() <= 0.1:
                 return
-            run = np.argmax((moves > 0.1) * (moves + odds.clip(0)))
-            self.oddness[run] = expit(odds[run])
+            trial = np.argmax((changes > 0.1) * (changes + log_odds.clip(0)))
+            self.outlier_probability[trial] = expit(log_odds[trial])
             self._solve()
+
+    def _outlier_log_odds(self, failed_seeds_only: bool) -> Floats:
+        """A failed seed is worse on every outcome at once. Any other large error may be a cliff."""
+        precision = np.einsum("ott->ot", self._precision)[self._judged]
+        errors = self._alpha[self._judged] / precision  # Rasmussen and Williams 2006, eq. 5.12
+        variances = (1 / precision - self._added_variance + self._extra_noise).clip(_JITTER)
+        ordinary, failed, other = (
+            math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
+            for share, shift, more in _MIXTURE
+        )
+        noise = self.noise[self._judged, None] ** 2
+        wide = np.sqrt(noise + _STEEPER**2 * (variances - noise).clip(0))
+        steep = math.log(_STEEP) + norm.logpdf(errors, 0, wide).sum(axis=0)
+        ordinary = np.logaddexp(math.log(1 - _STEEP) + ordinary, steep)
+        failed[(errors > 2 * np.sqrt(variances)).any(axis=0)] = -np.inf
+        if failed_seeds_only:
+            return failed - ordinary
+        return (
+            np.where(self._is_contradicted(errors), np.logaddexp(failed, other), failed) - ordinary
+        )
+
+    def _is_contradicted(self, errors: Floats) -> Bools:
+        """Whether each trial has another close by, and yet no neighbour with similar outcomes."""
+        values, (trials, terms) = self._values[self._judged], self._positions.shape
+        distances = cdist(self._positions, self._positions) + np.diag(np.full(trials, np.inf))
+        nearest = distances.argsort(kind="stable")[:, : min(_NEIGHBOURS, trials - 1)]
+        least_gap = np.linalg.norm(values[..., None] - values[:, nearest], axis=0).min(axis=1)
+        has_neighbour = distances.min(axis=1) < _CLOSE * math.sqrt(terms)
+        return has_neighbour & (2 * least_gap > np.linalg.norm(errors, axis=0))

@@ -35,7 +35,9 @@ def test_the_posterior_and_the_bayes_factor_match_a_dense_solve(data, row):
     queries = np.array([[0.3, -1.0], [2.5, 0.5]])
     mean, covariance = prior(response, row, np.vstack([positions, queries]))
     mean += values[row].mean()
-    seen = covariance[:25, :25] + np.diag(response.noise[row] ** 2 + response._extra + 1e-6)
+    seen = covariance[:25, :25] + np.diag(
+        response.noise[row] ** 2 + response._added_variance + 1e-6
+    )
     gain = np.linalg.solve(seen, covariance[:25, 25:]).T
     expected = mean[25:] + gain @ (values[row] - mean[:25])
     spread = covariance[25:, 25:] - gain @ covariance[:25, 25:]
@@ -46,7 +48,7 @@ def test_the_posterior_and_the_bayes_factor_match_a_dense_solve(data, row):
     assert change[row, 0] == pytest.approx(expected[1] - expected[0], abs=1e-5)
     assert doubt[row, 0] ** 2 == pytest.approx([1, -1] @ spread @ [1, -1], rel=1e-3)
     constant = max(
-        multivariate_normal(cov=25 + np.diag(noise**2 + response._extra)).logpdf(
+        multivariate_normal(cov=25 + np.diag(noise**2 + response._added_variance)).logpdf(
             values[row] - values[row].mean()
         )
         for noise in np.geomspace(0.01, 2, 100)
@@ -65,7 +67,7 @@ def test_it_learns_the_noise_and_which_weight_moves_which_outcome(data):
 
 def test_a_running_trial_narrows_the_band_and_leaves_the_mean(data):
     place = np.array([[3.0, 3.0]])
-    (mean, deviation), after = data[2].predict(place), data[2].expecting(place).predict(place)
+    (mean, deviation), after = data[2].predict(place), data[2].with_pending(place).predict(place)
     assert after[0] == pytest.approx(mean)
     assert (after[1] < 0.9 * deviation).all()
 
@@ -76,6 +78,6 @@ def test_a_failed_seed_is_told_from_a_cliff():
     values[:, 4] -= 1
     values[:, 14:] += np.array([[-1.5], [1.5]])
     response = Response(positions, values, np.array([[-1.0], [1.0]]), np.zeros(17), np.arange(2))
-    assert response.oddness[4] > 0.95
+    assert response.outlier_probability[4] > 0.95
     assert response.predict(positions[[4]])[0][:, 0] == pytest.approx([0.4, -0.4], abs=0.1)
     assert response.predict(positions[[15]])[0][:, 0] == pytest.approx(values[:, 15], abs=0.3)

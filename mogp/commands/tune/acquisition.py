@@ -1,6 +1,6 @@
-"""Where to train next, and where to settle, according to the surrogate.
+"""The acquisition function, which picks the next trial, and the choice of the final weights.
 
-Both go by one loss: the largest relative amount by which weights miss a bound, or fall short of
+Both use one loss: the largest relative amount by which weights miss a bound, or fall short of
 the best goal that the model believes the bounds allow.
 """
 
@@ -18,54 +18,58 @@ from mogp.core.arrays import Floats
 
 _STEP = 1.5  # decades from the best trial: far enough to find things, and no blind leap
 PENALTY = 10  # for a missed bound, against the goal
-_PULL = 0.01  # towards the start, where a weight that does not matter should stay
+_PULL = 0.01  # a ridge towards the start, where a weight that does not matter should stay
 _NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from the start
 _CANDIDATES, _DRAWS = 64, 24
 _WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in decades
 _APART = 0.15  # decades between trials that run side by side
 _REPEAT = 0.3  # decades within which a trial repeats another
-_NUDGE = 1e-4
+_NUDGE = 1e-4  # the step of finite differences
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Maximise the goal within the box, and a margin inside each bound."""
+    """Maximise the surrogate's goal between `low` and `high`, a margin inside each bound."""
 
-    model: Surrogate
+    surrogate: Surrogate
     low: Floats
     high: Floats
     margins: Floats  # (bounds,); minus infinity drops a bound
     goal: Floats  # (measures,)
 
-    def near_leader(self) -> Self:
-        centre = self.model.positions[self.model.leader].clip(self.low, self.high)
+    def trust_region(self) -> Self:
+        """The same problem, within a step of the best trial."""
+        centre = self.surrogate.positions[self.surrogate.incumbent].clip(self.low, self.high)
         low, high = np.maximum(self.low, centre - _STEP), np.minimum(self.high, centre + _STEP)
         return replace(self, low=low, high=high)
 
-    def room(self, positions: Floats, warped: Floats) -> Floats:
-        """How far inside each bound, and last, how safe from crashes: (bounds + 1, positions)."""
-        inside = (self.model.room(warped) - self.margins[:, None]).clip(max=100)
-        return np.vstack([inside, self.model.safety(positions)])
+    def slack(self, positions: Floats, warped: Floats) -> Floats:
+        """The slack of each bound, and then the safety from crashes: (bounds + 1, positions)."""
+        inside = (self.surrogate.slack(warped) - self.margins[:, None]).clip(max=100)
+        return np.vstack([inside, self.surrogate.safety(positions)])
 
     def is_met(self, position: Floats) -> bool:
-        mean = self.model.response.predict(position[None])[0]
-        return bool(self.room(position[None], mean).min() > -1e-3)
+        mean = self.surrogate.response.predict(position[None])[0]
+        return bool(self.slack(position[None], mean).min() > -1e-3)
 
 
 def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
-    """The best position if the model's means were the truth, or the least bad one."""
+    """Solve the problem on the posterior means, by SLSQP with a penalty for missed bounds."""
     size = len(problem.low)
 
     def parts(positions: Floats) -> Floats:
-        mean = problem.model.response.predict(positions)[0]
+        mean = problem.surrogate.response.predict(positions)[0]
         return np.vstack(
-            [problem.goal @ mean - _PULL * _far(positions), problem.room(positions, mean)]
+            [
+                problem.goal @ mean - _PULL * _squared_distance(positions),
+                problem.slack(positions, mean),
+            ]
         )
 
     def best_of(positions: Floats) -> Floats:
         positions = positions.clip(problem.low, problem.high)
-        goal, *room = parts(positions)
-        return positions[np.argmax(goal + PENALTY * np.clip(room, None, 0).sum(axis=0))]
+        goal, *slack = parts(positions)
+        return positions[np.argmax(goal + PENALTY * np.clip(slack, None, 0).sum(axis=0))]
 
     @functools.lru_cache(1)
     def linearise(*position: float) -> tuple[Floats, Floats]:
@@ -75,7 +79,7 @@ def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
     # Each bound has a variable for the amount by which it is missed, so there is always an answer.
     count = len(problem.margins) + 1
     scattered = rng.uniform(problem.low, problem.high, (2 * _CANDIDATES, size))
-    first = best_of(np.vstack([problem.model.positions, scattered]))
+    first = best_of(np.vstack([problem.surrogate.positions, scattered]))
     found = minimize(
         lambda z: PENALTY * z[size:].sum() - linearise(*z[:size])[0][0],
         np.r_[first, (-linearise(*first)[0][1:]).clip(0)],
@@ -92,19 +96,19 @@ def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
     return best_of(np.array([first, found.x[:size]]))
 
 
-def safest(problem: Problem, rng: np.random.Generator) -> Floats:
+def least_loss(problem: Problem, rng: np.random.Generator) -> Floats:
     """The position of least expected loss. Unlike the optimum, it keeps near what is known."""
     best = optimum(problem, rng)
     losses = _losses(problem, best, rng)
 
     def cost(positions: Floats) -> Floats:
         drawn, missed = losses(positions)
-        return drawn.mean(axis=1) + _PULL * _far(positions) + missed
+        return drawn.mean(axis=1) + _PULL * _squared_distance(positions) + missed
 
     return _local_search(cost, best, problem, rng)
 
 
-def most_promising(
+def best_next_trial(
     problem: Problem,
     rng: np.random.Generator,
     rival: Floats | None = None,
@@ -113,82 +117,82 @@ def most_promising(
     """The position of greatest expected improvement over the trials and `rival`, and how much."""
     best = optimum(problem, rng)
     losses = _losses(problem, best, rng)
-    known = np.vstack([problem.model.positions, best if rival is None else rival])
+    known = np.vstack([problem.surrogate.positions, best if rival is None else rival])
     incumbent = losses(known)[0].mean(axis=1).min()
 
     def improvement(positions: Floats) -> Floats:
         return (incumbent - losses(positions)[0]).clip(0).mean(axis=1)
 
     def cost(positions: Floats) -> Floats:
-        safety = problem.model.safety(positions)
-        worth = (improvement(positions) + 1e-6) * np.exp(-_NEARNESS * _far(positions))
+        safety = problem.surrogate.safety(positions)
+        worth = (improvement(positions) + 1e-6) * np.exp(-_NEARNESS * _squared_distance(positions))
         for other in running:
             worth *= -np.expm1(-((positions - other) ** 2).sum(axis=1) / _APART**2)
         return (safety < 0) - worth * safety.clip(0, 1)
 
-    found = _local_search(cost, best, problem.near_leader(), rng, scatter=True)
+    found = _local_search(cost, best, problem.trust_region(), rng, scatter=True)
     return found, float(improvement(found[None])[0])
 
 
-def unstuck(problem: Problem, position: Floats) -> Floats:
-    """Sooner than repeat a trial that misses a bound, raise that bound's weight to a new height.
+def escape_flat_region(problem: Problem, position: Floats) -> Floats:
+    """Replace a repeat of a trial that missed a bound by a tenfold rise of that bound's weight.
 
-    A weight does nothing until it rivals the others, which the model mistakes for irrelevance.
+    A weight has no effect until it rivals the others, which the model mistakes for irrelevance.
     """
-    model = problem.model
-    mean, deviation = model.response.predict(position[None])
-    room = (model.room(mean) + deviation[model.rows])[:, 0]
-    if abs(model.positions - position).max(axis=1).min() > _REPEAT:
+    surrogate = problem.surrogate
+    mean, deviation = surrogate.response.predict(position[None])
+    slack = (surrogate.slack(mean) + deviation[surrogate.rows])[:, 0]
+    if abs(surrogate.positions - position).max(axis=1).min() > _REPEAT:
         return position
     options = []
-    for direction in model.directions[room < 0]:
+    for direction in surrogate.directions[slack < 0]:
         if (length := direction @ direction) > 0:
-            tried = ((model.positions - position) @ direction).max().clip(0) / length
+            tried = ((surrogate.positions - position) @ direction).max().clip(0) / length
             further = (position + (tried + 1) * direction).clip(problem.low, problem.high)
             if (further - position) @ direction / length > tried + _REPEAT:
                 options.append((tried, further))
     return min(options, key=lambda option: option[0])[1] if options else position
 
 
-def widest_gap(problem: Problem, rng: np.random.Generator) -> Floats:
-    """To map a front: where outcomes should be least like any seen, or are least certain."""
-    model = problem.model
-    positions = spread_out(problem.low, problem.high, 8 * _CANDIDATES, rng)
-    means, (low, high) = model.means(positions), model.band(positions, 1)
-    spans = np.ptp(np.hstack([means, model.values]), axis=1)[:, None] + 1e-300
-    seen = model.means(model.positions)
+def largest_front_gap(problem: Problem, rng: np.random.Generator) -> Floats:
+    """The next trial for a Pareto front: where outcomes are least like any seen, or least sure."""
+    surrogate = problem.surrogate
+    positions = halton_points(problem.low, problem.high, 8 * _CANDIDATES, rng)
+    means, (low, high) = surrogate.means(positions), surrogate.band(positions, 1)
+    spans = np.ptp(np.hstack([means, surrogate.values]), axis=1)[:, None] + 1e-300
+    seen = surrogate.means(surrogate.positions)
     gaps = np.linalg.norm((means[..., None] - seen[:, None]) / spans[..., None], axis=0).min(axis=1)
-    doubt = np.linalg.norm(((high - low) / spans).clip(max=1), axis=0) / 2
-    allowed = problem.room(positions, model.response.predict(positions)[0]).min(axis=0) >= 0
-    worth = (gaps + doubt) * np.exp(-_NEARNESS * _far(positions))
+    uncertainty = np.linalg.norm(((high - low) / spans).clip(max=1), axis=0) / 2
+    allowed = problem.slack(positions, surrogate.response.predict(positions)[0]).min(axis=0) >= 0
+    worth = (gaps + uncertainty) * np.exp(-_NEARNESS * _squared_distance(positions))
     return positions[np.argmax(worth * np.where(allowed, 1, 0.2))]
 
 
-def spread_out(low: Floats, high: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Positions that cover the box evenly."""
+def halton_points(low: Floats, high: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Quasi-random positions that cover the box evenly: (count, terms - 1)."""
     return low + (high - low) * qmc.Halton(len(low), seed=rng).random(count)
 
 
-def _far(positions: Floats) -> Floats:
+def _squared_distance(positions: Floats) -> Floats:
     return (positions**2).mean(axis=1)
 
 
 def _losses(
     problem: Problem, best: Floats, rng: np.random.Generator
 ) -> Callable[[Floats], tuple[Floats, Floats]]:
-    """Gives draws of the loss, (positions, draws), and by how much the means miss the bounds."""
-    model = problem.model
-    reachable = problem.goal @ model.response.predict(best[None])[0]
+    """Return a function that gives posterior draws of the loss, and the means' worst violation."""
+    surrogate = problem.surrogate
+    reachable = problem.goal @ surrogate.response.predict(best[None])[0]
     draws = rng.normal(size=(len(problem.margins) + 1, 1, _DRAWS))
     draws = np.concatenate([draws, -draws], axis=-1)
 
     def losses(positions: Floats) -> tuple[Floats, Floats]:
-        mean, deviation = model.response.predict(positions)
-        room = problem.room(positions, mean)
-        misses = np.vstack([reachable - problem.goal @ mean, -room[:-1]])
-        spread = np.vstack([np.sqrt(problem.goal**2 @ deviation**2), deviation[model.rows]])
+        mean, deviation = surrogate.response.predict(positions)
+        slack = problem.slack(positions, mean)
+        misses = np.vstack([reachable - problem.goal @ mean, -slack[:-1]])
+        spread = np.vstack([np.sqrt(problem.goal**2 @ deviation**2), deviation[surrogate.rows]])
         drawn = (misses[..., None] + spread[..., None] * draws).max(axis=0)
-        return drawn, (-room).clip(0).max(axis=0)
+        return drawn, (-slack).clip(0).max(axis=0)
 
     return losses
 
@@ -200,7 +204,7 @@ def _local_search(
     rng: np.random.Generator,
     scatter: bool = False,
 ) -> Floats:
-    """Random steps that shrink, each in about half of the weights. The costs have kinks."""
+    """Minimise a cost that has kinks, by shrinking random steps in about half of the weights."""
     shape = (_CANDIDATES, len(position))
     for width in _WIDTHS:
         steps = rng.normal(0, width, shape) * (rng.random(shape) < max(0.5, 1.5 / shape[1]))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mogp.commands.tune import running
 from mogp.commands.tune.answer import conclude
-from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.report import trial_line
 from mogp.commands.tune.running import File
 from mogp.commands.tune.search import Search
@@ -16,7 +16,7 @@ from mogp.commands.tune.table import earlier_runs, read_runs
 from mogp.commands.tune.trainers.base import Trainer
 from mogp.commands.tune.trainers.command import make_command
 from mogp.commands.tune.trainers.function import Train, load_function, name_of
-from mogp.commands.tune.trainers.policies import testing_on
+from mogp.commands.tune.trainers.policies import with_task_test
 from mogp.commands.tune.trials import Trial
 from mogp.commands.tune.tuning import Tuning, publish
 from mogp.core.commands import command_line
@@ -62,17 +62,19 @@ def tune(
     `train(weights, seed)` returns named outcomes or, given a `task`, a policy. `run` is a command
     instead. A `table` of earlier runs starts either; alone, it gives `suggestions` to run next.
     """
-    _check_way_in(train, run, table, task, timeout, scheduler)
+    _check_trainer_options(train, run, table, task, timeout, scheduler)
     at_once = (_ON_A_CLUSTER if scheduler else 1) if jobs is None else jobs
     require_at_least("jobs", at_once, 1)
     options = RuleOptions(
         require=require, minimize=minimize, maximize=maximize, rule=rule, confidence=confidence
     )
     space, episodes = make_space(start, ranges, fixed), _episodes(task, eval_episodes)
-    brief = Brief(space, options, names(objectives), names(costs), trials, confirm, seed, episodes)
+    config = SearchConfig(
+        space, options, names(objectives), names(costs), trials, confirm, seed, episodes
+    )
     flags = {
         "run": run if run is None or isinstance(run, str) else shlex.join(map(str, run)),
-        **{"table": table, "task": task, "eval_episodes": eval_episodes, **brief.flags},
+        **{"table": table, "task": task, "eval_episodes": eval_episodes, **config.flags},
         **{"timeout": timeout, "jobs": jobs, "scheduler": scheduler, "out": out},
     }
     command = command_line(["tune", *([] if train is None else [train])], flags)
@@ -82,21 +84,21 @@ def tune(
     elif train is not None:
         function = load_function(train)
         if task is not None:
-            brief, function = testing_on(task, function, brief)
+            config, function = with_task_test(task, function, config)
         apart = at_once > 1 or timeout is not None or scheduler is not None
         trainer = function.isolated(timeout) if apart else function
     else:
         assert table is not None
-        return _advise(brief, Path(table), at_once, command, out, force)
+        return _advise(config, Path(table), at_once, command, out, force)
 
-    earlier, notes = earlier_runs(table, brief)
+    earlier, notes = earlier_runs(table, config)
     identity = {"trainer": trainer.name, "task": task and name_of(task), "eval_episodes": episodes}
     with (
-        running.open_runner(trainer, brief.wanted, scheduler) as runner,
-        running.open_search(out, brief, identity, force) as folder,
+        running.open_runner(trainer, config.wanted, scheduler) as runner,
+        running.open_search(out, config, identity, force) as folder,
     ):
         stored = running.stored_trials(folder.path)
-        search = Search(brief, [*earlier, *stored], trainer.code)
+        search = Search(config, [*earlier, *stored], trainer.code)
         if progress and stored:
             print_text(f"Reusing {counted(len(stored), 'trial')} in {out}.", stderr=True)
 
@@ -105,7 +107,7 @@ def tune(
                 print_text(trial_line(trial, search.problem_with(trial)), stderr=True)
 
         try:
-            running.carry_on(search, folder, runner, at_once, on_end)
+            running.run_search(search, folder, runner, at_once, on_end)
         except KeyboardInterrupt:
             if out is not None:
                 print_text(f"Stopped. The same command carries on in {out}.", stderr=True)
@@ -115,20 +117,25 @@ def tune(
 
 
 def _advise(
-    brief: Brief, table: Path, count: int, command: str | None, out: File | None, force: bool
+    config: SearchConfig,
+    table: Path,
+    count: int,
+    command: str | None,
+    out: File | None,
+    force: bool,
 ) -> Tuning:
     """The table is all the state there is, so the folder holds only the report."""
-    runs, notes = read_runs(table, brief)
-    search = Search(brief, runs)
+    runs, notes = read_runs(table, config)
+    search = Search(config, runs)
     search.recognise_confirmations()
-    confirming = search.searched >= brief.trials
-    suggestions = search.ask(max(count, brief.confirm) if confirming else count)
+    confirming = search.searched >= config.trials
+    suggestions = search.ask(max(count, config.confirm) if confirming else count)
     result = conclude(search, table.name, command, notes, suggestions)
-    with running.open_search(out, brief, {"trainer": "a table"}, force) as folder:
+    with running.open_search(out, config, {"trainer": "a table"}, force) as folder:
         return publish(result, None if out is None else folder)
 
 
-def _check_way_in(
+def _check_trainer_options(
     train: object,
     run: object,
     table: object,

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.trainers.base import Logs, Trainer, TrainingError
 from mogp.commands.tune.trainers.process import last_lines, tail
@@ -42,7 +42,7 @@ def store(trial: Trial, folder: RunFolder) -> None:
 
 @contextmanager
 def open_search(
-    out: File | None, brief: Brief, trainer: Mapping[str, object], force: bool
+    out: File | None, config: SearchConfig, trainer: Mapping[str, object], force: bool
 ) -> Iterator[RunFolder]:
     """If every trial there failed, there is nothing to keep, and a mended trainer starts anew."""
     with ExitStack() as stack:
@@ -50,11 +50,11 @@ def open_search(
         trials = [] if force else stored_trials(path)
         futile = bool(trials) and all(trial.failure for trial in trials)
         yield stack.enter_context(
-            open_run(path, brief.identity | {**trainer}, force=force or futile)
+            open_run(path, config.identity | {**trainer}, force=force or futile)
         )
 
 
-def carry_on(
+def run_search(
     search: Search, folder: RunFolder, runner: Runner, jobs: int, on_end: Callable[[Trial], None]
 ) -> None:
     """Train in rounds of `jobs`, so that the same options always give the same trials."""
@@ -69,7 +69,7 @@ def carry_on(
         (folder.path / _FOLDER).mkdir(exist_ok=True)
         runner(trials, folder, finish)
         ours = [trial for trial in search.trials if trial.stage != "earlier"]
-        if len(ours) >= min(_PATIENCE, search.brief.trials) and all(t.failure for t in ours):
+        if len(ours) >= min(_PATIENCE, search.config.trials) and all(t.failure for t in ours):
             output = last_lines(_logs(ours[0], folder.path).stderr, _TRACEBACK)
             raise InputError(
                 f"every training so far has failed ({len(ours)} of them). In the first, "

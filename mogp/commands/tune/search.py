@@ -1,35 +1,39 @@
-"""The one search behind every way in: ask for trials, and tell it what came of them."""
+"""Bayesian optimisation of reward weights as ask and tell, behind both `tune` and `Tuner`."""
 
-import hashlib
 from collections.abc import Sequence
 from itertools import takewhile
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mogp.commands.tune.acquisition import spread_out
-from mogp.commands.tune.brief import MOST_TRIALS, Brief, is_tail
-from mogp.commands.tune.fit import Fit
+from mogp.commands.tune.acquisition import halton_points
+from mogp.commands.tune.config import MOST_TRIALS, SearchConfig, is_tail
+from mogp.commands.tune.model import SearchModel
 from mogp.commands.tune.space import Weights
 from mogp.commands.tune.trials import Trial
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 
 _SEEDS_A_RUN = 1000
-_OPENING = 1.0  # decades around the start, for trials that are chosen before any has finished
+_INITIAL_SPREAD = (
+    1.0  # decades around the start, for trials that are chosen before any has finished
+)
 _SAME = 0.02  # decades between weights that count as equal, however they were rounded
 
 
 class Search:
-    """First `brief.trials` trainings look for the weights, and then `brief.confirm` test them.
+    """First `config.trials` trainings look for the weights, and then `config.confirm` test them.
 
     All its state is its list of trials, so the same trials always lead to the same next one.
     """
 
-    def __init__(self, brief: Brief, trials: Sequence[Trial] = (), code: str | None = None) -> None:
+    def __init__(
+        self, config: SearchConfig, trials: Sequence[Trial] = (), code: str | None = None
+    ) -> None:
         if len(trials) > MOST_TRIALS:
             raise InputError(f"there are {len(trials):,} runs, and the limit is {MOST_TRIALS}")
-        self.brief, self.trials, self.code = brief, list(trials), code
-        self._fitted: tuple[list[Trial], Fit] | None = None
+        self.config, self.trials, self.code = config, list(trials), code
+        self._fitted: tuple[list[Trial], SearchModel] | None = None
         self._require_outcomes()
 
     @property
@@ -42,16 +46,16 @@ class Search:
 
     @property
     def confirmations(self) -> list[Trial]:
-        """The last trials, if they test the answer to today's question. Older ones are data."""
+        """The last trials, if they test the weights that the present options lead to."""
         last = self.trials[-1].question if self.trials else None
         tail = list(takewhile(lambda trial: trial.question == last, reversed(self.trials)))[::-1]
-        current = last == self._question(len(self.trials) - len(tail))
-        return tail if current and self.searched >= self.brief.trials else []
+        current = last == self._confirmation_key(len(self.trials) - len(tail))
+        return tail if current and self.searched >= self.config.trials else []
 
     @property
-    def fit(self) -> Fit | None:
-        """The model of all but the confirmations, which it must never see."""
-        return self._fit(self.trials[: len(self.trials) - len(self.confirmations)])
+    def model(self) -> SearchModel | None:
+        """The model of all trials but the confirmations, which must stay independent of it."""
+        return self._model_of(self.trials[: len(self.trials) - len(self.confirmations)])
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` new trials. None if the search is over, or must wait for those pending."""
@@ -78,24 +82,24 @@ class Search:
         return self.trials[-1]
 
     def problem_with(self, trial: Trial) -> str | None:
-        """Why a trial that has ended tells the model nothing."""
-        if trial.failure is None and (missing := self.brief.missing(trial)):
+        """Why the model cannot use a trial that has ended, or None if it can."""
+        if trial.failure is None and (missing := self.config.missing(trial)):
             return f"it gave no {missing[0]}"
-        if trial.outcomes and not trial.episodes and any(map(is_tail, self.brief.asked.require)):
+        if trial.outcomes and not trial.episodes and any(map(is_tail, self.config.asked.require)):
             return "it has no single episodes, which a tail needs"
         return trial.failure
 
     def recognise_confirmations(self) -> None:
-        """A table has no stages, but its last rows may be at the weights that we recommend."""
-        places = np.array([self.brief.space.position(trial.weights) for trial in self.trials])
-        for first in range(self.brief.trials, len(self.trials)):
+        """Mark the last rows of a table as confirmations, if they have the recommended weights."""
+        places = np.array([self.config.space.position(trial.weights) for trial in self.trials])
+        for first in range(self.config.trials, len(self.trials)):
             basis, rest = self.trials[:first], self.trials[first:]
-            if np.ptp(places[first:], axis=0).max() > _SAME or not (fit := self._fit(basis)):
+            if np.ptp(places[first:], axis=0).max() > _SAME or not (model := self._model_of(basis)):
                 continue
             with threadpool_limits(1):
-                weights, status, _ = fit.recommendation
-            if status != "unmet" and abs(fit.positions([weights]) - places[first]).max() <= _SAME:
-                marks = {"stage": "confirm", "question": self._question(first)}
+                weights, status, _ = model.recommendation
+            if status != "unmet" and abs(model.positions([weights]) - places[first]).max() <= _SAME:
+                marks = {"stage": "confirm", "question": self._confirmation_key(first)}
                 self.trials = basis + [trial.model_copy(update=marks) for trial in rest]
                 return
 
@@ -108,55 +112,58 @@ class Search:
         number = self._number()
         if len(self.trials) >= MOST_TRIALS:
             return None
-        if self.searched < self.brief.trials:
-            pending, fit = [trial.weights for trial in self.pending], self.fit
-            weights = fit.suggest(pending, number) if fit else self._opening()
+        if self.searched < self.config.trials:
+            pending, model = [trial.weights for trial in self.pending], self.model
+            weights = model.suggest(pending, number) if model else self._initial_weights()
             return Trial(number=number, weights=weights, seed=self._seed(number), code=self.code)
         done = self.confirmations
         crashes = sum(self.problem_with(trial) is not None for trial in done if not trial.pending)
-        if len(done) >= self.brief.confirm + min(crashes, self.brief.confirm):
+        if len(done) >= self.config.confirm + min(crashes, self.config.confirm):
             return None
-        if not done and (self.pending or not self.fit or self.fit.recommendation.status == "unmet"):
+        if not done and (
+            self.pending or not self.model or self.model.recommendation.status == "unmet"
+        ):
             return None
-        assert self.fit is not None
+        assert self.model is not None
         return Trial(
             number=number,
             stage="confirm",
-            weights=done[0].weights if done else self.fit.recommendation.weights,
+            weights=done[0].weights if done else self.model.recommendation.weights,
             seed=self._seed(number),
             code=self.code,
-            question=self._question(len(self.trials) - len(done)),
+            question=self._confirmation_key(len(self.trials) - len(done)),
         )
 
-    def _opening(self) -> Weights:
-        space, tried = self.brief.space, len(self.trials)
+    def _initial_weights(self) -> Weights:
+        space, tried = self.config.space, len(self.trials)
         if not tried:
             return dict(space.start)
-        low, high = (end.clip(-_OPENING, _OPENING) for end in space.box)
+        low, high = (end.clip(-_INITIAL_SPREAD, _INITIAL_SPREAD) for end in space.box)
         return space.weights(
-            spread_out(low, high, tried, np.random.default_rng(self.brief.seed))[-1]
+            halton_points(low, high, tried, np.random.default_rng(self.config.seed))[-1]
         )
 
     def _seed(self, number: int) -> int:
-        """Small enough for any library, and used by no other trial."""
+        """A seed that is small enough for any library, and that no other trial has."""
         used = {trial.seed for trial in self.trials}
-        seed = (self.brief.seed * _SEEDS_A_RUN + number) % 2**31
+        seed = (self.config.seed * _SEEDS_A_RUN + number) % 2**31
         while seed in used:
             seed = (seed + 1) % 2**31
         return seed
 
-    def _question(self, basis: int) -> str:
-        brief = self.brief
+    def _confirmation_key(self, basis: int) -> str:
+        """A digest of all that decides the recommendation from the first `basis` trials."""
+        config = self.config
         asked = (
-            [str(each) for each in brief.asked.require],
-            brief.asked.confidence,
-            brief.asked.rule,
+            [str(each) for each in config.asked.require],
+            config.asked.confidence,
+            config.asked.rule,
         )
-        goal = brief.asked.minimize, brief.asked.maximize, brief.objectives, brief.costs
-        text = repr((asked, goal, brief.space.ranges, basis, self.code))
-        return hashlib.sha256(text.encode()).hexdigest()[:12]
+        goal = config.asked.minimize, config.asked.maximize, config.objectives, config.costs
+        text = repr((asked, goal, config.space.ranges, basis, self.code))
+        return short_digest(text)
 
-    def _fit(self, trials: Sequence[Trial]) -> Fit | None:
+    def _model_of(self, trials: Sequence[Trial]) -> SearchModel | None:
         ended = [trial for trial in trials if not trial.pending]
         usable = [trial for trial in ended if self.problem_with(trial) is None]
         if not usable:
@@ -164,18 +171,18 @@ class Search:
         if self._fitted is None or self._fitted[0] != ended:
             crashed = [trial for trial in ended if trial.failure is not None]
             with threadpool_limits(1):
-                self._fitted = ended, Fit(self.brief, usable, crashed)
+                self._fitted = ended, SearchModel(self.config, usable, crashed)
         return self._fitted[1]
 
     def _require_outcomes(self) -> None:
-        """An outcome that no training has given is a mistake, and not one training's bad luck."""
+        """Refuse a named outcome that no training has given, since its name must be a mistake."""
         ended = [trial for trial in self.trials if trial.outcomes]
         for trials in (
             [t for t in ended if t.stage == "earlier"],
             [t for t in ended if t.stage != "earlier"],
         ):
-            if trials and all(map(self.brief.missing, trials)):
+            if trials and all(map(self.config.missing, trials)):
                 raise InputError(
-                    f"there is no outcome {self.brief.missing(trials[-1])[0]!r}; the outcomes are "
+                    f"there is no outcome {self.config.missing(trials[-1])[0]!r}; the outcomes are "
                     f"{', '.join(trials[-1].outcomes):.400}"
                 )

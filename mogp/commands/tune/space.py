@@ -1,4 +1,4 @@
-"""The weights that a search may try. A position is their distance from the start, in decades."""
+"""The search space. A *position* is the base-10 logarithm of each weight over its start."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.tables import column_key
+from mogp.core.text import comma_list
 
 Weights: TypeAlias = dict[str, float]
 # As a user gives them. Text is as on the command line: `a=1,b=0.1`, `a,b` and `b=0.01:1`.
@@ -46,7 +47,7 @@ class Space:
 
     @property
     def flags(self) -> dict[str, list[str]]:
-        """The options that repeat it."""
+        """The command-line options that give this space."""
         moving = {term: ends for term, ends in self.ranges.items() if ends[0] != ends[1]}
         return {
             "start": [f"{term}={weight!r}" for term, weight in self.start.items()],
@@ -67,7 +68,7 @@ class Space:
         return weights
 
     def position(self, weights: Mapping[str, float]) -> Floats:
-        """Only ratios count. A term that was switched off lies just beyond the usual range."""
+        """The position of weights, scaled by the first. A weight of 0 lies just below the range."""
         low, high = self.box
         with np.errstate(divide="ignore"):
             ratios = [weights[term] / start if start else 1 for term, start in self.start.items()]
@@ -76,7 +77,7 @@ class Space:
         return moved.clip(np.minimum(low, -DECADES) - 1, np.maximum(high, DECADES) + 1)
 
     def checked(self, weights: Mapping[str, Any], where: str) -> Weights:
-        """The weights of a run that the search did not suggest."""
+        """Validate weights that come from the user, and put them in the order of the terms."""
         if set(weights) != set(self.start):
             raise InputError(f"{where}: give one weight for each of {', '.join(self.start)}")
         found = {term: _number(weights[term], f"{where}: {term}") for term in self.start}
@@ -120,11 +121,10 @@ def make_space(start: Start, ranges: Ranges = None, fixed: Names = None) -> Spac
 
 def names(given: str | Iterable[str] | None) -> tuple[str, ...]:
     """The entries of an option that may be repeated, or separated by commas."""
-    texts = [given] if isinstance(given, str) else given or ()
-    return tuple(part.strip() for text in texts for part in text.split(",") if part.strip())
+    return tuple(comma_list(given, split_items=True))
 
 
-def spell(weights: Mapping[str, float]) -> str:
+def format_weights(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{term}={weight:.12g}" for term, weight in weights.items())
 
 

@@ -1,4 +1,7 @@
-"""What the trials so far say of other weights, on scales on which a GP fits outcomes well."""
+"""The surrogate model: GPs from log weights to warped outcomes, and where trainings crash.
+
+A *measure* is an outcome's mean, or a tail or share of it that a requirement bounds.
+"""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -13,11 +16,11 @@ from mogp.core.tables import column_key, column_name
 _LINEAR_WITHIN = 0.25  # of the value that matters
 _GOOD = (0.75, 1)  # quantiles
 _LEAST_SPAN = 0.1
-_SLACK = 0.1  # how far the surface may miss a trial, as a share of its distance from the best one
-_CRASH_RADIUS, _BENEFIT_OF_DOUBT = 0.7, 1.1  # decades, and crashes
+_TOLERANCE = 0.1  # a trial's extra noise, as a share of its distance from the best outcomes
+_CRASH_RADIUS, _CRASHES_FORGIVEN = 0.7, 1.1  # decades, and crashes
 
 
-class Bound(NamedTuple):
+class Constraint(NamedTuple):
     """A requirement on one of the measures."""
 
     row: int
@@ -26,20 +29,21 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Aim:
-    """What is wanted of each measure: an outcome's mean, or a tail that a requirement bounds."""
+class Target:
+    """The objective and the constraints of a search, in terms of its measures."""
 
     outcomes: tuple[str, ...]  # the outcome behind each measure
     signs: Floats  # 1 where more is better
     goal: Floats  # each measure's part in what is maximised; all 0 where the front is mapped
-    bounds: tuple[Bound, ...] = ()
+    bounds: tuple[Constraint, ...] = ()
 
 
 @dataclass(frozen=True)
 class Warp:
-    """Logarithmic in size and linear near zero, so a difference is about a relative one.
+    """An arcsinh transform of each measure, after which higher is better.
 
-    Higher is better. A collapse to zero is then a finite step, and negative values are allowed.
+    It is logarithmic for large values, so that a difference is about a relative change, and linear
+    near zero, so that a collapse to zero is a finite step and negative values are allowed.
     """
 
     origins: Floats  # each (measures, 1)
@@ -47,10 +51,10 @@ class Warp:
     factors: Floats
 
     @classmethod
-    def fit(cls, values: Floats, aim: Aim) -> Self:
+    def fit(cls, values: Floats, target: Target) -> Self:
         columns = []
-        for row, (seen, sign) in enumerate(zip(values, aim.signs, strict=True)):
-            bounds = [bound.value for bound in aim.bounds if bound.row == row]
+        for row, (seen, sign) in enumerate(zip(values, target.signs, strict=True)):
+            bounds = [bound.value for bound in target.bounds if bound.row == row]
             # The best value matters, unless it is the smallest: a cost vanishes on giving up.
             wanted = bounds[0] if bounds else max(sign * np.quantile(sign * seen, _GOOD), key=abs)
             seen = np.r_[seen, bounds]
@@ -75,86 +79,96 @@ class Warp:
 
 
 class Surrogate:
-    """Fitted to `values` (measures, trials) at `positions`; `crashes` gave no values."""
+    """A model of `values` (measures, trials) at `positions`. Trials at `crashes` gave none."""
 
     def __init__(
-        self, terms: Sequence[str], aim: Aim, positions: Floats, values: Floats, crashes: Floats
+        self,
+        terms: Sequence[str],
+        target: Target,
+        positions: Floats,
+        values: Floats,
+        crashes: Floats,
     ) -> None:
         from mogp.gp.response import Response  # GPyTorch takes seconds to import
 
-        aim = replace(
-            aim, bounds=tuple(_off_the_end(each, values[each.row]) for each in aim.bounds)
+        target = replace(
+            target, bounds=tuple(_moved_inside(each, values[each.row]) for each in target.bounds)
         )
-        self.aim, self.positions, self.values, self._crashes = aim, positions, values, crashes
-        self.warp = Warp.fit(values, aim)
-        self.rows = np.array([bound.row for bound in aim.bounds], int)
+        self.target, self.positions, self.values, self._crashes = target, positions, values, crashes
+        self.warp = Warp.fit(values, target)
+        self.rows = np.array([bound.row for bound in target.bounds], int)
         # The measures that bear on the choice. The rest are only shown.
-        self.used = np.union1d(self.rows, np.flatnonzero(aim.goal if aim.goal.any() else aim.signs))
-        self._sides = np.array([bound.side for bound in aim.bounds])[:, None]
-        self._sides = self._sides * aim.signs[self.rows, None]
-        limits = self.warp(np.tile([bound.value for bound in aim.bounds], (len(values), 1)))
+        self.used = np.union1d(
+            self.rows, np.flatnonzero(target.goal if target.goal.any() else target.signs)
+        )
+        self._sides = np.array([bound.side for bound in target.bounds])[:, None]
+        self._sides = self._sides * target.signs[self.rows, None]
+        limits = self.warp(np.tile([bound.value for bound in target.bounds], (len(values), 1)))
         self._limits = limits[self.rows, range(len(self.rows))][:, None]
         warped = self.warp(values)
-        goal = aim.goal @ warped
+        goal = target.goal @ warped
         if goal.max() <= 0:  # a cost: what giving up saves must not outweigh the bounds it misses
             goal = goal.clip(max=np.quantile(goal, _GOOD[0]) + 1)
-        self.leader = int(np.argmax(goal + self.room(warped).clip(max=0).sum(axis=0)))
+        self.incumbent = int(np.argmax(goal + self.slack(warped).clip(max=0).sum(axis=0)))
         # Trials whose outcomes are far from those wanted are fitted loosely. Otherwise one cliff
         # would shorten the length scales, and leave the model unsure of everything.
-        gaps = (warped - warped[:, [self.leader]])[self.used] * aim.goal.any()
-        slack = _SLACK**2 * (gaps**2).mean(axis=0)
-        trends = _trends(terms, aim)
-        self.response = Response(positions, warped, trends, slack, self.used)
+        gaps = (warped - warped[:, [self.incumbent]])[self.used] * target.goal.any()
+        extra_noise = _TOLERANCE**2 * (gaps**2).mean(axis=0)
+        trends = _trends(terms, target)
+        self.response = Response(positions, warped, trends, extra_noise, self.used)
         # For each bound, the weights that should help to meet it.
         self.directions = (self._sides * trends[self.rows] > 0).astype(float)
 
-    def room(self, warped: Floats) -> Floats:
-        """How far inside each bound some warped measures are: (bounds, points)."""
+    def slack(self, warped: Floats) -> Floats:
+        """The constraint slack of warped measures, negative where violated: (bounds, points)."""
         return self._sides * (warped[self.rows] - self._limits)
 
     def safety(self, positions: Floats) -> Floats:
-        """Negative where the trainings nearby keep crashing. One crash may be bad luck."""
+        """Nearby finished trials minus nearby crashes. One crash, maybe bad luck, is forgiven."""
 
         def near(others: Floats) -> Floats:
             distances = ((positions[:, None] - others) ** 2).sum(axis=-1)
             return np.exp(-distances / (2 * _CRASH_RADIUS**2)).sum(axis=1)
 
-        return _BENEFIT_OF_DOUBT + near(self.positions) - near(self._crashes)
+        return _CRASHES_FORGIVEN + near(self.positions) - near(self._crashes)
 
     def means(self, positions: Floats) -> Floats:
-        """What a typical training gives, in the measures' own units: (measures, positions)."""
-        return self._plausible(self.response.predict(positions)[0])
+        """The predicted measures, in their own units: (measures, positions)."""
+        return self._in_own_units(self.response.predict(positions)[0])
 
     def band(self, positions: Floats, deviations: float = 1.96) -> tuple[Floats, Floats]:
         mean, deviation = self.response.predict(positions)
-        ends = [self._plausible(mean + side * deviations * deviation) for side in (-1, 1)]
+        ends = [self._in_own_units(mean + side * deviations * deviation) for side in (-1, 1)]
         return np.minimum(*ends), np.maximum(*ends)
 
-    def expecting(self, positions: Floats) -> Self:
-        """As it will be if trials that are still running come out as predicted."""
+    def with_pending(self, positions: Floats) -> Self:
+        """The surrogate if pending trials at these positions come out as predicted."""
         other = copy.copy(self)
-        other.response = self.response.expecting(positions)
+        other.response = self.response.with_pending(positions)
         other.positions = np.vstack([self.positions, positions])
         other.values = np.hstack([self.values, self.means(positions)])
         return other
 
-    def _plausible(self, warped: Floats) -> Floats:
-        """An outcome that has kept its sign is taken to keep it, and a share to stay below 1."""
+    def _in_own_units(self, warped: Floats) -> Floats:
+        """Undo the warp, keeping an outcome to the sign that it always had, and a share below 1."""
         low, high = self.values.min(axis=1, keepdims=True), self.values.max(axis=1, keepdims=True)
         ceiling = np.where((self.warp.origins == 1) | ((high == 1) & (low >= 0)), 1, np.inf)
         ceiling = np.where((high <= 0) & (low < 0), 0, ceiling)
         return self.warp.undo(warped).clip(np.where(low >= 0, 0, -np.inf), ceiling)
 
 
-def _off_the_end(bound: Bound, seen: Floats) -> Bound:
-    """A smooth surface never gets inside `falls<=0`, so aim halfway to the narrowest miss."""
-    room = bound.side * (seen - bound.value)
-    if room.max() != 0 or not room.any():
+def _moved_inside(bound: Constraint, seen: Floats) -> Constraint:
+    """Move a bound that trials only ever touch, as in `falls<=0`, halfway to the narrowest miss.
+
+    A smooth surface would never predict a value strictly inside the original bound.
+    """
+    slack = bound.side * (seen - bound.value)
+    if slack.max() != 0 or not slack.any():
         return bound
-    return bound._replace(value=bound.value + bound.side * room[room < 0].max() / 2)
+    return bound._replace(value=bound.value + bound.side * slack[slack < 0].max() / 2)
 
 
-def namesakes(terms: Sequence[str], outcomes: Sequence[str]) -> Mapping[str, int]:
+def matching_terms(terms: Sequence[str], outcomes: Sequence[str]) -> Mapping[str, int]:
     """The term that each outcome is named after, as `mean_speed` is after `speed`."""
     found = {}
     for outcome in outcomes:
@@ -167,22 +181,23 @@ def namesakes(terms: Sequence[str], outcomes: Sequence[str]) -> Mapping[str, int
     return found
 
 
-def _trends(terms: Sequence[str], aim: Aim) -> Floats:
-    """The prior: an outcome improves with its own term's weight, and worsens with the others.
+def _trends(terms: Sequence[str], target: Target) -> Floats:
+    """The prior slope of each measure in each log weight: (measures, terms - 1).
 
-    A goal with no namesake is given the first term, which is usually the task itself. Any other
-    outcome leans a little towards the terms that are left.
+    An outcome improves with the weight of its matching term, and worsens with the others.
+    A goal with no matching term is given the first, which is usually the task itself. Any other
+    outcome improves a little with the terms that are left.
     """
-    own = namesakes(terms, aim.outcomes)
+    own = matching_terms(terms, target.outcomes)
     spare = [at for at in range(1, len(terms)) if at not in own.values()]
-    bounded = {bound.row for bound in aim.bounds}
-    trends = np.zeros((len(aim.outcomes), len(terms)))
-    for row, outcome in enumerate(aim.outcomes):
+    bounded = {bound.row for bound in target.bounds}
+    trends = np.zeros((len(target.outcomes), len(terms)))
+    for row, outcome in enumerate(target.outcomes):
         if outcome in own:
             helpers, strength = [own[outcome]], 1.0
-        elif aim.goal[row] == 1 and 0 not in own.values():
+        elif target.goal[row] == 1 and 0 not in own.values():
             helpers, strength = [0], 1.0
-        elif row in bounded or aim.goal[row] == 1:
+        elif row in bounded or target.goal[row] == 1:
             helpers, strength = spare or list(range(1, len(terms))), 0.5
         else:
             continue

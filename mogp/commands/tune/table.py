@@ -6,10 +6,20 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from mogp.commands.tune.brief import MOST_TRIALS, Brief
+from mogp.commands.tune.config import MOST_TRIALS, SearchConfig
 from mogp.commands.tune.trials import Trial
 from mogp.core.errors import InputError
-from mogp.core.tables import CsvTable, Row, column_key, fold, is_blank, read_table
+from mogp.core.tables import (
+    CsvTable,
+    Row,
+    column_key,
+    decimal_mark,
+    find_header,
+    fold,
+    is_blank,
+    parse_number,
+    read_table,
+)
 
 _WEIGHT_COLUMNS = ("weight{}", "w{}", "{}weight", "{}w")
 _BOOKKEEPING = re.compile(
@@ -17,10 +27,6 @@ _BOOKKEEPING = re.compile(
 )
 _FAILURE = re.compile(r"(fail|crash|error|time|kill|diverge|oom|cancel).*|-?inf|nan|#.*")
 _WAITING = ("", "-", "?", "pending", "queued", "running")
-_NUMBERS = {  # by their decimal mark
-    ".": re.compile(r"[+-]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?%?"),
-    ",": re.compile(r"[+-]?(?=,?\d)([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[+-]?\d+)?%?"),
-}
 
 
 class Runs(NamedTuple):
@@ -32,11 +38,11 @@ def weight_heading(term: str) -> str:
     return f"weight_{term}"
 
 
-def read_runs(path: Path, brief: Brief) -> Runs:
+def read_runs(path: Path, config: SearchConfig) -> Runs:
     """Each row has a column for each weight, perhaps a seed, and any numbers as its outcomes."""
-    table = _read(path, brief)
-    weights = _weight_columns(table, brief, path)
-    outcomes = _outcome_columns(table, brief, path, set(weights.values()))
+    table = _read(path, config)
+    weights = _weight_columns(table, config, path)
+    outcomes = _outcome_columns(table, config, path, set(weights.values()))
     numbers = _Numbers(path, table.rows, [*weights.values(), *outcomes.values()])
     trials: list[Trial] = []
     notes: list[str] = []
@@ -45,11 +51,11 @@ def read_runs(path: Path, brief: Brief) -> Runs:
         given = {term: numbers.read(row, column) for term, column in weights.items()}
         trial = Trial(
             number=len(trials) + 1,
-            weights=brief.space.checked(brief.space.start | given, f"{path}, line {row.line}"),
+            weights=config.space.checked(config.space.start | given, f"{path}, line {row.line}"),
             seed=_seed(row, path),
         )
         key = (*trial.weights.values(), trial.seed)
-        trial = _with_outcomes(trial, row, outcomes, numbers, brief)
+        trial = _with_outcomes(trial, row, outcomes, numbers, config)
         if (
             trial.outcomes
             and trial.seed is not None
@@ -63,37 +69,38 @@ def read_runs(path: Path, brief: Brief) -> Runs:
     return Runs(trials, notes)
 
 
-def earlier_runs(path: str | PathLike[str] | None, brief: Brief) -> Runs:
+def earlier_runs(path: str | PathLike[str] | None, config: SearchConfig) -> Runs:
     """The runs that have ended, as the start of a search that trains for itself."""
-    runs, notes = ([], []) if path is None else read_runs(Path(path), brief)
+    runs, notes = ([], []) if path is None else read_runs(Path(path), config)
     ended = [run.model_copy(update={"stage": "earlier"}) for run in runs if not run.pending]
     return Runs(ended, notes)
 
 
-def _read(path: Path, brief: Brief) -> CsvTable:
-    headings = [*map(weight_heading, brief.space.terms), "seed", *brief.named]
+def _read(path: Path, config: SearchConfig) -> CsvTable:
+    headings = [*map(weight_heading, config.space.terms), "seed", *config.named]
     if not path.exists():
         raise InputError(
             f"there is no file at {path}. To begin one, give it the header {','.join(headings)}"
         )
-    try:
-        return read_table(path, max_rows=MOST_TRIALS, max_columns=500)
-    except InputError as error:
-        if "two columns" not in str(error):
-            raise
-        raise InputError(f"{error}. Head a weight's column as in {headings[0]}") from error
+    keys = [column_key(cell) for cell in find_header(path).cells]
+    if twice := [term for term in config.space.terms if keys.count(column_key(term)) > 1]:
+        raise InputError(
+            f"{path}: two columns are called {twice[0]!r}. Head the weight's column as in "
+            f"{weight_heading(twice[0])}"
+        )
+    return read_table(path, max_rows=MOST_TRIALS, max_columns=500)
 
 
-def _weight_columns(table: CsvTable, brief: Brief, path: Path) -> dict[str, str]:
-    """A bare term is its weight, unless other headings are marked, as in `weight_speed`."""
-    space, columns = brief.space, {column_key(column): column for column in table.columns}
+def _weight_columns(table: CsvTable, config: SearchConfig, path: Path) -> dict[str, str]:
+    """The column of each term's weight: a marked one such as `weight_speed`, or the bare term."""
+    space, columns = config.space, {column_key(column): column for column in table.columns}
     found = {
         term: columns[key]
         for term in space.terms
         for form in reversed(_WEIGHT_COLUMNS)
         if (key := form.format(column_key(term))) in columns
     }
-    named = set(map(column_key, brief.named))
+    named = set(map(column_key, config.named))
     needed = [term for term, (low, high) in space.ranges.items() if low != high]
     for term in needed if found else space.terms:
         if term not in found and (key := column_key(term)) in columns:
@@ -111,9 +118,11 @@ def _weight_columns(table: CsvTable, brief: Brief, path: Path) -> dict[str, str]
     return {term: found[term] for term in space.terms if term in found}
 
 
-def _outcome_columns(table: CsvTable, brief: Brief, path: Path, taken: set[str]) -> dict[str, str]:
+def _outcome_columns(
+    table: CsvTable, config: SearchConfig, path: Path, taken: set[str]
+) -> dict[str, str]:
     """The columns that are named, and the others that hold numbers, by the outcome's name."""
-    named, found = {column_key(name): name for name in brief.named}, {}
+    named, found = {column_key(name): name for name in config.named}, {}
     for column, heading in zip(table.columns, table.headings, strict=True):
         key = column_key(column)
         cells = [row.cells[column] for row in table.rows if not _is_gap(row.cells[column])]
@@ -129,9 +138,9 @@ def _outcome_columns(table: CsvTable, brief: Brief, path: Path, taken: set[str])
 
 
 def _with_outcomes(
-    trial: Trial, row: Row, columns: dict[str, str], numbers: "_Numbers", brief: Brief
+    trial: Trial, row: Row, columns: dict[str, str], numbers: "_Numbers", config: SearchConfig
 ) -> Trial:
-    wanted = {n: c for n, c in columns.items() if n in brief.wanted or not brief.wanted}
+    wanted = {n: c for n, c in columns.items() if n in config.wanted or not config.wanted}
     cells = [fold(row.cells[column]) for column in wanted.values()]
     if reason := row.cells.get("failure"):
         return trial.failed(reason)
@@ -164,32 +173,25 @@ def _is_gap(cell: str) -> bool:
     return is_blank(cell) or fold(cell) in _WAITING or bool(_FAILURE.fullmatch(fold(cell)))
 
 
-def _bare(cell: str) -> str:
-    text = re.sub(r"[\s'\u2019$€£¥]", "", fold(cell)).replace("\N{MINUS SIGN}", "-")
-    return re.sub(r"^\((.*)\)$", r"-\1", text)
-
-
 def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(_bare(cell)) for pattern in _NUMBERS.values())
+    return any(parse_number(cell, mark) is not None for mark in ".,")
 
 
 class _Numbers:
-    """Reads cells with the table's decimal mark: the one under which more of them are numbers."""
+    """Reads cells with the table's decimal mark."""
 
     def __init__(self, path: Path, rows: Sequence[Row], columns: Sequence[str]) -> None:
-        cells = [_bare(row.cells[column]) for row in rows for column in columns]
-        point, comma = (sum(map(bool, map(each.fullmatch, cells))) for each in _NUMBERS.values())
-        self._path, self._mark, self._unsure = path, "," if comma > point else ".", comma == point
+        self._path = path
+        self._mark = decimal_mark(row.cells[column] for row in rows for column in columns)
 
     def read(self, row: Row, column: str) -> float:
-        text = _bare(row.cells[column])
-        where = f"{self._path}, line {row.line}: {column} is {row.cells[column]!r:.40}"
-        if not _NUMBERS[self._mark].fullmatch(text):
-            other = f", but other cells have {self._mark!r} as their decimal mark"
-            raise InputError(where + (other if _is_number(text) else ", which is no number"))
-        if self._unsure and "," in text:
+        cell, mark = row.cells[column], self._mark or "."
+        where = f"{self._path}, line {row.line}: {column} is {cell!r:.40}"
+        if (number := parse_number(cell, mark)) is None:
+            other = f", but other cells have {mark!r} as their decimal mark"
+            raise InputError(where + (other if _is_number(cell) else ", which is no number"))
+        if self._mark is None and "," in cell:
             raise InputError(
                 f"{where}, where the comma may mark thousands or decimals: use a point"
             )
-        digits = text.replace("." if self._mark == "," else ",", "").replace(",", ".")
-        return float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
+        return number

@@ -14,7 +14,7 @@ TRIAL_FORMAT = 1
 
 
 class Trial(Record):
-    """It is still to be run while it has neither outcomes nor a failure."""
+    """One training. It is pending while it has neither outcomes nor a failure."""
 
     format: int = TRIAL_FORMAT
     number: int
@@ -25,7 +25,7 @@ class Trial(Record):
     episodes: dict[str, tuple[float, ...]] | None = None  # behind the outcomes, if we tested them
     failure: str | None = None
     code: str | None = None  # a digest of the trainer's source
-    question: str | None = None  # a digest of all that led to the weights that it confirms
+    question: str | None = None  # of a confirmation: a digest of all that led to its weights
 
     @property
     def pending(self) -> bool:
@@ -35,7 +35,7 @@ class Trial(Record):
         return self.model_copy(update={"failure": reason, "outcomes": {}, "episodes": None})
 
     def finished(self, returned: Any, wanted: Sequence[str] = ()) -> Self:
-        """With what a trainer returned. Whatever is no number, such as a path, is left out.
+        """A copy with what a trainer returned. Whatever is no number, such as a path, is left out.
 
         A NaN fails the trial, unless the `wanted` outcomes are named and it is not among them.
         """

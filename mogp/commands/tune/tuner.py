@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mogp.commands.tune import running
 from mogp.commands.tune.answer import conclude
-from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.running import File
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.space import Names, Ranges, Start, make_space, names
@@ -52,12 +52,14 @@ class Tuner:
             require=require, minimize=minimize, maximize=maximize, rule=rule, confidence=confidence
         )
         space = make_space(start, ranges, fixed)
-        brief = Brief(space, options, names(objectives), names(costs), trials, confirm, seed)
-        self._out, (known, self._notes) = out, earlier_runs(table, brief)
+        config = SearchConfig(
+            space, options, names(objectives), names(costs), trials, confirm, seed
+        )
+        self._out, (known, self._notes) = out, earlier_runs(table, config)
         if out is not None:
-            with running.open_search(out, brief, {}, force) as folder:
+            with running.open_search(out, config, {}, force) as folder:
                 known += running.stored_trials(folder.path)
-        self._search = Search(brief, known)
+        self._search = Search(config, known)
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` trials to run. There are none at the end, or until others are told."""
@@ -70,14 +72,14 @@ class Tuner:
         """Give a trial's outcomes, or None if it failed. Your own weights will do as a trial."""
         search = self._search
         if not isinstance(trial, Trial):
-            trial = search.add(search.brief.space.checked(trial, "tell"))
+            trial = search.add(search.config.space.checked(trial, "tell"))
         elif trial not in search.pending:
             raise InputError(f"trial {trial.number} is not one that is waiting for its outcomes")
         ended = trial.failed("it was told as failed")
         if outcomes is not None:
-            ended = trial.finished(outcomes, search.brief.wanted)
+            ended = trial.finished(outcomes, search.config.wanted)
         if self._out is not None:
-            with open_run(Path(self._out), search.brief.identity) as folder:
+            with open_run(Path(self._out), search.config.identity) as folder:
                 running.store(ended, folder)
         search.tell(ended)
 
@@ -86,5 +88,5 @@ class Tuner:
         result = conclude(self._search, "ask and tell", notes=self._notes)
         if self._out is None:
             return publish(result, None)
-        with open_run(Path(self._out), self._search.brief.identity) as folder:
+        with open_run(Path(self._out), self._search.config.identity) as folder:
             return publish(result, folder)

@@ -66,7 +66,7 @@ def have_ended(file):
     return all(state.startswith("Z") for state in states.stdout.split())
 
 
-def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_carry_on(tmp_path):
+def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_run_search(tmp_path):
     seeds, stops = [], [4]
 
     def train(weights, seed):

@@ -3,7 +3,7 @@
 import pytest
 
 from mogp import InputError, Tuner, tune
-from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.space import make_space
 from mogp.commands.tune.table import read_runs
 from mogp.decision.criteria import RuleOptions
@@ -15,7 +15,7 @@ HEADER = "weight_speed,weight_effort,seed,speed,energy\n"
 def read(tmp_path, text):
     (path := tmp_path / "runs.csv").write_text(text, "utf-8")
     return read_runs(
-        path, Brief(make_space(START), RuleOptions(require="energy<=4", maximize="speed"))
+        path, SearchConfig(make_space(START), RuleOptions(require="energy<=4", maximize="speed"))
     )
 
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from mogp.commands.tune.fit import CONVENTIONS
+from mogp.commands.tune.model import CONVENTIONS
 from mogp.commands.tune.report.figures import effects_charts, outcome_of, trials_chart
 from mogp.commands.tune.results import Effect, TuneResult
-from mogp.commands.tune.space import spell
+from mogp.commands.tune.space import format_weights
 from mogp.commands.tune.table import weight_heading
 from mogp.commands.tune.trials import Trial
 from mogp.core.tables import csv_text
@@ -30,7 +30,7 @@ def headline(result: TuneResult) -> str:
         return f"Waiting for the outcomes of {counted(waiting, 'training')}"
     if result.choice is None or result.outcomes is None:
         return "No training has given outcomes yet"
-    setting = spell(result.choice.rewards or {})
+    setting = format_weights(result.choice.rewards or {})
     return wording.headline(result.choice, result.outcomes, CONVENTIONS, setting)
 
 
@@ -38,7 +38,7 @@ def trial_line(trial: Trial, problem: str | None) -> str:
     """What is shown as each training ends."""
     found = f"failed: {problem}" if problem else wording.means(trial.outcomes, CONVENTIONS)
     purpose = ", to confirm" if trial.stage == "confirm" else ""
-    return f"Trial {trial.number}{purpose} ({spell(trial.weights)}): {found:.300}"
+    return f"Trial {trial.number}{purpose} ({format_weights(trial.weights)}): {found:.300}"
 
 
 def tune_report(result: TuneResult) -> Report:
@@ -49,7 +49,7 @@ def tune_report(result: TuneResult) -> Report:
     charts = [trials_chart(result, measures)] if choice else []
     lead = _answer(result, choice, measures) if choice and not is_open else _next_steps(result)
     settings = {"trainer": result.name, **result.settings.model_dump(exclude={"start", "ranges"})}
-    settings["start"] = spell(result.settings.start)
+    settings["start"] = format_weights(result.settings.start)
     for term, (low, high) in result.settings.ranges.items():
         settings[f"range of {term}"] = f"{low:g} to {high:g}"
     sections: list[Block] = [
@@ -102,7 +102,7 @@ def _next_steps(result: TuneResult) -> list[Block]:
         '"failed" in place of an outcome.'
         if waiting
         else None,
-        f"The model's best guess so far, which is not confirmed, is {spell(guess)}."
+        f"The model's best guess so far, which is not confirmed, is {format_weights(guess)}."
         if guess
         else None,
         *map(Caution, result.notes),

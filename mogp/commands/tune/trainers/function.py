@@ -26,7 +26,7 @@ Train: TypeAlias = Callable[[dict[str, float], int], object]
 
 @dataclass(frozen=True)
 class Function:
-    """It runs in this process and prints where the caller does, so only a traceback is kept."""
+    """A function that runs in this process. It prints where the caller does."""
 
     train: Train
     name: str
@@ -54,7 +54,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Isolated:
-    """A process for each trial, which can be timed out, and can crash alone."""
+    """A function that runs in a new process for each trial, which may time out or crash alone."""
 
     pickled: bytes
     name: str

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mogp.commands.tune.brief import Brief
+from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.trainers.function import Function, Train
 from mogp.commands.tune.trials import Tested
 from mogp.core.errors import InputError
@@ -19,22 +19,24 @@ from mogp.policies.evaluation import subject_of
 from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 
-def testing_on(name: TaskName, function: Function, brief: Brief) -> tuple[Brief, Function]:
-    """The task's objectives are the outcomes, so their names and directions are known at once."""
-    assert brief.episodes is not None
-    options = TaskOptions(objectives=brief.objectives) if brief.objectives else TaskOptions()
+def with_task_test(
+    name: TaskName, function: Function, config: SearchConfig
+) -> tuple[SearchConfig, Function]:
+    """Wrap a trainer so that its policy is tested on a task, whose objectives are the outcomes."""
+    assert config.episodes is not None
+    options = TaskOptions(objectives=config.objectives) if config.objectives else TaskOptions()
     task = resolve_task(name, **options)
     known = task.spec.objectives
-    make_criteria(known, **brief.options)
+    make_criteria(known, **config.options)
     costs = [each for each, scale in zip(known.names, known.scales, strict=True) if scale < 0]
-    costs += [find_objective(each, known) for each in brief.costs]
-    train = _TrainAndTest(function.train, task, brief.episodes)
-    return replace(brief, costs=tuple(costs)), replace(function, train=train)
+    costs += [find_objective(each, known) for each in config.costs]
+    train = _TrainAndTest(function.train, task, config.episodes)
+    return replace(config, costs=tuple(costs)), replace(function, train=train)
 
 
 @dataclass(frozen=True)
 class _TrainAndTest:
-    """Each seed has test episodes of its own, so that fresh trainings are wholly fresh."""
+    """Trains a policy and tests it. Each seed has test episodes of its own."""
 
     train: Train
     task: Task

@@ -1,4 +1,4 @@
-"""What the user asks of a search, and what that means once the outcomes' names are known."""
+"""The checked configuration of a search, and the objective and constraints that follow from it."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from mogp.commands.tune.space import Space
-from mogp.commands.tune.surrogate import Aim, Bound, namesakes
+from mogp.commands.tune.surrogate import Constraint, Target, matching_terms
 from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, require_at_least
@@ -24,8 +24,8 @@ _FALLS_WITH_WEIGHT = -0.3  # a rank correlation
 
 
 @dataclass(frozen=True)
-class Brief:
-    """Faults that need no outcome to show are refused here, before any training."""
+class SearchConfig:
+    """What a search is asked for. Faults that show without any outcome are refused on creation."""
 
     space: Space
     options: RuleOptions = field(default_factory=RuleOptions)
@@ -55,18 +55,18 @@ class Brief:
 
     @property
     def flags(self) -> dict[str, object]:
-        """The options that repeat it."""
+        """The command-line options that give this configuration."""
         rest = ("objectives", "costs", "trials", "confirm", "seed")
         return {**self.space.flags, **self.options, **{name: getattr(self, name) for name in rest}}
 
     @property
     def identity(self) -> dict[str, object]:
-        """Trials stay good whatever is asked of them, so budgets, ranges and criteria may vary."""
+        """What must match for a stored search to resume. Budgets, ranges and criteria may vary."""
         return {"command": "tune", "start": list(self.space.start.items()), "seed": self.seed}
 
     @cached_property
     def asked(self) -> Criteria:
-        """The criteria as far as they can be read when any name may be an outcome's."""
+        """The criteria before any outcome is known: each name in them is taken for an outcome."""
         require = self.options.get("require") or ()
         texts = [require] if isinstance(require, str) else list(require)
         # A name may hold brackets, as in `speed (m/s)`, unless they are those of a tail.
@@ -96,7 +96,7 @@ class Brief:
         return [name for name in self.named if column_key(name) not in keys]
 
     def outcomes_of(self, trials: Sequence[Trial]) -> tuple[str, ...]:
-        """Those that all these trials gave, spelled as the user's options spell them."""
+        """The outcomes that all these trials gave, spelled as the user's options spell them."""
         spelled = {column_key(name): name for name in (*trials[-1].outcomes, *self.named)}
         shared = set.intersection(*({*map(column_key, trial.outcomes)} for trial in trials))
         names = [name for key, name in spelled.items() if key in shared]
@@ -130,7 +130,7 @@ class Brief:
         stated |= {name: -1 for name in names if column_key(name) in costs}
         stated |= {criteria.minimize or "": -1, criteria.maximize or "": 1}
         terms = self.space.terms
-        own = namesakes(terms, names)
+        own = matching_terms(terms, names)
         everywhere = np.c_[np.zeros(len(positions)), positions]
         shares = everywhere - everywhere.mean(axis=1, keepdims=True)
         signs, guessed = [], []
@@ -150,24 +150,24 @@ def is_tail(requirement: Requirement) -> bool:
     return requirement.event is not None or requirement.worst is not None
 
 
-def make_aim(outcomes: Objectives, criteria: Criteria) -> Aim:
-    """The measures are the outcomes' means, and then each tail that a requirement bounds."""
-    behind, signs, bounds = list(outcomes.names), list(outcomes.scales), []
+def make_target(outcomes: Objectives, criteria: Criteria) -> Target:
+    """The objective and constraints over the measures: each outcome's mean, and then the tails."""
+    measured, signs, bounds = list(outcomes.names), list(outcomes.scales), []
     for requirement in criteria.require:
-        row, side = behind.index(requirement.objective), 1 if requirement.is_floor else -1
+        row, side = measured.index(requirement.objective), 1 if requirement.is_floor else -1
         if is_tail(requirement):
-            row = len(behind)
-            behind.append(requirement.objective)
+            row = len(measured)
+            measured.append(requirement.objective)
             signs.append(side)
-        bounds.append(Bound(row, side, requirement.bound))
-    goal = np.zeros(len(behind))
+        bounds.append(Constraint(row, side, requirement.bound))
+    goal = np.zeros(len(measured))
     if criteria.rule == "constraints":
         bounded = {requirement.objective for requirement in criteria.require}
         free = [name for name in outcomes.names if name not in bounded]
         named = [name for name in (criteria.minimize, criteria.maximize) if name is not None]
-        aimed = named or free or outcomes.names
-        goal[[behind.index(name) for name in aimed]] = 1 / len(aimed)
-    return Aim(tuple(behind), np.array(signs, float), goal, tuple(bounds))
+        optimised = named or free or outcomes.names
+        goal[[measured.index(name) for name in optimised]] = 1 / len(optimised)
+    return Target(tuple(measured), np.array(signs, float), goal, tuple(bounds))
 
 
 def _direction(requirement: Requirement) -> int:
