@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 from pydantic import (
+    AfterValidator,
     NonNegativeInt,
     SerializerFunctionWrapHandler,
     model_serializer,
@@ -18,8 +19,9 @@ from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.records import Record
+from mogp.core.secrets import masked
 
-DEFAULT_MAX_STEPS = 1000  # for environments that state no time limit
+DEFAULT_MAX_STEPS = 1000  # where an environment states no time limit, and shows no longer episodes
 
 
 class Objectives(Record):
@@ -60,6 +62,17 @@ class Structure(Record):
     action_features: tuple[tuple[int, ...], ...]  # for each action; equally many within a group
 
 
+def _mask_arguments(details: dict[str, Any]) -> dict[str, Any]:
+    """Files of the first releases hold an environment's arguments as given, keys included."""
+    arguments = details.get("arguments")
+    return details | {"arguments": masked(arguments)} if arguments else details
+
+
+# Whatever else tells a task from another: options, sizes, a digest of its data.
+# bool comes first, or older pydantic writes it as a float.
+Details: TypeAlias = Annotated[
+    dict[str, bool | str | int | float | None], AfterValidator(_mask_arguments)
+]
 _OPTIONAL = ("action_array", "wide_columns")
 
 
@@ -73,9 +86,7 @@ class TaskSpec(Record):
     actions: tuple[str, ...]  # empty if they are continuous
     observation: tuple[Coordinate, ...]
     structure: Structure | None = None
-    # Whatever else tells this task from another: options, sizes, a digest of its data.
-    # bool comes first, or older pydantic writes it as a float.
-    details: dict[str, bool | str | int | float | None] = {}  # noqa: RUF012 (pydantic copies it)
+    details: Details = {}  # noqa: RUF012 (pydantic copies it)
     action_array: ActionArray | None = None
     # Columns too fine for float32. Two remainders of each stand at the end of the observation.
     wide_columns: tuple[NonNegativeInt, ...] = ()
@@ -112,7 +123,7 @@ class TaskSummary(Record):
     source: Literal["synthetic", "file", "environment"]
     env_id: str | None
     objectives: Objectives
-    details: dict[str, bool | str | int | float | None]
+    details: Details
     conventions: Conventions = Conventions()
 
     @classmethod
@@ -130,13 +141,17 @@ class Diagnosis(Record):
     doubts: tuple[str, ...] = ()  # what may make them wrong
     notes: tuple[str, ...] = ()  # what is worth knowing
 
+    def with_capped(self, episodes: int) -> Self:
+        """Add a doubt if mogp's own time limit cut off any test episodes."""
+        return self.model_copy(update={"doubts": self.doubts + capped_notes(episodes)})
+
 
 def capped_notes(capped: int) -> tuple[str, ...]:
-    """What to say of a run in which the default time limit cut off so many episodes."""
+    """The warning for a run in which mogp's own time limit cut off `capped` episodes."""
     note = (
-        f"The environment states no time limit, and {capped:,} of its episodes were cut off after "
-        f"{DEFAULT_MAX_STEPS:,} steps, so totals cover only those. Set the limit with --max-steps "
-        "(max_steps= in Python)."
+        f"The environment states no time limit, and mogp cut off {capped:,} of its episodes, so "
+        "their totals are incomplete. Say how long an episode lasts with --max-steps (max_steps= "
+        "in Python)."
     )
     return (note,) if capped else ()
 

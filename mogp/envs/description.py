@@ -1,14 +1,18 @@
 """What an environment is, from what it declares and from one step."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec
 
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Structure, TaskSpec
+from mogp.core.secrets import masked
+from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Diagnosis, Structure, TaskSpec
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
 from mogp.envs.batch import Handling
 from mogp.envs.layers import declared, layers, require_current
@@ -27,7 +31,7 @@ class _FirstStep(NamedTuple):
     reward: Any
     info: dict[str, Any]
     mask: MaskSource | None = None
-    notes: Sequence[str] = ()
+    doubts: tuple[str, ...] = ()
 
 
 def env_name(env: Env) -> str:
@@ -39,14 +43,14 @@ def describe(
     names: Sequence[str] | None,
     features: Callable[[Any], Any] | None,
     max_steps: int | None,
-) -> tuple[TaskSpec, Handling, list[str]]:
-    """The last are notes for the user."""
+) -> tuple[TaskSpec, Handling, Diagnosis]:
+    """Read the spaces, the objectives and the time limit, and take one step to find the mask."""
     actions, array = describe_actions(env.action_space)
     coordinates = describe_observations(env.observation_space) if features is None else None
     objectives = declared_objectives(env, names)
     step = _first_step(env, action_codec(actions, array))
     stated = [max_steps, *(getattr(layer, "_max_episode_steps", None) for layer in layers(env))]
-    limit, notes = int(min(filter(None, stated), default=DEFAULT_MAX_STEPS)), list(step.notes)
+    limit, notes = int(min(filter(None, stated), default=DEFAULT_MAX_STEPS)), []
     if max_steps is not None and limit < max_steps:
         notes.append(f"Its own TimeLimit ends episodes at {limit:,} steps, before max_steps.")
     fields = {
@@ -61,11 +65,11 @@ def describe(
         "details": {
             "max_steps": limit,
             "own_features": features is not None,
-            "arguments": _plain_arguments(env.unwrapped.spec),
+            **_describe_arguments(env.unwrapped.spec),
         },
     }
     handling = Handling(features, limit, not any(stated), objectives is None, step.mask)
-    return TaskSpec.checked(fields, ""), handling, notes
+    return TaskSpec.checked(fields, ""), handling, Diagnosis(doubts=step.doubts, notes=notes)
 
 
 def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
@@ -80,26 +84,44 @@ def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
         raise InputError("an action mask allowed no action, yet the episode had not ended")
     (value,) = actions.values(np.array([0 if allowed is None else allowed.argmax()]))
     result = require_current(env.step(int(value) if actions.are_numbers else value), 5)
-    step, notes = _FirstStep(observation, result[1], result[4]), []
+    step, doubts = _FirstStep(observation, result[1], result[4]), []
     if not actions.count:
         return step
     if source is None and (source := finder.source()) is not None:
-        notes.append(
+        doubts.append(
             "step gives an action mask and reset gave none, so an episode's first action may be "
-            "any. If some are illegal there, give the mask in reset too."
+            "any. Give the mask in reset too."
         )
     if source is None and (place := finder.bare_mask()):
-        notes.append(
-            f"mogp ignores {place_name(place)}. If it marks the legal actions, call it action_mask."
+        doubts.append(
+            f"mogp ignores {place_name(place)}, so it may take illegal actions. If that marks the "
+            "legal ones, call it action_mask; if not, give it a name other than mask."
         )
-    return step._replace(mask=source or finder.late_source(), notes=notes)
+    return step._replace(mask=source or finder.late_source(), doubts=tuple(doubts))
 
 
-def _plain_arguments(made_from: EnvSpec | None) -> str | None:
-    """Those given to `gymnasium.make`. Other objects would print differently in each process."""
-    given = made_from.kwargs.items() if made_from else ()
-    plain = [f"{name}={value!r}" for name, value in given if isinstance(value, str | int | float)]
-    return ", ".join(sorted(plain)) or None
+def _describe_arguments(made_from: EnvSpec | None) -> dict[str, str | None]:
+    """What results may hold of the constructor's arguments: a few to show, and a digest of all.
+
+    Text that was registered with the id is never shown, since it may be a key under any name.
+    """
+    if made_from is None:
+        return {"arguments": None}
+    registered = getattr(gymnasium.registry.get(made_from.id), "kwargs", made_from.kwargs)
+    given, safe = made_from.kwargs, masked(dict(sorted(made_from.kwargs.items())))
+    shown = [
+        f"{name}={value!r}"
+        for name, value in safe.items()
+        if isinstance(given[name], int | float)
+        or (isinstance(given[name], str) and given[name] != registered.get(name))
+    ]
+    plain = json.dumps(safe, skipkeys=True, default=_as_json)
+    return {"arguments": ", ".join(shown) or None, "arguments_digest": short_digest(plain)}
+
+
+def _as_json(value: object) -> Any:
+    """Objects other than arrays are left out, as they would print differently in each process."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None
 
 
 def _feature_columns(example: Any) -> tuple[Coordinate, ...]:

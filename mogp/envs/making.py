@@ -14,6 +14,7 @@ from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from mogp.core.errors import InputError, import_extra
+from mogp.core.secrets import masked
 from mogp.envs.layers import OLD_API
 
 _LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
@@ -74,7 +75,7 @@ def first_env(factory: Callable[[], Env], source: object) -> Env:
         if "Gym is incompatible" in str(error):
             raise InputError(f"{source}: {OLD_API}") from error
         if isinstance(error, gymnasium.error.Error) or _raised_by_gymnasium(error):
-            raise InputError(f"cannot make the environment {source!r}: {error}") from error
+            raise InputError(masked(f"cannot make the environment {source!r}: {error}")) from error
         raise
     if isinstance(env, Env):
         return env

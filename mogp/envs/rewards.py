@@ -106,7 +106,7 @@ class RewardReader:
         self._wanted = set(names)
         columns, plain = declared_columns(env, names), list(range(len(names)))
         self._order = columns if columns != plain and sorted(columns or ()) == plain else None
-        self._keys: dict[Any, None] | None = None  # those seen so far, if terms go by key
+        self._keys: dict[Any, Any] | None = None  # those seen so far, each with a value
 
     def __call__(self, reward: Any, info: Mapping[str, Any]) -> Floats:
         if type(reward) is not np.ndarray or reward.shape != self._shape:
@@ -137,6 +137,15 @@ class RewardReader:
     def seen(self) -> list[str]:
         return list(self._keys or ())
 
+    def lookalike(self, name: str) -> str | None:
+        """A key that steps have had and that may be meant by `name`: a longer or a nested one."""
+        for key, value in (self._keys or {}).items():
+            if key not in self._wanted and name.casefold() in str(key).casefold():
+                return repr(key)
+            if isinstance(value, Mapping) and name in value:
+                return f"{name!r} inside {key!r}"
+        return None
+
     def misspelt(self, name: str) -> InputError:
         return InputError(
             f"its reward's terms have no key {name!r}; the keys seen are {self.seen}. "
@@ -154,7 +163,7 @@ class RewardReader:
 
     def _terms(self, terms: Mapping[str, Any], exhaustive: bool) -> Floats:
         if self._keys is None or not self._keys.keys() >= terms.keys():
-            self._keys = (self._keys or {}) | dict.fromkeys(terms)
+            self._keys = (self._keys or {}) | dict(terms)
             if exhaustive and len(self._keys.keys() - self._names):
                 raise InputError(
                     f"its reward's keys vary, so name the objectives, from {list(self._keys)}"

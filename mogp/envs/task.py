@@ -104,8 +104,9 @@ def gym_task(
         env = first_env(factory, source)
         try:
             with env, naming_old_api(env):
-                spec, handling, notes = describe(env, objectives, features, max_steps)
-            probe = Probe(partial(quietly, factory), spec, handling, notes=notes)
+                spec, handling, found = describe(env, objectives, features, max_steps)
+            make_env = partial(quietly, factory)
+            probe = Probe(make_env, spec, handling, doubts=[*found.doubts], notes=[*found.notes])
             diagnosis = examine(probe)
         except InputError as error:
             raise InputError(f"{env_name(env)}: {error}") from error

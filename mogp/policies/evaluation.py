@@ -101,6 +101,10 @@ def subject_of(task: Task, policy: Any) -> Subject:
     if not isinstance(trained := load_any_policy(policy), Policy):
         return Subject(*control(trained, task).for_episodes())
     require_fit(trained._learner.spec, task.spec)
+    if trained._learner.spec.details.get("own_features") != task.spec.details.get("own_features"):
+        raise InputError(
+            "give features= in the test if, and only if, the policy was trained with it"
+        )
     return Subject(task, trained._act, trained)
 
 
@@ -124,8 +128,14 @@ def _checked(function: Callable[..., Any], spec: TaskSpec) -> Callable[[Any, Flo
 
 def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, ...]:
     """A forgotten flag would otherwise pass for a poor policy."""
-    return tuple(
-        f"The policy was trained with {name} = {then}, and this test has {now}."
-        for name in ("setting", "error_rate", "hang_up", "max_steps", "arguments")
-        if (then := trained.details.get(name)) != (now := tested.details.get(name))
-    )
+    then, now = trained.details, tested.details
+    changes = [
+        f"The policy was trained with {name} = {then.get(name)}, and this test has {now.get(name)}."
+        for name in ("setting", "error_rate", "hang_up", "max_steps")
+        if then.get(name) != now.get(name)
+    ]
+    # Policies of the first releases have no digest.
+    digest = now.get("arguments_digest")
+    if then.get("arguments_digest", digest) != digest:
+        changes.append("The policy was trained with other arguments to the environment.")
+    return tuple(changes)

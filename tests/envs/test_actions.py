@@ -169,16 +169,16 @@ def test_no_step_is_illegal_wherever_the_mask_comes_from(env, wrap):
 
 
 @pytest.mark.parametrize(
-    ("info", "note"),
+    ("info", "kind", "text"),
     [
-        (Listed.info, "takes info['legal_actions'] for the legal actions"),
-        (lambda self: {"mask": self.allowed()}, "ignores info['mask']"),
-        (lambda self: InInfo.info(self) if self.time else {}, "reset gave none"),
+        (Listed.info, "notes", "takes info['legal_actions'] for the legal actions"),
+        (lambda self: {"mask": self.allowed()}, "doubts", "ignores info['mask']"),
+        (lambda self: InInfo.info(self) if self.time else {}, "doubts", "reset gave none"),
     ],
 )
-def test_a_mask_that_is_not_plainly_one_is_noted(info, note):
-    (found,) = gym_task(variant(allowed=Strict.allowed, info=info)).diagnose().notes
-    assert note in found
+def test_a_mask_that_may_go_unheeded_is_a_doubt(info, kind, text):
+    (found,) = getattr(gym_task(variant(allowed=Strict.allowed, info=info)).diagnose(), kind)
+    assert text in found
 
 
 @pytest.mark.parametrize(

@@ -344,15 +344,25 @@ def test_the_recorded_time_limit_is_the_one_that_ran(limits, max_steps):
     assert set(play(make, max_steps=max_steps).lengths) == {3}
 
 
-def test_only_the_default_time_limit_is_reported_as_cutting():
-    def notes(length, **options):
-        env = variant(length=length)
-        return mogp.evaluate(env, "random", weights=0.5, episodes=2, **options).notes
+def test_an_environment_that_counts_its_own_steps_is_played_to_the_end():
+    day = variant(length=1440, pay=lambda self, _: [self.time == 1439, -1])
+    (point,) = mogp.evaluate(day, "random", weights=0.5, episodes=1).points
+    assert point.mean == {"a": 1, "b": -1440}
 
-    assert "2 of its episodes were cut off after 1,000 steps" in notes(1001)[0]
-    assert notes(1000) == notes(1001, max_steps=5) == ()
-    with pytest.warns(UserWarning, match="cut off after 1,000"):
-        mogp.train(variant(length=1001), episodes=1)
+
+def test_only_the_default_time_limit_is_reported_as_cutting():
+    class Pole(Cue):
+        def step(self, action):
+            seen, reward, *_, info = super().step(action)
+            return seen, reward, action != 0, False, info
+
+    def notes(**options):
+        return mogp.evaluate(
+            Pole, lambda seen, weights: 0, weights=0.5, episodes=2, **options
+        ).notes
+
+    assert "cut off 2 of its episodes" in notes()[0]
+    assert notes(max_steps=5) == ()
 
 
 def test_check_reports_what_it_understood():

@@ -82,6 +82,13 @@ def test_a_key_that_is_rare_is_told_from_one_that_is_misspelt():
     assert [exported.step(0)[1] for _ in range(4)] == [0.5] * 4
 
 
+@pytest.mark.parametrize("terms", [{"stats": {"crash": -1}}, {"crash_cost": -1, "note": "crash"}])
+def test_a_term_that_seems_to_be_reported_elsewhere_is_a_doubt(terms):
+    env = variant(objective_names=None, report=lambda self, _: (0.0, {"speed": 1} | terms))
+    (doubt,) = gym_task(env, objectives=["speed", "crash"]).diagnose().doubts
+    assert repr(next(iter(terms))) in doubt
+
+
 def test_a_rare_key_may_be_put_together_from_parts():
     def report(self, vector):
         return 0.0, {"speed": 1} | ({f"hit_{self.obstacle}": -1} if self.time > 9 else {})

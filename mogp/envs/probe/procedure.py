@@ -12,6 +12,7 @@ from mogp.envs.layers import declared
 from mogp.envs.probe import signals, state
 from mogp.envs.probe.generators import find_generators, report_generators
 from mogp.envs.probe.playing import EPISODES, Probe
+from mogp.envs.probe.time_limit import fit_time_limit
 
 
 def examine(probe: Probe) -> Diagnosis:
@@ -31,6 +32,7 @@ def examine(probe: Probe) -> Diagnosis:
     signals.check_masks(probe, first)
     signals.check_frames(probe, [first, reseeded])
     signals.check_totals(probe, first)
+    fit_time_limit(probe)
     signals.check_observations(probe, np.array(first.observations + reseeded.observations))
     return Diagnosis(
         randomness="seen" if varies else "unseen" if may_vary else "none",

@@ -27,11 +27,18 @@ def find_terms(probe: Probe, copy: Watched, contents: Contents) -> None:
         if step > _SEARCH_STEPS + probe.handling.max_steps * (not copy.finished):
             raise reader.misspelt(unknown[0])
         next(turns)
-    probe.notes += [
-        f"No step of a short trial reported {name!r}; the keys seen were {reader.seen}. It counts "
-        "as 0 wherever it is absent."
-        for name in reader.unseen
-    ]
+    for name in reader.unseen:
+        absent = f"No step of a short trial reported {name!r}"
+        if (other := reader.lookalike(name)) is not None:
+            probe.doubts.append(
+                f"{absent}, so it counts as 0, but steps did report {other}. If that is the term, "
+                "report it in info under the objective's name; if not, report the objective as 0 "
+                "where it does not apply."
+            )
+        else:
+            probe.notes.append(
+                f"{absent}; the keys seen were {reader.seen}. It counts as 0 wherever it is absent."
+            )
 
 
 def check_masks(probe: Probe, trace: Trace) -> None:

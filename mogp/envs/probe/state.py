@@ -46,8 +46,8 @@ def _one_at_a_time(probe: Probe) -> None:
     probe.handle(side_by_side=False)
     probe.notes.append(
         "Copies of the environment are not independent: they share a simulator or other "
-        "state. Episodes therefore run one at a time, which is slower. If that state lies "
-        "outside the process, also give --jobs 1."
+        "state. Episodes therefore run one at a time, in one process, which is slower. If each "
+        "process has a simulator of its own, --jobs runs more of them."
     )
 
 
