@@ -14,7 +14,15 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from mogp.core.acts import Act, format_acts, parse_acts
 from mogp.core.errors import InputError
-from mogp.core.tables import Row, column_key, fold, is_blank, match_headings, read_table
+from mogp.core.tables import (
+    Row,
+    column_key,
+    fold,
+    is_blank,
+    match_headings,
+    parse_number,
+    read_table,
+)
 from mogp.corpora.corpus import (
     REWARD_WEIGHTS,
     Corpus,
@@ -65,22 +73,18 @@ def _folded(value: object) -> object:
     return fold(value) if isinstance(value, str) else value
 
 
-def _number(value: object) -> object:
-    """A decimal comma is safe to read, since no number here reaches a thousand."""
-    if isinstance(value, str) and (percent := re.fullmatch(r"(\d{1,3}(?:[.,]\d+)?)\s*%", value)):
-        return float(percent[1].replace(",", ".")) / 100
-    return fold(value).replace(",", ".") if isinstance(value, str) else value
-
-
-def _whole(value: object) -> object:
-    """A data frame with gaps saves true and false as 1.0 and 0.0."""
-    return re.sub(r"[.,]0+$", "", value) if isinstance(value, str) else value
+def _number(value: object, *, booleans: bool = False) -> object:
+    """A comma is read as a decimal mark, since no number here reaches a thousand."""
+    if not isinstance(value, str):
+        return value
+    number = parse_number(value, "," if "," in value else ".", booleans=booleans)
+    return value if number is None else number
 
 
 _Acts = Annotated[tuple[Act, ...], PlainValidator(_acts)]
 _Score = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 _Rating = Annotated[float, Field(ge=1, le=5), BeforeValidator(_number)]
-_Verdict = Annotated[bool, BeforeValidator(_whole)]
+_Verdict = Annotated[bool, BeforeValidator(lambda value: _number(value, booleans=True))]
 
 
 class _Alternative(ForeignRecord):
@@ -303,7 +307,8 @@ def _in_order(name: str, numbered: Sequence[tuple[int, Row]], path: Path) -> lis
         if "turn" not in row.cells:
             raise InputError(f"{path}, line {row.line}: turn is empty, unlike in other rows")
         # Many logs give a prompt and its reply one number.
-        key = str(_whole(row.cells["turn"])), fold(row.cells.get("speaker", ""))
+        turn = re.sub(r"[.,]0+$", "", row.cells["turn"])  # a data frame may save 3 as 3.0
+        key = turn, fold(row.cells.get("speaker", ""))
         if (first := firsts.setdefault(key, row)) is not row:
             raise repeated(row, first, f"turn {key[0]:.60} of dialogue {name!r:.60}")
     if all(re.fullmatch(r"[+-]?\d{1,18}", turn) for turn, _ in firsts):

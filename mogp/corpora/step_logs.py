@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from mogp.corpora.corpus import ForeignRecord
 from mogp.corpora.json_lines import LOG_FORMAT, Line
 
 _LARGEST = 1e12  # beyond this, squares overflow the float32 features
+_LARGEST_WIDE = 1e20  # wide columns hold 64-bit ids and times, which the features rescale
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,11 @@ def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> 
     """`calls` has each episode's fields as a log of dialogue acts, if it is a dialogue."""
     header = {"format": LOG_FORMAT, "policies": log.policies}
     yield _line({**header, "task": log.spec.model_dump(mode="json")})
-    episodes = log.episodes
+    episodes, state = log.episodes, partial(_state, exact=bool(log.spec.wide_columns))
     for index, stop in enumerate(episodes.lengths.cumsum()):
         steps = [
             {
-                **_state(episodes.observations[step], episodes.masks[step]),
+                **state(episodes.observations[step], episodes.masks[step]),
                 "action": log.spec.actions[episodes.actions[step]],
                 "reward": episodes.rewards[step].tolist(),
             }
@@ -77,7 +79,7 @@ def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> 
                 "weights": episodes.weights[index].tolist(),
                 "terminated": bool(episodes.terminated[index]),
                 "steps": steps,
-                "final": _state(episodes.final_observations[index], episodes.final_masks[index]),
+                "final": state(episodes.final_observations[index], episodes.final_masks[index]),
                 **(calls[index] if calls else {}),
             }
         )
@@ -87,11 +89,11 @@ def _line(record: dict[str, Any]) -> str:
     return json.dumps(record, separators=(",", ":")) + "\n"
 
 
-def _state(observation: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+def _state(observation: np.ndarray, mask: np.ndarray, *, exact: bool) -> dict[str, Any]:
     # Six decimals are all that float32 holds near 1, and keep the file a third of the size.
     short = observation.astype(float).round(6)
-    exact = np.abs(short - observation) <= 1e-3 * np.abs(observation)
-    return {"observation": np.where(exact, short, observation).tolist(), "mask": mask.tolist()}
+    is_close = np.abs(short - observation) <= (0 if exact else 1e-3) * np.abs(observation)
+    return {"observation": np.where(is_close, short, observation).tolist(), "mask": mask.tolist()}
 
 
 def read_step_log(name: str, header: StepLogHeader, lines: Iterable[Line]) -> StepLog:
@@ -115,8 +117,9 @@ def _arrays(episode: _Episode, spec: TaskSpec, where: str) -> Episodes:
     def matrix(name: str, rows: list[list], width: int, dtype: type) -> np.ndarray:
         if any(len(row) != width for row in rows):
             raise InputError(f"{where}: each {name} needs {width} numbers, as the task says")
-        if np.abs(array := np.array(rows)).max(initial=0) > _LARGEST:
-            raise InputError(f"{where}: a number in {name} is over {_LARGEST:g}")
+        limit = _LARGEST_WIDE if spec.wide_columns and name == "observation" else _LARGEST
+        if np.abs(array := np.array(rows)).max(initial=0) > limit:
+            raise InputError(f"{where}: a number in {name} is over {limit:g}")
         return array.astype(dtype)
 
     states, objectives = [*episode.steps, episode.final], len(spec.objectives)

@@ -18,7 +18,7 @@ from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
 from mogp.corpora.corpus import LoggedTurn
 from mogp.corpora.dialogue_logs import history_turns
-from mogp.envs.observations import flatten_observation
+from mogp.envs.observations import observation_row
 from mogp.learners.base import checked_array
 from mogp.learners.hybrid.dataset import scaled_offset
 from mogp.learners.hybrid.dialogues.annotation import track
@@ -133,9 +133,10 @@ class HybridPolicy:
     def _features(self, state: Any) -> Floats:
         if self._header.task is None:
             return self._header.information_states([history_turns(state)]).vectors
-        size = len(self._header.task.observation)
-        row = flatten_observation(state)
-        if row.shape != (size,) or not np.isfinite(row).all():
+        task = self._header.task
+        row = observation_row(state, task.wide_columns)
+        if row.shape != (len(task.observation),) or not np.isfinite(row).all():
+            size = len(task.observation) - 2 * len(task.wide_columns)
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return self._featurise(row[None])
 

@@ -342,3 +342,11 @@ def test_a_mutated_file_is_read_or_refused(tmp_path, name):
             if isinstance(logs, Corpus) and logs.dialogues:
                 annotate(logs)
     assert read < rounds
+
+
+def test_numbers_are_read_as_in_any_other_table(tmp_path):
+    rows = ["1;system;hello;;yes", "1;user;bye;85 %;1,0", "1;user;bye;0,5;TRUE"]
+    text = "\n".join(["dialogue;speaker;acts;confidence;success", *rows])
+    (call,) = read_logs(written(tmp_path / "a.csv", text)).dialogues
+    assert [turn.confidence for turn in call.turns] == [None, 0.85, 0.5]
+    assert call.outcome == {"success": 1}

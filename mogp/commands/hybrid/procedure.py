@@ -1,6 +1,5 @@
 """One run of the hybrid learner: from its options and logs to its results and its policy."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +10,7 @@ from mogp.commands.hybrid.results import HybridResult
 from mogp.commands.hybrid.summary import best_combination, summarise
 from mogp.core.arrays import Floats
 from mogp.core.commands import command_line
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 from mogp.core.records import Record
 from mogp.core.weights import Weights, weight_grid
@@ -64,7 +64,7 @@ class HybridPlan:
         data = (decisions.actions, decisions.lengths, *dataset.logged.whole.values())
         return {
             "task": f"the logs {dataset.name}",
-            "data": hashlib.sha256(b"".join(column.tobytes() for column in data)).hexdigest()[:12],
+            "data": short_digest(*data),
             **self.settings.model_dump(),
             "weights": None if self.grid is None else self.grid.tolist(),
             **self.options.model_dump(exclude_none=True),

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mogp.core.arrays import Bools, Floats, Ints, Masks
+from mogp.core.episodes import discounted_returns, discounted_sums
 
 MIN_OCCURRENCES = 5  # rarer features are dropped (section 2.2 of the paper)
 
@@ -44,11 +45,7 @@ class Rewards:
 
     def returns(self, lengths: Ints) -> Floats:
         """The discounted reward from each step to the end of its dialogue."""
-        returns, ends = self.values.copy(), np.cumsum(lengths)
-        for back in range(2, lengths.max() + 1):
-            steps = ends[lengths >= back] - back
-            returns[steps] += self.gamma * returns[steps + 1]
-        return returns
+        return discounted_returns(self.values, lengths, self.gamma)
 
     def minus_baseline(self, lengths: Ints) -> "Rewards":
         """These rewards, shaped so that Q learns the return minus a baseline b(t).
@@ -67,9 +64,7 @@ class Rewards:
         running = np.bincount(times)
         means = np.column_stack([np.bincount(times, each) / running for each in self.values.T])
         survival = np.bincount(times, continuation) / running
-        baseline = np.zeros((len(running) + 1, means.shape[1]))
-        for time in reversed(range(len(running))):
-            baseline[time] = means[time] + survival[time] * baseline[time + 1]
+        baseline = np.pad(discounted_sums(means, survival), ((0, 1), (0, 0)))
         shaping = continuation[:, None] * baseline[times + 1] - baseline[times]
         return Rewards(self.values + shaping, self.terminated | (self.gamma == 1), self.gamma)
 
