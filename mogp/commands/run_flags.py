@@ -1,11 +1,17 @@
-"""Flags that `balance`, `choose` and `study` share. Importing this must stay cheap."""
+"""Options that the commands which make a choice share. Importing this must stay cheap."""
 
 import hashlib
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+
+from mogp.commands.options import OnCommandLine
+from mogp.core.weights import Weights
 
 Out = Annotated[
     Path | None,
@@ -15,9 +21,10 @@ EvalEpisodes = Annotated[
     int | None, Option(help="Test episodes at each weight, for each seed. [default: by learner]")
 ]
 Seeds = Annotated[int, Option(help="How many policies to train, each with its own seed.")]
-Compare = Annotated[
-    list[str] | None,
-    Option(metavar="NAMES", help="Add curves: any of single,hybrid,handcrafted. May be repeated."),
+WeightGrid = Annotated[
+    Weights | None,
+    Option(help="The first objective's weights, as 0.1,0.2,...,0.9; or vectors, as 0.2:0.3:0.5."),
+    OnCommandLine(str),
 ]
 Rule = Annotated[
     str | None,
@@ -41,10 +48,6 @@ Minimize = Annotated[
 Maximize = Annotated[
     str | None, Option(metavar="NAME", help="Choose the highest mean of this objective.")
 ]
-MinWeight = Annotated[
-    float | None,
-    Option(help="The lowest weight to choose for success, or else for the first objective."),
-]
 Jobs = Annotated[int | None, Option(help="How many processes to use. [default: one a core]")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
@@ -52,6 +55,46 @@ Scheduler = Annotated[
 Force = Annotated[
     bool, Option("--force", help="Delete the run that is in the folder, and start afresh.")
 ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoiceFlags:
+    """What the user asks of the choice. `make_criteria` takes these as keywords."""
+
+    rule: Rule = None
+    require: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            metavar="EXPR",
+            help='A bound on a mean, a share of episodes or a tail: "success>=0.9", '
+            '"share(loss<-50)<=1%" or "worst(loss,5%)>=-3". May be repeated.',
+        ),
+        OnCommandLine(list[str]),
+    ] = None
+    minimize: Minimize = None
+    maximize: Maximize = None
+    confidence: Confidence = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FolderFlags:
+    """Where the results go. None of it changes a number."""
+
+    out: Annotated[
+        str | PathLike[str] | None,
+        Option(metavar="DIR", help="Where to store the run. [default: a folder in runs/]"),
+        OnCommandLine(Path),
+    ] = None
+    force: Force = False
+    progress: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutionFlags(FolderFlags):
+    """Where the results go, and where the jobs run. None of it changes a number."""
+
+    jobs: Jobs = None
+    scheduler: Scheduler = None
 
 
 def default_folder(name: str, run: dict[str, Any]) -> Path:

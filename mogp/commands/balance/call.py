@@ -1,26 +1,24 @@
 """Find a reward balance, and choose again from a stored run."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
 
 from mogp.commands.balance.metrics import reference_point
+from mogp.commands.balance.options import BalanceOptions, ChooseOptions, SweepChoiceFlags
 from mogp.commands.balance.plan import Budget, Plan, baseline_names
 from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.report import balance_report
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.balance.running import Execution, carry_out, fit_to_logs
 from mogp.commands.balance.stored import load_run, save_run
+from mogp.commands.options import keywords, library_call
+from mogp.commands.run_flags import ExecutionFlags
 from mogp.core.commands import command_line
-from mogp.core.weights import Weights, weight_grid
-from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
-from mogp.learners.registry import LearnerChoice
+from mogp.core.weights import weight_grid
+from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.report.writer import write_report
-from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 
 class Balance(Reported, BalanceResult):
@@ -30,68 +28,17 @@ class Balance(Reported, BalanceResult):
         return balance_report(self)
 
 
-def balance(
-    task: TaskName,
-    *,
-    out: str | PathLike[str] | None = None,
-    learner: LearnerChoice = None,
-    episodes: int | None = None,
-    steps: int | None = None,
-    eval_episodes: int | None = None,
-    seeds: int = 5,
-    seed: int = 0,
-    weights: Weights | None = None,
-    lattice: int | None = None,
-    compare: str | Sequence[str] = (),
-    rule: str | None = None,
-    require: str | Sequence[str] | None = None,
-    minimize: str | None = None,
-    maximize: str | None = None,
-    min_weight: float | None = None,
-    confidence: float | None = None,
-    refine: bool = False,
-    retrain: bool = False,
-    warm_start: str | PathLike[str] | None = None,
-    reference: str | Sequence[float] | None = None,
-    gamma: float | None = None,
-    learner_settings: Mapping[str, Any] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    force: bool = False,
-    progress: bool = True,
-    **options: Unpack[TaskOptions],
-) -> Balance:
+@library_call(BalanceOptions)
+def balance(options: BalanceOptions) -> Balance:
     """Train one policy a seed over random weights, sweep the weights and recommend a balance.
 
     The arguments are the flags of `mogp balance`. With `out`, the results, report and policies
     are stored there, and a broken run carries on; without it, nothing is kept.
     """
-    problem = resolve_task(task, **options)
-    objectives = problem.spec.objectives
-    budget = Budget(episodes, steps, eval_episodes, seeds, seed)
-    asked = RuleOptions(rule=rule, require=require, min_weight=min_weight, confidence=confidence)
-    asked |= {"minimize": minimize, "maximize": maximize}
-    flags = {**options, "learner": learner, "compare": compare, "warm_start": warm_start}
-    flags |= {"refine": refine, "retrain": retrain, **budget._asdict(), "weights": weights}
-    flags |= {"lattice": lattice, "reference": reference, "gamma": gamma, **asked}
-    plan = replace(
-        Plan.of(problem, budget, learner, {"gamma": gamma, **(learner_settings or {})}),
-        grid=weight_grid(weights, len(objectives), lattice),
-        criteria=make_criteria(objectives, **asked),
-        compare=baseline_names(compare),
-        fit_to_logs=fit_to_logs,
-        # A field that has a usual balance has put its objectives on scales that suit the grid.
-        widens_grid=weights is None and lattice is None and not problem.conventions.standard,
-        refine=refine,
-        retrain=retrain,
-        reference=reference_point(reference, len(objectives)),
-        command=None if learner_settings else command_line(["balance", task], flags),
-    )
-    if warm_start is not None:
-        plan = _warm_started(plan, Path(warm_start))
-    execution = Execution(out, jobs, scheduler, force, progress)
+    plan = _make_plan(options)
+    execution = Execution(**keywords(options, of=ExecutionFlags))
     with carry_out([plan], plan.identity, execution, balance_procedure) as ((run,), folder):
-        if out is None:
+        if options.out is None:
             return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:
             save_run(run, staging)
@@ -99,30 +46,44 @@ def balance(
     return Balance(**dict(run.result))
 
 
-def choose(
-    folder: str | PathLike[str],
-    *,
-    rule: str | None = None,
-    require: str | Sequence[str] | None = None,
-    minimize: str | None = None,
-    maximize: str | None = None,
-    min_weight: float | None = None,
-    confidence: float | None = None,
-) -> Balance:
+@library_call(ChooseOptions)
+def choose(options: ChooseOptions) -> Balance:
     """Apply another rule to the run that `balance` stored in `folder`; with none, just read it.
 
     Nothing is trained or written, and the task is not needed.
     """
-    run = load_run(Path(folder))
-    asked = RuleOptions(rule=rule, require=require or None, minimize=minimize, maximize=maximize)
-    asked |= {"min_weight": min_weight}
+    run = load_run(Path(options.folder))
+    asked = keywords(options, of=SweepChoiceFlags) | {"require": options.require or None}
+    confidence = asked.pop("confidence")
     if all(given is None for given in asked.values()):
         if confidence is None:
             return Balance(**dict(run.checked()))
-        asked = RuleOptions(**run.result.choice.criteria.options())  # type: ignore[typeddict-item]
+        asked = run.result.choice.criteria.options()
     criteria = make_criteria(run.result.task.objectives, **asked | {"confidence": confidence})
     require_enough_tests(criteria, run.result.settings.seeds, run.result.settings.eval_episodes)
     return Balance(**dict(run.chosen_again(criteria)))
+
+
+def _make_plan(options: BalanceOptions) -> Plan:
+    task = options.resolve_task()
+    objectives, weights, lattice = task.spec.objectives, options.weights, options.lattice
+    budget = Budget(*(getattr(options, name) for name in Budget._fields))
+    learner_settings = {"gamma": options.gamma, **(options.learner_settings or {})}
+    flags = keywords(options, but=ExecutionFlags)
+    plan = replace(
+        Plan.of(task, budget, options.learner, learner_settings),
+        grid=weight_grid(weights, len(objectives), lattice),
+        criteria=make_criteria(objectives, **keywords(options, of=SweepChoiceFlags)),
+        compare=baseline_names(options.compare),
+        fit_to_logs=fit_to_logs,
+        # A field that has a usual balance has put its objectives on scales that suit the grid.
+        widens_grid=weights is None and lattice is None and not task.conventions.standard,
+        refine=options.refine,
+        retrain=options.retrain,
+        reference=reference_point(options.reference, len(objectives)),
+        command=command_line(["balance", flags.pop("task")], flags),
+    )
+    return plan if options.warm_start is None else _warm_started(plan, Path(options.warm_start))
 
 
 def _warm_started(plan: Plan, logs: Path) -> Plan:

@@ -1,21 +1,16 @@
-"""`mogp choose`"""
+"""`mogp choose`. Its flags are in `options.py`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from mogp.commands import run_flags
+from mogp.commands.balance.options import ChooseOptions
+from mogp.commands.options import command, keywords
 
 
+@command(ChooseOptions)
 def choose(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that `mogp balance` wrote.")],
-    rule: run_flags.Rule = None,
-    require: run_flags.Require = None,
-    minimize: run_flags.Minimize = None,
-    maximize: run_flags.Maximize = None,
-    min_weight: run_flags.MinWeight = None,
-    confidence: run_flags.Confidence = None,
+    options: ChooseOptions,
     json: Annotated[
         bool, Option("--json", help="Print the results, with the new choice, as JSON.")
     ] = False,
@@ -25,15 +20,7 @@ def choose(
     from mogp.commands.balance.report import balance_report
     from mogp.report.writer import print_report
 
-    result = mogp.choose(
-        folder,
-        rule=rule,
-        require=require,
-        minimize=minimize,
-        maximize=maximize,
-        min_weight=min_weight,
-        confidence=confidence,
-    )
+    result = mogp.choose(**keywords(options))
     if json:
         print(result.model_dump_json(indent=1))
     else:

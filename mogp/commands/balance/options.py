@@ -1,0 +1,81 @@
+"""The options of `balance` and `choose`. Each field is a keyword of the call, and a flag."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from mogp.commands import flags, run_flags
+from mogp.commands.options import OnCommandLine
+from mogp.commands.run_flags import ChoiceFlags, ExecutionFlags
+from mogp.commands.task_flags import TaskFlags
+
+if TYPE_CHECKING:
+    from mogp.learners.registry import LearnerChoice
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepChoiceFlags(ChoiceFlags):
+    min_weight: Annotated[
+        float | None,
+        Option(help="The lowest weight to choose for success, or else for the first objective."),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BalanceOptions(SweepChoiceFlags, ExecutionFlags, TaskFlags):
+    learner: Annotated[
+        "LearnerChoice",
+        Option(
+            metavar="NAME",
+            help="shared, model, replay or paper; or the kernel product, rbf, matern or "
+            "unbracketed. [default: by task]",
+        ),
+        OnCommandLine(str),
+    ] = None
+    episodes: Annotated[
+        int | None, Option(help="Training episodes for each seed. [default: by learner]")
+    ] = None
+    steps: flags.Steps = None
+    eval_episodes: run_flags.EvalEpisodes = None
+    seeds: run_flags.Seeds = 5
+    seed: flags.Seed = 0
+    weights: run_flags.WeightGrid = None
+    lattice: flags.Lattice = None
+    compare: Annotated[
+        str | Sequence[str],
+        Option(
+            metavar="NAMES", help="Add curves: any of single,hybrid,handcrafted. May be repeated."
+        ),
+        OnCommandLine(list[str]),
+    ] = ()
+    refine: Annotated[bool, Option("--refine", help="Sweep finer weights around the choice.")] = (
+        False
+    )
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train at the chosen and the standard balance, and compare.")
+    ] = False
+    warm_start: Annotated[
+        str | PathLike[str] | None,
+        Option(metavar="LOGS", help="Start from logs that `mogp collect` wrote."),
+        OnCommandLine(Path),
+    ] = None
+    reference: Annotated[
+        str | Sequence[float] | None,
+        Option(metavar="POINT", help="The hypervolume's reference, in raw rewards, as 0,-50."),
+        OnCommandLine(str),
+    ] = None
+    gamma: flags.Gamma = None
+    learner_settings: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChooseOptions(SweepChoiceFlags):
+    folder: Annotated[
+        str | PathLike[str],
+        Argument(metavar="DIR", help="A folder that `mogp balance` wrote."),
+        OnCommandLine(Path),
+    ] = field(kw_only=False)

@@ -1,0 +1,68 @@
+"""The options that shape a task, for every command that takes one. Importing this is cheap."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from mogp.commands import flags
+from mogp.commands.options import OnCommandLine, keywords
+
+if TYPE_CHECKING:
+    from mogp.core.task import Task
+    from mogp.dialogue.settings import Setting
+    from mogp.dialogue.transcript import Objective
+    from mogp.tasks import TaskName
+
+_TEXT, _LIST = OnCommandLine(str), OnCommandLine(str, flags.split_list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskFlags:
+    task: Annotated[
+        "TaskName",
+        Argument(
+            metavar="TASK",
+            callback=flags._look_here_too,
+            help="A built-in domain, a PyDial *-rules.json, a domain .toml, entities in a .csv, "
+            ".json or SQLite file, "
+            "or a Gymnasium id (module:Id imports the module first).",
+        ),
+        _TEXT,
+    ] = field(kw_only=False)
+    objectives: Annotated[
+        "Sequence[str | Objective] | None",
+        Option(
+            help="Dialogue: any of success,turns,repeats. Other environments: a name for each "
+            "column of the reward, or the keys of info that hold the reward's terms."
+        ),
+        _LIST,
+    ] = None
+    # Dialogue tasks
+    setting: Annotated[
+        "str | PathLike[str] | Setting | None",
+        Option(help="Dialogue: env1 to env6, or a .toml as calibrate writes. [default: env3]"),
+        _TEXT,
+    ] = None
+    error_rate: flags.ErrorRate = None
+    hang_up: Annotated[
+        bool | None,
+        Option("--no-hang-up", help="Dialogue: the system may not end a dialogue itself."),
+        OnCommandLine(bool, lambda given: not given),
+    ] = None
+    constraints: Annotated[
+        Sequence[str] | None,
+        Option(help="A table of entities: the columns that users search by, as a,b,c."),
+        _LIST,
+    ] = None
+    name_column: flags.NameColumn = None
+    # Other environments
+    features: Callable[[Any], Any] | None = None
+    max_steps: flags.MaxSteps = None
+
+    def resolve_task(self) -> "Task":
+        from mogp.tasks import resolve_task
+
+        return resolve_task(**keywords(self, of=TaskFlags))
