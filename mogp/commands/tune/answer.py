@@ -1,23 +1,23 @@
 """Builds the result of a search: the choice and its verdict, the curve, effects and notes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mogp.commands.tune.checks import ConfirmationResults
-from mogp.commands.tune.effects import effects, relaxations, without_margins
+from mogp.commands.tune.checks import search_checks
+from mogp.commands.tune.confirmation import ConfirmationResults
+from mogp.commands.tune.effects import effects, without_margins
 from mogp.commands.tune.model import CONVENTIONS, SearchModel
-from mogp.commands.tune.results import Relaxation, TuneResult, TuneSettings
+from mogp.commands.tune.results import TuneResult, TuneSettings
+from mogp.commands.tune.rule import SurrogateRule
 from mogp.commands.tune.search import Search
-from mogp.commands.tune.space import Weights, format_weights
 from mogp.commands.tune.trials import Trial
 from mogp.core.commands import amended
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.choice import decide
 from mogp.decision.findings import Remedy, RemedyKind
-from mogp.decision.results import Choice, Curve, Point
+from mogp.decision.results import Choice, Curve
 from mogp.runs.versions import package_versions
 
 
@@ -62,102 +62,28 @@ def conclude(
         crashes = list(filter(None, map(search.problem_with, tests)))
         seeded = seeded and all(trial.seed is not None for trial in fresh)
         results = ConfirmationResults(model, weights, fresh, crashes, seeded)
-        is_infeasible = model.has_explored and not model.problem().is_met(results.position)
-        relax = relaxations(model) if is_infeasible and not results.refutes_model else ()
-        choice = _choose(results, relax, _remedies(search, command))
-        outliers = [
-            t
-            for t, chance in zip(
-                model.trials, model.surrogate.response.outlier_probability, strict=True
-            )
-            if chance > 0.5
-        ]
+        rule, remedies = SurrogateRule(results), _remedies(search, command, results.relax_advice)
+        choice = decide(rule.evidence, model.criteria, search_checks(results), remedies, rule=rule)
         found = {
             "outcomes": model.outcomes,
-            "discounted": tuple(at for at, trial in enumerate(trials) if trial in outliers),
+            "discounted": tuple(at for at, trial in enumerate(trials) if trial in model.outliers),
             "choice": choice,
             "curve": _curve(model, choice),
             "effects": effects(model, results.position),
-            "relax": relax,
+            "relax": results.relaxations,
             "notes": (*notes, *_notes(search, results)),
         }
     return result.model_copy(update=found)
 
 
-def _choose(
-    results: ConfirmationResults, relax: Sequence[Relaxation], remedies: Mapping[RemedyKind, Remedy]
-) -> Choice:
-    model, weights = results.model, results.weights
-    rows = [trial.weights for trial in model.trials] if model.target.goal.any() else model.front
-    rows = [weights, *(each for each in rows if each != weights)]
-    sound = [trial for trial in results.fresh if trial not in results.collapsed]
-    tested = [trial.model_copy(update={"weights": weights}) for trial in sound]
-    fresh = model.observed(tested, results.deterministic) if tested else None
-    pick = model.pick(rows, weights, tested=bool(tested or results.crashes))
-    choice = decide(
-        model.evidence(rows, fresh), model.criteria, results.checks, remedies, pick=pick
-    )
-    # A range or a mixture would rest on predictions alone.
-    found: dict[str, object] = {"range": None, "mixture": None}
-    (expected,) = _points(model, [weights])
-    outcomes = wording.means(expected.mean, CONVENTIONS)
-    advice = _relax_advice(relax)
-    if pick.row is None:
-        message = f"The model comes closest at {format_weights(weights)} ({outcomes})."
-        advice = " ".join(filter(None, (choice.advice, advice)))
-        advice = advice or "No one requirement is to blame: relax several, or widen --range."
-        return choice.model_copy(update=found | {"message": message, "advice": advice})
-    vector = tuple(weights.values())
-    found |= {
-        "weights": vector,
-        "rewards": dict(weights),
-        "point": expected,
-        "edge": None if pick.edge is None else tuple(rows[pick.edge].values()),
-        "message": f"By a model of {counted(len(model.trials), 'training')}, "
-        f"{_reason(model, choice)}. It expects {outcomes}.",
-    }
-    if choice.verdict != "supported" and advice:
-        found["advice"] = " ".join(filter(None, (choice.advice, advice)))
-    if (confirmation := choice.confirmation) is not None:
-        point = confirmation.point.model_copy(update={"weights": vector})
-        holds = confirmation.holds and all(
-            c.passed for c in choice.checks if c.name == "holds afresh"
-        )
-        message = (
-            f"{counted(len(tested), 'fresh training')} at these weights gave "
-            f"{wording.means(point.mean, CONVENTIONS)}"
-            + (f", and {len(results.collapsed)} more failed." if results.collapsed else ".")
-        )
-        changes = {"point": point, "holds": holds, "message": message}
-        found |= {"point": point, "confirmation": confirmation.model_copy(update=changes)}
-    return choice.model_copy(update=found)
-
-
-def _reason(model: SearchModel, choice: Choice) -> str:
-    limits = [str(requirement) for requirement in model.criteria.require]
-    within = f" with {wording.listing(limits)}" if limits else ""
-    if not model.target.goal.any():
-        found = "is" if choice.status == "chosen" else "only stands in for"
-        return f"this {found} the {choice.rule} of the front{within}"
-    aims = [
-        f"{'highest' if model.target.signs[row] > 0 else 'lowest'} {model.target.outcomes[row]}"
-        for row in np.flatnonzero(model.target.goal)
-    ]
-    return f"these weights should give the {wording.listing(aims)}{within}"
-
-
-def _relax_advice(relax: Sequence[Relaxation]) -> str | None:
-    ways = [f"{each.requirement} to about {wording.short(each.reachable)}" for each in relax]
-    return f"By the model, it would do to relax {', or '.join(ways)}." if ways else None
-
-
-def _remedies(search: Search, command: str | None) -> dict[RemedyKind, Remedy]:
+def _remedies(search: Search, command: str | None, relax: str | None) -> dict[RemedyKind, Remedy]:
     trials = 2 * max(search.config.trials, search.searched)
     confirm = max(2 * search.config.confirm, 3)
     more = amended(command, confirm=confirm)
     return {
         RemedyKind.TRAINING: Remedy(
-            f"Search for longer, with --trials {trials}: the trainings so far are kept.",
+            f"Search for longer, with --trials {trials}: the trainings so far are kept."
+            + (f" {relax}" if relax else ""),
             amended(command, trials=trials),
         ),
         RemedyKind.TESTS: Remedy(
@@ -171,25 +97,8 @@ def _remedies(search: Search, command: str | None) -> dict[RemedyKind, Remedy]:
     }
 
 
-def _points(model: SearchModel, weights: Sequence[Weights]) -> list[Point]:
-    positions, names = model.positions(weights), model.outcomes.names
-    columns = (
-        each.T.tolist()
-        for each in (model.surrogate.means(positions), *model.surrogate.band(positions))
-    )
-    return [
-        Point(
-            weights=tuple(each.values()),
-            mean=dict(zip(names, mean, strict=False)),
-            ci95=dict(zip(names, zip(low, high, strict=True), strict=False)),
-            utility=0,  # outcomes need not be reward terms, so they have no weighted sum
-        )
-        for each, mean, low, high in zip(weights, *columns, strict=True)
-    ]
-
-
 def _curve(model: SearchModel, choice: Choice) -> Curve:
-    points = _points(model, [trial.weights for trial in model.trials])
+    points = model.predictions([trial.weights for trial in model.trials]).points()
     distinct = {point.weights: point for point in (*points, choice.point) if point}
     return tuple(distinct[weights] for weights in sorted(distinct))
 
@@ -210,7 +119,7 @@ def _notes(search: Search, results: ConfirmationResults) -> list[str]:
             f"Your trainer has changed since {counted(stale, 'training')} that the model "
             "uses. If its outcomes have too, start afresh with --force."
         )
-    if outliers := int((model.surrogate.response.outlier_probability > 0.5).sum()):
+    if outliers := len(model.outliers):
         notes.append(
             f"The model took {outliers} of {counted(len(model.trials), 'training')} for failed "
             "seeds. The answer is for seeds that do not fail, so test each policy before use."

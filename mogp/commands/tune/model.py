@@ -10,16 +10,15 @@ import numpy as np
 from mogp.commands.tune import acquisition
 from mogp.commands.tune.config import SearchConfig, is_tail, make_target
 from mogp.commands.tune.space import Weights, format_weights
-from mogp.commands.tune.surrogate import Surrogate, matching_terms
+from mogp.commands.tune.surrogate import Surrogate
 from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.tables import column_key
-from mogp.decision.evidence import SUCCESS, Evidence, Sweep, leading_column
+from mogp.decision.evidence import Evidence, Predictions, Sweep
 from mogp.decision.requirements import scores
 from mogp.decision.results import Status
 from mogp.decision.rules import make_rule
-from mogp.decision.rules.base import Pick
 from mogp.decision.statistics import Design, Estimate, estimate
 
 CONVENTIONS = Conventions(origin="your own trainer", episode="training")
@@ -68,7 +67,7 @@ class SearchModel:
         return np.transpose(
             [
                 _in_order(trial.outcomes, self.outcomes.names)
-                + [scores(tail, self.observed([trial])).mean() for tail in tails]
+                + [scores(tail, self.observed([trial], trial.weights)).mean() for tail in tails]
                 for trial in trials
             ]
         )
@@ -121,8 +120,8 @@ class SearchModel:
             return Recommendation(self.space.weights(self._tried_if_at_limit(position)), "chosen")
         front = self.front
         # The front holds only weights that meet the requirements, tails included.
-        rule = make_rule(self.evidence(front), self.criteria.model_copy(update={"require": ()}))
-        row, status, edge = rule.pick
+        criteria = self.criteria.model_copy(update={"require": ()})
+        row, status, edge = make_rule(Evidence(self.predictions(front)), criteria).pick
         return Recommendation(front[row or 0], status, None if edge is None else front[edge])
 
     @cached_property
@@ -143,22 +142,24 @@ class SearchModel:
         }
         return list(distinct.values())
 
-    def evidence(self, weights: Sequence[Weights], fresh: Sweep | None = None) -> Evidence:
-        """The model's predictions at these weights, which are no outcomes."""
-        grid = self.grid(weights)
-        means = self.surrogate.means(self.positions(weights))[: len(self.outcomes)].T
-        totals = (means * self.outcomes.scales)[None, :, None]
-        sweep = Sweep(
-            self.outcomes, grid, totals, 0 * grid[None], CONVENTIONS, Design(observed=False)
-        )
-        return Evidence(
-            sweep,
-            fresh,
-            spell=lambda row: format_weights(weights[abs(grid - row).sum(axis=1).argmin()]),
+    def predictions(self, weights: Sequence[Weights]) -> Predictions:
+        """The predicted outcomes at these weights, with standard errors and 95% intervals."""
+        surrogate, positions, count = self.surrogate, self.positions(weights), len(self.outcomes)
+        low, high = surrogate.band(positions, deviations=1)
+        return Predictions.of_model(
+            self.outcomes,
+            np.array([[each[term] for term in self.space.terms] for each in weights]),
+            means=surrogate.means(positions)[:count].T,
+            standard_errors=(high - low)[:count].T / 2,
+            ends=np.array(surrogate.band(positions))[:, :count].mT,
+            terms=self.space.terms,
+            declared=CONVENTIONS,
         )
 
-    def observed(self, trials: Sequence[Trial], deterministic: bool = False) -> Sweep:
-        """Trainings at one weight vector, each with its student episodes if all have as many."""
+    def observed(
+        self, trials: Sequence[Trial], weights: Weights, deterministic: bool = False
+    ) -> Sweep:
+        """Trainings at one weight vector, each with its test episodes if all have as many."""
         names = self.outcomes.names
         sizes = {len(next(iter((trial.episodes or {"": ()}).values()))) for trial in trials}
         episodic = len(sizes) == 1 and 0 not in sizes
@@ -166,26 +167,20 @@ class SearchModel:
         values = np.reshape(
             [_in_order(each, names) for each in found], (len(trials), len(names), -1)
         )
-        totals = values.swapaxes(1, 2)[:, None] * self.outcomes.scales
-        grid = self.grid([trials[0].weights])
-        returns = np.zeros((len(trials), *grid.shape))
-        design = Design(deterministic=deterministic)
-        return Sweep(self.outcomes, grid, totals, returns, CONVENTIONS, design)
+        return Sweep.of_values(
+            self.outcomes,
+            np.array([[weights[term] for term in self.space.terms]]),
+            values.swapaxes(1, 2)[:, None],
+            terms=self.space.terms,
+            declared=CONVENTIONS,
+            design=Design("trainings", deterministic=deterministic),
+        )
 
-    def grid(self, weights: Sequence[Weights]) -> Floats:
-        """Weights as rules read them: shares of 1, with that of success in success's column."""
-        sizes = np.abs([[each[term] for term in self.space.terms] for each in weights])
-        if self.criteria.rule == "plateau":
-            own = matching_terms(self.space.terms, [SUCCESS]).get(SUCCESS, 0)
-            sizes = np.roll(sizes, leading_column(self.outcomes) - own, axis=1)
-        return sizes / sizes.sum(axis=1, keepdims=True).clip(1e-300)
-
-    def pick(self, weights: Sequence[Weights], chosen: Weights, *, tested: bool) -> Pick:
-        """Once weights have been tested, that decides whether they meet the requirements."""
-        _, status, edge = self.recommendation
-        if status == "unmet":
-            return Pick(weights.index(chosen), "chosen") if tested else Pick(None, status)
-        return Pick(weights.index(chosen), status, None if edge is None else weights.index(edge))
+    @property
+    def outliers(self) -> list[Trial]:
+        """The trials that the surrogate gives almost no weight."""
+        chances = self.surrogate.response.outlier_probability
+        return [trial for trial, chance in zip(self.trials, chances, strict=True) if chance > 0.5]
 
     @cached_property
     def noise(self) -> Floats:
@@ -195,7 +190,7 @@ class SearchModel:
             self.criteria.require, self.target.bounds, strict=True
         ):
             trial = self.trials[abs(surrogate.values[row] - value).argmin()]
-            tests = scores(requirement, self.observed([trial]))[:, 0]
+            tests = scores(requirement, self.observed([trial], trial.weights))[:, 0]
             if tests.size > 1:
                 ends = surrogate.warp(value + np.array([0, estimate(tests).error]))
                 noise[row] = max(noise[row], np.ptp(ends[row]))

@@ -1,0 +1,67 @@
+"""The rule through which a search gives its recommendation to the shared decision."""
+
+import numpy as np
+
+from mogp.commands.tune.confirmation import ConfirmationResults
+from mogp.core.arrays import Floats, Ints
+from mogp.core.text import counted
+from mogp.decision import wording
+from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.rules import make_rule
+from mogp.decision.rules.base import Explanation, Pick, Rule
+
+
+class SurrogateRule(Rule):
+    """Picks the weights that were optimised on the surrogate, which are the first row.
+
+    The other rows are the trials' weights or, with no goal, the front from which a rule picked.
+    """
+
+    def __init__(self, results: ConfirmationResults) -> None:
+        model, chosen = results.model, results.weights
+        others = (
+            [trial.weights for trial in model.trials] if model.target.goal.any() else model.front
+        )
+        self._results, self._model = results, model
+        self._rows = [chosen, *(weights for weights in others if weights != chosen)]
+        sound = [trial for trial in results.fresh if trial not in results.collapsed]
+        fresh = model.observed(sound, chosen, results.deterministic) if sound else None
+        super().__init__(Evidence(model.predictions(self._rows), fresh), model.criteria)
+
+    def pick_from(self, means: Floats) -> Pick:
+        return self.choose(means, self.curve)
+
+    def choose(self, means: Floats, rows: Ints) -> Pick:
+        _, status, edge = self._model.recommendation
+        if status == "unmet":  # but once weights have been tested, the tests decide
+            return Pick(None, status) if self._results.is_infeasible else Pick(0, "chosen")
+        return Pick(0, status, None if edge is None else self._rows.index(edge))
+
+    def explain(self, pick: Pick) -> Explanation:
+        if pick.row is None:
+            where = f"{self.sweep.format_weights(0)} ({self.outcomes(0)})"
+            closest = f"The model comes closest at {where}."
+            return Explanation(closest, closest=closest)
+        return self.describe(pick)
+
+    def describe(self, pick: Pick) -> Explanation:
+        trainings, target = counted(len(self._model.trials), "training"), self._model.target
+        limits = [str(requirement) for requirement in self.criteria.require]
+        within = f" with {wording.listing(limits)}" if limits else ""
+        if target.goal.any():
+            goals = [
+                f"{'highest' if target.signs[row] > 0 else 'lowest'} {target.outcomes[row]}"
+                for row in np.flatnonzero(target.goal)
+            ]
+            found, doubt = f"these weights should give the {wording.listing(goals)}", None
+        else:
+            verb = "is" if pick.status == "chosen" else "only stands in for"
+            found = f"this {verb} the {self.criteria.rule} of the front"
+            doubt = make_rule(self.evidence, self.criteria).explain(pick).doubt
+        message = f"By a model of {trainings}, {found}{within}. It expects {self.outcomes(0)}."
+        return Explanation(message, doubt)
+
+    def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
+        if self._results.far_worse.any():
+            return False, "some did much worse than the model expected"
+        return True, "it meets every requirement" if self.criteria.require else "it is as predicted"
