@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 
 from mogp.core.files import write_atomically
 from mogp.core.tables import csv_text
-from mogp.dialogue.domain_files.drafts import toml_text
 from mogp.dialogue.domain_files.native import Description
+from mogp.dialogue.domain_files.writing import toml_text
 
 SWAPS_PER_CELL = 60
 FIRST_THRESHOLD = 0.02  # how much worse a swap may make the table; this falls to 0

@@ -48,18 +48,18 @@ class Unpooled(SharedLearner):
         self.posterior = PooledPosterior(shape, settings.prior_scale, common=1, deviation=1)
 
 
-class Resigned(SharedLearner):
+class FreeToGiveUp(SharedLearner):
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec, SharedSettings())
 
-    def _in_training(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
+    def _training_masks_and_weights(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
         return masks, weights
 
 
-class Unslowed(SharedLearner):
+class NotAnnealed(SharedLearner):
     """Updates, explores and revises at its early pace throughout."""
 
-    batch_size, _pace = SharedSettings().batch, 1.0
+    batch_size, _annealing = SharedSettings().batch, 1.0
 
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec, SharedSettings())
@@ -73,8 +73,8 @@ VARIANTS = {
     "The default": tuned(),
     "No sharing: a model for each action": unshared,
     "No value in common between groups": Unpooled,
-    "Free to give up": Resigned,
-    "The early pace throughout": Unslowed,
+    "Free to give up": FreeToGiveUp,
+    "The early pace throughout": NotAnnealed,
     "With repetition features of each action": with_history,
     "Plain returns (trace 1)": tuned(trace=1, revisions=0),
     "No revision": tuned(revisions=0),

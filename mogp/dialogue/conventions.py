@@ -8,7 +8,7 @@ _ORIGINS = {"synthetic": "synthetic domain", "file": "domain read from a file"}
 
 
 def stored_conventions(task: TaskSpec | TaskSummary) -> Conventions:
-    """Those of a task that is known only by its description, as in a log or an older file."""
+    """The conventions of a task known only by its description, as in a log or an older file."""
     return dialogue_conventions(task) if task.source in _ORIGINS else Conventions()
 
 

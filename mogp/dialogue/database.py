@@ -15,6 +15,8 @@ from mogp.dialogue.structs import Struct, new
 
 
 class Schema(Struct):
+    """The numbers of slots of each kind, and the sizes of their value lists."""
+
     constraints: int
     name: int  # the name's slot
     informable: int
@@ -24,7 +26,7 @@ class Schema(Struct):
     no_yes: Annotated[Ints, domain.MAX_SLOTS, 2]  # the values "0" and "1" of a yes/no slot
 
 
-MANY = 5  # no rule tells more matches than this apart
+MANY = 5  # counting stops here, as no rule distinguishes larger numbers of matches
 
 
 class Database(NamedTuple):
@@ -108,7 +110,7 @@ def rows_with(database: Database, slot: int, value: int) -> tuple[int, int]:
 
 @inner
 def candidates(database: Database, constraints: CodedAct, count: int) -> tuple[int, int]:
-    """The shortest span of `database.postings` with all that match the first `count` items."""
+    """The shortest span of `postings` that holds every match of the first `count` constraints."""
     first, stop = database.starts[-2], database.starts[-1]
     for at in range(count):
         constraint = constraints.items[at]
@@ -121,6 +123,7 @@ def candidates(database: Database, constraints: CodedAct, count: int) -> tuple[i
 
 @inner
 def matches(cells: Ints, row: int, constraints: CodedAct, count: int) -> bool:
+    """Whether a row meets the first `count` constraints."""
     for at in range(count):
         constraint = constraints.items[at]
         if constraint.value != DONTCARE and cells[row, constraint.slot] != constraint.value:
@@ -150,7 +153,10 @@ def named_row(database: Database, name: int) -> int:
 
 @inner
 def count_matches(database: Database, constraints: CodedAct, count: int) -> tuple[int, bool]:
-    """How many rows match the first `count` constraints, up to `MANY`, and if they can be split."""
+    """Count the rows that meet the first `count` constraints, up to `MANY`.
+
+    Also return whether they are discriminable: whether asking for another slot could split them.
+    """
     first, stop = candidates(database, constraints, count)
     found, first_row, discriminable = 0, 0, False
     for at in range(first, stop):

@@ -1,12 +1,12 @@
 """A dialogue domain as plain data: slots, their values and a table of entities."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 
 NAME = "name"
@@ -56,7 +56,7 @@ class Domain:
     def digest(self) -> str:
         """A fingerprint of the content, whatever the domain is called and wherever it came from."""
         content = [self.slots, self.constraints, sorted(self.values.items()), self.rows]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+        return short_digest(json.dumps(content), length=16)
 
     def column(self, slot: str) -> list[str]:
         """Each entity's cell for a slot."""

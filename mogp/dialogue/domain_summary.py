@@ -1,4 +1,4 @@
-"""What a domain holds, and what in it will make dialogues go badly."""
+"""Count a domain's values, and warn of data that will make dialogues go badly."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from mogp.dialogue.domain import MISSING, NAME, Domain
 _EXAMPLES = 3
 _FEW_ENTITIES = 5  # below this, that values differ says nothing
 _PLACEHOLDERS = ("-", "--", "?", "na", "nan", "null", "unknown")
-_INCIDENTAL = re.compile(r"(?<=\w)[ _-](?=\w)|\.0*$")  # sea-food, seafood; 4.0, 4
+_SPELLING_DIFFERENCES = re.compile(r"(?<=\w)[ _-](?=\w)|\.0*$")  # sea-food, seafood; 4.0, 4
 _YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0"}
 
 
@@ -52,7 +52,7 @@ def summarise(domain: Domain) -> DomainSummary:
                 commonest=dict(counts.most_common(_EXAMPLES)),
             )
         )
-        warnings += [*_spread_warnings(slot, counts, missing), *_spelling_warnings(slot, counts)]
+        warnings += [*_count_warnings(slot, counts, missing), *_spelling_warnings(slot, counts)]
     return DomainSummary(
         name=domain.name,
         source=domain.source,
@@ -65,7 +65,7 @@ def summarise(domain: Domain) -> DomainSummary:
     )
 
 
-def _spread_warnings(slot: str, counts: Counter[str], missing: int) -> Iterator[str]:
+def _count_warnings(slot: str, counts: Counter[str], missing: int) -> Iterator[str]:
     filled = counts.total()
     if filled >= _FEW_ENTITIES and len(counts) >= 0.9 * filled:
         yield (
@@ -87,15 +87,15 @@ def _spelling_warnings(slot: str, counts: Counter[str]) -> Iterator[str]:
             yield f"{slot!r} has the value {value!r}. If that means unknown, empty those cells."
     spellings: dict[str, list[str]] = {}
     for value in counts:
-        spellings.setdefault(_meaning(value, counts), []).append(value)
+        spellings.setdefault(_normal_spelling(value, counts), []).append(value)
     if alike := next((values for values in spellings.values() if len(values) > 1), None):
         yield f"{slot!r} has both {alike[0]!r} and {alike[1]!r}, which count as different values."
 
 
-def _meaning(value: str, column: Counter[str]) -> str:
+def _normal_spelling(value: str, column: Counter[str]) -> str:
     if column.keys() <= _YES | _NO:
         return str(value in _YES)
-    return _INCIDENTAL.sub("", value)
+    return _SPELLING_DIFFERENCES.sub("", value)
 
 
 def _table_warnings(domain: Domain) -> Iterator[str]:

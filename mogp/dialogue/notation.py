@@ -1,4 +1,4 @@
-"""Between acts as they are written and the coded records that the simulator works on."""
+"""Convert between written dialogue acts, such as inform(food=thai), and `CodedAct` records."""
 
 import difflib
 from collections.abc import Collection
@@ -52,7 +52,7 @@ def _decode_item(coded: CodedDomain, slot: int, value: int) -> Item:
 
 
 def read_act(text: str) -> Act:
-    """The one act that a turn of ours holds."""
+    """Parse text that must hold exactly one act."""
     if len(text) > MAX_ACT_LENGTH:
         raise InputError(f"an act may have at most {MAX_ACT_LENGTH:,} characters")
     if len(found := parse_acts(text)) != 1:
@@ -93,7 +93,7 @@ def _code_item(coded: CodedDomain, item: Item) -> tuple[int, int]:
 
 
 def _code_type(coded: CodedDomain, item: Item) -> tuple[int, int]:
-    """Asking for another kind of entity is refused, as any unknown value is."""
+    """Code a type=... item. Another kind of entity than the domain's is refused."""
     entity, asked = coded.domain.entity, column_key(item.value or domain.DONTCARE)
     if asked not in (domain.DONTCARE, column_key(entity), column_key(f"{entity}s")):
         if _TYPE_COLUMN in coded.slots:

@@ -45,7 +45,7 @@ class Scenario:
         self.spec  # noqa: B018 (building it checks the objectives)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Workers rebuild the cached tables, which keeps them writable and the pickle small."""
+        """Pickle only the fields. Workers rebuild the cached tables, which must be writable."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
@@ -86,7 +86,7 @@ class Scenario:
         )
 
     def build_simulator(self, seed: int) -> Simulator:
-        """`seed` breaks ties between the channel's equally likely confusions."""
+        """Code the scenario for `advance`. `seed` breaks ties between equally near confusions."""
         setting = self.parameters
         return Simulator(
             schema=boxed(self.coded.database.schema),

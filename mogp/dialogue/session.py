@@ -24,7 +24,7 @@ _ROUNDING = 1e-3  # scores may add up to this much over 1
 
 
 class Session:
-    """Runs the simulator's own tracker and actions."""
+    """Runs the simulator's own belief tracker and summary actions on a real user's acts."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._coded = scenario, scenario.coded
@@ -53,7 +53,7 @@ class Session:
         return format_act(self._coded, self.system.act)
 
     def adopt(self, action: int, act: str | Act) -> None:
-        """Carry on as if we had sent this act. A negative action is none of ours."""
+        """Record an act that another system sent. `action` is its summary action, or negative."""
         parse_act(self._coded, act, self.system.draft)
         if action < 0:
             acts.copy(self.system.draft, self.system.act)
@@ -98,7 +98,7 @@ def _observe(
     observation: Floats,
     mask: Masks,
 ) -> None:
-    """Records come as arrays of one. `rules` are whether there are masks, and hanging up."""
+    """Track one turn, and write the observation and mask. `rules` is (masks, hang_up)."""
     database = Database(schemas[0], tables[0], tables[1], tables[2])
     listen(systems[0], database, heard[0])
     write_observation(systems[0], database, top_values, observation)

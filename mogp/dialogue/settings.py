@@ -1,6 +1,5 @@
 """How noisy the channel is and how users behave: the PyDial benchmark's six settings, or a file."""
 
-import hashlib
 import tomllib
 from os import PathLike
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Annotated, Any, Self
 import tomli_w
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.files import check_format, write_atomically
+from mogp.core.files import File, check_format, write_atomically
 from mogp.core.records import Record
 from mogp.core.tables import open_text
 from mogp.dialogue.acts import KINDS, USER_KINDS
@@ -116,7 +116,7 @@ class Scores(Record):
     variances: ByScore
 
 
-_SURE = Scores(
+_ENV3_SCORES = Scores(
     means=(0.871, 0.103, 0.045, 0.032, 0.027, 0.049),
     variances=(0.029, 0.010, 0.002, 0.001, 0.0, 0.001),
 )
@@ -129,12 +129,12 @@ class ChannelSetting(Record):
     lengths_when_right: ByRank = (0.264, 0.215, 0.138, 0.099, 0.080)  # weights of 1 to 5
     lengths_when_wrong: ByRank = (0.300, 0.068, 0.085, 0.072, 0.079)
     true_ranks: ByRank = (0.179, 0.063, 0.027, 0.017, 0)  # weights of 2 to 5, and of none
-    scores_when_right: Scores = _SURE
+    scores_when_right: Scores = _ENV3_SCORES
     scores_when_listed: Scores = Scores(  # the true act is there, below first place
         means=(0.757, 0.179, 0.077, 0.048, 0.037, 0.065),
         variances=(0.052, 0.014, 0.003, 0.001, 0.0, 0.002),
     )
-    scores_when_absent: Scores = _SURE
+    scores_when_absent: Scores = _ENV3_SCORES
     errors: Errors = Errors()
     errors_by_act: dict[str, Errors] = {}  # noqa: RUF012 (pydantic copies it)
 
@@ -179,14 +179,14 @@ class Setting(Record):
         check_format(data.pop("format", SETTING_FORMAT), SETTING_FORMAT, path)
         return cls.checked(data, str(path))
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: File) -> None:
         """Write every parameter as TOML."""
         write_atomically(Path(path), tomli_w.dumps({"format": SETTING_FORMAT, **self.model_dump()}))
 
     @property
     def name(self) -> str:
         """The benchmark's name for it, or else one made from its content."""
-        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+        digest = short_digest(self.model_dump_json(), length=8)
         return next((name for name in SETTINGS if SETTINGS[name] == self), f"custom-{digest}")
 
     def changed(self, *, channel: dict[str, Any], user: dict[str, Any]) -> "Setting":
@@ -201,21 +201,21 @@ _UNFRIENDLY = UserSetting(
     relax=(0.2, 0.5),
     announce=(0.2, 0.4),
 )
-_OVERSURE = Scores(
+_ENV6_SCORES = Scores(
     means=(0.905, 0.101, 0.017, 0.008, 0.005, 0.010),
     variances=(0.016, 0.013, 0.002, 0.001, 0.0, 0.001),
 )
-_VERY_NOISY = ChannelSetting(
+_ENV6_CHANNEL = ChannelSetting(
     error_rate=0.30,
     lengths_when_right=(0.147, 0.430, 0.212, 0.147, 0.048),
     lengths_when_wrong=(0.351, 0.388, 0.158, 0.071, 0.020),
     true_ranks=(0.116, 0.027, 0.007, 0.002, 0),
-    scores_when_right=_OVERSURE,
+    scores_when_right=_ENV6_SCORES,
     scores_when_listed=Scores(
         means=(0.871, 0.164, 0.065, 0.043, 0.030, 0.054),
         variances=(0.029, 0.020, 0.005, 0.002, 0.001, 0.003),
     ),
-    scores_when_absent=_OVERSURE,
+    scores_when_absent=_ENV6_SCORES,
 )
 SETTINGS = {
     "env1": Setting(channel=ChannelSetting(error_rate=0)),
@@ -223,5 +223,5 @@ SETTINGS = {
     "env3": Setting(),
     "env4": Setting(masks=False),
     "env5": Setting(user=_UNFRIENDLY),
-    "env6": Setting(channel=_VERY_NOISY),
+    "env6": Setting(channel=_ENV6_CHANNEL),
 }

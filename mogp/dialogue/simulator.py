@@ -39,20 +39,20 @@ class Dialogue(Struct):
 
 
 class Simulator(NamedTuple):
-    """All that dialogues have in common."""
+    """The domain and parameters that all dialogues of a batch share."""
 
     schema: Array[Schema]
     tables: tuple[Ints, Ints, Ints]  # the rest of the `Database`
     channel: Array[Channel]
     confusions: Confusions
     population: Array[Population]
-    masks: bool
-    hang_up: bool
-    top_values: int
+    masks: bool  # whether to mask actions that make no sense in the state
+    hang_up: bool  # whether the system may end the dialogue
+    top_values: int  # how many of each slot's beliefs the observation holds
 
 
 class DialogueBatch(NamedTuple):
-    """Dialogues side by side, and what the last call reported of each."""
+    """Dialogues run in parallel, one a row, with the outputs of the last call to `advance`."""
 
     dialogues: Array[Dialogue]
     observations: Floats
@@ -77,10 +77,10 @@ def new_batch(size: int, columns: int, actions: int) -> DialogueBatch:
 def advance(
     simulator: Simulator, batch: DialogueBatch, actions: Ints, restart: Bools, keys: Keys
 ) -> None:
-    """Start the dialogues marked in `restart`, and take an action in each other that is running.
+    """Start the dialogues marked in `restart`, and take one turn in each other running dialogue.
 
-    With no actions, the others are left alone. One function does both so that the user's turn,
-    which is most of the code, is compiled only once.
+    If `actions` is empty, the others do not move. One function both resets and steps so that the
+    user's turn, which is most of the code, is compiled only once.
     """
     cells, postings, starts = simulator.tables
     database = Database(simulator.schema[0], cells, postings, starts)

@@ -17,7 +17,7 @@ from mogp.dialogue.vector_env import DialogueVectorEnv
 
 
 class DialogueTask(Scenario, Task):
-    """Its environments also put `handcrafted_action` in their info."""
+    """A `Scenario` as a `Task`. Its environments also put `handcrafted_action` in their info."""
 
     def make_envs(self, count: int, seed: int, *, record: bool = False) -> DialogueVectorEnv:
         mode = AutoresetMode.DISABLED
@@ -34,7 +34,7 @@ class DialogueTask(Scenario, Task):
         return _handcrafted
 
     def diagnose(self) -> Diagnosis:
-        """What `mogp domains show` would warn of, for users who went straight to a run."""
+        """Repeat the warnings of `mogp domains show`, for a domain that the user wrote."""
         own = self.domain.source == "file"
         return Diagnosis(notes=summarise(self.domain).warnings if own else ())
 
@@ -56,5 +56,5 @@ class DialogueTask(Scenario, Task):
 
 
 def _handcrafted(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-    """The handcrafted policy reads the tracker, so the simulator runs it."""
+    """Ask the simulator to run the handcrafted policy, which needs the whole tracker."""
     return np.full(len(masks), HANDCRAFTED)

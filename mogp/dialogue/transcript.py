@@ -48,7 +48,7 @@ class Objective:
 
 
 class Recorder:
-    """Follows one simulated dialogue. Make it when the user has first spoken."""
+    """Builds the transcript of one simulated dialogue, starting after the user's first act."""
 
     def __init__(self, coded: CodedDomain, dialogue: Dialogue) -> None:
         self._coded, self._dialogue = coded, dialogue

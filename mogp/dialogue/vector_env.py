@@ -24,7 +24,7 @@ _NEXT_DIALOGUE = 99  # the label that derives a dialogue's key from the one befo
 
 
 class DialogueVectorEnv(VectorEnv):
-    """Dialogues side by side. With autoreset disabled, one that has ended waits as it ended."""
+    """Parallel dialogues. With autoreset disabled, one that has ended keeps its final state."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class DialogueVectorEnv(VectorEnv):
 
         self.simulator = scenario.build_simulator(channel_seed)
         self.batch = new_batch(num_envs, len(spec.observation), len(spec.actions))
-        self._payments = np.array(
+        self._reward_matrix = np.array(
             [[SCALES[name] * (each == name) for each in scenario.objectives] for name in COUNTS]
         )
         self._custom = {
@@ -75,7 +75,7 @@ class DialogueVectorEnv(VectorEnv):
         self._steps, self._truncated = np.zeros(num_envs, int), np.zeros(num_envs, bool)
         self._recorders: dict[int, Recorder] = {}
         self._keys = np.zeros(0, np.uint64)
-        self._nobody, self._everyone = np.zeros(num_envs, bool), np.ones(num_envs, bool)
+        self._no_rows, self._all_rows = np.zeros(num_envs, bool), np.ones(num_envs, bool)
         self._known_actions = {HANDCRAFTED, *range(len(spec.actions))}
 
     def reset(
@@ -84,8 +84,8 @@ class DialogueVectorEnv(VectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
-        """A dialogue depends on its own seed alone. One number seeds them with it and the next."""
-        restart = np.array((options or {}).get("reset_mask", self._everyone), dtype=bool)
+        """Start dialogues, each determined by its own seed. One seed s stands for s, s + 1, ..."""
+        restart = np.array((options or {}).get("reset_mask", self._all_rows), dtype=bool)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(seed, seed + self.num_envs)
@@ -98,25 +98,25 @@ class DialogueVectorEnv(VectorEnv):
         keys = np.array([int(each) % 2**64 for each in seeds if each is not None], np.uint64)
         self._keys = np.where(restart, keys, self._keys) if len(self._keys) > 0 else keys
         self._advance(np.zeros(0, np.int64), restart)
-        return self._share(self.batch.observations), self._info()
+        return self._output(self.batch.observations), self._info()
 
     def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
-        """A masked action acts as if masks were off. -1 lets the handcrafted policy act."""
+        """Take a turn. Action -1 is the handcrafted policy's; a masked action is carried out."""
         if len(self._keys) == 0:
             raise ResetNeeded("call reset before step")
         actions, last = np.asarray(actions), len(self.action_names) - 1
         shaped = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
         if not (shaped and self._known_actions.issuperset(actions.tolist())):
             raise InputError(f"step needs {self.num_envs} actions from 0 to {last}, not {actions}")
-        restart = self._nobody
+        restart = self._no_rows
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             restart = self.batch.ended.copy()
             self._keys = np.where(restart, self._next_keys(), self._keys)
         rewards = self._advance(np.ascontiguousarray(actions, np.int64), restart)
-        observations, ended = self._share(self.batch.observations), self._share(self.batch.ended)
+        observations, ended = self._output(self.batch.observations), self._output(self.batch.ended)
         if self._step_limit is not None:
             ended = ended & ~self._truncated
-        return observations, rewards, ended, self._share(self._truncated), self._info()
+        return observations, rewards, ended, self._output(self._truncated), self._info()
 
     def render(self) -> Any:
         """The text of each dialogue so far."""
@@ -141,14 +141,14 @@ class DialogueVectorEnv(VectorEnv):
     def _advance(self, actions: Ints, restart: Bools) -> Floats:
         batch = self.batch
         advance(self.simulator, batch, actions, restart, self._keys)
-        rewards = batch.counts.dot(self._payments).astype(np.float32)
+        rewards = batch.counts.dot(self._reward_matrix).astype(np.float32)
         if self._records:
             for row in np.flatnonzero(restart).tolist():
                 self._recorders[row] = Recorder(self.scenario.coded, batch.dialogues[row])
             for row in np.flatnonzero(batch.counts[:, COUNTS.index("turns")]).tolist():
                 self._recorders[row].note_step(bool(batch.counts[row, COUNTS.index("success")]))
                 for column, objective in self._custom.items() if batch.ended[row] else ():
-                    rewards[row, column] = _pay(objective, self.transcript(row))
+                    rewards[row, column] = _custom_reward(objective, self.transcript(row))
         if self._step_limit is not None:
             self._steps = np.where(restart, 0, self._steps + batch.counts[:, COUNTS.index("turns")])
             self._truncated &= ~restart
@@ -158,17 +158,17 @@ class DialogueVectorEnv(VectorEnv):
 
     def _info(self) -> dict[str, Any]:
         return {
-            "action_mask": self._share(self.batch.masks),
-            "_action_mask": self._share(self._everyone),
-            "handcrafted_action": self._share(self.batch.handcrafted_actions),
-            "_handcrafted_action": self._share(self._everyone),
+            "action_mask": self._output(self.batch.masks),
+            "_action_mask": self._output(self._all_rows),
+            "handcrafted_action": self._output(self.batch.handcrafted_actions),
+            "_handcrafted_action": self._output(self._all_rows),
         }
 
-    def _share(self, array: np.ndarray) -> np.ndarray:
+    def _output(self, array: np.ndarray) -> np.ndarray:
         return array.copy() if self._copy else array
 
 
-def _pay(objective: Objective, transcript: Transcript) -> float:
+def _custom_reward(objective: Objective, transcript: Transcript) -> float:
     value = objective.measure(transcript)
     if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
         raise InputError(f"the objective {objective.name!r} gave {value!r}, not a finite number")

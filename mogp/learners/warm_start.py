@@ -1,9 +1,8 @@
-"""Starting GP-SARSA from logs, the next step that Henderson et al. (2008) propose.
+"""Start GP-SARSA from logs, the next step that Henderson et al. (2008) propose.
 
-The learner first learns from the logged episodes. In its early training it then explores only
-among the actions that the logs' behaviour model S finds likely, a limit that fades to nothing.
-Its greedy action is always open: otherwise a wrong belief about an unlikely action would never be
-put to the test.
+The learner first learns from the logged episodes. In its early training it then explores only among
+actions that a model of the logged policy finds likely, a limit that fades to nothing. Its greedy
+action is always allowed, or an overestimate of an unlikely action would never be corrected.
 """
 
 from collections.abc import Callable
@@ -17,12 +16,12 @@ from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.learners.base import Learner
 
-_DRAWS, _PASSES = 6, 4  # weight vectors for each logged episode
+_DRAWS, _PASSES = 6, 4  # the weight vectors drawn for each logged episode, and the most it is given
 
 
 @dataclass(frozen=True)
 class WarmStart:
-    """Logged episodes and their S. It can be sent to any worker."""
+    """Logged episodes and a model of the policy that made them. It can be sent to any worker."""
 
     episodes: Episodes
     behaviour: Callable[[Floats, Masks], Floats]  # each action's probability, for each row
@@ -32,7 +31,7 @@ class WarmStart:
     notes: tuple[str, ...] = ()  # how the logs were read
 
     def teach(self, learner: Learner, seed: int) -> Actor:
-        """Teach a new learner the logs. Returns its limited exploration."""
+        """Train a new learner on the logs, and return the exploration policy to go on with."""
         if self.taught is not None:
             for weights in _teaching_weights(self.taught, learner, seed):
                 learner.learn(replace(self.taught, weights=weights))
@@ -47,7 +46,7 @@ class WarmStart:
         return explore
 
     def narrowed(self, observations: Floats, masks: Masks, trained: int) -> Masks:
-        """The actions that S leaves open after so many training episodes."""
+        """Mask the actions that the logged policy rarely took, less so as `trained` grows."""
         likelihood = self.behaviour(observations, masks)
         least = self.threshold * max(1 - trained / self.fade, 0) ** 3 * likelihood.max(axis=1)
         return masks * (likelihood >= least[:, None])
@@ -60,6 +59,7 @@ def _teaching_weights(episodes: Episodes, learner: Learner, seed: int) -> Floats
     draws = np.array([learner.sample_weights(row) for row in keys])
     if learner.weights_are_inputs:
         return draws[:_PASSES]
-    # Targets follow the greedy policy, which is nearest the logs at weights that they suit.
+    # Targets bootstrap on the greedy policy, so give each episode the weights it does best under:
+    # there the logged policy is closest to greedy.
     utilities = (draws * episodes.totals).sum(axis=2)
     return draws[utilities.argmax(axis=0), np.arange(count)][None]

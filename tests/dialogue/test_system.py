@@ -123,7 +123,7 @@ def test_a_crowded_belief_gives_its_least_value_back_to_none():
     belief = new(beliefs.Belief)
     masses = np.arange(1, 18) / 153
     for value, mass in enumerate(masses):
-        beliefs.strengthen(belief, value, mass)
+        beliefs.add_mass(belief, value, mass)
     assert belief.entries["value"].tolist() == list(range(16, 0, -1))
     assert belief.none == masses[0]
 

@@ -12,7 +12,7 @@ from mogp.core.task import Coordinate, Objectives, Structure, TaskSpec
 from mogp.core.weights import default_grid
 from mogp.learners.loop import evaluate, record, train
 from mogp.learners.registry import make_learner
-from mogp.learners.shared.giving_up import persevering
+from mogp.learners.shared.giving_up import discourage_giving_up
 from mogp.tasks import resolve_task
 
 TASK = resolve_task("CamRestaurants", hang_up=False)
@@ -118,7 +118,7 @@ def test_an_action_that_always_ends_the_episode_has_a_model_of_its_own():
 def test_costs_are_discounted_to_half_the_gains_and_past_a_tenth_giving_up_is_forbidden():
     weights = np.array([[0.9, 0.1], [0.5, 0.5], [0.01, 0.99], [0.01, 0.99]])
     masks, gives_up = np.int8([[1, 1], [1, 1], [1, 1], [0, 1]]), np.array([False, True])
-    masks, lowered = persevering(masks, weights, np.array([20.0, -20.0]), gives_up)
+    masks, lowered = discourage_giving_up(masks, weights, np.array([20.0, -20.0]), gives_up)
     np.testing.assert_allclose(lowered, [[0.9, 0.1], [0.5, 0.25], [0.01, 0.099], [0.01, 0.099]])
     assert masks.tolist() == [[1, 1], [1, 1], [1, 0], [0, 1]]
 
@@ -144,7 +144,7 @@ def test_a_policy_for_one_weight_gives_up_only_where_that_is_best(weight, succes
 def test_where_nothing_can_give_up_training_keeps_to_its_weights():
     learner = make_learner(TASK.spec)
     train(TASK, learner, seed=0, episodes=100)
-    _, weights = learner._in_training(np.ones((9, 16), np.int8), default_grid(2))
+    _, weights = learner._training_masks_and_weights(np.ones((9, 16), np.int8), default_grid(2))
     assert (weights == default_grid(2)).all()
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from mogp.core.errors import InputError
 from mogp.core.files import write_atomically
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
-from mogp.dialogue.domain_files.drafts import copy_files, describe_table
 from mogp.dialogue.domain_files.sources import is_table
+from mogp.dialogue.domain_files.writing import copy_files, describe_table
 from mogp.dialogue.domain_summary import DomainSummary, summarise
 
 

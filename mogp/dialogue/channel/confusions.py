@@ -50,7 +50,7 @@ def build_confusions(coded: CodedDomain, seed: int) -> Confusions:
 
 @inner
 def confuse(confusions: Confusions, group: int, position: int, stream: Keys) -> int:
-    """Draw a neighbour of a word. Nearer ones are likelier, but all are far from rare."""
+    """Draw one of a word's neighbours, with probability 1 / distance, smoothed towards uniform."""
     word = confusions.words[confusions.groups[group] + position]
     if not word.known:
         _find_neighbours(confusions, group, position)

@@ -84,6 +84,7 @@ def transmit(
     heard: NBest,
     stream: Keys,
 ) -> None:
+    """Fill `heard` with scored corruptions of the act `said`, and usually that act itself."""
     if channel.perfect:
         acts.copy(said, heard.acts[0])
         heard.count, heard.scores[0] = 1, 1.0
@@ -153,7 +154,7 @@ def _score(channel: Channel, place: int, heard: NBest, stream: Keys) -> None:
 def corrupt(
     act: CodedAct, errors: Floats, confusions: Confusions, schema: Schema, stream: Keys
 ) -> None:
-    """Mishear the act in one way, drawn by the shares `errors`. This can leave it as it was."""
+    """Apply one kind of error, drawn with the probabilities `errors`. It may change nothing."""
     error = _draw_index(errors, stream)
     only_item = act.count == 1 and act.kind in (INFORM, REQUEST, CONFIRM, DENY)  # these need one
     if error == _LOST or (error == _DROPPED and only_item):

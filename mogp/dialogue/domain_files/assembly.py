@@ -1,4 +1,4 @@
-"""The step that all formats share: from a table as it was written to a checked domain."""
+"""Build a checked `Domain` from a table of entities, in whichever format it was read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache

@@ -121,7 +121,7 @@ def read_sqlite(path: Path, name: str, required: Sequence[str], only: bool = Fal
 def _find_table(
     database: sqlite3.Connection, path: Path, name: str, required: Sequence[str]
 ) -> tuple[str, list[str]]:
-    """Its name and its headings."""
+    """Return the name and the headings of the table of entities."""
     # Views and virtual tables have no page of their own. They are programs, and may never end.
     query = "SELECT CAST(name AS TEXT) FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
     names = [table for (table,) in database.execute(query) if not table.startswith("sqlite_")]

@@ -1,9 +1,10 @@
-"""From what a user calls a domain to the reader for it."""
+"""Find a domain by its name or path, and pick the reader for its format."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from mogp.core.errors import InputError
+from mogp.core.text import comma_list
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.domain_files.entities import SQLITE_SUFFIXES
 from mogp.dialogue.domain_files.native import read_toml, read_undescribed
@@ -23,7 +24,7 @@ def load_domain(
     """
     path = _locate(source)
     if isinstance(constraints, str):
-        constraints = constraints.split(",")
+        constraints = comma_list(constraints)
     if is_table(path):
         return read_undescribed(path, constraints, name_column)
     if constraints is not None or name_column is not None:

@@ -7,17 +7,18 @@ from mogp.dialogue.acts import NO_NAME, NO_VALUE, CodedAct
 from mogp.dialogue.database import Database, Schema
 from mogp.dialogue.system.beliefs import mass_at, second_value, top_value
 from mogp.dialogue.system.informs import inform_alternative, inform_by_constraints, inform_by_name
-from mogp.dialogue.system.state import System, forget, tracked_name
+from mogp.dialogue.system.state import System, reset_beliefs, tracked_name
 from mogp.dialogue.system.tracker import BY_CONSTRAINTS, BY_NAME, FINISHED
 
-# Each constraint slot has the three slot moves; the general moves follow.
+# A move is a kind of summary action. Actions are numbered with the three slot moves of each
+# constraint first, and then the general moves.
 SLOT_MOVES = ("request", "confirm", "select")
 GENERAL_MOVES = (
     *("inform", "inform_byname", "inform_alternatives"),
     *("bye", "reqmore", "repeat", "restart"),
 )
 REQUEST, CONFIRM, SELECT, INFORM, BYNAME, ALTERNATIVES, BYE, REQMORE, REPEAT, RESTART = range(10)
-ENOUGH_ACCEPTED = 4
+SLOTS_TO_INFORM = 4  # accepted slots after which an offer is allowed, however many entities match
 
 
 def action_names(constraints: tuple[str, ...]) -> tuple[str, ...]:
@@ -42,7 +43,7 @@ def move_of(schema: Schema, action: int) -> int:
 
 @inner
 def write_mask(system: System, schema: Schema, masks: bool, hang_up: bool, mask: Masks) -> None:
-    """With `masks` off, only bye, repeat and restart keep their rules."""
+    """Write 1 for each allowed action. `masks` off allows all but bye, repeat and restart."""
     free = not masks
     for slot in range(schema.constraints):
         belief = system.tracker.slots[slot]
@@ -51,7 +52,7 @@ def write_mask(system: System, schema: Schema, masks: bool, hang_up: bool, mask:
         mask[slot_action(SELECT, slot)] = free or mass_at(belief, 1) > 0
     has_offered = system.last_offer >= 0
     knows_name = has_offered or tracked_name(system, schema) != NO_VALUE
-    narrowed = system.accepted.count >= ENOUGH_ACCEPTED or not system.match_counts[-1].discriminable
+    narrowed = system.accepted.count >= SLOTS_TO_INFORM or not system.match_counts[-1].discriminable
     mask[general_action(schema, INFORM)] = free or (system.mode == BY_CONSTRAINTS and narrowed)
     mask[general_action(schema, BYNAME)] = free or (system.mode == BY_NAME and knows_name)
     mask[general_action(schema, ALTERNATIVES)] = free or (has_offered and system.wants_alternative)
@@ -69,7 +70,10 @@ def name_in_focus(system: System, schema: Schema) -> int:
 
 @inner
 def perform(system: System, database: Database, action: int, preferred: int, about: int) -> None:
-    """Send an action's act. An inform sticks to the `preferred` name; byname speaks `about` one."""
+    """Turn a summary action into a full dialogue act, and send it.
+
+    `inform` offers the name `preferred` if it matches; `inform_byname` describes the name `about`.
+    """
     schema, act = database.schema, system.draft
     move = move_of(schema, action)
     if move <= SELECT:
@@ -84,7 +88,7 @@ def perform(system: System, database: Database, action: int, preferred: int, abo
         acts.copy(system.act, act)
     elif move == RESTART:
         acts.start(act, acts.HELLO)
-        forget(system, schema)
+        reset_beliefs(system, schema)
     else:
         acts.start(act, acts.BYE if move == BYE else acts.REQMORE)
     send(system, schema, action, act)

@@ -22,7 +22,8 @@ class Belief(Struct):
 
 
 @inner
-def fade(belief: Belief, kept: float) -> None:
+def decay(belief: Belief, kept: float) -> None:
+    """Multiply every probability by `kept`."""
     belief.none *= kept
     for at in range(belief.count):
         belief.entries[at].mass *= kept
@@ -31,7 +32,7 @@ def fade(belief: Belief, kept: float) -> None:
 
 
 @inner
-def strengthen(belief: Belief, value: int, mass: float) -> None:
+def add_mass(belief: Belief, value: int, mass: float) -> None:
     """Add mass to a value, and keep the entries sorted."""
     entries, at = belief.entries, 0
     while at < belief.count and entries[at].value != value:
@@ -43,15 +44,15 @@ def strengthen(belief: Belief, value: int, mass: float) -> None:
     else:
         at -= 1
         belief.none += entries[at].mass
-    while at > 0 and _outranks(value, mass, entries[at - 1]):
+    while at > 0 and _sorts_before(value, mass, entries[at - 1]):
         entries[at] = entries[at - 1]
         at -= 1
     entries[at].value, entries[at].mass = value, mass
 
 
 @inner
-def _outranks(value: int, mass: float, entry: Entry) -> bool:
-    """Ties go by the order of the slot's list, which dontcare follows."""
+def _sorts_before(value: int, mass: float, entry: Entry) -> bool:
+    """Order by probability. Ties go by the order of the slot's list, with dontcare last."""
     if mass != entry.mass:
         return mass > entry.mass
     return value != DONTCARE and (entry.value == DONTCARE or value < entry.value)
@@ -59,6 +60,7 @@ def _outranks(value: int, mass: float, entry: Entry) -> bool:
 
 @inner
 def mass_at(belief: Belief, rank: int) -> float:
+    """The probability of the value at this rank, where 0 is the likeliest."""
     return belief.entries[rank].mass if rank < belief.count else 0.0
 
 

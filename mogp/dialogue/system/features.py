@@ -9,7 +9,7 @@ from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_NAME, REQMORE
 from mogp.dialogue.database import MANY, Database, Schema, is_offer, matches
 from mogp.dialogue.system.beliefs import mass_at, top_value
-from mogp.dialogue.system.state import System, entity_named, wants_details
+from mogp.dialogue.system.state import System, entity_named, has_requests
 from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
 
 _FEW = 3  # matches
@@ -17,7 +17,7 @@ _FEW = 3  # matches
 
 @inner
 def put(out: Floats, at: int, values: tuple[float, ...]) -> int:
-    """Write values of one type."""
+    """Write values of one type from column `at` on, and return the next column."""
     for offset in range(len(values)):
         out[at + offset] = values[offset]
     return at + len(values)
@@ -25,28 +25,28 @@ def put(out: Floats, at: int, values: tuple[float, ...]) -> int:
 
 @inner
 def write_situation(system: System, database: Database, out: Floats, at: int) -> int:
-    """What bears on every action. The first feature is a constant."""
+    """Write the features that all actions share. The first is a constant."""
     at = put(out, at, (1.0, min(system.turn / 25, 1.0), min(system.repeats / 4, 1.0)))
     at = _write_intent(system, database.schema, out, at)
-    at, certainty = _write_knowledge(system, database.schema, out, at)
+    at, certainty = _write_constraints(system, database.schema, out, at)
     return _write_offers(system, database, certainty, out, at)
 
 
 @inner
 def _write_intent(system: System, schema: Schema, out: Floats, at: int) -> int:
-    """What the user seems to be after."""
+    """Write the user's method and requests."""
     mode, strongest_request = system.mode, 0.0
     for slot in range(schema.slots):
         if slot != schema.name:
             strongest_request = max(strongest_request, system.tracker.requested[slot])
     at = put(out, at, (mode == BY_NAME, mode == BY_ALTERNATIVES, mode == FINISHED))
-    at = put(out, at, (system.polite, system.wants_alternative, wants_details(system, schema)))
+    at = put(out, at, (system.polite, system.wants_alternative, has_requests(system, schema)))
     return put(out, at, (strongest_request, mass_at(system.tracker.slots[schema.name], 0)))
 
 
 @inner
-def _write_knowledge(system: System, schema: Schema, out: Floats, at: int) -> tuple[int, float]:
-    """How much of the goal is known. Also returns the chance that all concrete values are right."""
+def _write_constraints(system: System, schema: Schema, out: Floats, at: int) -> tuple[int, float]:
+    """Write how much of the goal is known. Also return the product of the accepted beliefs."""
     concrete, certainty, weakest, runner_up, unaccepted, support = 0, 1.0, 1.0, 0.0, 0.0, 0.0
     for slot in range(schema.constraints):
         belief = system.tracker.slots[slot]
@@ -69,7 +69,7 @@ def _write_knowledge(system: System, schema: Schema, out: Floats, at: int) -> tu
 def _write_offers(
     system: System, database: Database, certainty: float, out: Floats, at: int
 ) -> int:
-    """What the system last said, and how well its last offer stands."""
+    """Write what the system last said, and whether its last offer still fits the beliefs."""
     schema, last = database.schema, system.act
     row, just_offered = entity_named(system, database, system.last_offer), is_offer(schema, last)
     fits = row >= 0 and matches(database.cells, row, system.accepted, system.accepted.count)
@@ -95,7 +95,7 @@ def _mass_against(system: System, slot: int, value: int) -> float:
 
 @inner
 def write_slot(system: System, database: Database, slot: int, out: Floats, at: int) -> int:
-    """What bears on requesting, confirming or selecting this slot."""
+    """Write the features of the actions that request, confirm or select this slot."""
     belief, row = system.tracker.slots[slot], entity_named(system, database, system.last_offer)
     top, indifferent = mass_at(belief, 0), top_value(belief) == DONTCARE
     accepted = acts.find(system.accepted, slot) >= 0

@@ -7,26 +7,26 @@ from mogp.dialogue.system.actions import (
     BYE,
     BYNAME,
     CONFIRM,
-    ENOUGH_ACCEPTED,
     INFORM,
     REQMORE,
     REQUEST,
     SELECT,
+    SLOTS_TO_INFORM,
     general_action,
     slot_action,
 )
 from mogp.dialogue.system.beliefs import mass_at, top_value
-from mogp.dialogue.system.state import System, wants_details
+from mogp.dialogue.system.state import System, has_requests
 from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAME, FINISHED
 
-SURE, DOUBTFUL = 0.8, 0.3
+CONFIDENT, CONFIRMABLE = 0.8, 0.3
 
 
 @inner
 def trusted_name(system: System, schema: Schema) -> int:
-    """The name that the user surely said, or else the last offer."""
+    """The name that the user said, if its belief is high enough, or else the last offer."""
     belief = system.tracker.slots[schema.name]
-    return top_value(belief) if mass_at(belief, 0) >= SURE else system.last_offer
+    return top_value(belief) if mass_at(belief, 0) >= CONFIDENT else system.last_offer
 
 
 @inner
@@ -34,7 +34,7 @@ def handcrafted_action(system: System, database: Database) -> int:
     """Take the first rule that applies."""
     schema, mode = database.schema, system.mode
     can_describe = named_row(database, trusted_name(system, schema)) >= 0
-    if mode == BY_CONSTRAINTS and system.accepted.count >= ENOUGH_ACCEPTED:
+    if mode == BY_CONSTRAINTS and system.accepted.count >= SLOTS_TO_INFORM:
         return general_action(schema, INFORM)
     if mode == BY_ALTERNATIVES:
         return general_action(schema, ALTERNATIVES)
@@ -46,12 +46,12 @@ def handcrafted_action(system: System, database: Database) -> int:
         return general_action(schema, REQMORE)
     for slot in range(schema.constraints):
         top, second = mass_at(system.tracker.slots[slot], 0), mass_at(system.tracker.slots[slot], 1)
-        if DOUBTFUL < top < SURE:
+        if CONFIRMABLE < top < CONFIDENT:
             return slot_action(SELECT if top <= 0.6 and top - second < 0.2 else CONFIRM, slot)
     if not system.match_counts[-1].discriminable or system.accepted.count == schema.constraints:
-        follows_up = can_describe and wants_details(system, schema) and is_offer(schema, system.act)
+        follows_up = can_describe and has_requests(system, schema) and is_offer(schema, system.act)
         return general_action(schema, BYNAME if follows_up else INFORM)
     for slot in range(schema.constraints):
-        if mass_at(system.tracker.slots[slot], 0) < SURE:
+        if mass_at(system.tracker.slots[slot], 0) < CONFIDENT:
             return slot_action(REQUEST, slot)
     return general_action(schema, REQMORE)

@@ -6,7 +6,7 @@ from mogp.core.streams import below
 from mogp.dialogue import acts
 from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, CodedAct
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
-from mogp.dialogue.system.state import System, entity_named, is_wanted
+from mogp.dialogue.system.state import System, entity_named, is_requested
 
 MAX_STATED_SLOTS = 5  # besides names
 
@@ -38,7 +38,7 @@ def inform_alternative(system: System, database: Database, act: CodedAct) -> Non
 
 @inner
 def inform_by_name(system: System, database: Database, name: int, act: CodedAct) -> None:
-    """State the wanted slots of an entity, or a random slot if none is wanted."""
+    """State the requested slots of an entity, or a random slot if none is requested."""
     schema = database.schema
     row = entity_named(system, database, name)
     if name < 0:
@@ -48,15 +48,15 @@ def inform_by_name(system: System, database: Database, name: int, act: CodedAct)
         return
     system.entity = row
     acts.add(acts.start(act, INFORM), schema.name, database.cells[row, schema.name])
-    wanted = False
+    requested = False
     for slot in range(schema.slots):
-        if is_wanted(system, slot):
+        if is_requested(system, slot):
             acts.assign(act, slot, database.cells[row, slot])
-            wanted = True
-    if not wanted:
+            requested = True
+    if not requested:
         slot = below(system.stream, schema.slots)
         acts.assign(act, slot, database.cells[row, slot])
-    _shorten(act, system.stream)
+    _limit_slots(act, system.stream)
 
 
 @inner
@@ -84,7 +84,7 @@ def _offer(system: System, database: Database, row: int, act: CodedAct) -> None:
         slot = system.accepted.items[at].slot
         if database.cells[row, slot] != MISSING:
             acts.add(act, slot, database.cells[row, slot])
-    _shorten(act, system.stream)
+    _limit_slots(act, system.stream)
 
 
 @inner
@@ -98,9 +98,10 @@ def _no_match(system: System, schema: Schema, act: CodedAct) -> None:
 
 @inner
 def _no_more(system: System, database: Database, act: CodedAct) -> None:
+    """Say that every entity that matches has already been offered."""
     acts.add(acts.start(act, INFORM), database.schema.name, NO_NAME)
     acts.extend(act, system.accepted)
-    _shorten(act, system.stream)
+    _limit_slots(act, system.stream)
     for at in range(system.offered.count):  # every match is among these
         name = system.offered.items[at].value
         if named_match(database, name, system.accepted) >= 0:
@@ -108,7 +109,7 @@ def _no_more(system: System, database: Database, act: CodedAct) -> None:
 
 
 @inner
-def _shorten(act: CodedAct, stream: Keys) -> None:
+def _limit_slots(act: CodedAct, stream: Keys) -> None:
     """Drop slots at random; the name, which is the first item, stays."""
     while act.count > 1 + MAX_STATED_SLOTS:
         acts.remove(act, 1 + below(stream, act.count - 1))

@@ -74,8 +74,11 @@ def _normalise(out: Floats, at: int, size: int) -> int:
 
 @inner
 def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
-    """The paper codes a bit as (x, 1 - x). One column of +-sqrt(1/2), and a constant that all bits
-    share, give the same dot products in half the space."""
+    """Write the binary features: whether there was an offer, and how many entities match.
+
+    PyDial codes a bit as (x, 1 - x). One column of +-sqrt(1/2), with a constant that all bits
+    share, gives the same dot products in half the space.
+    """
     first = at
     at = put(out, at, (is_offer(schema, system.act), system.offered.count > 0))
     for depth in range(MATCH_DEPTH):

@@ -1,4 +1,4 @@
-"""What the system knows: the tracker's beliefs, what follows from them, and what it has done."""
+"""The system's dialogue state: the tracker's beliefs, the matching entities and its own acts."""
 
 from typing import Annotated
 
@@ -43,15 +43,15 @@ class System(Struct):
     stream: Annotated[Keys, 1]
     turn: int
     mode: int  # the method that the user seems to be using
-    polite: bool
+    polite: bool  # the user seems to have said ack() or thankyou()
     wants_alternative: bool  # stays set until one is offered
     last_offer: int  # a name, or NO_VALUE
     entity: int  # the row that it last spoke of, or -1
     last_action: int
-    repeats: int  # of the previous act, in the whole dialogue
+    repeats: int  # how many of its acts equalled the one before
     match_counts: Annotated[Array[MatchCount], MATCH_DEPTH + 1]
     discriminating_slots: int  # a bit for each constraint that could split the matches
-    taken: Annotated[Ints, 3 * MAX_SLOTS + 7]  # how often each action was
+    taken: Annotated[Ints, 3 * MAX_SLOTS + 7]  # how often each action was taken
     act: CodedAct  # the latest that it sent
     accepted: CodedAct  # the constraints that it believes, surest first
     draft: CodedAct  # scratch
@@ -66,21 +66,22 @@ def open_dialogue(system: System, schema: Schema) -> None:
     for action in range(len(system.taken)):
         system.taken[action] = 0
     acts.start(system.act, HELLO)
-    forget(system, schema)
+    reset_beliefs(system, schema)
 
 
 @inner
-def forget(system: System, schema: Schema) -> None:
+def reset_beliefs(system: System, schema: Schema) -> None:
     """Forget what the user wants, and what was offered."""
     clear_tracker(system.tracker, schema)
     system.wants_alternative = False
     system.last_offer, system.entity = NO_VALUE, -1
     system.offered.count = system.accepted.count = 0
-    system.match_counts[0].found = -1  # not yet made
+    system.match_counts[0].found = -1  # not yet counted
 
 
 @inner
 def listen(system: System, database: Database, heard: NBest) -> None:
+    """Update the state with the N-best list of the user's turn."""
     tracker = system.tracker
     system.turn += 1
     track(tracker, database.schema, system.act, heard)
@@ -93,6 +94,7 @@ def listen(system: System, database: Database, heard: NBest) -> None:
 
 @inner
 def _mode(tracker: Tracker) -> int:
+    """The likeliest method by which the user is searching. Finished needs over 0.5."""
     mode = BY_CONSTRAINTS
     for label in range(BY_CONSTRAINTS + 1, len(tracker.method)):
         if tracker.method[label] > tracker.method[mode]:
@@ -102,7 +104,7 @@ def _mode(tracker: Tracker) -> int:
 
 @inner
 def _accept_values(system: System, schema: Schema) -> None:
-    """Draft the list of values that beat both none and a blind guess, surest first."""
+    """List in `draft` the top values likelier than both none and a uniform guess, surest first."""
     slots, draft = system.tracker.slots, system.draft
     draft.count = 0
     for slot in range(schema.constraints):
@@ -119,7 +121,7 @@ def _accept_values(system: System, schema: Schema) -> None:
 
 @inner
 def _update_matches(system: System, database: Database) -> None:
-    """Adopt the drafted values. Searches are the costly part, so redo only those that changed."""
+    """Accept the values in `draft`, and count matches again only where those have changed."""
     accepted, draft, match_counts = system.accepted, system.draft, system.match_counts
     unchanged = 0
     while unchanged < min(accepted.count, draft.count):
@@ -143,7 +145,7 @@ def _update_matches(system: System, database: Database) -> None:
 
 @inner
 def entity_named(system: System, database: Database, name: int) -> int:
-    """The row that a name means, or -1. Of several, the one just spoken of, or else a match."""
+    """The row with this name, or -1. If several have it, prefer the last offer, then a match."""
     if system.entity >= 0 and database.cells[system.entity, database.schema.name] == name:
         return system.entity
     row = named_match(database, name, system.accepted)
@@ -151,15 +153,15 @@ def entity_named(system: System, database: Database, name: int) -> int:
 
 
 @inner
-def is_wanted(system: System, slot: int) -> bool:
+def is_requested(system: System, slot: int) -> bool:
     return system.tracker.requested[slot] > 0.5
 
 
 @inner
-def wants_details(system: System, schema: Schema) -> bool:
+def has_requests(system: System, schema: Schema) -> bool:
     found = False
     for slot in range(schema.slots):
-        found |= is_wanted(system, slot)
+        found |= is_requested(system, slot)
     return found
 
 

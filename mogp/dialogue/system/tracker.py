@@ -86,17 +86,18 @@ def _update_slots(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBe
     for slot in range(schema.informable):
         belief = tracker.slots[slot]
         if belief.support > 0:
-            beliefs.fade(belief, max(1 - belief.support, 0.0))
+            beliefs.decay(belief, max(1 - belief.support, 0.0))
     for rank in range(heard.count):
         if heard.scores[rank] > 0:
             _read(schema, prompt, heard.acts[rank], tracker.stated)
             for at in range(tracker.stated.count):
                 item = tracker.stated.items[at]
-                beliefs.strengthen(tracker.slots[item.slot], item.value, heard.scores[rank])
+                beliefs.add_mass(tracker.slots[item.slot], item.value, heard.scores[rank])
 
 
 @inner
 def _update_method(tracker: Tracker) -> None:
+    """Update the belief in how the user is searching: by constraints, by name, and so on."""
     method, turn = tracker.method, tracker.turn_method
     total = method[NO_METHOD]  # the benchmark does not discount this one
     for label in range(1, len(method)):
@@ -131,7 +132,7 @@ def _note_requests(tracker: Tracker, schema: Schema, act: CodedAct, score: float
 
 @inner
 def _read(schema: Schema, prompt: CodedAct, act: CodedAct, stated: CodedAct) -> bool:
-    """List the values that one hypothesis supports. Return whether it states any outright."""
+    """List in `stated` the values that a hypothesis supports. Return whether any is explicit."""
     stated.count = 0
     states = False
     if act.kind == DENY:

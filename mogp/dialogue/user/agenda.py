@@ -49,7 +49,7 @@ def discard(agenda: Agenda, position: int) -> None:
 
 
 @inner
-def raise_inform(agenda: Agenda, slot: int) -> bool:
+def move_inform_to_top(agenda: Agenda, slot: int) -> bool:
     """Move a pending inform on this slot to the top, if there is one."""
     for at in range(agenda.depth - 1, 0, -1):
         pending = agenda.stack[at]
@@ -71,7 +71,7 @@ def drop_mentions(agenda: Agenda, slot: int) -> None:
 
 
 @inner
-def holds(agenda: Agenda, kind: int) -> bool:
+def contains(agenda: Agenda, kind: int) -> bool:
     found = False
     for at in range(agenda.depth):
         found |= agenda.stack[at].kind == kind

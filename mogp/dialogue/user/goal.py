@@ -7,7 +7,7 @@ from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, REQUEST, CodedAct, Item
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
 from mogp.dialogue.structs import Struct
-from mogp.dialogue.user.population import Population, draw_count, happens
+from mogp.dialogue.user.population import Population, draw_count, draw_flag
 
 
 class Goal(Struct):
@@ -21,7 +21,7 @@ class Goal(Struct):
 
 
 MAX_GOAL_DRAWS = 1000  # the benchmark's domains need about 20
-_MAX_FIRST_CHOICES = 20
+_MAX_UNSATISFIABLE_DRAWS = 20
 
 
 @inner
@@ -42,18 +42,18 @@ def draw_goal(goal: Goal, database: Database, population: Population, stream: Ke
             constraint = goal.constraints.items[at]
             constraint.value = max(database.cells[row, constraint.slot], DONTCARE)
     goal.second_choice.value = NO_VALUE
-    if happens(population.second_choice, stream):
-        _prefer_the_impossible(goal, database, stream)
+    if draw_flag(population.second_choice, stream):
+        _make_unsatisfiable(goal, database, stream)
     acts.copy(goal.constraints, goal.used)
     _draw_requests(goal.requests, draw_count(population.requests, stream), schema, stream)
-    goal.lenient = happens(population.overlook, stream)
+    goal.lenient = draw_flag(population.overlook, stream)
     forget_names(goal)
 
 
 @inner
-def _prefer_the_impossible(goal: Goal, database: Database, stream: Keys) -> None:
-    """Change one value so that nothing matches, if that can be, and keep it as second choice."""
-    for _ in range(_MAX_FIRST_CHOICES):
+def _make_unsatisfiable(goal: Goal, database: Database, stream: Keys) -> None:
+    """Try to change one value so that no entity matches. The old value becomes second choice."""
+    for _ in range(_MAX_UNSATISFIABLE_DRAWS):
         constraint = goal.constraints.items[below(stream, goal.constraints.count)]
         value = constraint.value
         constraint.value = below(stream, database.schema.listed[constraint.slot])
@@ -110,6 +110,7 @@ def forget_names(goal: Goal) -> None:
 
 @inner
 def held_name(goal: Goal) -> int:
+    """The entity that the user takes to be on offer: the answer to its request for a name."""
     return goal.requests.items[0].value
 
 
@@ -130,6 +131,7 @@ def reopen_requests(goal: Goal) -> None:
 
 @inner
 def agrees_with_names(goal: Goal, name: int) -> bool:
+    """Whether a name is not the rejected one, and is the accepted one if there is any."""
     return name != goal.rejected and (goal.accepted < 0 or name == goal.accepted)
 
 

@@ -13,8 +13,11 @@ _SKIPPED, _FITS, _CONFLICTS = range(3)
 
 
 @inner
-def objects(user: User, schema: Schema, act: CodedAct) -> bool:
-    """Correct the first item that conflicts with the goal, or probe something left unstated."""
+def raise_objection(user: User, schema: Schema, act: CodedAct) -> bool:
+    """Correct the first item that conflicts with the goal, or ask about an unstated constraint.
+
+    Return whether the user did either.
+    """
     goal = user.goal
     _list_unstated(goal, schema, act, user.choices)
     may_probe = act.kind == INFORM and user.choices.count > 0
@@ -23,7 +26,7 @@ def objects(user: User, schema: Schema, act: CodedAct) -> bool:
         slot, value = act.items[at].slot, act.items[at].value
         if value == NO_NAME and goal.accepted >= 0:
             goal.rejected = NO_VALUE
-        verdict = _judge(goal, schema, act, slot, value)
+        verdict = _compare_with_goal(goal, schema, act, slot, value)
         if verdict == _CONFLICTS:
             _correct(user, schema, slot, value)
             return True
@@ -51,7 +54,7 @@ def _list_unstated(goal: Goal, schema: Schema, act: CodedAct, unstated: CodedAct
 
 
 @inner
-def _judge(goal: Goal, schema: Schema, act: CodedAct, slot: int, value: int) -> int:
+def _compare_with_goal(goal: Goal, schema: Schema, act: CodedAct, slot: int, value: int) -> int:
     if is_constraint(schema, slot):
         wanted = acts.value_of(goal.constraints, slot)
         return _CONFLICTS if wanted >= 0 and wanted != value else _FITS
@@ -78,6 +81,7 @@ def _confirm_unstated(user: User) -> None:
 
 @inner
 def _correct(user: User, schema: Schema, slot: int, wrong: int) -> None:
+    """Reply to a wrong value with the right one. An impatient user may quit instead."""
     goal, habits = user.goal, user.habits[0]
     if chance(user.stream, (1 - user.patience / user.initial_patience) ** 2):
         agenda.clear(user.agenda)

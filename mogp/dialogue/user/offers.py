@@ -1,4 +1,4 @@
-"""How the user takes an inform: an offer, "no match" or "no more"."""
+"""The user's response to an inform: an offer, "no match" or "no more" alternatives."""
 
 from mogp.core.compiled import inner
 from mogp.core.streams import below, chance, uniform
@@ -27,7 +27,7 @@ from mogp.dialogue.user.goal import (
     reopen_requests,
     unused_value,
 )
-from mogp.dialogue.user.objections import objects
+from mogp.dialogue.user.objections import raise_objection
 from mogp.dialogue.user.state import User, pick_choice
 
 
@@ -39,15 +39,15 @@ def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
     is_new = offered >= 0 and offered != held_name(goal)
     if is_new:
         reopen_requests(goal)
-    if objects(user, schema, act) or (is_new and _insists(user, act)):
+    if raise_objection(user, schema, act) or (is_new and _restate_omitted_constraint(user, act)):
         return
     if offered < 0 and not no_more:
         _change_goal(user, schema, act, offered, True)
         return
-    if not user.has_considered_offer and _reconsiders(user, schema, act, offered):
+    if not user.has_considered_offer and _reconsider_first_offer(user, schema, act, offered):
         return
     if no_more:
-        _settle_for_a_name(user, schema, act)
+        _accept_no_more(user, schema, act)
     else:
         goal.accepted = offered
     for at in range(act.count):
@@ -58,11 +58,11 @@ def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
 
 
 @inner
-def _insists(user: User, offer: CodedAct) -> bool:
-    """Restate a wish that the offer leaves out. The benchmark's user trusts that it was heard."""
-    wishes = user.goal.constraints
-    for at in range(wishes.count):
-        slot, value = wishes.items[at].slot, wishes.items[at].value
+def _restate_omitted_constraint(user: User, offer: CodedAct) -> bool:
+    """Perhaps restate a constraint that the offer omits, and return whether the user did."""
+    constraints = user.goal.constraints
+    for at in range(constraints.count):
+        slot, value = constraints.items[at].slot, constraints.items[at].value
         if user.insist > 0 and value >= 0 and acts.find(offer, slot) < 0:
             if not chance(user.stream, user.insist):
                 return False
@@ -72,8 +72,8 @@ def _insists(user: User, offer: CodedAct) -> bool:
 
 
 @inner
-def _reconsiders(user: User, schema: Schema, act: CodedAct, offered: int) -> bool:
-    """Only the first offer that fits can make the user want another, or change its mind."""
+def _reconsider_first_offer(user: User, schema: Schema, act: CodedAct, offered: int) -> bool:
+    """Perhaps ask for an alternative or change the goal, and return whether the user did."""
     user.has_considered_offer = True
     habits, draw = user.habits[0], uniform(user.stream)
     if draw < habits.alternative:
@@ -122,8 +122,8 @@ def _draw_change(user: User, schema: Schema, act: CodedAct) -> tuple[int, int]:
 
 
 @inner
-def _settle_for_a_name(user: User, schema: Schema, act: CodedAct) -> None:
-    """After "no more", hold some agreeable name and give up the constraints the act left out."""
+def _accept_no_more(user: User, schema: Schema, act: CodedAct) -> None:
+    """After "no more", settle on a name, and relax the constraints that the act omits."""
     goal, names = user.goal, schema.listed[schema.name]
     if goal.rejected >= 0 and (goal.accepted == goal.rejected or names == 1):
         forget_names(goal)
@@ -141,7 +141,7 @@ def _settle_for_a_name(user: User, schema: Schema, act: CodedAct) -> None:
 
 
 @inner
-def _plan_reply(user: User, schema: Schema, name_it: bool) -> None:
+def _plan_reply(user: User, schema: Schema, with_name: bool) -> None:
     habits = user.habits[0]
     if chance(user.stream, habits.recast):
         for at in range(user.agenda.depth):
@@ -152,16 +152,16 @@ def _plan_reply(user: User, schema: Schema, name_it: bool) -> None:
     if draw < habits.thank + habits.acknowledge:
         agenda.push(user.agenda, THANKYOU if draw < habits.thank else ACK)
     elif user.agenda.depth == 1 or not chance(user.stream, habits.defer):
-        _ask_open_requests(user, schema, name_it)
+        _ask_open_requests(user, schema, with_name)
 
 
 @inner
-def _ask_open_requests(user: User, schema: Schema, name_it: bool) -> None:
+def _ask_open_requests(user: User, schema: Schema, with_name: bool) -> None:
     at = next_open_request(user.goal, 0)
     if at < 0:
         return
     question = agenda.push(user.agenda, REQUEST)
-    if name_it:
+    if with_name:
         acts.add(question, schema.name, held_name(user.goal))
     while at >= 0:
         acts.add(question, user.goal.requests.items[at].slot, NO_VALUE)

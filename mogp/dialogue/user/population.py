@@ -68,8 +68,8 @@ def build_population(setting: UserSetting) -> Population:
     return population
 
 
-# These draw nothing where the result is certain. The benchmark's users then stay the same users,
-# whatever parameters it has no use for.
+# These use no random number where the result is certain, so a parameter that a setting leaves
+# switched off does not change which users a seed draws.
 
 
 @inner
@@ -86,5 +86,5 @@ def draw_count(ends: Floats, stream: Keys) -> int:
 
 
 @inner
-def happens(ends: Floats, stream: Keys) -> bool:
+def draw_flag(ends: Floats, stream: Keys) -> bool:
     return ends[0] == 1 or (ends[1] > 0 and chance(stream, (ends[0] + ends[1]) / 2))

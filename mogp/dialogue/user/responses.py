@@ -21,17 +21,17 @@ from mogp.dialogue.acts import (
 from mogp.dialogue.database import Schema
 from mogp.dialogue.user import agenda
 from mogp.dialogue.user.goal import held_name, mark_used, next_open_request
-from mogp.dialogue.user.objections import objects
+from mogp.dialogue.user.objections import raise_objection
 from mogp.dialogue.user.offers import hear_inform
 from mogp.dialogue.user.state import User, pick_choice
 
 
 @inner
 def hear(user: User, schema: Schema, act: CodedAct) -> None:
-    """Each repeated act costs patience, which never recovers; with none left the user quits."""
+    """Update the agenda after a system act. A repeated act costs patience; at 0 the user quits."""
     user.patience -= acts.same(act, user.last_heard)
     acts.copy(act, user.last_heard)
-    user.plans_before = user.agenda.depth
+    user.depth_before = user.agenda.depth
     if user.patience <= 0:
         agenda.clear(user.agenda)
     elif act.kind == HELLO:
@@ -64,7 +64,7 @@ def _hear_request(user: User, schema: Schema, slot: int) -> None:
     if held_name(goal) >= 0 and unanswered >= 0:
         agenda.push_item(user.agenda, REQUEST, schema.name, held_name(goal))
         acts.add(agenda.top(user.agenda), goal.requests.items[unanswered].slot, NO_VALUE)
-    elif agenda.raise_inform(user.agenda, slot):
+    elif agenda.move_inform_to_top(user.agenda, slot):
         pass
     elif acts.find(goal.constraints, slot) >= 0:
         _state_constraint(user, slot)
@@ -74,6 +74,7 @@ def _hear_request(user: User, schema: Schema, slot: int) -> None:
 
 @inner
 def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
+    """Answer a request for a slot that the goal lacks: off topic, vaguely, or with dontcare."""
     goal, habits, draw = user.goal, user.habits[0], uniform(user.stream)
     if draw < habits.off_topic:
         acts.copy(goal.constraints, user.choices)
@@ -92,7 +93,7 @@ def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
 
 @inner
 def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
-    if objects(user, schema, act):
+    if raise_objection(user, schema, act):
         return
     slot, pending = act.items[0].slot, agenda.top(user.agenda)
     if acts.find(user.goal.constraints, slot) < 0 and act.items[0].value >= 0:
@@ -112,7 +113,7 @@ def _hear_reqmore(user: User) -> None:
     elif next_open_request(goal, 0) < 0:
         if chance(user.stream, habits.no_thanks):
             agenda.push(user.agenda, NEGATE)
-        elif not (agenda.holds(user.agenda, INFORM) or agenda.holds(user.agenda, CONFIRM)):
+        elif not (agenda.contains(user.agenda, INFORM) or agenda.contains(user.agenda, CONFIRM)):
             agenda.clear(user.agenda)
     elif held_name(goal) >= 0:
         for at in range(goal.requests.count):

@@ -1,4 +1,4 @@
-"""Who the user is, and how it speaks."""
+"""The simulated user's state, and the act that it says next."""
 
 from typing import Annotated
 
@@ -32,17 +32,17 @@ from mogp.dialogue.structs import Array, Struct
 from mogp.dialogue.user import agenda
 from mogp.dialogue.user.agenda import Agenda
 from mogp.dialogue.user.goal import Goal, draw_goal, held_name
-from mogp.dialogue.user.population import Habits, Population, draw_count, draw_within, happens
+from mogp.dialogue.user.population import Habits, Population, draw_count, draw_flag, draw_within
 
 
 class User(Struct):
     stream: Annotated[Keys, 1]
     habits: Annotated[Array[Habits], 1]  # an array, so that it can be viewed as plain numbers
     silent: float  # the probability of saying nothing in a turn
-    insist: float  # that of restating a wish which a new offer leaves out
+    insist: float  # the probability of restating a constraint that a new offer omits
     thanks_on_leaving: bool
-    guesses_names: bool
-    plans_before: int  # the agenda's depth before the last system act
+    guesses_names: bool  # after "no more", it picks any name and not the last offer
+    depth_before: int  # the agenda's depth before the last system act
     patience: int
     initial_patience: int
     has_considered_offer: bool
@@ -61,25 +61,25 @@ def draw_user(user: User, database: Database, population: Population, stream: Ke
         habits[at] = ranges[at, 0] + uniform(stream) * (ranges[at, 1] - ranges[at, 0])
     user.patience = user.initial_patience = draw_count(population.patience, stream)
     user.silent = draw_within(population.silent, stream)
-    user.thanks_on_leaving = happens(population.thank_on_leaving, stream)
+    user.thanks_on_leaving = draw_flag(population.thank_on_leaving, stream)
     user.insist = draw_within(population.insist, stream)
-    user.guesses_names = happens(population.guess_name, stream)
+    user.guesses_names = draw_flag(population.guess_name, stream)
     user.has_considered_offer = False
     acts.start(user.last_heard, NULL)
     agenda.clear(user.agenda)
     for at in range(user.goal.constraints.count - 1, -1, -1):
         constraint = user.goal.constraints.items[at]
         agenda.push_item(user.agenda, INFORM, constraint.slot, constraint.value)
-    if happens(population.state_type, stream):
+    if draw_flag(population.state_type, stream):
         agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
 
 
 @inner
 def speak(user: User, schema: Schema, said: CodedAct) -> None:
-    """Say the top of the agenda, often with more of it."""
+    """Pop the agenda's top act into `said`, perhaps with further informs that it volunteers."""
     habits, heard = user.habits[0], user.last_heard.kind
     if user.silent > 0 and user.agenda.depth > 1 and chance(user.stream, user.silent):
-        user.agenda.depth = min(user.agenda.depth, user.plans_before)  # the reply is not kept
+        user.agenda.depth = min(user.agenda.depth, user.depth_before)  # the reply is not kept
         acts.start(said, NULL)
         return
     acts.copy(agenda.top(user.agenda), said)

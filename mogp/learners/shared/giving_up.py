@@ -1,17 +1,17 @@
-"""Keeps training from giving up before it has learned what carrying on is worth.
+"""Stop early training from converging on a policy that ends every episode at once.
 
-An untrained policy fails, so ending an episode at once looks best, and then nothing more is ever
-learned. Where that is possible, training discounts the costs until recent episodes would have paid
-for them with room to spare. While no discount is enough, it may not give up at all. Q has a value
-for each objective, so the trained policy still gives up at the weights where that is best.
+An untrained policy fails, so giving up looks best, and then nothing more is ever learned. Training
+therefore scales down the weights of costs until recent episodes' gains would cover them twice. If
+even a tenth of the costs is too much, it masks the actions that give up. Q has a value for each
+objective, so the trained policy still gives up at the weights where that is best.
 """
 
 from mogp.core.arrays import Bools, Floats, Masks
 from mogp.core.compiled import compiled
 
-_MARGIN = 2.0  # gains over costs
-_LEAST_DISCOUNT = 0.1
-_HORIZON = 50  # episodes
+_MARGIN = 2.0  # costs are scaled down until the weighted gains are this many times as large
+_MIN_COST_FACTOR = 0.1
+_HORIZON = 50  # of the moving average, in episodes
 
 
 def recent_totals(before: Floats, totals: Floats) -> Floats:
@@ -20,17 +20,20 @@ def recent_totals(before: Floats, totals: Floats) -> Floats:
     return kept * before + (1 - kept) * totals.mean(axis=0)
 
 
-def persevering(
+def discourage_giving_up(
     masks: Masks, weights: Floats, totals: Floats, forbidden: Bools
 ) -> tuple[Masks, Floats]:
-    """The masks and weights to train with. `forbidden` actions are closed where nothing pays."""
+    """Return masks and weights to train with, given each objective's recent `totals`.
+
+    `forbidden` marks the actions to mask in rows where scaling the costs is not enough.
+    """
     masks, weights = masks.copy(), weights.astype(float)
-    _persevere(masks, weights, totals, forbidden)
+    _discourage(masks, weights, totals, forbidden)
     return masks, weights
 
 
 @compiled
-def _persevere(masks: Masks, weights: Floats, totals: Floats, forbidden: Bools) -> None:
+def _discourage(masks: Masks, weights: Floats, totals: Floats, forbidden: Bools) -> None:
     for row in range(len(weights)):
         gains = costs = 0.0
         for at in range(len(totals)):
@@ -38,9 +41,9 @@ def _persevere(masks: Masks, weights: Floats, totals: Floats, forbidden: Bools) 
                 gains += weights[row, at] * totals[at]
             else:
                 costs -= weights[row, at] * totals[at]
-        discount = gains / (_MARGIN * costs) if gains < _MARGIN * costs else 1.0
-        if discount < _LEAST_DISCOUNT:
-            discount, has_others = _LEAST_DISCOUNT, False
+        factor = gains / (_MARGIN * costs) if gains < _MARGIN * costs else 1.0
+        if factor < _MIN_COST_FACTOR:
+            factor, has_others = _MIN_COST_FACTOR, False
             for action in range(len(forbidden)):
                 has_others |= masks[row, action] != 0 and not forbidden[action]
             for action in range(len(forbidden)):
@@ -48,4 +51,4 @@ def _persevere(masks: Masks, weights: Floats, totals: Floats, forbidden: Bools) 
                     masks[row, action] = 0
         for at in range(len(totals)):
             if totals[at] < 0:
-                weights[row, at] *= discount
+                weights[row, at] *= factor

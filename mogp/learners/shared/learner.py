@@ -1,9 +1,13 @@
-"""Q(lambda) with a GP that shares a model across each group of actions, as "confirm, any slot".
+"""Q(lambda) with a linear GP that shares one model across a group of actions, such as all confirms.
 
-The kernel is `delta(group, group') x f.f'`, where f holds the features of the situation and of
-the action. Groups that do not end the episode also have most of the situation's value in common.
-There is one Q per objective, and the weights enter only when they are added up, so every episode
-teaches every weight. Targets are lambda-returns, revised as Q improves.
+The kernel is delta(group, group') f.f', where f holds the features of the state and of the action.
+A hierarchical prior (`gp/pooled.py`) ties the state's coefficients across the groups that do not
+end the episode. There is one Q for each objective, and the weights enter only when those are
+summed, so every episode informs every weight. The targets are lambda-returns,
+
+    G[t] = r[t] + gamma ((1 - lambda) Q(s[t+1], greedy action) + lambda G[t+1])
+
+and those of recent steps are recomputed as Q improves.
 """
 
 from collections import deque
@@ -23,14 +27,14 @@ from mogp.core.task import TaskSpec
 from mogp.gp.pooled import PooledPosterior
 from mogp.gp.structured import ActionFeatures
 from mogp.learners.base import Learner, LearnerSettings
-from mogp.learners.shared.giving_up import persevering, recent_totals
+from mogp.learners.shared.giving_up import discourage_giving_up, recent_totals
 
-_MARK = 0.5  # the feature that tells a group's actions apart
-_GROUP_DEVIATION = 0.25  # from the situation's common value, as a share of `prior_scale`
-# Early on, each episode changes the policy most. Later, it can update, explore and revise less.
+_ACTION_INDICATOR = 0.5  # the value of the one-hot feature that tells a group's actions apart
+_GROUP_DEVIATION = 0.25  # of a group from the common coefficients, as a share of `prior_scale`
+# Early episodes change the policy most, so updates, exploration and replay all slow down later.
 _BATCH_DOUBLES_AT = (300, 600, 1200, 2000)  # episodes
-_EARLY_EPISODES, _LEAST_PACE = 130, 0.07
-_HOPEFUL_EPISODES = 1000  # if nothing has paid by then, the task may have nothing to gain
+_EARLY_EPISODES, _MIN_ANNEALING = 130, 0.07
+_NO_GIVING_UP_EPISODES = 1000  # the mask is lifted then, in case the task has nothing to gain
 
 
 class SharedSettings(LearnerSettings):
@@ -45,7 +49,7 @@ class SharedSettings(LearnerSettings):
 
 @dataclass
 class _Batch:
-    """Episodes whose observations are contexts, and the targets that the posterior holds."""
+    """Stored episodes, with contexts for observations, and their current regression targets."""
 
     episodes: Episodes
     weights: Floats
@@ -61,7 +65,7 @@ class SharedLearner(Learner[SharedSettings]):
 
     def __init__(self, spec: TaskSpec, settings: SharedSettings) -> None:
         super().__init__(spec, settings)
-        self.features = features = ActionFeatures(spec, _MARK)
+        self.features = features = ActionFeatures(spec, _ACTION_INDICATOR)
         shape = features.groups.max() + 1, len(spec.objectives), features.columns.shape[1]
         self.posterior = PooledPosterior(
             shape, settings.prior_scale, common=features.shared, deviation=_GROUP_DEVIATION
@@ -72,16 +76,16 @@ class SharedLearner(Learner[SharedSettings]):
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
-        self._next, self._credit = 0, 0  # the next batch to revise, and the steps owed
-        self._table = self.features.blank_table(len(spec.objectives))
+        self._next, self._steps_to_revise = 0, 0  # `_next` indexes the batch to replay
+        self._coefficients = self.features.blank_table(len(spec.objectives))
 
     @property
     def batch_size(self) -> int:
         return self.settings.batch * 2 ** sum(self.episodes >= at for at in _BATCH_DOUBLES_AT)
 
     def objective_means(self, contexts: Floats) -> Floats:
-        """(rows, objectives, actions)"""
-        table = self._table
+        """Each objective's Q, from `ActionFeatures.contexts`: (rows, objectives, actions)."""
+        table = self._coefficients
         return (contexts @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
@@ -100,12 +104,12 @@ class SharedLearner(Learner[SharedSettings]):
         return np.sqrt(variances * noise[:, None])
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        """Act greedily on one draw from each action's posterior; later on, at only some steps."""
+        """Thompson sampling on a falling share of steps, and the greedy action on the others."""
         contexts = self.features.contexts(observations)
-        masks, weights = self._in_training(masks, weights)
+        masks, weights = self._training_masks_and_weights(masks, weights)
         values = self.objective_means(contexts)
         actions = _greedy(values, masks, weights)
-        rows, _ = (uniforms(derive_keys(keys, masks.shape[1]), 1) < self._pace).nonzero()
+        rows, _ = (uniforms(derive_keys(keys, masks.shape[1]), 1) < self._annealing).nonzero()
         if len(rows) > 0:
             contexts, masks, weights = contexts[rows], masks[rows], weights[rows]
             means = (weights[:, None] @ values[rows])[:, 0]
@@ -115,23 +119,23 @@ class SharedLearner(Learner[SharedSettings]):
         return actions
 
     @property
-    def _pace(self) -> float:
-        """The share of its early exploration and revision that it still does."""
-        return min(max(_EARLY_EPISODES / max(self.episodes, 1), _LEAST_PACE), 1.0)
+    def _annealing(self) -> float:
+        """The factor on exploration and replay: 1 at first, then falling as 1 / episodes."""
+        return min(max(_EARLY_EPISODES / max(self.episodes, 1), _MIN_ANNEALING), 1.0)
 
-    def _in_training(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
+    def _training_masks_and_weights(self, masks: Masks, weights: Floats) -> tuple[Masks, Floats]:
         if self._gives_up is None:
             return masks, weights
-        forbidden = self._gives_up & (self.episodes < _HOPEFUL_EPISODES)
-        return persevering(masks, weights, self._totals, forbidden)
+        forbidden = self._gives_up & (self.episodes < _NO_GIVING_UP_EPISODES)
+        return discourage_giving_up(masks, weights, self._totals, forbidden)
 
     def _find_giving_up(self) -> None:
-        """To give up is to take an action that has ended an episode at once, and never gone on."""
+        """Mark the actions that have ended an episode at its first step, and never led on."""
         gives_up = (self._ended_at_once & ~self.posterior.pooled)[self.features.groups]
         self._gives_up = gives_up if gives_up.any() and self.posterior.pooled.any() else None
 
     def sample_weights(self, keys: Keys) -> Floats:
-        """Favour weights with long episodes: one that gives up at once teaches next to nothing."""
+        """Copy some weights from recent steps, which favours those that give long episodes."""
         weights = super().sample_weights(keys)
         if self._memory:
             recent, (chance, place) = self._memory[-1].weights, uniforms(derive_keys(keys, 0), 2).T
@@ -140,7 +144,8 @@ class SharedLearner(Learner[SharedSettings]):
         return weights
 
     def learn(self, episodes: Episodes) -> None:
-        batch = self._remember(episodes)
+        """Add the new steps to the posterior, update the noise estimate, and replay old steps."""
+        batch = self._add_to_memory(episodes)
         predicted = self.objective_means(batch.episodes.observations)
         last = episodes.lengths.cumsum() - 1
         self.posterior.add_points(batch.features, batch.groups, pool=np.delete(batch.groups, last))
@@ -148,13 +153,13 @@ class SharedLearner(Learner[SharedSettings]):
         self._ended_at_once[batch.groups[at_once]] = True
         self._find_giving_up()
         self._totals = recent_totals(self._totals, episodes.totals)
-        self._revise(batch, predicted)
+        self._update_targets(batch, predicted)
         errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
         self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
-        self._refresh()
-        self._revise_in_turn(round(self._pace * self.settings.revisions * len(errors)))
+        self._cache_coefficients()
+        self._replay(round(self._annealing * self.settings.revisions * len(errors)))
 
-    def _remember(self, episodes: Episodes) -> _Batch:
+    def _add_to_memory(self, episodes: Episodes) -> _Batch:
         contexts, final = map(
             self.features.contexts, (episodes.observations, episodes.final_observations)
         )
@@ -172,18 +177,19 @@ class SharedLearner(Learner[SharedSettings]):
         self._memory.append(batch)
         return batch
 
-    def _revise_in_turn(self, steps: int) -> None:
-        """Go round the memory, so that the cost of a step stays flat however long training runs."""
-        self._credit += steps
-        while self._credit > 0:
+    def _replay(self, steps: int) -> None:
+        """Recompute the targets of about `steps` stored steps, going round the memory in order."""
+        self._steps_to_revise += steps
+        while self._steps_to_revise > 0:
             batch = self._memory[self._next]
-            self._revise(batch, self.objective_means(batch.episodes.observations))
-            self._credit -= len(batch.targets)
+            self._update_targets(batch, self.objective_means(batch.episodes.observations))
+            self._steps_to_revise -= len(batch.targets)
             self._next = (self._next + 1) % len(self._memory)
-            if self._next == 0 or self._credit <= 0:
-                self._refresh()
+            if self._next == 0 or self._steps_to_revise <= 0:
+                self._cache_coefficients()
 
-    def _revise(self, batch: _Batch, predicted: Floats) -> None:
+    def _update_targets(self, batch: _Batch, predicted: Floats) -> None:
+        """Compute a batch's lambda-returns from Q `predicted`, and replace its old targets."""
         episodes, cut = batch.episodes, ~batch.episodes.terminated
         tails = np.zeros(episodes.weights.shape)
         if cut.any():
@@ -200,14 +206,14 @@ class SharedLearner(Learner[SharedSettings]):
         batch.targets = targets
 
     def _greedy_values(self, values: Floats, masks: Masks, weights: Floats) -> Floats:
-        best = _greedy(values, *self._in_training(masks, weights))
+        best = _greedy(values, *self._training_masks_and_weights(masks, weights))
         return values[np.arange(len(values)), :, best].astype(float)
 
-    def _refresh(self) -> None:
-        self._table = self.features.table(self.posterior.mean)
+    def _cache_coefficients(self) -> None:
+        self._coefficients = self.features.table(self.posterior.mean)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The memory is left out: after loading, its targets stay as they last were."""
+        """The posterior and running statistics. Replay memory is not stored."""
         posterior = self.posterior
         return {
             "precision": posterior.precision,
@@ -232,7 +238,7 @@ class SharedLearner(Learner[SharedSettings]):
         self._errors, self._totals = stored["errors"], stored["totals"]
         self._ended_at_once = stored["ended_at_once"] != 0
         self._find_giving_up()
-        self._refresh()
+        self._cache_coefficients()
 
 
 def _greedy(values: Floats, masks: Masks, weights: Floats) -> Ints:

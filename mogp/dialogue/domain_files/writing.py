@@ -1,4 +1,4 @@
-"""The text of files that hold a domain, for a person to edit."""
+"""Write a domain as TOML and CSV text, for a person to edit."""
 
 import os
 from collections.abc import Iterable
@@ -57,7 +57,7 @@ def copy_files(domain: Domain, path: Path) -> dict[Path, str]:
 
 
 def _printable(domain: Domain) -> Domain:
-    """The table spells out control codes, so its description must too."""
+    """Escape control codes in the whole domain, so that its TOML lists match its CSV cells."""
 
     def spelled(texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(map(printable, texts))
