@@ -1,12 +1,11 @@
 """List, describe and start dialogue domains."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from mogp.core.errors import InputError
-from mogp.core.files import write_atomically
-from mogp.dialogue.domain_files import BUILT_IN, load_domain
+from mogp.core.files import check_output, write_atomically
+from mogp.dialogue.domain_files import BUILT_IN, files_of, load_domain
 from mogp.dialogue.domain_files.sources import is_table
 from mogp.dialogue.domain_files.writing import copy_files, describe_table
 from mogp.dialogue.domain_summary import DomainSummary, summarise
@@ -39,23 +38,18 @@ def init_domain(
     """Write a domain as a TOML file to edit, and return the paths written, that file's last.
 
     For a table the file points at it, and by default goes beside it. Any other domain is
-    copied to a TOML file and a CSV, by default in the current folder. Only `force` replaces a file.
+    copied to a TOML file and a CSV, by default in the current folder. Only `force` replaces a file,
+    and never one that the domain is read from.
     """
     domain = load_domain(source, constraints=constraints, name_column=name_column)
     table = Path(source) if is_table(Path(source)) else None
     default = table.with_suffix(".toml") if table else Path(f"{domain.name}.toml").name
-    path = Path(default if out is None else out)
+    path = Path(default if out is None else out).expanduser()
     if path.suffix.lower() != ".toml":
         raise InputError(f"the file to write must end in .toml, unlike {path}")
     files = describe_table(domain, path, table, name_column) if table else copy_files(domain, path)
     for target in files:
-        if os.path.isdir(target):  # noqa: PTH112 (this one never raises)
-            raise InputError(f"cannot write {target}: it is a folder")
-        if os.path.lexists(target) and not force:
-            raise InputError(f"{target} exists: choose another --out, or replace it with --force")
+        check_output(target, force=force, inputs=files_of(source))
     for target, text in files.items():
-        try:
-            write_atomically(target, text)
-        except OSError as error:
-            raise InputError(f"cannot write {target}: {error.strerror}") from error
+        write_atomically(target, text)
     return list(files)

@@ -34,6 +34,10 @@ class Description(Record):
 
 def read_toml(path: Path) -> Domain:
     """Read a description, and the table that it points to."""
+    return _read_described(read_description(path), path)
+
+
+def read_description(path: Path) -> Description:
     with open_text(path) as file:
         text = file.read()
     try:
@@ -41,7 +45,7 @@ def read_toml(path: Path) -> Domain:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from error
     check_format(data.pop("format", 1), FORMAT, path)
-    return _read_described(Description.checked(data, str(path)), path)
+    return Description.checked(data, str(path))
 
 
 def read_undescribed(

@@ -23,11 +23,15 @@ class _Rules(Record):
     requestable: list[str]
 
 
+def database_of(rules: Path) -> Path:
+    return rules.with_name(rules.name[: -len(RULES)] + _DATABASE)
+
+
 def read_pydial(path: Path) -> Domain:
     """Read a rules file and its database, which is never written to."""
     rules = _Rules.checked(read_json(path), str(path))
     name = path.name[: -len(RULES)]
-    database = path.with_name(name + _DATABASE)
+    database = database_of(path)
     values = {column_name(slot): listed for slot, listed in rules.informable.items()}
     constraints = [column_name(slot) for slot in rules.system_requestable]
     slots = tuple(

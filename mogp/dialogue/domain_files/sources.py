@@ -7,8 +7,8 @@ from mogp.core.errors import InputError
 from mogp.core.text import comma_list
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.domain_files.entities import SQLITE_SUFFIXES
-from mogp.dialogue.domain_files.native import read_toml, read_undescribed
-from mogp.dialogue.domain_files.pydial import RULES, read_pydial
+from mogp.dialogue.domain_files.native import read_description, read_toml, read_undescribed
+from mogp.dialogue.domain_files.pydial import RULES, database_of, read_pydial
 
 BUILT_IN = ("CamRestaurants", "CamHotels", "SFRestaurants", "SFHotels", "TV", "Laptops")
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", *SQLITE_SUFFIXES)
@@ -30,6 +30,16 @@ def load_domain(
     if constraints is not None or name_column is not None:
         raise InputError(f"constraints and a name column are for a table; {source} has its own")
     return read_toml(path) if path.suffix.lower() == ".toml" else read_pydial(path)
+
+
+def files_of(source: str | Path) -> list[Path]:
+    """The absolute paths that `load_domain` reads, which no output may replace."""
+    path = _locate(source).absolute()
+    if is_table(path):
+        return [path]
+    if path.suffix.lower() == ".toml":
+        return [path, path.parent / read_description(path).entities]
+    return [path, database_of(path)]
 
 
 def is_table(path: Path) -> bool:

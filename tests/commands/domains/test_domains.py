@@ -92,6 +92,16 @@ def test_init_never_writes_over_the_table_it_describes(tmp_path):
         init_domain(shops, out=shops, constraints=["area"], force=True)
 
 
+@pytest.mark.parametrize("out", ["described.toml", "shops.toml"])
+def test_a_copy_never_replaces_the_files_that_it_is_read_from(tmp_path, out):
+    shops = write_shops(tmp_path)
+    (source,) = init_domain(shops, out="described.toml", constraints=["area"])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match="is read by this command"):
+        init_domain(source, out=out, force=True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_the_list_calls_each_domain_synthetic():
     rows = [line.split() for line in run().splitlines()]
     assert [row[0] for row in rows if row[1:2] == ["synthetic"]] == list(BUILT_IN)
