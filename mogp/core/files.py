@@ -9,8 +9,8 @@ import tempfile
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, TypeAlias, overload
@@ -18,6 +18,11 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 
 from mogp.core.errors import InputError
+
+if sys.platform == "win32":
+    from filelock import FileLock
+else:
+    import fcntl
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 _DAMAGE = (
@@ -49,7 +54,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         else:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
 def _replace(path: Path, data: bytes) -> None:
@@ -76,6 +81,24 @@ def copy_permissions(old: Path, new: Path) -> None:
             os.chown(new, old.stat().st_uid, -1)
     with suppress(PermissionError):  # some file systems have no modes
         shutil.copymode(old, new)
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Wait until no other process or thread is in this context for the file, and keep them out."""
+    if not path.is_file():
+        yield
+    elif sys.platform == "win32":  # where a file that is open cannot be replaced
+        with FileLock(f"{os.path.realpath(path)}.lock"):
+            yield
+    else:
+        while True:
+            with path.open("r+b") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                # The last holder of the lock may have replaced the file that we opened.
+                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    yield
+                    return
 
 
 def check_output(path: File, *, force: bool = False, inputs: Iterable[object] = ()) -> Path:
@@ -142,6 +165,15 @@ def pack_arrays(
     buffer = io.BytesIO()
     np.savez(buffer, **members)
     return buffer.getvalue()
+
+
+def stored_kind(path: Path) -> str | None:
+    """The kind that a file's header states. None if it has none: `unpack_arrays` then says why."""
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        if archive.getinfo("header.npy").file_size <= MAX_UNPACKED_BYTES:
+            header = np.load(io.BytesIO(archive.read("header.npy")))
+            return str(json.loads(header.tobytes())["kind"])
+    return None
 
 
 def unpack_arrays(

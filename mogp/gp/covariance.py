@@ -7,6 +7,7 @@ from gpytorch.kernels import Kernel
 from linear_operator import to_dense
 
 from mogp.core.arrays import Floats
+from mogp.gp.torch_state import isolated_torch
 
 
 def gram_matrix(kernel: Kernel, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
@@ -23,13 +24,13 @@ class Covariance:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
 
-    @torch.no_grad()
+    @isolated_torch(gradients=False)
     def __call__(self, left: Floats, right: Floats) -> Floats:
         if not len(left) or not len(right):
             return np.zeros((len(left), len(right)))
         return gram_matrix(self.kernel, torch.from_numpy(left), torch.from_numpy(right)).numpy()
 
-    @torch.no_grad()
+    @isolated_torch(gradients=False)
     def diagonal(self, rows: Floats) -> Floats:
         """k(x, x) for each row."""
         # Dividing by a lengthscale, which is 1 x 1, leaves a spare dimension in front.

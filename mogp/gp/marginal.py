@@ -14,6 +14,7 @@ from linear_operator.utils.errors import NanError, NotPSDError
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.gp.covariance import gram_matrix
+from mogp.gp.torch_state import isolated_torch
 
 _ITERATIONS = 40
 
@@ -37,6 +38,7 @@ class _Regression(gpytorch.models.ExactGP):
         return MultivariateNormal(rows.new_zeros(len(rows)), gram)
 
 
+@isolated_torch()
 def maximise_likelihood(
     kernel: Kernel, inputs: Floats, targets: Floats, noise: float, iterations: int = _ITERATIONS
 ) -> KernelFit:

@@ -1,5 +1,7 @@
 """Learning from episodes that someone else runs, one step at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mogp.core.arrays import Floats, Masks
@@ -35,10 +37,10 @@ class LiveEpisode:
         self._weights = weights
         return action
 
-    def teach(self, rewards: Floats) -> None:
-        """End the episode, with a row of rewards for each step."""
+    def finished(self, rewards: Floats) -> Episodes:
+        """The whole episode, given its rewards: (steps, objectives)."""
         observations, masks, actions = map(np.array, zip(*self._steps, strict=True))
-        episode = Episodes(
+        return Episodes(
             observations=observations,
             masks=masks,
             actions=actions,
@@ -49,6 +51,10 @@ class LiveEpisode:
             final_observations=observations[-1:],
             final_masks=masks[-1:],
         )
-        self._learner.learn(episode)
-        self._learner.episodes += 1
-        self._learner.steps += len(actions)
+
+
+def learn_episode(learner: Learner, episode: Episodes, reward_factor: float) -> None:
+    """Update the learner on one episode, with its rewards scaled as they were in training."""
+    learner.learn(replace(episode, rewards=episode.rewards * reward_factor))
+    learner.episodes += 1
+    learner.steps += len(episode.actions)

@@ -1,14 +1,51 @@
-"""Open a stored policy."""
+"""Open a stored policy of any kind."""
 
 from os import PathLike
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mogp.policies.hybrid import HybridPolicy, holds_hybrid_policy, load_hybrid_policy
-from mogp.policies.policy import Policy, as_policy
+from mogp.core.errors import InputError
+from mogp.core.files import File, settled, stored_kind
+from mogp.learners.storage import unpack_policy
+from mogp.policies.policy import Policy
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
+
+    from mogp.policies.hybrid import HybridPolicy
+    from mogp.policies.table import TablePolicy
 
 
-def load_any_policy(policy: Policy | HybridPolicy | str | PathLike[str]) -> Policy | HybridPolicy:
-    """A policy of either kind, or the one in a file."""
-    if isinstance(policy, str | PathLike) and holds_hybrid_policy(Path(policy)):
-        return load_hybrid_policy(policy)
-    return policy if isinstance(policy, HybridPolicy) else as_policy(policy)
+def load_policy(
+    path: File, *, kernel: "Kernel | None" = None
+) -> "Policy | HybridPolicy | TablePolicy":
+    """Read the policy file of any command. Its header says which kind of policy it holds.
+
+    `kernel` is needed only if the policy was trained with a kernel class of your own.
+    """
+    path = settled(path)
+    kind = stored_kind(path)
+    if kernel is not None and kind in ("hybrid policy", "table policy"):
+        raise InputError(f"{path} holds a {kind}, which takes no kernel")
+    # Each kind is imported only when it is needed: Polars alone takes longer than loading does.
+    if kind == "hybrid policy":
+        from mogp.policies.hybrid import load_hybrid_policy
+
+        return load_hybrid_policy(path)
+    if kind == "table policy":
+        from mogp.policies.table import load_table_policy
+
+        return load_table_policy(path)
+    return Policy(*unpack_policy(path, kernel))
+
+
+def load_any_policy(policy: "Policy | HybridPolicy | File") -> "Policy | HybridPolicy":
+    """A policy that can act in an environment or a dialogue, read first if it is a file."""
+    from mogp.policies.hybrid import HybridPolicy
+
+    loaded = load_policy(policy) if isinstance(policy, str | PathLike) else policy
+    if not isinstance(loaded, Policy | HybridPolicy):
+        raise InputError(
+            f"{policy} is no policy for an environment or a dialogue. One from `mogp offline` acts "
+            "on the rows of a table: use `mogp act`"
+        )
+    return loaded

@@ -13,7 +13,7 @@ from mogp.core.acts import Act
 from mogp.core.arrays import Floats, Masks
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
-from mogp.core.files import require_writable
+from mogp.core.files import require_writable, settled
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
 from mogp.corpora.corpus import Hypothesis, LoggedDialogue, LoggedTurn
@@ -27,6 +27,7 @@ from mogp.learners.live import LiveEpisode
 from mogp.learners.storage import require_fit
 from mogp.policies.hybrid import HybridPolicy
 from mogp.policies.hybrid_control import control
+from mogp.policies.live import LivePolicy
 from mogp.policies.loading import load_any_policy
 from mogp.policies.policy import Policy
 from mogp.tasks import TaskName, TaskOptions, resolve_dialogue
@@ -48,7 +49,8 @@ class DialogueManager:
     """Tracks a user's acts and replies with the policy's. The system has opened with `hello()`.
 
     With `learn`, it explores cautiously, and `finish` updates the policy in place: the object, and
-    the file if it was given as one. `log` names a .jsonl file to which each dialogue is added.
+    the file if it was given as one. What others add to that file meanwhile is kept.
+    `log` names a .jsonl file to which each dialogue is added.
     The task's options default to those that the policy was trained with.
     """
 
@@ -61,6 +63,8 @@ class DialogueManager:
         log: str | PathLike[str] | None = None,
         **options: Unpack[TaskOptions],
     ) -> None:
+        policy_file = settled(policy) if isinstance(policy, str | PathLike) else None
+        log = settled(log)
         self.policy = loaded = load_any_policy(policy)
         trained = loaded._learner.spec if isinstance(loaded, Policy) else loaded._header.task
         self._task = resolve_dialogue(task, "a dialogue manager", **_as_trained(trained) | options)
@@ -72,11 +76,8 @@ class DialogueManager:
             self._objectives = loaded._learner.spec.objectives
             spec = self._task.spec.model_copy(update={"objectives": self._objectives})
             require_fit(loaded._learner.spec, spec)
-        self._learning = _require_learnable(loaded) if learn else None
-        self._policy_file = Path(policy) if learn and isinstance(policy, str | PathLike) else None
-        self._log = None if log is None else _require_dialogue_log(Path(log))
-        if self._policy_file is not None:
-            require_writable(self._policy_file)
+        self._learning = LivePolicy(_require_learnable(loaded), policy_file) if learn else None
+        self._log = None if log is None else _require_dialogue_log(log)
         with announce_compilation():  # now, so that no user waits for it
             Session(self._task).listen([(Act("null"), 1.0)])
         self._start()
@@ -122,9 +123,7 @@ class DialogueManager:
                 outcome = {} if success is None else {"success": float(success)}
                 append_dialogue(self._log, LoggedDialogue(str(user), "", (*self._turns,), outcome))
             if self._repeats and self._learning is not None and success is not None:
-                self._episode.teach(self._rewards(success) * self._learning._reward_factor)
-                if self._policy_file is not None:
-                    self._learning.save(self._policy_file)
+                self._learning.learn(self._episode.finished(self._rewards(success)))
         finally:  # a full disk must not leave the next user in this one's dialogue
             self._start()
 
@@ -138,7 +137,7 @@ class DialogueManager:
         self._repeats: list[int] = []  # so far, at each reply
         if self._learning is not None:
             bye = self._task.spec.actions.index("bye")
-            self._episode = LiveEpisode(self._learning._learner, bye)
+            self._episode = LiveEpisode(self._learning.policy._learner, bye)
 
     def _vector(self, weights: Weight | str | None) -> Floats | None:
         """None stands for the reward that a hybrid policy was logged with."""

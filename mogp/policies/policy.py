@@ -1,28 +1,20 @@
 """A trained policy, as programs use it."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mogp.core.arrays import Actions, Bools, Floats, Keys, Masks
 from mogp.core.errors import InputError
-from mogp.core.files import write_atomically
+from mogp.core.files import exclusive, settled, write_atomically
 from mogp.core.weights import Weight, weight_vector
 from mogp.envs.actions import action_codec
 from mogp.envs.masks import mask_in
 from mogp.envs.observations import observation_row
 from mogp.learners.base import Learner
-from mogp.learners.storage import pack_learner, unpack_policy
-
-if TYPE_CHECKING:
-    from gpytorch.kernels import Kernel
-
-
-_NO_MASK = "this policy was trained with action masks, and without mask= it may act illegally"
+from mogp.learners.storage import pack_learner
 
 
 class ActionValues(NamedTuple):
@@ -115,9 +107,11 @@ class Policy:
         return ActionValues(means[0] / self._reward_factor, deviations[0] / self._reward_factor)
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_atomically(
-            Path(path), pack_learner(self._learner, self._weights, self._reward_factor)
-        )
+        with exclusive(path := settled(path)):  # a manager may be learning in it
+            write_atomically(path, self._packed())
+
+    def _packed(self) -> bytes:
+        return pack_learner(self._learner, self._weights, self._reward_factor)
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         """An `Actor`. A single-objective policy acts the same whatever it is judged by."""
@@ -143,7 +137,10 @@ class Policy:
             if columns and mask is None:
                 return row[columns[0] :][: len(self.actions)] != 0
             if columns == () and (mask is None or self._codec.are_numbers):
-                warnings.warn(_NO_MASK, stacklevel=4)
+                raise InputError(
+                    "this policy was trained with action masks, and without one it may act "
+                    "illegally: pass mask=, with all ones if every action is allowed here"
+                )
         return None if mask is None else self._codec.allowed(mask)
 
     def _rows(self, observations: Sequence[Any]) -> Floats:
@@ -171,10 +168,8 @@ def _unstacked(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(batch, row, strict=True)) for row in zip(*parts, strict=True)]
 
 
-def load_policy(path: str | PathLike[str], *, kernel: "Kernel | None" = None) -> Policy:
-    """Read a policy file. `kernel` is needed only if it used a kernel class of your own."""
-    return Policy(*unpack_policy(Path(path), kernel))
+def load_policy(path: str | PathLike[str], *, kernel: Any = None) -> Any:
+    """Read a policy file of any kind."""
+    from mogp.policies import loading
 
-
-def as_policy(policy: Policy | str | PathLike[str]) -> Policy:
-    return policy if isinstance(policy, Policy) else load_policy(policy)
+    return loading.load_policy(path, kernel=kernel)

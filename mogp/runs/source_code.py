@@ -21,7 +21,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, WrapperSpec, load_env_creator
 
+from mogp.core.digests import short_digest
 from mogp.runs import syntax
+from mogp.runs.data_files import DataFiles
 
 _LIBRARIES = {"mogp", "gymnasium", "numpy", "torch", *sys.stdlib_module_names}
 _INSTALLED = {"site-packages", "dist-packages"}
@@ -31,7 +33,8 @@ _SCALARS = (str, bytes, int, float, type(None))
 def code_digests(*roots: object) -> dict[str, str]:
     """A digest for each definition that these objects rest on, by name. Empty if none is a user's.
 
-    Files of data, the command line and environment variables are not looked at.
+    Data files that the code can be seen to read have digests too. Environment variables, installed
+    packages and databases have none, so a caller must also check behaviour.
     """
     reader = _Reader()
     for root in roots:
@@ -39,16 +42,15 @@ def code_digests(*roots: object) -> dict[str, str]:
     for name, value in reader.values:
         if name not in reader.changed:  # a counter or a cache is no setting
             reader.texts[name].add(value)
-    return {
-        name: hashlib.sha256(repr(sorted(texts)).encode()).hexdigest()[:12]
-        for name, texts in sorted(reader.texts.items())
-    }
+    digests = {name: short_digest(repr(sorted(texts))) for name, texts in reader.texts.items()}
+    return dict(sorted((digests | reader.data_files.digests()).items()))
 
 
 class _File(NamedTuple):
     """A module or a notebook's cell, and the live names that it ran with, if we have them."""
 
     tree: ast.Module
+    folder: Path
     package: str
     namespace: Mapping[str, Any]
 
@@ -58,6 +60,7 @@ class _Reader:
         self.texts: dict[str, set[str]] = defaultdict(set)
         self.values: set[tuple[str, str]] = set()  # of names that no statement defines
         self.changed: set[str] = set()  # names that the code changes as it runs
+        self.data_files = DataFiles()
         self._seen: dict[int, object] = {}  # holding each object keeps its id its own
         self._imported: set[tuple[str, str | None]] = set()
         self._trees: dict[str, ast.Module] = {}
@@ -75,6 +78,7 @@ class _Reader:
         elif isinstance(value, partial):
             self.follow(value.func)
             self._bind("arguments", (value.args, value.keywords))
+            self.data_files.bind("arguments", value.keywords)
         elif isinstance(value, EnvSpec | WrapperSpec):
             creator = value.entry_point
             self.follow(load_env_creator(creator) if isinstance(creator, str) else creator)
@@ -92,6 +96,7 @@ class _Reader:
     def _bind(self, name: str, value: object) -> None:
         if (literal := _literal(value)) is not None:
             self.values.add((name, literal))
+        self.data_files.bind(name, value)
         self.follow(value)
 
     def _class(self, kind: type) -> None:
@@ -142,6 +147,7 @@ class _Reader:
         if not self._is_new(node):
             return
         self.texts[label].add(syntax.describe(node))
+        self.data_files.scan(node, file.folder)
         self.changed |= syntax.changed_names(node)
         for name in syntax.free_names(node).difference(skip):
             self._name(name, file)
@@ -199,7 +205,8 @@ class _Reader:
                 self._trees[path] = ast.parse("".join(linecache.getlines(path)))
             except (SyntaxError, ValueError):  # compiled, or in the middle of an edit
                 self._trees[path] = ast.parse("")
-        return _File(self._trees[path], namespace.get("__package__") or "", namespace)
+        package = namespace.get("__package__") or ""
+        return _File(self._trees[path], Path(path).parent, package, namespace)
 
 
 def _is_library(module: str | None) -> bool:
@@ -229,6 +236,8 @@ def _literal(value: object, depth: int = 8) -> str | None:
     """Plain data as text. Other objects would print differently in each process."""
     if isinstance(value, _SCALARS):
         return repr(value)
+    if isinstance(value, Path):
+        return repr(str(value))
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         return hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, dict):

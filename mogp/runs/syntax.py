@@ -47,7 +47,7 @@ def functions(tree: ast.Module, name: str, first_line: int) -> list[ast.AST]:
     ]
 
 
-def definitions(tree: ast.Module, name: str) -> list[ast.stmt]:
+def definitions(tree: ast.Module, name: str) -> list[ast.AST]:
     """The top-level statements, imports apart, that bind a name or change its value."""
     return [statement for statement in _top_level(tree) if name in _defined(statement)]
 
@@ -102,19 +102,20 @@ def changed_names(node: ast.AST) -> set[str]:
     return names
 
 
-def _top_level(node: ast.AST) -> Iterator[ast.stmt]:
+def _top_level(node: ast.AST) -> Iterator[ast.AST]:
     """Definitions and simple statements, including those under an `if`, `for`, `with` or `try`."""
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, _DEFINITIONS) and hasattr(child, "body"):
             yield from _top_level(child)
-        elif isinstance(child, ast.stmt):
+        elif isinstance(child, ast.stmt | ast.withitem):
             yield child
 
 
-def _defined(statement: ast.stmt) -> set[str]:
+def _defined(statement: ast.AST) -> set[str]:
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
-    targets = getattr(statement, "targets", None) or [getattr(statement, "target", ast.Pass())]
+    target = getattr(statement, "target", None) or getattr(statement, "optional_vars", None)
+    targets = getattr(statement, "targets", None) or [target or ast.Pass()]
     names = (each for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
     return {each.id for each in names if _is_stored(each)} | changed_names(statement)
 

@@ -45,7 +45,7 @@ def test_array_actions_keep_to_their_masks_in_training_and_afterwards(space, mas
         action = policy.action(0, weight, mask=mask)
         assert space.contains(action)
         assert tuple(action) == best(legal, key=sum)
-    with pytest.warns(UserWarning, match="mask="):
+    with pytest.raises(mogp.InputError, match="mask="):
         policy.action(0, 0.9)
 
 

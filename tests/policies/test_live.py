@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -12,6 +13,7 @@ import mogp
 from benchmarks.dialogue.live_learning import serve
 from mogp.commands.chat.cli import chat
 from mogp.corpora.reading import read_logs
+from mogp.learners.live import learn_episode
 
 TASK = "CamRestaurants"
 WISH = "inform(food=thai)"
@@ -71,6 +73,50 @@ def test_only_a_verdict_changes_the_file_and_a_failed_save_leaves_it_whole(saved
     assert mogp.load_policy(saved).episodes == 202
 
 
+def call(manager):
+    manager.respond(WISH, 0.7)
+    manager.finish(success=True)
+
+
+def test_managers_that_share_a_file_learn_what_one_manager_would(saved):
+    first, second = (mogp.DialogueManager(TASK, saved, learn=True) for _ in range(2))
+    alone = mogp.load_policy(saved)
+    for manager in (first, second, first):
+        manager.respond(WISH, 0.7)
+        learn_episode(alone._learner, manager._episode.finished(manager._rewards(True)), 1)
+        manager.finish(success=True)
+    observation = np.ones(len(alone._learner.spec.observation))
+    merged = mogp.load_policy(saved)
+    assert merged.episodes == first.policy.episodes == 203
+    np.testing.assert_allclose(merged.values(observation, 0.7), alone.values(observation, 0.7))
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda manager: [call(manager) for _ in range(5)], (first, second)))
+    assert mogp.load_policy(saved).episodes == 213
+
+
+def test_live_learning_adds_to_a_retrained_policy_and_keeps_its_link_and_mode(saved, monkeypatch):
+    (link := saved.with_name("current.npz")).symlink_to(saved)
+    saved.chmod(0o600)
+    monkeypatch.chdir(saved.parent)
+    manager = mogp.DialogueManager(TASK, link.name, learn=True)
+    monkeypatch.chdir("..")
+    mogp.train(TASK, episodes=300).save(saved)
+    call(manager)
+    assert mogp.load_policy(saved).episodes == 301
+    assert link.is_symlink()
+    assert saved.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("other", [{"task": "TV"}, {"task": TASK, "weights": 0.5}])
+def test_live_learning_stops_at_a_file_that_now_holds_an_unrelated_policy(saved, other):
+    manager = mogp.DialogueManager(TASK, saved, learn=True)
+    mogp.train(**other, episodes=10).save(saved)
+    before = saved.read_bytes()
+    with pytest.raises(mogp.InputError, match="has been replaced"):
+        call(manager)
+    assert (saved.read_bytes(), manager.policy.episodes) == (before, 201)
+
+
 def test_exploration_keeps_to_actions_that_may_be_best():
     manager = mogp.DialogueManager(TASK, mogp.train(TASK, episodes=50), learn=True)
     explored = 0
@@ -101,7 +147,7 @@ def test_the_log_keeps_what_was_heard_and_follows_an_unfinished_line(saved, tmp_
 def test_chat_asks_for_each_verdict(saved, monkeypatch, capsys):
     typed = [WISH, "bye()", "perhaps", "Yes", WISH, "bye()", "skip", WISH]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
-    chat(TASK, saved, weights="0.9", learn=True)
+    chat.__wrapped__(TASK, saved, weights="0.9", learn=True)
     assert capsys.readouterr().out.count("Did you get what you wanted?") == 3
     assert mogp.load_policy(saved).episodes == 201
 

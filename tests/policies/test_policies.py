@@ -211,9 +211,15 @@ def test_bad_weights_leave_the_managers_belief_alone(policy):
     assert manager.respond("bye()", 0.7).act == "bye()"
 
 
-def test_training_replaces_a_policy_but_no_other_file(saved, tmp_path):
-    mogp.train("CamRestaurants", episodes=1, out=saved)
-    assert mogp.load_policy(saved).episodes == 1
+def test_training_loses_no_policy_and_replaces_no_other_file(saved, tmp_path):
+    before = saved.read_bytes()
+    mogp.train(TASK, episodes=1, out=saved)
+    mogp.train(TASK, episodes=1, out=saved)  # the same policy again
+    mogp.train(TASK, episodes=1, out=saved, policy=saved)
+    assert mogp.load_policy(saved).episodes == 2
+    mogp.train(TASK, episodes=3, out=saved, force=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["policy.npz", "policy.old-1.npz"]
+    assert (tmp_path / "policy.old-1.npz").read_bytes() == before
     (mine := tmp_path / "shops.csv").write_text("name,area\n")
     with pytest.raises(mogp.InputError, match="is no policy"):
         mogp.train("CamRestaurants", episodes=1, out=mine)
@@ -246,3 +252,19 @@ def test_a_shared_policy_of_format_2_gives_the_values_that_it_gave():
     mean, std = mogp.load_policy(FIXTURES / "shared-policy-2.npz").values(env.reset(seed=0)[0], 0.7)
     assert mean[:4] == pytest.approx([23.628, 22.065, 21.368, 23.667], abs=2e-3)
     assert std[:4] == pytest.approx([0.115, 1.214, 1.524, 0.203], abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["hybrid-calls", "shared-single"])
+def test_one_loader_opens_each_kind_of_policy(name):
+    loaded = mogp.load_policy(Path(__file__).parents[1] / "release" / "stored" / f"{name}.npz")
+    assert type(loaded) is (mogp.HybridPolicy if "hybrid" in name else mogp.Policy)
+
+
+def test_a_table_policy_loads_too_but_is_refused_for_a_dialogue(tmp_path):
+    rng = np.random.default_rng(0)
+    table = {"offer": rng.integers(2, size=400), "a": rng.random(400), "b": rng.random(400)}
+    policy = mogp.offline(table, action="offer", objectives="a,b", weights=0.5).policy
+    policy.save(file := tmp_path / "policy.npz")
+    assert mogp.load_policy(file).action({}, 0.5) == policy.action({}, 0.5)
+    with pytest.raises(mogp.InputError, match="mogp act"):
+        mogp.DialogueManager(TASK, file)

@@ -24,6 +24,7 @@ _VERDICTS = {"yes": True, "y": True, "no": False, "n": False, "skip": None, "": 
 _SHOWN = 3  # values of a slot, and actions
 
 
+@flags.with_flags(flags.task_options, only=("setting", "no_hang_up", "constraints", "name_column"))
 def chat(
     task: flags.TaskArgument,
     policy: Annotated[Path, Option(metavar="FILE", help="A policy file.")],
@@ -37,16 +38,12 @@ def chat(
     log: Annotated[
         Path | None, Option(metavar="FILE.jsonl", help="Add each dialogue to this log.")
     ] = None,
-    setting: flags.Setting = None,
-    no_hang_up: flags.NoHangUp = False,
-    constraints: flags.Constraints = None,
-    name_column: flags.NameColumn = None,
+    **options: Any,
 ) -> None:
     """Play the user, and see the reasons for each reply."""
     import mogp
 
-    reading = flags.task_options(setting, None, no_hang_up, constraints, name_column)
-    manager = mogp.DialogueManager(task, policy, learn=learn, log=log, **reading)
+    manager = mogp.DialogueManager(task, policy, learn=learn, log=log, **options)
     _Chat(manager, weights, asks_verdict=learn or log is not None).run()
 
 

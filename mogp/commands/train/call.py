@@ -1,5 +1,7 @@
 """Train one policy."""
 
+import itertools
+import shutil
 import warnings
 from collections.abc import Mapping
 from os import PathLike
@@ -11,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import require_writable, unpack_arrays
+from mogp.core.files import exclusive, require_writable, settled, stored_kind, write_atomically
 from mogp.core.task import Task, capped_notes
 from mogp.core.weights import Weight, weight_vector
 from mogp.decision.case import Case
@@ -23,9 +25,10 @@ from mogp.decision.rules.base import Pick
 from mogp.learners import loop
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.scaled_task import scaled_task
-from mogp.learners.storage import POLICY_FORMAT, require_fit
+from mogp.learners.storage import require_fit, unpack_policy
 from mogp.learners.trivial import try_trivial_policies
-from mogp.policies.policy import Policy, as_policy
+from mogp.policies.policy import Policy
+from mogp.report.terminal import print_text
 from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 _LONG_TRAINING = 1000  # episodes, beside which a test of the policy costs little
@@ -48,19 +51,25 @@ def train(
     seed: int = 0,
     gamma: float | None = None,
     learner_settings: Mapping[str, Any] | None = None,
+    force: bool = False,
     **options: Unpack[TaskOptions],
 ) -> Policy:
     """Train a policy over random weights, or for one vector of `weights`, and save it as `out`.
 
     The budget is the learner's, unless `episodes` or `steps` says otherwise. Given a `policy`,
     training carries on from it, with its learner and settings, on episodes it has not seen.
+    Another policy in `out` is first copied to a file beside it, unless `force` is set.
 
     A policy that is saved, or trained at length, is tested, and it is a warning if it does no
     better than random or constant actions.
     """
     require_at_least("seed", seed, 0)
+    out = settled(out)
     if out is not None:
-        _require_writable(Path(out))
+        _require_policy_or_free(out, force)
+    continued = None  # the bytes of the file that this training carries on from
+    if isinstance(policy, str | PathLike):
+        policy, continued = _read_policy(settled(policy))
     problem = resolve_task(task, **options)
     if policy is None:
         fixed = None if weights is None else weight_vector(weights, len(problem.spec.objectives))
@@ -68,7 +77,6 @@ def train(
         policy = Policy(make_learner(problem.spec, learner, **settings), fixed)
     elif any(given is not None for given in (weights, learner, gamma, learner_settings)):
         raise InputError("a policy trains on with its own weights, learner and settings")
-    policy = as_policy(policy)
     require_fit(policy._learner.spec, problem.spec)
     episodes, steps = policy._learner.budget(episodes, steps)
     before = policy.episodes
@@ -82,7 +90,7 @@ def train(
             weights=policy._weights,
         )
         if out is not None:
-            policy.save(out)
+            _save(policy, out, continued, force)
         diagnosis = problem.diagnose()
         cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(capped)]
         if out is not None or policy.episodes - before >= _LONG_TRAINING:
@@ -116,11 +124,29 @@ def _if_trivial(task: Task, policy: Policy, seed: int, episodes: int) -> list[st
     ]
 
 
-def _require_writable(path: Path) -> None:
-    """Find out before training, not after."""
+def _require_policy_or_free(path: Path, force: bool) -> None:
     require_writable(path)
-    if path.exists():
-        try:
-            unpack_arrays(path, "policy", POLICY_FORMAT)
-        except InputError as error:
-            raise InputError(f"{path} exists and is no policy: choose another --out") from error
+    if path.is_file() and stored_kind(path) != "policy" and not force:
+        raise InputError(
+            f"{path} exists and is no policy that `train` wrote: choose another --out, or replace "
+            "it with --force"
+        )
+
+
+def _read_policy(path: Path) -> tuple[Policy, bytes]:
+    content = path.read_bytes() if path.is_file() else b""
+    return Policy(*unpack_policy(path)), content
+
+
+def _save(policy: Policy, out: Path, continued: bytes | None, force: bool) -> None:
+    """Save the policy, and keep a copy of the one that it replaces, unless it carries on from that.
+
+    The old one may have learned from live users, which no training can repeat.
+    """
+    content = policy._packed()
+    with exclusive(out):
+        if not force and out.is_file() and out.read_bytes() not in (content, continued):
+            copies = (out.with_stem(f"{out.stem}.old-{number}") for number in itertools.count(1))
+            copy = shutil.copy2(out, next(path for path in copies if not path.exists()))
+            print_text(f"The policy that was in {out.name} is now {copy}.", stderr=True)
+        write_atomically(out, content)

@@ -2,13 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from mogp.commands import flags
 
 
+@flags.with_flags(flags.task_options)
 def train(
     task: flags.TaskArgument,
     out: Annotated[Path, Option(metavar="FILE", help="Where to save the policy.")],
@@ -23,13 +24,10 @@ def train(
     steps: flags.Steps = None,
     seed: flags.Seed = 0,
     gamma: flags.Gamma = None,
-    setting: flags.Setting = None,
-    error_rate: flags.ErrorRate = None,
-    no_hang_up: flags.NoHangUp = False,
-    constraints: flags.Constraints = None,
-    name_column: flags.NameColumn = None,
-    objectives: flags.Objectives = None,
-    max_steps: flags.MaxSteps = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace the file, and keep no copy of the policy in it.")
+    ] = False,
+    **options: Any,
 ) -> None:
     """Train one policy and save it."""
     import mogp
@@ -47,9 +45,8 @@ def train(
         steps=steps,
         seed=seed,
         gamma=gamma,
-        **flags.task_options(
-            setting, error_rate, no_hang_up, constraints, name_column, objectives, max_steps
-        ),
+        force=force,
+        **options,
     )
     print_text(f"Saved {out}: {trained}")
     for note in trained.notes:

@@ -18,6 +18,7 @@ from torch import Tensor
 from mogp.core.errors import InputError
 from mogp.gp.kernels.parts import Dot, On, SameAction, UnitDot, require_kernel
 from mogp.gp.kernels.record import KernelNode, KernelRecord
+from mogp.gp.torch_state import isolated_torch
 
 _ALLOWED = MappingProxyType(
     {
@@ -33,22 +34,24 @@ _ALLOWED = MappingProxyType(
 )
 
 
+@isolated_torch()
 def describe(kernel: Kernel) -> KernelRecord:
     """The kernel's structure and parameter values. Priors and constraints serve only fitting."""
     require_kernel(kernel)
     values = {
         name: (limits.transform(tensor) if limits else tensor).flatten().tolist()
-        for name, tensor, limits in _tensors(copy.deepcopy(kernel).double())
+        for name, tensor, limits in _tensors(copy.deepcopy(kernel).cpu().double())
     }
     return KernelRecord.checked({"tree": _node(kernel), "values": values}, "the kernel")
 
 
+@isolated_torch()
 def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
     """The kernel that was described. `given` supplies the code of any class not listed."""
     if given is not None:
         if describe(given).tree != record.tree:
             raise InputError("the policy was trained with another kernel than the one given")
-        kernel = copy.deepcopy(given)
+        kernel = copy.deepcopy(given).cpu()
     elif foreign := sorted(_foreign(record.tree)):
         raise InputError(
             f"the policy's kernel uses {', '.join(map(repr, foreign))}, and a policy file holds no "
@@ -56,8 +59,7 @@ def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
         )
     try:
         if given is None:
-            with torch.random.fork_rng(devices=[]):  # IndexKernel draws from torch's generator
-                kernel = _construct(record.tree)
+            kernel = _construct(record.tree)
         _assign(kernel.double(), record)
     except (RuntimeError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"the stored kernel cannot be rebuilt: {error}") from error

@@ -7,28 +7,34 @@ from gpytorch.kernels import Kernel, MaternKernel, RBFKernel, ScaleKernel
 
 from mogp.core.errors import InputError
 from mogp.gp.kernels.parts import Dot, On, SameAction, UnitDot
+from mogp.gp.torch_state import isolated_torch
 
 
+@isolated_torch()
 def paper() -> Kernel:
     """delta(a, a') (b.b' + w.w'), with w scaled to unit length: the `paper` learner's kernel."""
     return SameAction() * (_scaled(On("belief", Dot())) + _scaled(On("weights", UnitDot())))
 
 
+@isolated_torch()
 def unbracketed() -> Kernel:
     """delta(a, a') b.b' + w.w'. Its greedy policy cannot depend on the weights."""
     return SameAction() * _scaled(On("belief", Dot())) + _scaled(On("weights", UnitDot()))
 
 
+@isolated_torch()
 def product() -> Kernel:
     """delta(a, a') b.b' w.w', with w scaled to unit length."""
     return _times_weights(UnitDot())
 
 
+@isolated_torch()
 def rbf(*, lengthscale: float = 0.5) -> Kernel:
     """delta(a, a') b.b' exp(-|w - w'|^2 / (2 lengthscale^2))."""
     return _times_weights(_with_lengthscale(RBFKernel(), lengthscale))
 
 
+@isolated_torch()
 def matern(*, lengthscale: float = 0.5, nu: float = 1.5) -> Kernel:
     """delta(a, a') b.b' Matern(w, w'), whose smoothness `nu` is 0.5, 1.5 or 2.5."""
     if nu not in (0.5, 1.5, 2.5):

@@ -13,6 +13,7 @@ from torch import Tensor
 from mogp.core.errors import InputError
 from mogp.gp.covariance import Covariance
 from mogp.gp.kernels.inputs import Input, InputColumns
+from mogp.gp.torch_state import isolated_torch
 
 
 class On(Kernel):
@@ -76,17 +77,16 @@ def require_kernel(kernel: object) -> None:
         raise InputError(f"expected a GPyTorch kernel, such as RBFKernel(), not {kernel!r}")
 
 
+@isolated_torch()
 def bind(kernel: Kernel, layout: InputColumns) -> Kernel:
     """A float64 copy of the kernel for rows of this layout, tried on a few of them."""
-    bound = copy.deepcopy(kernel).double().eval()
+    bound = copy.deepcopy(kernel).cpu().double().eval()
     for part in bound.modules():
         if isinstance(part, On):
             part._columns = [layout.columns(name) for name in part.inputs]
     try:
         # Some kernels draw their features on first use, and every copy must draw the same ones.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            _try_out(Covariance(bound), layout)
+        _try_out(Covariance(bound), layout)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
         raise InputError(
             f"the kernel cannot be used on this task's {layout.belief} belief, {layout.action} "
