@@ -36,6 +36,7 @@ class RunFolder:
     def __init__(self, path: Path, manifest: Manifest, *, force: bool, is_kept: bool) -> None:
         self.path, self.is_kept, self.resumed = path, is_kept, bool(manifest.jobs)
         self._manifest, self._force = manifest, force
+        self._modes: dict[str, int] = {}  # of deleted files, which their successors take on
 
     @property
     def resuming_note(self) -> str:
@@ -47,13 +48,14 @@ class RunFolder:
         if new := set(names) - set(self._manifest.jobs):
             self._require_free(new)
             with _writing(self.path):
-                _delete(self.path, new)  # or another run's job would pass for ours
+                self._delete(new)  # or another run's job would pass for ours
             self._update(jobs=tuple(sorted({*self._manifest.jobs, *new})))
 
     def write(self, name: str, content: bytes | str) -> None:
         """Write a file that was claimed."""
         with _writing(self.path):
             write_atomically(self.path / name, content)
+            self._restore_mode(name)
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
@@ -81,8 +83,21 @@ class RunFolder:
         with _writing(self.path):
             for name in sorted(names, key=lambda name: name == RESULTS):  # that one last
                 _move(staging / name, self.path / name)
-            _delete(self.path, earlier - names)
+                self._restore_mode(name)
+            self._delete(earlier - names)
         self._update(reports=tuple(sorted(names)), report_digests=digests)
+
+    def _delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            file = self.path / name
+            if file.parent.resolve().is_relative_to(self.path.resolve()):  # not through a link
+                if file.exists():
+                    self._modes[name] = file.stat().st_mode
+                file.unlink(missing_ok=True)
+
+    def _restore_mode(self, name: str) -> None:
+        if name in self._modes:
+            (self.path / name).chmod(self._modes.pop(name))
 
     def _require_free(self, names: Iterable[str]) -> None:
         if not self._force:
@@ -115,12 +130,14 @@ def open_run(
     """
     wanted, outputs, inputs = Manifest.of(identity), [RESULTS, PAGE, *outputs], list(inputs)
 
+    def is_continued(stored: Manifest) -> bool:
+        """A run that failed before it wrote anything has no claim on the folder."""
+        return not (force or restart) and any((path / name).exists() for name in stored.files)
+
     def check_folder() -> Manifest | None:
         stored = _read_manifest(path, force)
         _check_outputs(path, stored or wanted, outputs, inputs, force)
-        # A run that failed before it wrote anything has no claim on the folder.
-        resumes = stored and not (force or restart) and _holds_files(path, stored)
-        if stored and resumes and (difference := wanted.difference_from(stored)):
+        if stored and is_continued(stored) and (difference := wanted.difference_from(stored)):
             raise InputError(f"{path} holds a different run ({difference}). {_REMEDY}")
         return stored
 
@@ -129,16 +146,17 @@ def open_run(
         check_folder()  # a refusal must not even leave a lock file
         stack.enter_context(_locked(path))
         stored, manifest = check_folder(), wanted
+        if stored and is_continued(stored):
+            written = stored.model_dump(include={"jobs", "reports", "report_digests"})
+            manifest = wanted.model_copy(update=written)
+        folder = RunFolder(path, manifest, force=force, is_kept=out is not None)
         with _writing(path):
             _clear_debris(path, stored or wanted)
-            if stored and (force or restart):
-                _delete(path, stored.files)
-            elif stored and _holds_files(path, stored):
-                written = {"jobs", "reports", "report_digests"}
-                manifest = wanted.model_copy(update=stored.model_dump(include=written))
-            if manifest != stored:
-                write_atomically(path / MANIFEST, manifest.model_dump_json(indent=1))
-        yield RunFolder(path, manifest, force=force, is_kept=out is not None)
+            if stored and not is_continued(stored):
+                folder._delete(stored.files)
+        if manifest != stored:
+            folder._update()
+        yield folder
 
 
 def figure_files(*names: str) -> list[str]:
@@ -185,10 +203,6 @@ def _read_manifest(path: Path, force: bool) -> Manifest | None:
         raise InputError(f"{error}. {_REMEDY}") from error
 
 
-def _holds_files(path: Path, manifest: Manifest) -> bool:
-    return any((path / name).exists() for name in manifest.files)
-
-
 def _check_outputs(
     path: Path, manifest: Manifest, outputs: list[str], inputs: list[object], force: bool
 ) -> None:
@@ -231,12 +245,6 @@ def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     copy_permissions(target, source)
     source.replace(target)
-
-
-def _delete(path: Path, names: Iterable[str]) -> None:
-    for name in names:
-        if (path / name).parent.resolve().is_relative_to(path.resolve()):  # not through a link
-            (path / name).unlink(missing_ok=True)
 
 
 def _clear_debris(path: Path, manifest: Manifest) -> None:

@@ -86,9 +86,10 @@ def test_a_single_objective_policy_keeps_its_weights():
     assert [point.weights for point in mogp.evaluate(TASK, single).points] == [(0.7, 0.3)]
     low, high = mogp.evaluate(TASK, single, weights=[0.1, 0.7]).points
     assert low.mean == high.mean
-    assert single.action(opening()[0]) == single.action(opening()[0], 0.7)
+    observation, mask = opening()
+    assert single.action(observation, mask=mask) == single.action(observation, 0.7, mask=mask)
     with pytest.raises(mogp.InputError, match="alone"):
-        single.action(opening()[0], 0.2)
+        single.action(observation, 0.2, mask=mask)
 
 
 @pytest.mark.parametrize(
@@ -211,6 +212,7 @@ def test_bad_weights_leave_the_managers_belief_alone(policy):
     assert manager.respond("bye()", 0.7).act == "bye()"
 
 
+@pytest.mark.filterwarnings("ignore:This policy is no better")
 def test_training_loses_no_policy_and_replaces_no_other_file(saved, tmp_path):
     before = saved.read_bytes()
     mogp.train(TASK, episodes=1, out=saved)

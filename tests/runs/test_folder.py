@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mogp.core.errors import InputError
-from mogp.runs.folder import open_run
+from mogp.runs.folder import CODE, open_run
 
 
 def contents(folder):
@@ -91,3 +91,100 @@ def test_a_file_is_no_folder(tmp_path, out):
     (tmp_path / "file").write_text("")
     with pytest.raises(InputError, match="folder"):
         open_run(tmp_path / out, {}).__enter__()
+
+
+def test_an_edit_to_the_code_is_named(tmp_path):
+    with open_run(tmp_path, {CODE: {"Maze": "a", "API_KEY": "b"}}) as folder:
+        publish(folder, "results.json")
+    with pytest.raises(InputError, match="has changed since: API_KEY"):
+        open_run(tmp_path, {CODE: {"Maze": "a", "API_KEY": "c"}}).__enter__()
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("name", ["trials.csv", "jobs/b.npz"])
+def test_a_clash_is_found_before_any_work(finished, name, restart):
+    (finished / name).write_text("theirs")
+    before, outputs = contents(finished), ["trials.csv", "jobs/*.npz"]
+    with pytest.raises(InputError, match=f"{name} is not part of this run"):
+        open_run(finished, {"seed": 0}, outputs=outputs, restart=restart).__enter__()
+    assert contents(finished) == before
+
+
+def test_a_report_that_the_user_edited_is_theirs(finished):
+    (finished / "learning.png").write_text("with my notes")
+    with pytest.raises(InputError, match=r"learning\.png has been edited"):
+        open_run(finished, {"seed": 0}).__enter__()
+    (finished / "learning.png").rename(finished / "mine.png")
+    with open_run(finished, {"seed": 0}) as folder:
+        publish(folder, "learning.png")
+    assert (finished / "mine.png").read_text() == "with my notes"
+
+
+def test_not_even_force_replaces_an_input(finished):
+    (link := finished.parent / "input").symlink_to(finished / "learning.png")
+    with pytest.raises(InputError, match="is read by this command"):
+        open_run(finished, {"seed": 0}, inputs=[None, "TV", link], force=True).__enter__()
+    assert link.read_text() == "ours"
+
+
+def test_a_run_is_recognised_by_its_key_without_storing_it(tmp_path):
+    for resumed in (False, True):
+        with open_run(tmp_path, {"trainer": "train --key first-made-up"}) as folder:
+            assert folder.resumed == resumed
+            folder.claim(["a"])
+            folder.write("a", "ours")
+    with pytest.raises(InputError, match="a key or password in trainer has changed") as refusal:
+        open_run(tmp_path, {"trainer": "train --key second-made-up"}).__enter__()
+    assert "made-up" not in str(refusal.value) + (tmp_path / "run.json").read_text()
+
+
+def test_a_manifest_of_format_1_resumes_and_loses_its_key(finished):
+    run = {"trainer": "train --key made-up"}
+    manifest = {"format": 1, "run": run, "jobs": ["jobs/a.npz"], "reports": ["results.json"]}
+    (finished / "run.json").write_text(json.dumps(manifest))
+    with open_run(finished, run) as folder:
+        assert folder.resumed
+    assert "made-up" not in (finished / "run.json").read_text()
+
+
+def test_the_folder_stays_where_it_was_when_the_users_code_moves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with open_run("out", {}) as folder:
+        monkeypatch.chdir(tmp_path / "out")
+        publish(folder, "results.json")
+    assert (tmp_path / "out/results.json").exists()
+
+
+def test_a_full_disk_keeps_the_last_results_and_the_same_command_mends_it(finished):
+    before = contents(finished)
+
+    def fail_halfway():
+        with open_run(finished, {"seed": 0}) as folder, folder.publishing() as staging:
+            staging.mkdir()
+            (staging / "results.json").write_text("half")
+            raise OSError(28, "No space left on device")
+
+    with pytest.raises(OSError, match=f"{finished} .No space left"):
+        fail_halfway()
+    assert contents(finished) == before
+    with open_run(finished, {"seed": 0}) as folder:
+        publish(folder, "results.json")
+
+
+def test_a_run_that_wrote_nothing_leaves_the_folder_free(tmp_path):
+    for seed in (0, 1):
+        with open_run(tmp_path, {"seed": seed}) as folder:
+            assert not folder.resumed
+            folder.claim(["a"])
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_new_results_are_as_private_as_the_old(finished, force):
+    for name in ("results.json", "jobs/a.npz"):
+        (finished / name).chmod(0o600)
+    with open_run(finished, {"seed": 0}, force=force) as folder:
+        folder.claim(["jobs/a.npz"])
+        folder.write("jobs/a.npz", "new")
+        publish(folder, "results.json")
+    for name in ("results.json", "jobs/a.npz"):
+        assert (finished / name).stat().st_mode & 0o777 == 0o600
