@@ -22,6 +22,7 @@ from mogp.commands.study.cli import study
 from mogp.commands.train.cli import train
 from mogp.commands.tune.cli import tune
 from mogp.core.errors import InputError, from_users_code
+from mogp.core.stdout import checked_stdout
 
 app = typer.Typer(
     help="Choose reward weights from one Gaussian-process multi-objective policy.",
@@ -73,7 +74,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a finished run
     gc.set_threshold(50_000)  # imports make many objects and next to no garbage
     try:
-        app(prog_name="mogp")
+        with checked_stdout():
+            app(prog_name="mogp")
     except (InputError, OSError) as error:
         if from_users_code(error):
             raise

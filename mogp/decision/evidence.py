@@ -1,6 +1,6 @@
 """Outcomes at each weight vector, and how they were measured: the input to every decision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -248,7 +248,6 @@ class Evidence:
     stages: tuple[Sweep, ...] = ()  # after a quarter, a half and all of the training
     trivial: Trivial | None = None
     diagnosis: Diagnosis | None = None  # what probing the environment found
-    spell: Callable[[Floats], str] | None = None  # unused
 
 
 def leading_column(objectives: Objectives) -> int:

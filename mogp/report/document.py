@@ -1,4 +1,4 @@
-"""What a report is made of. A source builds one, and `writer` shows it."""
+"""The blocks that a report is made of. A command builds a `Report`, and `writer` shows it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +10,20 @@ from mogp.report.table import Table
 
 Medium: TypeAlias = Literal["terminal", "page"]
 
+# Programs and stored results know a check by its name. Some names need more words for a reader.
+_CHECK_TITLES = {
+    "task": "environment works",
+    "settled": "converged",
+    "answers its weight": "follows the weights",
+    "stable": "stable under resampling",
+    "holds afresh": "confirmed on new tests",
+    "within reach": "requirements reachable",
+}
+
 
 class Caution(NamedTuple):
+    """A note that stands out from the text."""
+
     text: str
 
 
@@ -39,7 +51,7 @@ class Tiles(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """One episode. A line may start with its speaker, as in `User: hello()`."""
+    """One episode, as a line of text for each step or utterance."""
 
     lines: Sequence[str]
 
@@ -75,7 +87,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Explorer:
-    """Blocks whose figures and tables follow one selected point. Points go by their numbers."""
+    """Blocks whose figures and tables follow a selected point, numbered as in `Tradeoff.points`."""
 
     blocks: Sequence["Block"]
     readout: AtSelection
@@ -92,6 +104,8 @@ Block: TypeAlias = Printable | Visual | Section | Explorer | None
 
 @dataclass(frozen=True)
 class Report:
+    """All that a command shows of its result, in any medium."""
+
     title: str
     origin: str  # where the evidence came from
     headline: str  # the first line, wherever the report is shown
@@ -100,6 +114,10 @@ class Report:
     sections: Sequence[Block]
     preview: Sequence[Table | Chart] = ()  # what a notebook shows under the lead
     exports: Mapping[str, Table] = field(default_factory=dict)  # each is written as NAME.csv
+
+
+def check_title(check: Check) -> str:
+    return _CHECK_TITLES.get(check.name, check.name)
 
 
 def on_page(*blocks: Block) -> Section:

@@ -1,4 +1,4 @@
-"""How an objective's numbers are written."""
+"""Format an objective's numbers, with one unit and precision throughout a report."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -38,7 +38,7 @@ class Measure:
         return self.label if self.higher_is_better else f"{self.label} (lower is better)"
 
     def means(self, points: Sequence[Point]) -> Floats:
-        """In the unit of the axis, as are `ends`."""
+        """The points' means, in the unit of the axis."""
         return np.array([point.mean[self.name] for point in points]) * self.factor
 
     def ends(self, points: Sequence[Point]) -> Floats:
@@ -61,7 +61,7 @@ class Measure:
         return " to ".join(self.digits(end, sign) for end in ends)
 
     def interval_cell(self, point: Point) -> Number:
-        """A file gets the longer side of the interval."""
+        """The interval as a cell. Its value in a CSV file is the longer side of the interval."""
         margin = max(abs(end - point.mean[self.name]) for end in point.ci95[self.name])
         return Number(margin, self.interval(point))
 
@@ -75,7 +75,7 @@ class Measure:
 
 
 def measures_of(outcomes: Objectives, shares: Sequence[str], points: Curve) -> list[Measure]:
-    """One for each outcome, precise enough for these points."""
+    """Make a `Measure` for each outcome, with a precision that suits these points."""
     return [
         Measure(name, 1, True, scale > 0)
         if name in shares
@@ -85,7 +85,7 @@ def measures_of(outcomes: Objectives, shares: Sequence[str], points: Curve) -> l
 
 
 def decimals_for(values: Iterable[float]) -> int:
-    """Enough to give the largest of the values three or four significant digits."""
+    """Enough decimals to give the largest of the values three or four significant digits."""
     largest = max(map(abs, values), default=0) or 1
     magnitude = math.floor(math.log10(largest))
     return min(max(0, (3 if magnitude > 0 else 2) - magnitude), 9)

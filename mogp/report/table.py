@@ -61,7 +61,7 @@ class Table:
 
     @property
     def widths(self) -> list[int]:
-        """In characters. Headings wrap between words, so only their longest word counts."""
+        """Each column's width. Headings wrap between words, so only their longest word counts."""
         return [
             max(map(cell_len, (*heading.split(), *cells, " ")))
             for heading, *cells in zip(self.headings, *self.texts, strict=True)
@@ -71,16 +71,19 @@ class Table:
         rows = [[row[at] for at in kept] for row in self.rows]
         return replace(self, header=[self.header[at] for at in kept], rows=rows)
 
-    def split(self, room: int) -> Iterator["Table"]:
-        """Parts that fit in so many characters, each led by the key columns."""
+    def split(self, width_limit: int) -> Iterator["Table"]:
+        """Split into tables of at most this many characters, each with the key columns."""
         # Words can wrap, so a column of them need not have its full width.
         needs = [
-            width if numeric else min(width, room // 4)
+            width if numeric else min(width, width_limit // 4)
             for width, numeric in zip(self.widths, self.numeric, strict=True)
         ]
         part = list(range(self.keys))
         for at in range(self.keys, len(needs)):
-            if len(part) > self.keys and sum(needs[c] + GAP for c in part) + needs[at] > room:
+            if (
+                len(part) > self.keys
+                and sum(needs[c] + GAP for c in part) + needs[at] > width_limit
+            ):
                 yield self.columns(part)
                 part = list(range(self.keys))
             part.append(at)

@@ -39,12 +39,12 @@ def print_table(table: Table) -> None:
         print_text(table.note, style="dim")
 
 
-def _with_mark(table: Table, room: float) -> Table:
+def _with_mark(table: Table, width: float) -> Table:
     """Point at the marked row in words, or with a star where words do not fit."""
     if table.marked is None:
         return table
     words = f"<- {table.mark}"
-    if _full_width(table) + GAP + len(words) <= room:
+    if _full_width(table) + GAP + len(words) <= width:
         rows = [[*row, words if at == table.marked else ""] for at, row in enumerate(table.rows)]
         return replace(table, header=[*table.header, ""], rows=rows)
     rows = [["*" if at == table.marked else "", *row] for at, row in enumerate(table.rows)]

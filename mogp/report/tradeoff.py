@@ -1,4 +1,4 @@
-"""Curves and the choice among them: all that the shared sections and panels need of a source."""
+"""The curves and the choice, in the form that the shared sections and figures take."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -36,6 +36,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Tradeoff:
+    """A task's curves of outcomes against weights, and the choice made from the first."""
+
     name: str  # of the task
     objectives: Objectives  # what the weights apply to
     conventions: Conventions
@@ -74,7 +76,7 @@ class Tradeoff:
 
     @property
     def range(self) -> tuple[float, float] | None:
-        """The first weights between which all are as good as the choice, if they differ."""
+        """The ends of the range of good weights, as weights of the first objective."""
         span = self.choice.range if self.choice else None
         return (span.low[0], span.high[0]) if span and span.low != span.high else None
 
@@ -87,11 +89,12 @@ class Tradeoff:
 
     @property
     def weight_label(self) -> str:
-        """What `weights_text` shows."""
+        """The heading for weights as `weights_text` writes them."""
         names = self.objectives.names
         return f"{one_line(names[0], 24)} weight" if len(names) <= 2 else "weights"
 
     def first_number(self, series: int) -> int:
+        """The index in `points` of this series' first point."""
         return sum(len(each.points) for each in self.series[:series])
 
     def rewards(self, weights: Vector) -> dict[str, float] | None:

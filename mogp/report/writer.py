@@ -1,7 +1,6 @@
-"""Shows a report in a terminal, a folder or a notebook. In HTML, every value is escaped."""
+"""Write a report to a terminal, a folder or a notebook. In HTML, every value is escaped."""
 
 import base64
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from mogp.report.document import (
     Report,
     Section,
     charts_in,
+    check_title,
 )
 from mogp.report.figures.chart import draw
 from mogp.report.figures.style import DARK, with_dark_mode
@@ -34,7 +34,7 @@ _OUTCOMES = {True: "passed", False: "failed", None: "not checked"}
 
 
 def print_report(report: Report) -> None:
-    """Print the headline first, and again with its reasons at the end, where the eye lands."""
+    """Print the headline first, and again at the end with its reasons, where a terminal stops."""
     headline, style = f"{report.headline}.", f"bold {_COLOURS[report.verdict]}"
     print_text(headline, style=style)
     print_text(f"{one_line(report.title)} ({report.origin})" if report.origin else report.title)
@@ -78,7 +78,7 @@ def summary(report: Report) -> str:
 
 
 def _printed(blocks: Sequence[Block]) -> Iterator[Block]:
-    """The blocks that are text, unnested. A section that has any is reduced to its title."""
+    """Flatten the blocks that a terminal shows. A section gives its title, then its blocks."""
     for block in blocks:
         match block:
             case Section(only="terminal" | None):
@@ -109,7 +109,8 @@ def _print_blocks(blocks: Sequence[Block]) -> None:
                     print_text(f"    {line}", style="bold", wrap=False)
             case Checks():
                 for check in block.checks:
-                    line = f"{_OUTCOMES[check.passed].capitalize()} ({check.name}): {check.detail}"
+                    outcome = _OUTCOMES[check.passed].capitalize()
+                    line = f"{outcome} ({check_title(check)}): {check.detail}"
                     print_text(line, style="yellow" if check.passed is False else "")
             case Facts():
                 print_text("\n".join(f"{name}: {value}" for name, value in _facts(block)))
@@ -140,7 +141,7 @@ def _render(template: str, report: Report, drawings: object, **values: object) -
     environment.filters.update(
         kind=lambda block: type(block).__name__,
         facts=_facts,
-        spoken=lambda line: re.findall(r"(?s)^(?:(\w{1,8}): )?(.*)", line)[0],
+        check_title=check_title,
         address=_image_address,
         with_dark_mode=with_dark_mode,
     )

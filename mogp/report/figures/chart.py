@@ -31,7 +31,7 @@ class Marks(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """What a painter says of its drawing."""
+    """What a `Painter` returns: a description of its panel, and where the points are."""
 
     description: str  # for those who cannot see it
     marks: Sequence[Marks] = ()
@@ -57,7 +57,7 @@ class Chart:
 
 
 class Window(NamedTuple):
-    """A panel as a page finds it, in points from the figure's top left corner."""
+    """A panel's place within its figure, in points from the figure's top left corner."""
 
     box: list[float]  # left, top, width and height
     description: str

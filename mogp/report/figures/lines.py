@@ -61,15 +61,15 @@ def weight_panel(
         if (weight := break_even(tradeoff)) is not None:
             _mark_break_even(axes, weight, named=axes is column[0])
         marks.append(Marks(axes, _first_weights(points), measure.means(points)))
-    courses = "; ".join(
+    trends = "; ".join(
         f"{each.name} goes from {each.mean(curve[0]).text} to {each.mean(curve[-1]).text}"
         for each in measures
     )
-    return Panel(f"{title}. As the {tradeoff.weight_label} rises, {courses}.", marks)
+    return Panel(f"{title}. As the {tradeoff.weight_label} rises, {trends}.", marks)
 
 
 def break_even(tradeoff: Tradeoff) -> float | None:
-    """It is a weight of the share, so it has a place on the axis only if that comes first."""
+    """The break-even weight of success, if success is the objective on the weight axis."""
     leads = tradeoff.objectives.names[0] in tradeoff.conventions.shares
     return tradeoff.choice.break_even if tradeoff.choice and leads else None
 
@@ -137,8 +137,8 @@ def _limits(measure: Measure, points: Sequence[Point]) -> tuple[float, float]:
     if measure.limits:
         return measure.limits
     values, ends = measure.means(points), measure.ends(points)
-    reach = max(np.ptp(values), abs(values).max()) / 2
-    low, high = max(ends.min(), values.min() - reach), min(ends.max(), values.max() + reach)
+    allowance = max(np.ptp(values), abs(values).max()) / 2
+    low, high = max(ends.min(), values.min() - allowance), min(ends.max(), values.max() + allowance)
     margin = (high - low or abs(high) or 1) * 0.07
     return low - margin, high + margin
 

@@ -29,7 +29,7 @@ def chart_of(
 ) -> Chart:
     """A chart that names its task, and says where its numbers came from."""
     origin = "; ".join(filter(None, (capital(tradeoff.conventions.origin), tradeoff.basis)))
-    # Three abreast, panels are narrower, so that a page shrinks their text less.
+    # With three in a row, panels are narrower, so that a page shrinks their text less.
     panel = panel or ((4.0, 3.0) if len(painters) <= 2 else (3.5, 2.9))
     title = f"{one_line(tradeoff.name, 60)}: {subject}"
     return Chart(name, title, painters, caption, keys, f"{origin}.", panel)

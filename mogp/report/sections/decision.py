@@ -10,14 +10,16 @@ from mogp.report.measures import weights_text
 from mogp.report.tradeoff import Tradeoff
 
 
-def decision_blocks(tradeoff: Tradeoff, notes: Sequence[str] = ()) -> list[Block]:
-    """What follows the headline: the figures, the reasons, the checks and what to do next."""
+def decision_blocks(
+    tradeoff: Tradeoff, notes: Sequence[str] = (), *, tiles: bool = True
+) -> list[Block]:
+    """What follows the headline: the key numbers (`tiles`), the reasons, the checks and advice."""
     choice, cautions = tradeoff.choice, [Caution(note) for note in notes]
     if choice is None:
         return [*cautions]
-    refused = choice.verdict == "unsupported"
+    shown = choice.point if tiles and choice.verdict != "unsupported" else None
     return [
-        on_page(point_tiles(tradeoff, choice.point)) if choice.point and not refused else None,
+        on_page(point_tiles(tradeoff, shown)) if shown else None,
         *wording.explanation(choice, tradeoff.conventions),
         *(_mixture(tradeoff, choice.mixture) if choice.mixture else ()),
         Checks(choice.checks) if choice.checks else None,

@@ -1,4 +1,4 @@
-"""The evidence, with a selection that its figures and tables follow."""
+"""The interactive section of a page: a slider, and the figures and tables that follow it."""
 
 import json
 from collections.abc import Sequence
@@ -18,10 +18,10 @@ def evidence_section(
 ) -> Section:
     """The curves, the front and their numbers. `at_weight` has a block for each main point."""
     front, live = front_chart(tradeoff), AtSelection(at_weight) if at_weight else None
-    abreast = front is not None and len(front.painters) == 1
+    side_by_side = front is not None and len(front.painters) == 1
     blocks = [
         curves_chart(tradeoff),
-        Section("", [front, live], "columns" if abreast else "plain"),
+        Section("", [front, live], "columns" if side_by_side else "plain"),
         *number_blocks(tradeoff, table_title),
     ]
     return Section("What each weight gives", [on_page(introduction), explorer(tradeoff, blocks)])

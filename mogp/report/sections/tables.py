@@ -26,7 +26,7 @@ def points_table(
     names, chosen = tradeoff.objectives.names, None if series else tradeoff.chosen
     notes = [f"Each row: {tradeoff.basis}."] if tradeoff.basis else []
     if brief and tradeoff.choice and len(points) > _BRIEF_ROWS:
-        points = _landmarks(points, chosen)
+        points = _key_points(points, chosen)
         notes.append(
             f"Shown: {len(points)} of {len(tradeoff.curve):,} rows, at the extremes and around "
             "any choice. curves.csv has them all."
@@ -112,7 +112,8 @@ def _means_with_intervals(measure: Measure, points: Curve) -> list[Number]:
     return [m._replace(remark=text.rjust(width)) for m, text in zip(means, intervals, strict=True)]
 
 
-def _landmarks(points: Curve, chosen: Point | None) -> Curve:
+def _key_points(points: Curve, chosen: Point | None) -> Curve:
+    """The extreme weights, and those nearest the choice."""
     grid = np.array([point.weights for point in points])
     distances = np.linalg.norm(grid - (chosen.weights if chosen else grid.mean(axis=0)), axis=1)
     nearest = np.argsort(distances, kind="stable")[: _NEIGHBOURS + 1]
