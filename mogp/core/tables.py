@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice, tee
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -21,6 +21,7 @@ _SCALE_OR_PUNCTUATION = re.compile(r"[(\[][^()[\]]*([\d%/]|yes|true|bool)[^()[\]
 _BLANKS = frozenset(("", "na", "n/a", "#n/a", "<na>", "null", "(null)", "\\n"))
 _CASED_BLANKS = frozenset(("nan", "NaN", "None"))  # in another case these may be a name or a value
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
+GUARDED = f"^'({_FORMULA.pattern})"  # the start of a cell that `guard` has changed
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]?\d+)?")
 _NUMBERS = {  # by their decimal mark: 1,234.5 and 1.234,5
     ".": re.compile(r"[+-]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[+-]?\d+)?"),
@@ -46,10 +47,22 @@ class Header(NamedTuple):
     line: int
     cells: list[str]  # as the file spells them
 
+    def is_repeated_by(self, row: "RawRow") -> bool:
+        """Whether the row is the header again, as where files were joined."""
+        return all(
+            unguard(cell.strip()) == name
+            for cell, name in zip_longest(row.cells, self.cells, fillvalue="")
+        )
 
-class _RawRow(NamedTuple):
-    line: int
+
+class RawRow(NamedTuple):
+    line: int  # where it starts in the file, from 1
     cells: list[str]
+    text: str  # exactly as the file has it, with its line ending
+
+    @property
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip()
 
 
 def fold(text: str) -> str:
@@ -133,11 +146,13 @@ def require_file(path: Path, max_bytes: int | None = None) -> None:
 
 
 @contextmanager
-def open_text(path: Path, max_bytes: int | None = None) -> Iterator[TextIO]:
+def open_text(
+    path: Path, max_bytes: int | None = None, *, newline: str | None = None
+) -> Iterator[TextIO]:
     """Open a user's UTF-8 file. A failure to read or decode it is an `InputError`."""
     require_file(path, max_bytes)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
             yield file
     except UnicodeDecodeError as error:
         raise InputError(
@@ -163,21 +178,18 @@ def read_table(
     """
     header = find_header(path, required, spellings=spellings)
     columns = name_columns(header.cells, required, f"{path}, line {header.line}", spellings)
-    with open_text(path) as file:
-        if max_columns is not None and len(columns) > max_columns:
-            raise InputError(f"{path} has {len(columns)} columns; the limit is {max_columns}")
-        body = (
-            row
-            for row in _split(file, path, header.separator)
-            if row.line > header.line and list(map(unguard, row.cells)) != header.cells
-        )
-        rows = list(islice(body, None if max_rows is None else max_rows + 1))
+    if max_columns is not None and len(columns) > max_columns:
+        raise InputError(f"{path} has {len(columns)} columns; the limit is {max_columns}")
+    body = (
+        row
+        for row in split_rows(path, header.separator)
+        if row.line > header.line and not row.is_empty and not header.is_repeated_by(row)
+    )
+    rows = list(islice(body, None if max_rows is None else max_rows + 1))
     if max_rows is not None and len(rows) > max_rows:
         raise InputError(f"{path} has more rows than the limit of {max_rows:,}")
     named = [_name_cells(row, columns, path) for row in rows]
-    return CsvTable(
-        tuple(columns.values()), named, tuple(header.cells[at].strip() for at in columns)
-    )
+    return CsvTable(tuple(columns.values()), named, tuple(header.cells[at] for at in columns))
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -201,27 +213,41 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _split(file: TextIO, path: Path, separator: str, strict: bool = True) -> Iterator[_RawRow]:
-    """The rows that hold anything, from the top of the file."""
-    file.seek(0)
-    lines, same_lines = tee(file)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            text = "".join(islice(same_lines, reader.line_num + 1 - line))
-            if strict and '"' in text:
-                _check_quotes(text, separator)
-            if "".join(cells).strip():
-                yield _RawRow(line, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: check the quotation marks ({error})") from error
+def split_rows(
+    path: Path, separator: str, max_bytes: int | None = None, *, strict: bool = True
+) -> Iterator[RawRow]:
+    """Every row of a text file, empty ones included. `strict` refuses a stray quotation mark."""
+    with open_text(path, max_bytes, newline="") as file:
+        line = 1
+        for first in file:
+            if '"' not in first:  # most lines, and several times quicker than `csv`
+                yield RawRow(line, first.rstrip("\r\n").split(separator), first)
+                line += 1
+                continue
+            lines: list[str] = []
+            try:
+                source = _recorded(chain([first], file), lines)
+                cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
+                if strict:
+                    _check_quotes("".join(lines), separator)
+            except csv.Error as error:
+                raise InputError(
+                    f"{path}, line {line}: check the quotation marks ({error})"
+                ) from error
+            yield RawRow(line, cells, "".join(lines))
+            line += len(lines)
+
+
+def _recorded(lines: Iterable[str], record: list[str]) -> Iterator[str]:
+    """Yield each line with a plain line ending, and append it to `record` as it was."""
+    for line in lines:
+        record.append(line)
+        yield line.rstrip("\r\n") + "\n"
 
 
 def _check_quotes(row: str, separator: str) -> None:
     """Raise for a stray quote, which would swallow other cells, but allow spaces after a quote."""
-    tight = re.sub(f'" +(?=[{separator}]|$)', '"', row)
+    tight = re.sub(f'" +(?=[{separator}\r]|$)', '"', row)
     next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
 
 
@@ -242,10 +268,13 @@ def find_header(
 
     candidates = []
     with open_text(path, max_bytes) as file:
-        for separator in _SEPARATORS:
-            with suppress(InputError):  # under the wrong separator, a quotation may never end
-                for row in islice(_split(file, path, separator, strict=False), _HEADER_WITHIN):
-                    candidates.append(Header(separator, row.line, list(map(unguard, row.cells))))
+        file.read(2**16)  # a file that cannot be read is refused here, and not suppressed below
+    for separator in _SEPARATORS:
+        rows = split_rows(path, separator, max_bytes, strict=False)
+        with suppress(InputError):  # under the wrong separator, a quotation may never end
+            for row in islice((row for row in rows if not row.is_empty), _HEADER_WITHIN):
+                names = [unguard(cell.strip()) for cell in row.cells]
+                candidates.append(Header(separator, row.line, names))
     if not candidates:
         raise InputError(f"{path} holds no table")
     return max(candidates, key=likeness)
@@ -278,7 +307,7 @@ def name_columns(
     return {position: name for name, position in positions.items()}
 
 
-def _name_cells(row: _RawRow, columns: dict[int, str], path: Path) -> Row:
+def _name_cells(row: RawRow, columns: dict[int, str], path: Path) -> Row:
     if len(row.cells) == 1 and len(columns) > 2:
         raise InputError(
             f"{path}, line {row.line}: {row.cells[0]!r:.60} has no separator, but the header has "

@@ -8,12 +8,14 @@ from gpytorch.kernels import RBFKernel, ScaleKernel
 from mogp.core.arrays import Floats
 from mogp.gp.inducing import Hyperparameters
 from mogp.gp.marginal import maximise_likelihood
+from mogp.gp.torch_state import isolated_torch
 
 _LENGTHSCALES, _VARIANCES = (0.1, 200.0), (1e-3, 400.0)
 _ITERATIONS = 15
 _GAIN = 3.0  # on the targets, since GPyTorch allows no noise below 0.01
 
 
+@isolated_torch()
 def fit_hyperparameters(inputs: Floats, targets: Floats, start: Hyperparameters) -> Hyperparameters:
     """Climb the marginal likelihood from `start`. Inputs and targets must be standardised."""
     correlation = RBFKernel(inputs.shape[1], lengthscale_constraint=Interval(*_LENGTHSCALES))

@@ -1,9 +1,8 @@
 """The saved policy, the run's folder and the commands."""
 
-import csv
-import io
 import json
 import shlex
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -69,10 +68,38 @@ def test_a_row_by_name_in_any_form(policy):
 
 
 def test_unseen_and_empty_cells_get_what_the_other_columns_suggest(policy):
-    assert policy.action(NEW | {"plan": "student"}, 0.995) == "discount"
-    assert policy.action({"plan": "student", "months": 47, "visits": 0}, 0.95) == "email"
-    assert policy.action(NEW | {"visits": None}) == "discount"
-    assert policy.action(NEW | {"months": -1e300}) == "discount"
+    with pytest.warns(UserWarning, match="plan is 'student', which the logs never have"):
+        assert policy.action({"plan": "student", "months": 47, "visits": 0}, 0.95) == "email"
+    with pytest.warns(UserWarning, match="months is '120', but the logs have only 1 to 48"):
+        policy.action(NEW | {"months": "120"})
+    with warnings.catch_warnings(action="error"):
+        assert policy.action(NEW | {"visits": None}) == "discount"
+        policy.action(NEW | {"plan": None, "months": 60})
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ({"plan": "basci"}, "row 2: plan is 'basci', but the logs spell it 'basic'"),
+        ({"months": -9999}, "row 2: months is .*, but the logs have only 1 to 48"),
+    ],
+)
+def test_a_likely_mistake_in_a_row_is_refused(policy, cell, message):
+    with pytest.raises(mogp.InputError, match=message):
+        policy.action([NEW, NEW | cell])
+    assert policy.action([NEW, NEW | cell], 0.995, extrapolate=True) == ["discount"] * 2
+
+
+def test_a_policy_says_that_its_run_was_not_supported(tmp_path):
+    rng = np.random.default_rng(0)
+    table = {"a": rng.integers(2, size=200), "x": rng.random(200), "y": rng.random(200)}
+    mogp.offline(table, action="a", objectives="x,y").policy.save(file := tmp_path / "p.npz")
+    with pytest.raises(mogp.InputError, match="supported no choice"):
+        call("act", file, "z=1")
+    with pytest.warns(UserWarning, match="was unsupported"):
+        mogp.load_table_policy(file).action({}, 0.5)
+    done = CliRunner().invoke(app, ["act", str(file), "z=1", "--weights", "0.5"])
+    assert done.stderr.startswith("Warning: the run that learned this policy was unsupported")
 
 
 def test_a_table_gets_each_rows_action(policy):
@@ -94,19 +121,38 @@ def test_bad_rows_are_refused(policy):
 def test_act(run, tmp_path):
     file, table = run[0] / "policy.npz", tmp_path / "new.csv"
     assert call("act", file, "plan=basic", "months=2", "visits=", "--weights", 0.5) == "nothing\n"
-    table.write_text("name;plan;months;visits;offer\n=1+1;basic;2;12;email\n")
-    assert list(csv.reader(io.StringIO(call("act", file, table)))) == [
-        ["name", "plan", "months", "visits", "offer", "new_offer"],
-        ["'=1+1", "basic", "2", "12", "email", "discount"],
+    lines = [
+        ("\ufeffCustomers", ""),
+        ("name;plan;months;visits;offer", ";new_offer"),
+        ('=1+1;basic;2;12;"a\tb\r\nc"', ";discount"),
+        (";;;;", ""),
+        (" +44 20 ;Basic;2,0;12", ";;discount"),
+        ('15" laptop;basic;2;12;\x1b', ";discount"),
     ]
-    with pytest.raises(mogp.InputError, match="exists"):
-        call("act", file, table, "--out", table)
+    table.write_bytes("".join(f"{line}\r\n" for line, _ in lines).encode())
+    expected = "".join(f"{line}{added}\r\n" for line, added in lines).encode()
+    assert CliRunner().invoke(app, ["act", str(file), str(table)]).stdout_bytes == expected
+    with pytest.raises(mogp.InputError, match="is read by this command"):
+        call("act", file, table, "--out", table, "--force")
+
+
+def test_an_action_is_guarded_in_a_table_and_bare_alone(tmp_path):
+    log, file, table = tmp_path / "log.csv", tmp_path / "p.npz", tmp_path / "new.csv"
+    log.write_text(
+        "x,gift,y,z\n" + "a,'+1 month,1,1\na,none,0,0\nb,+1 month,1,1\nb,none,0,0\n" * 50
+    )
+    policy = mogp.offline(log, action="gift", objectives="y,z").policy
+    assert policy.actions == ("+1 month", "none")
+    policy.save(file)
+    table.write_text("x\na\n")
+    assert call("act", file, "x=a", "--weights", 0.5) == "+1 month\n"
+    assert call("act", file, table, "--weights", 0.5) == "x,gift\na,'+1 month\n"
 
 
 def test_a_damaged_policy_is_refused(run, tmp_path):
-    header, arrays = unpack_arrays(run[0] / "policy.npz", "table policy", 1)
+    header, arrays = unpack_arrays(run[0] / "policy.npz", "table policy", 2)
     for changed in (arrays | {"q": arrays["q"][1:]}, {"q": arrays["q"]}):
-        (tmp_path / "bad.npz").write_bytes(pack_arrays("table policy", 1, header, changed))
+        (tmp_path / "bad.npz").write_bytes(pack_arrays("table policy", 2, header, changed))
         with pytest.raises(mogp.InputError, match="is damaged"):
             mogp.load_table_policy(tmp_path / "bad.npz")
 

@@ -2,10 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import nullcontext
 from importlib.metadata import version
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +12,10 @@ from pydantic import PrivateAttr
 from mogp.commands.offline.procedure import analyse
 from mogp.commands.offline.report import offline_report
 from mogp.commands.offline.results import OfflineResult
+from mogp.commands.publishing import publish
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import write_atomically
+from mogp.core.files import settled
 from mogp.core.task import Objectives
 from mogp.core.weights import Weights, weight_grid
 from mogp.corpora.tables.log import DecisionLog
@@ -27,8 +26,7 @@ from mogp.policies.table import TablePolicy
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.report.terminal import print_text
-from mogp.report.writer import write_report
-from mogp.runs.folder import RESULTS, open_run
+from mogp.runs.folder import POLICY, figure_files, open_run
 from mogp.runs.versions import mogp_version, package_versions
 
 MAX_WEIGHTS = 130
@@ -80,6 +78,7 @@ def offline(
     are state columns whose numbers are only codes. `bins` groups a numeric action: give how many,
     or their upper edges. Without `weights`, the run finds those at which the policy changes.
     """
+    out = settled(out)
     require_at_least("seed", seed, 0)
     lists = {"objectives": objectives, "costs": costs, "state": state, "categories": categories}
     columns = {"episode": episode, "step": step, "propensity": propensity, "user": user}
@@ -97,18 +96,15 @@ def offline(
     flags = {**roles.model_dump(), **run, "weights": weights, **asked}
     command = command_line(["offline", table], flags) if isinstance(table, str | PathLike) else None
     identity = {"data": _digest(read.log), **roles.model_dump(), **run, "mogp": mogp_version()}
-    with nullcontext() if out is None else open_run(Path(out), identity, force=force) as folder:
+    outputs = [POLICY, "curves.csv", "support.csv", *figure_files("curves", "front")]
+    with open_run(out, identity, outputs=outputs, inputs=[table], force=force) as folder:
         if progress and len(read.log.actions) >= _SLOW_ROWS:
             print_text(f"Learning from {len(read.log.actions):,} rows.", stderr=True)
         found, policy = analyse(read, grid, criteria, np.random.default_rng(seed))
         versions = package_versions() | {name: version(name) for name in ("polars", "scikit-learn")}
         result = OfflineRun(**found, seed=seed, versions=versions, command=command)
         result._policy = policy
-        if folder is not None:
-            with folder.publishing() as staging:
-                policy.save(staging / "policy.npz")
-                write_report(offline_report(result), staging)
-                write_atomically(staging / RESULTS, result.model_dump_json(indent=1))
+        publish(folder, result, lambda: offline_report(result), policy=policy)
     return result
 
 

@@ -18,6 +18,7 @@ from mogp.decision.results import Choice
 from mogp.decision.statistics import estimate
 
 _OVERLAP, _LEAK, _MARKOV, _AGREEMENT = "overlap", "no leak", "Markov state", "estimators agree"
+_STEPS = "no missing steps"
 _ENOUGH, _TOO_FEW = 50, 20  # effective episodes
 _MISSING = 0.03  # how far the mean importance weight may lie from 1, whatever the sample's size
 _MATERIAL = 0.1  # of an objective's range over the curve and the logs
@@ -34,19 +35,27 @@ REMEDIES = {
 }
 
 
-def questions(estimates: Estimates) -> list[CheckFunction]:
+def questions(estimates: Estimates, skipped_steps: str | None) -> list[CheckFunction]:
     """Causes come before their effects. Once a rule is found, no other answer means anything."""
     if estimates.assignment == "rule":
         return [partial(_fixed_rule, estimates)]
     own = (_overlap, _sample_size, _common_enough, _no_leak, _markov, _agreement, _beats_the_logs)
-    return [*(partial(check, estimates) for check in own), clear, requirements, stable]
+    bound = [partial(check, estimates) for check in own]
+    return [partial(_no_missing_steps, skipped_steps), *bound, clear, requirements, stable]
+
+
+def _no_missing_steps(skipped_steps: str | None, case: Case) -> Finding | None:
+    if skipped_steps is None:
+        return None
+    advice = "Add the missing rows, or number the steps without gaps if none is missing."
+    return Finding(_STEPS, False, skipped_steps, advice=advice)
 
 
 def usable(estimates: Estimates, choice: Choice) -> Bools:
     """The weights whose estimates a claim of a gain may rest on."""
     failed = {check.name for check in choice.checks if not check.passed}
     refused = choice.verdict == "unsupported" and choice.weights is not None
-    in_doubt = refused or bool(failed & {_OVERLAP, _LEAK, _MARKOV, _AGREEMENT})
+    in_doubt = refused or bool(failed & {_STEPS, _OVERLAP, _LEAK, _MARKOV, _AGREEMENT})
     return (estimates.effective >= _ENOUGH) & (not in_doubt)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from mogp.commands.offline.estimators import Chunk, Valuer
 from mogp.commands.offline.weights import find_weights
 from mogp.core.arrays import Floats, Ints
-from mogp.learners.hybrid.models.combination import Combination, decide
+from mogp.learners.hybrid.models.combination import Combination, choose_actions
 from mogp.learners.table.basis import Basis, Matrix, membership, predict
 from mogp.learners.table.behaviour import Behaviour
 from mogp.learners.table.learner import Fit, Policies, greedy_policies
@@ -117,7 +117,8 @@ def _paper_policies(fit: Fit, weights: Floats, behaviour: Behaviour) -> Policies
         logits, q = features @ behaviour.logits, predict(features, fit.logged_q)[:, :, 0]
         masks = behaviour.allowed(features).astype(np.int8)  # no other action could be valued
         hybrids = [
-            decide(Combination("UO"), logits, q @ each, masks, None).actions for each in weights
+            choose_actions(Combination("UO"), logits, q @ each, masks, None).actions
+            for each in weights
         ]
         return np.column_stack([*hybrids, logits.argmax(axis=1)])
 

@@ -19,7 +19,7 @@ from mogp.decision.results import Criteria
 from mogp.learners.table.basis import Basis, choose_basis
 from mogp.learners.table.behaviour import Behaviour, fit_behaviour
 from mogp.learners.table.learner import greedy_policies
-from mogp.policies.table import TablePolicy
+from mogp.policies.table import Standing, TablePolicy
 
 _DESCRIBED = 3000  # rows from which a policy is described
 
@@ -37,7 +37,9 @@ def analyse(
     fit = cross_fit(basis, behaviour, weights, rng)
     estimates = Estimates(log, fit, assignment, {} if read.state_named else leaks)
     evidence = Evidence(estimates.sweeps[LEARNER])
-    choice = decide(evidence, criteria, checks.questions(estimates), checks.REMEDIES)
+    choice = decide(
+        evidence, criteria, checks.questions(estimates, read.skipped_steps), checks.REMEDIES
+    )
     gains, comparison = compare_with_logs(estimates, checks.usable(estimates, choice))
     warnings = [
         f"The column {column} gives away {what}. {checks.mend_leak(column, what)}"
@@ -56,7 +58,9 @@ def analyse(
         "notes": (*warnings, *read.notes),
     }
     default = None if choice.verdict == "unsupported" else choice.weights
-    return fields, TablePolicy(log.schema, basis.features, behaviour, fit.q, fit.weights, default)
+    standing = Standing(verdict=choice.verdict, reason=choice.checks[0].detail)
+    model = (basis.features, behaviour, fit.q, fit.weights)
+    return fields, TablePolicy(log.schema, *model, default, standing)
 
 
 def _support(

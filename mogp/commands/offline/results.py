@@ -52,7 +52,7 @@ class LogSummary(Record):
 class OfflineResult(Record):
     """It holds no time or folder, so equal runs give equal results."""
 
-    format: int = 1
+    format: int = 2
     learner: str = LEARNER
     objectives: tuple[str, ...]
     curves: dict[str, Curve]  # the learner's, and then the baselines'

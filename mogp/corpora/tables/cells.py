@@ -111,7 +111,9 @@ def describe_state(frame: Frame, name: str, categorical: bool) -> tuple[StateCol
     if not categorical and dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
         values, valid = _state_numbers(frame, name, booleans=False)
         if valid.all():
-            return StateColumn(name=name), values
+            known = values[~np.isnan(values)]
+            ends = (known.min(), known.max()) if len(known) else None
+            return StateColumn(name=name, range=ends), values
         if (~valid).sum() <= 0.05 * np.isfinite(values).sum():
             advice = "among numbers. Mend the cell, or name the column in --categories"
             frame.require(valid, name, advice)

@@ -24,27 +24,27 @@ def identifiers(frame: Frame, name: str) -> Ints:
     return np.argsort(np.argsort(np.unique(ranks, return_index=True)[1]))[ranks]
 
 
-def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints, list[str]]:
+def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints, str | None]:
     """The rows by episode and then by step, or else as they came; the lengths; and any caution."""
     episodes = identifiers(frame, episode)
     steps = np.arange(len(frame)) if step is None else _steps(frame, step)
     order = np.lexsort((steps, episodes))
     frame = frame.take(order)
     if step is None:
-        return frame, np.bincount(episodes), []
+        return frame, np.bincount(episodes), None
     strides = np.where(np.diff(episodes[order]) == 0, np.diff(steps[order]), np.nan)
     if len(repeats := np.flatnonzero(strides == 0)):
         first = int(repeats[frame.numbers[repeats + 1].argmin()])
         same = f"{episode} {frame.column(episode)[first]!r:.60}"
         frame.refuse(first + 1, step, f"which repeats row {frame.numbers[first]} of {same}")
-    notes, skips = [], np.flatnonzero(strides > 1) + 1
+    skipped, skips = None, np.flatnonzero(strides > 1) + 1
     if 0 < len(skips) < (strides == 1).sum() / 2 and not np.isnan(read_numbers(frame, step)[0][0]):
-        notes.append(
+        skipped = (
             f"{step} skips a number before {counted(len(skips), 'row')} (the first is row "
             f"{frame.numbers[skips].min()}). Each is taken to follow the row before it directly, "
             "so if decisions are missing there, the estimates are wrong."
         )
-    return frame, np.bincount(episodes), notes
+    return frame, np.bincount(episodes), skipped
 
 
 def _steps(frame: Frame, name: str) -> Floats:

@@ -2,19 +2,29 @@
 
 import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 import polars as pl
 
 from mogp.core.arrays import Bools, Ints
 from mogp.core.errors import InputError
-from mogp.core.tables import column_key, find_header, fold, require_file
+from mogp.core.tables import (
+    GUARDED,
+    Header,
+    column_key,
+    find_header,
+    fold,
+    open_text,
+    require_file,
+    split_rows,
+)
 from mogp.corpora.tables.minari import is_minari, minari_columns
 
 MAX_ROWS = 2_000_000
@@ -22,10 +32,15 @@ MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_BYTES = 2**30
 _EXAMPLE = "offers"
-_PREVIEW = 1000  # rows
+_PREVIEW, _BATCH = 1000, 5000  # rows
 _DECIMAL = r"^[-+$€£]?(0[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}})) ?[%€]?$"
 _SUMMARIES = ("total", "totals", "grand total", "sum")
 _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # as pandas saves one
+
+
+class TextFile(NamedTuple):
+    path: Path
+    header: Header
 
 
 @dataclass(frozen=True)
@@ -34,10 +49,15 @@ class Frame:
     cells: pl.DataFrame
     numbers: Ints  # of the rows: as a spreadsheet shows them, or else counted from 1
     episodic: bool = False  # it has the columns `episode` and `step`, as a Minari data set does
-    semicolons: bool = False  # separate its cells, as they do where the comma marks decimals
+    file: TextFile | None = None  # if it was read from one
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def semicolons(self) -> bool:
+        """Whether semicolons separate the cells, as they do where the comma marks decimals."""
+        return self.file is not None and self.file.header.separator == ";"
 
     @cached_property
     def decimal_marks(self) -> set[str]:
@@ -71,9 +91,13 @@ class Frame:
             self.refuse(int(np.flatnonzero(~good)[self.numbers[~good].argmin()]), name, complaint)
 
     def refuse(self, row: int, name: str, complaint: str) -> NoReturn:
+        raise InputError(self.describe(row, name, complaint))
+
+    def describe(self, row: int, name: str, remark: str) -> str:
+        """Say where a cell is and what it holds, followed by the remark."""
         cell = self.column(name)[row]
         shown = "empty" if cell is None else f"{cell!r:.60}"
-        raise InputError(f"{self.name}, row {self.numbers[row]}: {name} is {shown}, {complaint}")
+        return f"{self.name}, row {self.numbers[row]}: {name} is {shown}, {remark}"
 
 
 def nearest(name: str, columns: Sequence[str]) -> str:
@@ -99,42 +123,28 @@ def read_frame(source: Any, wanted: Sequence[str]) -> Frame:
         return replace(example, name=f"{_EXAMPLE} (synthetic)")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8"')
-    parquet = path.suffix.lower() in (".parquet", ".pq")
+    if path.suffix.lower() not in (".parquet", ".pq"):
+        return _read_text(path, wanted)
+    require_file(path, MAX_BYTES)
     try:
-        if not parquet:
-            return _read_text(path, wanted)
-        require_file(path, MAX_BYTES)
         return _in_memory(str(path), pl.scan_parquet(path.absolute(), glob=False))
     except pl.exceptions.PolarsError as error:
-        hint = "" if parquet else ". Check that it is UTF-8, and that its quotation marks pair up"
-        raise InputError(f"cannot read {path} ({str(error).splitlines()[0]:.200}){hint}") from error
+        raise InputError(f"cannot read {path} ({str(error).splitlines()[0]:.200})") from error
 
 
 def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
-    """Every cell stays text, so that one place decides what is a number."""
+    """Read a text file. Every cell stays text, so that one place decides what is a number."""
     header = find_header(path, wanted, MAX_BYTES)
-    names = [cell.strip() for cell in header.cells] + [""]  # one more catches stray cells
-    _check_size(str(path), 0, len(names) - 1)
-    with path.open("rb") as file:
-        ending = "\n" if b"\n" in file.read(2**20) else "\r"  # as Excel for Mac once saved
-    scan = pl.scan_csv(
-        path.absolute(),
-        glob=False,
-        has_header=False,
-        separator=header.separator,
-        eol_char=ending,
-        skip_lines=header.line - 1,
-        schema={str(at): pl.String for at in range(len(names))},
-        truncate_ragged_lines=True,
-        missing_columns="insert",
+    with open_text(path, MAX_BYTES) as file:
+        lines = sum(1 for line in file if not line.isspace())
+    _check_size(str(path), lines - header.line, len(header.cells))
+    body = (
+        (number, row.cells)
+        for number, row in enumerate(split_rows(path, header.separator, MAX_BYTES), 1)
+        if row.line > header.line and not row.is_empty and not header.is_repeated_by(row)
     )
-    _check_size(str(path), scan.select(pl.len()).collect().item() - 1, len(names) - 1)
-    cells = scan.select(pl.all().str.strip_chars().replace("", None)).collect()
-    repeated = pl.all_horizontal(
-        pl.nth(at).eq_missing(cell) for at, cell in enumerate(cells.row(0))
-    )
-    kept = cells.select(pl.any_horizontal(pl.all().is_not_null()) & ~repeated).to_series()
-    cells, numbers = cells.filter(kept), kept.arg_true().to_numpy() + header.line
+    cells, numbers = _text_columns(str(path), body, len(header.cells))
+    names = header.cells + [""] * (cells.width - len(header.cells))
     named = [at for at, name in enumerate(names) if name]
     for at in range(min(named, default=0), len(names)):  # any before those hold an index
         if not names[at] and len(stray := cells[:, at].is_not_null().arg_true()):
@@ -146,7 +156,24 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
     if len(cells) and fold(cells[-1, min(named, default=0)] or "") in _SUMMARIES:
         raise InputError(f"{path}, row {numbers[-1]} sums up the others: delete it")
     table = _named(str(path), names, cells.get_columns())
-    return Frame(str(path), table, numbers, semicolons=header.separator == ";")
+    return Frame(str(path), table, numbers, file=TextFile(path, header))
+
+
+def _text_columns(
+    name: str, rows: Iterator[tuple[int, list[str]]], width: int
+) -> tuple[pl.DataFrame, Ints]:
+    """Turn numbered rows into columns of trimmed text, with null for an empty cell."""
+    parts = [pl.DataFrame(schema={str(at): pl.String for at in range(width)})]
+    numbers: list[int] = []
+    while batch := list(islice(rows, _BATCH)):
+        numbers += [number for number, _ in batch]
+        _check_size(name, 0, max(len(cells) for _, cells in batch))
+        columns = zip_longest(*(cells for _, cells in batch))
+        parts.append(
+            pl.DataFrame([pl.Series(str(at), each, pl.String) for at, each in enumerate(columns)])
+        )
+    trimmed = pl.all().str.strip_chars().str.replace(GUARDED, "$1").replace("", None)
+    return pl.concat(parts, how="diagonal").select(trimmed).rechunk(), np.array(numbers, int)
 
 
 def _in_memory(name: str, table: Any) -> Frame:

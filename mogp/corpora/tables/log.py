@@ -19,6 +19,7 @@ CHUNK_ROWS = 8192
 class StateColumn(Record):
     name: str
     categories: tuple[str, ...] | None = None  # the commonest first; None for a number
+    range: tuple[float, float] | None = None  # of the logged numbers; format 1 did not store it
 
 
 class Schema(Record):

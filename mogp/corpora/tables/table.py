@@ -57,6 +57,7 @@ class ReadLog(NamedTuple):
     log: DecisionLog
     notes: list[str]
     state_named: bool  # the user chose the state's columns
+    skipped_steps: str | None  # says where rows seem to be missing from episodes
 
 
 def read_log(source: Any, roles: Roles) -> ReadLog:
@@ -68,7 +69,7 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
     if roles.step and not roles.episode:
         raise InputError("--step orders the rows of an episode, so it needs --episode")
     (state, flags), scales = _other_columns(frame, roles), _scales(frame, roles)
-    lengths, skipped = None, list[str]()
+    lengths, skipped = None, None
     if roles.episode:
         frame, lengths, skipped = episodes.in_order(frame, roles.episode, roles.step)
     frame, outcomes, notes = _with_outcomes(frame, roles)
@@ -93,7 +94,7 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
         objectives=Objectives(names=roles.objectives, scales=scales),
     )
     log = DecisionLog(schema, states, actions.codes, rewards, propensities, lengths, cut_off, users)
-    return ReadLog(frame.name, log, [*skipped, *notes, *actions.notes], roles.state is not None)
+    return ReadLog(frame.name, log, [*notes, *actions.notes], roles.state is not None, skipped)
 
 
 def _scales(frame: Frame, roles: Roles) -> tuple[float, ...]:

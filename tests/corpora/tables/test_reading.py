@@ -223,8 +223,10 @@ def test_steps_put_shuffled_rows_in_order():
 
 def test_a_skipped_step_is_noted():
     table = episodes([6] * 20).filter((pl.col("who") != 1) | (pl.col("day") != 2))
-    assert "skips a number before 1 row (the first is row 9)" in read(table, **EPISODIC).notes[0]
-    assert len(read(table.with_columns(pl.col("day") * 7), **EPISODIC).notes) == 1
+    assert (
+        "skips a number before 1 row (the first is row 9)" in read(table, **EPISODIC).skipped_steps
+    )
+    assert read(table.with_columns(pl.col("day") * 7), **EPISODIC).skipped_steps is None
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
