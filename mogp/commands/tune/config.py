@@ -4,17 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 from scipy.stats import rankdata
 
-from mogp.commands.tune.space import Space
+from mogp.commands.options import keywords
+from mogp.commands.run_flags import ChoiceFlags
+from mogp.commands.tune.options import SearchOptions
+from mogp.commands.tune.space import Space, make_space
 from mogp.commands.tune.surrogate import Constraint, Target, matching_terms
 from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.tables import column_key
 from mogp.core.task import Objectives
+from mogp.core.text import comma_list
 from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
 from mogp.decision.results import Criteria, Requirement
 
@@ -36,6 +41,19 @@ class SearchConfig:
     seed: int = 0
     episodes: int | None = None  # on which we test each policy, given a task
 
+    @classmethod
+    def of(cls, given: SearchOptions, episodes: int | None = None) -> Self:
+        return cls(
+            space=make_space(given.start, given.ranges, given.fixed),
+            options=cast(RuleOptions, keywords(given, of=ChoiceFlags)),
+            objectives=tuple(comma_list(given.objectives, split_items=True)),
+            costs=tuple(comma_list(given.costs, split_items=True)),
+            trials=given.trials,
+            confirm=given.confirm,
+            seed=given.seed,
+            episodes=episodes,
+        )
+
     def __post_init__(self) -> None:
         require_at_least("trials", self.trials, 1)
         require_at_least("confirm", self.confirm, 0)
@@ -52,12 +70,6 @@ class SearchConfig:
             )
         if tails and self.episodes and self.confirm:
             require_enough_tests(self.asked, self.confirm, self.episodes)
-
-    @property
-    def flags(self) -> dict[str, object]:
-        """The command-line options that give this configuration."""
-        rest = ("objectives", "costs", "trials", "confirm", "seed")
-        return {**self.space.flags, **self.options, **{name: getattr(self, name) for name in rest}}
 
     @property
     def identity(self) -> dict[str, object]:

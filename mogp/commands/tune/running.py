@@ -5,9 +5,8 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,6 +16,7 @@ from mogp.commands.tune.trainers.base import Logs, Trainer, TrainingError
 from mogp.commands.tune.trainers.process import last_lines, tail
 from mogp.commands.tune.trials import TRIAL_FORMAT, Trial
 from mogp.core.errors import InputError
+from mogp.core.files import File
 from mogp.runs.folder import RunFolder, open_run, read_json
 from mogp.runs.jobs import Files, Job
 from mogp.runs.workers import open_workers
@@ -25,7 +25,6 @@ _FOLDER = "trials"
 _PATIENCE = 3  # trials that may fail before any has finished
 _TRACEBACK = 15  # lines
 
-File: TypeAlias = str | PathLike[str]
 # Runs some trials side by side, and hands over each one as it ends.
 Runner: TypeAlias = Callable[[Sequence[Trial], RunFolder, Callable[[Trial], None]], None]
 
@@ -40,18 +39,13 @@ def store(trial: Trial, folder: RunFolder) -> None:
     folder.write(_names(trial)[0], trial.model_dump_json(indent=1))
 
 
-@contextmanager
 def open_search(
     out: File | None, config: SearchConfig, trainer: Mapping[str, object], force: bool
-) -> Iterator[RunFolder]:
+) -> AbstractContextManager[RunFolder]:
     """If every trial there failed, there is nothing to keep, and a mended trainer starts anew."""
-    with ExitStack() as stack:
-        path = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        trials = [] if force else stored_trials(path)
-        futile = bool(trials) and all(trial.failure for trial in trials)
-        yield stack.enter_context(
-            open_run(path, config.identity | {**trainer}, force=force or futile)
-        )
+    trials = [] if force or out is None else stored_trials(Path(out))
+    futile = bool(trials) and all(trial.failure for trial in trials)
+    return open_run(out, config.identity | {**trainer}, force=force or futile)
 
 
 def run_search(

@@ -7,16 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from mogp.commands.tune.options import Names, Ranges, Start
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.tables import column_key
 from mogp.core.text import comma_list
 
 Weights: TypeAlias = dict[str, float]
-# As a user gives them. Text is as on the command line: `a=1,b=0.1`, `a,b` and `b=0.01:1`.
-Start: TypeAlias = str | Sequence[str] | Mapping[str, float]
-Names: TypeAlias = str | Sequence[str] | None
-Ranges: TypeAlias = Names | Mapping[str, Sequence[float]]
 
 DECADES, MOST_TERMS = 3, 12
 PLACEHOLDERS = ("seed", "out")  # of a command, beside the terms
@@ -51,7 +48,7 @@ class Space:
         moving = {term: ends for term, ends in self.ranges.items() if ends[0] != ends[1]}
         return {
             "start": [f"{term}={weight!r}" for term, weight in self.start.items()],
-            "range": [
+            "ranges": [
                 f"{term}={ends[0]!r}:{ends[1]!r}"
                 for term, ends in moving.items()
                 if ends != _around(self.start[term], 10**DECADES)
@@ -100,7 +97,7 @@ def make_space(start: Start, ranges: Ranges = None, fixed: Names = None) -> Spac
     if taken := [term for term in weights if term.lower() in PLACEHOLDERS]:
         raise InputError(f"a term cannot be called {taken[0]}: a command uses that name")
     first, *others = weights
-    held = {_term(name, weights) for name in names(fixed)}
+    held = {_term(name, weights) for name in comma_list(fixed, split_items=True)}
     if zero := [t for t, weight in weights.items() if not weight and (t == first or t not in held)]:
         raise InputError(
             f"{zero[0]} cannot start at 0, since weights are searched by factors of their start: "
@@ -119,11 +116,6 @@ def make_space(start: Start, ranges: Ranges = None, fixed: Names = None) -> Spac
     return Space(weights, limits)
 
 
-def names(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    """The entries of an option that may be repeated, or separated by commas."""
-    return tuple(comma_list(given, split_items=True))
-
-
 def format_weights(weights: Mapping[str, float]) -> str:
     return ", ".join(f"{term}={weight:.12g}" for term, weight in weights.items())
 
@@ -136,7 +128,7 @@ def _pairs(given: str | Sequence[str] | Mapping[str, Any], example: str) -> list
     if isinstance(given, Mapping):
         pairs = list(given.items())
     elif all(isinstance(text, str) for text in given):
-        entries = [entry.partition("=") for entry in names(given)]
+        entries = [entry.partition("=") for entry in comma_list(given, split_items=True)]
         pairs = [(name.strip() if equals else "", value) for name, equals, value in entries]
     else:
         pairs = [("", None)]

@@ -1,23 +1,23 @@
 """`Tuner`: the search as ask and tell."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from mogp.commands.tune import running
 from mogp.commands.tune.answer import conclude
 from mogp.commands.tune.config import SearchConfig
-from mogp.commands.tune.running import File
+from mogp.commands.tune.options import SearchOptions, Start
 from mogp.commands.tune.search import Search
-from mogp.commands.tune.space import Names, Ranges, Start, make_space, names
 from mogp.commands.tune.table import earlier_runs
 from mogp.commands.tune.trials import Trial
-from mogp.commands.tune.tuning import Tuning, publish
+from mogp.commands.tune.tuning import Tuning, published
 from mogp.core.errors import InputError, require_at_least
-from mogp.decision.criteria import RuleOptions
+from mogp.core.files import File
 from mogp.runs.folder import open_run
 
 
-class Tuner:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tuner(SearchOptions):
     """The search of `tune`, for trainings that you run yourself.
 
         while trials := tuner.ask(4):
@@ -28,38 +28,18 @@ class Tuner:
     With `out`, each trial is stored when it is told, and a new `Tuner` carries on from them.
     """
 
-    def __init__(
-        self,
-        start: Start,
-        *,
-        table: File | None = None,
-        trials: int = 12,
-        confirm: int = 3,
-        require: Names = None,
-        minimize: str | None = None,
-        maximize: str | None = None,
-        rule: str | None = None,
-        confidence: float | None = None,
-        ranges: Ranges = None,
-        fixed: Names = None,
-        objectives: Names = None,
-        costs: Names = None,
-        out: File | None = None,
-        seed: int = 0,
-        force: bool = False,
-    ) -> None:
-        options = RuleOptions(
-            require=require, minimize=minimize, maximize=maximize, rule=rule, confidence=confidence
-        )
-        space = make_space(start, ranges, fixed)
-        config = SearchConfig(
-            space, options, names(objectives), names(costs), trials, confirm, seed
-        )
-        self._out, (known, self._notes) = out, earlier_runs(table, config)
-        if out is not None:
-            with running.open_search(out, config, {}, force) as folder:
-                known += running.stored_trials(folder.path)
-        self._search = Search(config, known)
+    start: Start = field(kw_only=False)
+    out: File | None = None
+    force: bool = False
+    _search: Search = field(init=False, repr=False)
+    _notes: list[str] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        config = SearchConfig.of(self)
+        known, notes = earlier_runs(self.table, config)
+        with running.open_search(self.out, config, {}, self.force) as folder:
+            search = Search(config, [*known, *running.stored_trials(folder.path)])
+        vars(self).update(_search=search, _notes=notes)  # the options are frozen
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` trials to run. There are none at the end, or until others are told."""
@@ -78,15 +58,12 @@ class Tuner:
         ended = trial.failed("it was told as failed")
         if outcomes is not None:
             ended = trial.finished(outcomes, search.config.wanted)
-        if self._out is not None:
-            with open_run(Path(self._out), search.config.identity) as folder:
+        if self.out is not None:
+            with open_run(self.out, search.config.identity) as folder:
                 running.store(ended, folder)
         search.tell(ended)
 
     def result(self) -> Tuning:
         """The answer as it stands. With `out`, this also writes the report."""
-        result = conclude(self._search, "ask and tell", notes=self._notes)
-        if self._out is None:
-            return publish(result, None)
-        with open_run(Path(self._out), self._search.config.identity) as folder:
-            return publish(result, folder)
+        with open_run(self.out, self._search.config.identity) as folder:
+            return published(conclude(self._search, "ask and tell", notes=self._notes), folder)

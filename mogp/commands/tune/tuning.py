@@ -1,12 +1,11 @@
-"""What `tune` and a `Tuner` return, and the files that they leave."""
+"""What `tune` and a `Tuner` return."""
 
+from mogp.commands.publishing import publish
 from mogp.commands.tune.report import tune_report
 from mogp.commands.tune.results import TuneResult
-from mogp.core.files import write_atomically
-from mogp.report import writer
 from mogp.report.document import Report
 from mogp.report.reported import Reported
-from mogp.runs.folder import RESULTS, RunFolder
+from mogp.runs.folder import RunFolder
 
 
 class Tuning(Reported, TuneResult):
@@ -16,9 +15,7 @@ class Tuning(Reported, TuneResult):
         return tune_report(self)
 
 
-def publish(result: TuneResult, folder: RunFolder | None) -> Tuning:
-    if folder is not None:
-        with folder.publishing() as staging:
-            writer.write_report(tune_report(result), staging)
-            write_atomically(staging / RESULTS, result.model_dump_json(indent=1))
+def published(result: TuneResult, folder: RunFolder) -> Tuning:
+    """Write the results and the report, unless the folder is temporary."""
+    publish(folder, result, lambda: tune_report(result))
     return Tuning.model_construct(**dict(result))

@@ -4,4 +4,4 @@ import pytest
 @pytest.fixture
 def no_page(monkeypatch):
     """Drawing a page takes seconds, and test_report.py looks at it."""
-    monkeypatch.setattr("mogp.report.writer.write_report", lambda report, folder: None)
+    monkeypatch.setattr("mogp.commands.publishing.write_report", lambda report, folder: None)

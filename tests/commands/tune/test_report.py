@@ -39,7 +39,7 @@ def test_the_page_and_the_command_that_repeats_it(tmp_path, monkeypatch):
     again = tune(table=folder / "trials.csv", start=START, maximize="speed")
     assert [trial.outcomes for trial in again.trials] == [t["outcomes"] for t in results["trials"]]
 
-    monkeypatch.setattr("mogp.report.writer.write_report", lambda report, folder: None)
+    monkeypatch.setattr("mogp.commands.publishing.write_report", lambda report, folder: None)
     assert CliRunner().invoke(app, [*shlex.split(results["command"])[1:], "--force"]).exit_code == 0
     assert json.loads((folder / "results.json").read_text()) == results
 
