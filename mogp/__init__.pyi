@@ -18,8 +18,9 @@ from .dialogue.settings import Setting
 from .dialogue.transcript import Objective, Transcript
 from .policies.evaluation import evaluate
 from .policies.hybrid import HybridPolicy, load_hybrid_policy
+from .policies.loading import load_policy
 from .policies.manager import DialogueManager
-from .policies.policy import Policy, load_policy
+from .policies.policy import Policy
 from .policies.table import TablePolicy, load_table_policy
 
 __all__ = [
