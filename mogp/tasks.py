@@ -1,4 +1,4 @@
-"""What a TASK names."""
+"""Turn a TASK argument into a dialogue task or a Gymnasium task."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +10,7 @@ import gymnasium
 
 from mogp.core.errors import InputError
 from mogp.core.task import Task
+from mogp.core.text import comma_list
 from mogp.dialogue.domain_files import BUILT_IN, load_domain
 from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
 from mogp.dialogue.settings import Setting
@@ -47,7 +48,7 @@ _ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")
 def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("objectives"), str):
-        given["objectives"] = [name.strip() for name in given["objectives"].split(",")]
+        given["objectives"] = comma_list(given["objectives"])
     if isinstance(task, str | PathLike) and (source := _domain_source(task)) is not None:
         _require_options(given, _DIALOGUE_OPTIONS, "a dialogue task")
         reading = {name: given.pop(name) for name in _DOMAIN_OPTIONS if name in given}

@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, TypeA
 
 import numpy as np
 from gymnasium.vector import VectorEnv
-from pydantic import (
-    AfterValidator,
-    NonNegativeInt,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+from pydantic import AfterValidator, NonNegativeInt, model_validator
 
 from mogp.core.actions import ActionArray
 from mogp.core.arrays import Actions, Floats, Keys, Masks
@@ -73,7 +67,6 @@ def _mask_arguments(details: dict[str, Any]) -> dict[str, Any]:
 Details: TypeAlias = Annotated[
     dict[str, bool | str | int | float | None], AfterValidator(_mask_arguments)
 ]
-_OPTIONAL = ("action_array", "wide_columns")
 
 
 class TaskSpec(Record):
@@ -88,7 +81,7 @@ class TaskSpec(Record):
     structure: Structure | None = None
     details: Details = {}  # noqa: RUF012 (pydantic copies it)
     action_array: ActionArray | None = None
-    # Columns too fine for float32. Two remainders of each stand at the end of the observation.
+    # Columns too fine for float32. Their rounding errors are appended to the observation.
     wide_columns: tuple[NonNegativeInt, ...] = ()
 
     @property
@@ -96,11 +89,6 @@ class TaskSpec(Record):
         """The bounds of continuous actions; None if there is a finite list."""
         array = self.action_array
         return array if array is not None and array.kind == "box" else None
-
-    @model_serializer(mode="wrap")
-    def _leave_out_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Run folders hold a digest of the dump, so later fields appear only where used."""
-        return {name: value for name, value in dump(self).items() if value or name not in _OPTIONAL}
 
     @model_validator(mode="after")
     def _check_structure(self) -> Self:
@@ -133,7 +121,7 @@ class TaskSummary(Record):
 
 
 class Diagnosis(Record):
-    """What a task finds out about itself before a run. Each text is in whole sentences."""
+    """The problems that a task finds in itself before a run, each in whole sentences."""
 
     # "none" only where the task is shown to be deterministic: a few equal episodes do not show it.
     randomness: Literal["none", "seen", "unseen"] = "seen"
@@ -190,14 +178,14 @@ class Task(Protocol):
 
     @property
     def handcrafted(self) -> Actor | None:
-        """Fixed rules to compare with."""
+        """A rule-based policy to compare with, if the task has one."""
         return None
 
     def diagnose(self) -> Diagnosis:
         return Diagnosis()
 
     def known_front(self, gamma: float) -> Floats | None:
-        """The discounted returns that are optimal, one a row."""
+        """The Pareto front of discounted returns, if it is known: (points, objectives)."""
         return None
 
     def driven_by(self, choose: Callable[[Any, Floats, Masks], Any]) -> tuple["Task", Actor]:

@@ -1,4 +1,4 @@
-"""Between an environment's actions and masks, and those that actors work with."""
+"""Convert actions and masks between an environment's spaces and the learners' arrays."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ _TUNE = "To choose weights with a trainer of your own, use mogp tune"
 
 
 def describe_actions(space: spaces.Space) -> tuple[tuple[str, ...], ActionArray | None]:
-    """The `actions` and the `action_array` of a `TaskSpec`."""
+    """Describe an action space as the `actions` and `action_array` of a `TaskSpec`."""
     if isinstance(space, spaces.Discrete):
         _check_count(int(space.n))
         return tuple(map(str, range(int(space.start), int(space.start + space.n)))), None
@@ -62,20 +62,20 @@ def _combinations(array: ActionArray) -> list[tuple[int, ...]]:
 
 
 class ListedActions:
-    """A finite list of actions. They go by their index, unless their names are numbers."""
+    """The actions of a `Discrete` space. A learner gives an index, counted from 0."""
 
-    are_numbers = True  # and not arrays
+    are_numbers = True  # False where `env.step` takes an array
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self.count = len(names)
         self._first = int(names[0]) if names and names[0].lstrip("-").isdigit() else 0
 
     def values(self, actions: Actions) -> np.ndarray:
-        """An actor's actions as `env.step` takes them, one a row."""
+        """Convert a learner's actions to what `env.step` takes, one a row."""
         return actions + self._first
 
     def action(self, value: Any) -> int | np.ndarray:
-        """The reverse, for one action."""
+        """Convert one action of the environment to the learner's form, and check it."""
         try:
             index = operator.index(as_array(value).item()) - self._first
         except (TypeError, ValueError):
@@ -86,7 +86,7 @@ class ListedActions:
         return index
 
     def allowed(self, mask: Any) -> Bools:
-        """An environment's mask, with one entry for each action."""
+        """Convert an environment's mask to one boolean for each action."""
         entries = _entries(mask)
         if len(entries) != self.count:
             raise InputError(
@@ -95,12 +95,12 @@ class ListedActions:
         return entries != 0
 
     def mask(self, allowed: Masks) -> Masks:
-        """The reverse."""
+        """Convert one entry for each action to the environment's form of mask."""
         return allowed
 
 
 class CombinedActions(ListedActions):
-    """Every combination of the values of several columns."""
+    """A `MultiDiscrete` or `MultiBinary` space, as the list of all its combinations."""
 
     are_numbers = False
 
@@ -170,7 +170,7 @@ class BoxActions(ListedActions):
 
 
 def action_codec(names: tuple[str, ...], array: ActionArray | None) -> ListedActions:
-    """For the two fields of a `TaskSpec` that `describe_actions` gives."""
+    """The converter for the actions that `describe_actions` described."""
     if array is None:
         return ListedActions(names)
     return BoxActions(array) if array.kind == "box" else CombinedActions(array)

@@ -1,4 +1,4 @@
-"""Ordinary environments side by side, behind the vector API that the loop speaks."""
+"""A vector environment made of ordinary Gymnasium environments, for the training loop."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -15,32 +15,32 @@ from mogp.core.errors import InputError, users_code
 from mogp.core.task import TaskSpec
 from mogp.envs.actions import action_codec
 from mogp.envs.contents import Contents, global_generators, reseed, restoring
-from mogp.envs.layers import Tap, layers, require_current
+from mogp.envs.layers import Hook, layers, require_gymnasium_api
 from mogp.envs.masks import MaskReader, MaskSource
-from mogp.envs.observations import MergeGuard, observation_row
+from mogp.envs.observations import PrecisionGuard, observation_row
 from mogp.envs.rewards import RewardReader
 
 
 @dataclass(frozen=True)
-class Handling:
-    """How to run one kind of environment. The probe finds out most of it."""
+class AdapterOptions:
+    """How `GymBatch` must run one kind of environment. The probe sets most of these."""
 
     features: Callable[[Any], Any] | None
     max_steps: int
-    default_limit: bool  # whether `max_steps` is ours, for want of any other
+    default_limit: bool  # True if mogp chose `max_steps`, because the environment states none
     inferred_names: bool = False  # whether the objectives were named after one step's reward
     mask: MaskSource | None = None
     unseeded: tuple[str, ...] = ()  # the generators that `reset(seed=)` does not reach
-    # Under frame skipping: the depth that takes every frame, and the objectives lost above it.
+    # Under frame skipping: the layer that sees every frame, and which objectives to sum there.
     frames: tuple[int, tuple[bool, ...]] | None = None
-    side_by_side: bool = True
+    side_by_side: bool = True  # False if copies share state
 
 
 class GymBatch(VectorEnv):
     """See `Task.make_envs`. Unlike Gymnasium's own, it never steps an episode that has ended."""
 
     def __init__(
-        self, make_env: Callable[[], Env], count: int, spec: TaskSpec, handling: Handling
+        self, make_env: Callable[[], Env], count: int, spec: TaskSpec, adapter: AdapterOptions
     ) -> None:
         columns, actions = len(spec.observation), len(spec.actions)
         self.metadata = {"autoreset_mode": AutoresetMode.DISABLED}
@@ -53,22 +53,22 @@ class GymBatch(VectorEnv):
         )
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
-        self._handling, self._wide = handling, spec.wide_columns
+        self._adapter, self._wide = adapter, spec.wide_columns
         self._actions = action_codec(spec.actions, spec.action_array)
         with ExitStack() as stack, users_code():
             shared = global_generators()
-            stack.enter_context(restoring(shared[n] for n in handling.unseeded if n in shared))
+            stack.enter_context(restoring(shared[n] for n in adapter.unseeded if n in shared))
             self.envs = [stack.enter_context(make_env()) for _ in range(count)]
-            self.generators = [_generators(env, handling.unseeded) for env in self.envs]
+            self.generators = [_generators(env, adapter.unseeded) for env in self.envs]
             self._cleanup = stack.pop_all()
         names = spec.objectives.names
-        self.read_reward = RewardReader(self.envs[0], names, exhaustive=handling.inferred_names)
-        self._read_masks = [MaskReader(env, handling.mask, self._actions) for env in self.envs]
+        self.read_reward = RewardReader(self.envs[0], names, exhaustive=adapter.inferred_names)
+        self._read_masks = [MaskReader(env, adapter.mask, self._actions) for env in self.envs]
         self._frames: list[Floats] = []  # the rewards within the step under way
-        if handling.frames:
+        if adapter.frames:
             for env in self.envs:
-                Tap(layers(env)[handling.frames[0]], self._see_frame)
-        self.guard = MergeGuard(self._wide)
+                Hook(layers(env)[adapter.frames[0]], self._see_frame)
+        self.guard = PrecisionGuard(self._wide)
         self.seen: list[Any] = [None] * count  # the observations before they are flattened
         self.capped = 0  # episodes that the default time limit has cut off
         self._observations = np.zeros((count, columns), np.float32)
@@ -79,6 +79,7 @@ class GymBatch(VectorEnv):
 
     @property
     def running(self) -> list[int]:
+        """The rows whose episodes have not ended."""
         return np.flatnonzero(~(self._terminated | self._truncated)).tolist()
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
@@ -90,29 +91,29 @@ class GymBatch(VectorEnv):
                 env, key = self.envs[row], seed[row]
                 reseed(self.generators[row].values(), key)
                 # 32 bits, because many environments hand the seed to generators that take no more.
-                self._see(row, *require_current(env.reset(seed=key % 2**32), 2))
+                self._see(row, *require_gymnasium_api(env.reset(seed=key % 2**32), 2))
         self._check()
         return self._observations, {"action_mask": self._masks}
 
     def step(self, actions: Actions) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         self._time += 1
         self._rewards[:] = 0
-        handling, values = self._handling, self._actions.values(actions)
-        last = self._time >= handling.max_steps
+        adapter, values = self._adapter, self._actions.values(actions)
+        last = self._time >= adapter.max_steps
         taken = values.tolist() if self._actions.are_numbers else values
         with users_code():
             for row in self.running:
                 self._frames.clear()
                 result = self.envs[row].step(taken[row])
                 observation, reward, terminated, truncated, info = (
-                    result if len(result) == 5 else require_current(result, 5)
+                    result if len(result) == 5 else require_gymnasium_api(result, 5)
                 )
                 if terminated or truncated or last:
                     self._terminated[row], self._truncated[row] = terminated, not terminated
-                    self.capped += handling.default_limit and not (terminated or truncated)
+                    self.capped += adapter.default_limit and not (terminated or truncated)
                 self._rewards[row] = self.read_reward(reward, info)
-                if handling.frames and len(self._frames) > 1:
-                    self._rewards[row] += np.sum(self._frames[:-1], axis=0) * handling.frames[1]
+                if adapter.frames and len(self._frames) > 1:
+                    self._rewards[row] += np.sum(self._frames[:-1], axis=0) * adapter.frames[1]
                 self._see(row, observation, info)
         self._check()
         info = {"action_mask": self._masks}
@@ -126,10 +127,11 @@ class GymBatch(VectorEnv):
             self._frames.append(self.read_reward(result[1], result[4]).copy())
 
     def _see(self, row: int, observation: Any, info: Mapping[str, Any]) -> None:
+        """Store one copy's mask and flattened observation."""
         allowed = self._read_masks[row](observation, info)
         self._masks[row] = 1 if allowed is None else allowed
-        if self._handling.features is not None:
-            observation = self._handling.features(observation)
+        if self._adapter.features is not None:
+            observation = self._adapter.features(observation)
         self.seen[row] = observation
         if self._wide or not isinstance(observation, np.ndarray) or observation.ndim != 1:
             observation = observation_row(observation, self._wide)
@@ -140,6 +142,7 @@ class GymBatch(VectorEnv):
         self._observations[row] = observation
 
     def _check(self) -> None:
+        """Refuse NaN, observations that float32 cannot tell apart, and empty masks."""
         self.read_reward.require_finite(self._rewards)
         self.guard.check(self._observations, self.seen)
         if not self._masks.all():
@@ -150,6 +153,7 @@ class GymBatch(VectorEnv):
 
 
 def _generators(env: Env, names: Sequence[str]) -> dict[str, Any]:
+    """The random generators with these names: the process's, or this copy's own."""
     found = global_generators()
     if own := set(names) - found.keys():
         env.reset(seed=0)  # whatever the first reset draws for good, such as a map, stays as it was

@@ -1,4 +1,4 @@
-"""What an environment holds and what its code mentions: above all, its random generators."""
+"""Search an environment's objects and code for random generators, strings and numbers."""
 
 import inspect
 import itertools
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Env, Space
 
-from mogp.envs.layers import Tap, layers
+from mogp.envs.layers import Hook, layers
 
 _MAX_OBJECTS, _MAX_ITEMS = 5000, 200
 _LIBRARIES = {"matplotlib", "numba", "numpy", "pandas", "pygame", "scipy", "torch"}
@@ -29,10 +29,10 @@ _DRAWS = re.compile(
 
 
 class Contents:
-    """A bounded walk from each layer through attributes, containers, methods and their globals."""
+    """A bounded breadth-first search through attributes, containers, methods and their globals."""
 
     def __init__(self, env: Env, wanted: Set[str] | None = None, *, alone: bool = False) -> None:
-        """It stops once it has the `wanted` generators. `alone` leaves out the inner layers."""
+        """Stop once the `wanted` generators are found. `alone` leaves out inner layers."""
         self.generators: dict[str, Any] = {}  # by a path that is the same in every copy
         self.texts: set[str] = set()  # held, or written in the code
         self._numbers: list[Any] = []
@@ -46,7 +46,7 @@ class Contents:
                 self.texts.add(value)
             elif isinstance(value, float | np.floating | np.ndarray) or _is_tensor(value):
                 self._numbers.append(value)
-            elif not isinstance(value, int | Tap | None) and id(value) not in visited:
+            elif not isinstance(value, int | Hook | None) and id(value) not in visited:
                 visited[id(value)] = value
                 if _is_generator(value):
                     self.generators[path + "'" * (path in self.generators)] = value
@@ -65,12 +65,12 @@ class Contents:
         return not self._complete or any(map(_DRAWS.search, self._names))
 
     def numbers(self) -> list[str]:
-        """Enough of those that it holds, except whole ones, to see them change."""
+        """A snapshot of the floats and arrays that were found, to see whether they change."""
         flat = (each if isinstance(each, float) else each.reshape(-1) for each in self._numbers)
         return [repr(x if isinstance(x, float) else x[:_MAX_ITEMS].tolist()) for x in flat]
 
     def mentions(self, key: str) -> bool:
-        """Whether it has this text, whole or in two parts as in f"hit_{name}" or f"hit_{n}"."""
+        """Whether the code has this string, whole or in two parts as in f"hit_{name}"."""
         parts = ((key[:at], key[at:]) for at in range(2, len(key)))
         return key in self.texts or any(
             start in self.texts and not start[-1].isalnum() and (end in self.texts or end.isdigit())
@@ -78,6 +78,7 @@ class Contents:
         )
 
     def _parts(self, value: Any) -> Iterable[tuple[str, Any]]:
+        """The objects that a value refers to, each with the step that it adds to a path."""
         if isinstance(value, dict):
             items = list(itertools.islice(value.items(), _MAX_ITEMS))
             self.texts.update(key for key, _ in items if isinstance(key, str))
@@ -109,6 +110,7 @@ class Contents:
         return []
 
     def _references(self, function: FunctionType) -> list[tuple[str, Any]]:
+        """The globals, closure variables and defaults that a function's code uses."""
         names = sorted(set(self._read(function.__code__)))
         self._names.update(names)
         found = {name: function.__globals__[name] for name in names if name in function.__globals__}
@@ -123,6 +125,7 @@ class Contents:
         return [*((f".{name}", part) for name, part in found.items()), ("", function.__defaults__)]
 
     def _read(self, constant: Any) -> Iterator[str]:
+        """Collect the strings in a code object, and yield the names that it uses."""
         if isinstance(constant, str):
             self.texts.add(constant)
         elif isinstance(constant, tuple | frozenset):
@@ -134,7 +137,7 @@ class Contents:
 
 
 def _attributes(value: Any) -> list[tuple[str, Any]]:
-    """In order of name, since a class that was sent to a worker may list them in another."""
+    """An object's attributes, sorted by name, since pickling may change their order."""
     slots = getattr(type(value), "__slots__", ())
     held = {name: getattr(value, name, None) for name in slots} | dict(
         getattr(value, "__dict__", {})
@@ -167,14 +170,14 @@ def _is_generator(value: Any) -> bool:
 
 
 def global_generators() -> dict[str, Any]:
-    """Those of the whole process, by the names that users know."""
+    """NumPy's, Python's and torch's global generators, by the names that users know."""
     found = {"numpy.random": np.random.mtrand._rand, "random": random.seed.__self__}  # type: ignore[attr-defined]
     torch = sys.modules.get("torch")
     return found | ({"torch": torch.default_generator} if torch else {})
 
 
 def reseed(generators: Iterable[Any], seed: int) -> None:
-    """Give each a seed of its own, none of them `seed` itself, which `reset` gets."""
+    """Give each generator its own seed. None gets `seed` itself, which goes to `reset`."""
     for number, generator in enumerate(generators, 1):
         own = (seed + number * 0x9E3779B9) % 2**32
         if isinstance(generator, np.random.Generator):
@@ -186,13 +189,13 @@ def reseed(generators: Iterable[Any], seed: int) -> None:
 
 
 def states(generators: Mapping[str, Any]) -> dict[str, bytes]:
-    """Comparable snapshots."""
+    """Each generator's state, as bytes that can be compared."""
     return {name: pickle.dumps(_comparable(_state(each))) for name, each in generators.items()}
 
 
 @contextmanager
 def restoring(generators: Iterable[Any]) -> Iterator[None]:
-    """Leave these generators as they were found."""
+    """Restore these generators' states on leaving the context."""
     saved = [(generator, _state(generator)) for generator in generators]
     try:
         yield

@@ -1,4 +1,4 @@
-"""What an environment is, from what it declares and from one step."""
+"""Build a `TaskSpec` from an environment's spaces and attributes, and from one step."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,8 +14,8 @@ from mogp.core.errors import InputError
 from mogp.core.secrets import masked
 from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Diagnosis, Structure, TaskSpec
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
-from mogp.envs.batch import Handling
-from mogp.envs.layers import declared, layers, require_current
+from mogp.envs.batch import AdapterOptions
+from mogp.envs.layers import declared, layers, require_gymnasium_api
 from mogp.envs.masks import MaskFinder, MaskReader, MaskSource, place_name
 from mogp.envs.observations import (
     UNBOUNDED_REAL,
@@ -23,11 +23,11 @@ from mogp.envs.observations import (
     describe_observations,
     flatten_observation,
 )
-from mogp.envs.rewards import declared_objectives, evident_names
+from mogp.envs.rewards import declared_objectives, inferred_names
 
 
 class _FirstStep(NamedTuple):
-    observation: Any  # before it
+    observation: Any  # from the reset
     reward: Any
     info: dict[str, Any]
     mask: MaskSource | None = None
@@ -43,7 +43,7 @@ def describe(
     names: Sequence[str] | None,
     features: Callable[[Any], Any] | None,
     max_steps: int | None,
-) -> tuple[TaskSpec, Handling, Diagnosis]:
+) -> tuple[TaskSpec, AdapterOptions, Diagnosis]:
     """Read the spaces, the objectives and the time limit, and take one step to find the mask."""
     actions, array = describe_actions(env.action_space)
     coordinates = describe_observations(env.observation_space) if features is None else None
@@ -60,7 +60,8 @@ def describe(
         "actions": actions,
         "action_array": array,
         "observation": _feature_columns(features(step.observation)) if features else coordinates,
-        "objectives": objectives or declared_objectives(env, evident_names(step.reward, step.info)),
+        "objectives": objectives
+        or declared_objectives(env, inferred_names(step.reward, step.info)),
         "structure": None if features else _structure(env),
         "details": {
             "max_steps": limit,
@@ -68,14 +69,14 @@ def describe(
             **_describe_arguments(env.unwrapped.spec),
         },
     }
-    handling = Handling(features, limit, not any(stated), objectives is None, step.mask)
-    return TaskSpec.checked(fields, ""), handling, Diagnosis(doubts=step.doubts, notes=notes)
+    adapter = AdapterOptions(features, limit, not any(stated), objectives is None, step.mask)
+    return TaskSpec.checked(fields, ""), adapter, Diagnosis(doubts=step.doubts, notes=notes)
 
 
 def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
-    """Take an allowed action, and see where the mask is."""
+    """Reset, take one allowed action, and find where the action mask is reported."""
     finder = MaskFinder(env, actions)
-    observation, info = require_current(env.reset(seed=0), 2)
+    observation, info = require_gymnasium_api(env.reset(seed=0), 2)
     source = finder.source() if actions.count else None
     allowed = (
         MaskReader(env, source, actions, finder.results)(observation, info) if source else None
@@ -83,7 +84,7 @@ def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
     if allowed is not None and not allowed.any():
         raise InputError("an action mask allowed no action, yet the episode had not ended")
     (value,) = actions.values(np.array([0 if allowed is None else allowed.argmax()]))
-    result = require_current(env.step(int(value) if actions.are_numbers else value), 5)
+    result = require_gymnasium_api(env.step(int(value) if actions.are_numbers else value), 5)
     step, doubts = _FirstStep(observation, result[1], result[4]), []
     if not actions.count:
         return step
@@ -92,12 +93,12 @@ def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
             "step gives an action mask and reset gave none, so an episode's first action may be "
             "any. Give the mask in reset too."
         )
-    if source is None and (place := finder.bare_mask()):
+    if source is None and (place := finder.ambiguous_mask()):
         doubts.append(
             f"mogp ignores {place_name(place)}, so it may take illegal actions. If that marks the "
             "legal ones, call it action_mask; if not, give it a name other than mask."
         )
-    return step._replace(mask=source or finder.late_source(), doubts=tuple(doubts))
+    return step._replace(mask=source or finder.converted_source(), doubts=tuple(doubts))
 
 
 def _describe_arguments(made_from: EnvSpec | None) -> dict[str, str | None]:

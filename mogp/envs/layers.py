@@ -17,7 +17,7 @@ OLD_API = (
 
 
 def layers(env: Env) -> list[Env]:
-    """A layer's *depth* is its index here."""
+    """The wrappers, outermost first, and then the environment. An index here is a *depth*."""
     return [env, *layers(env.env)] if isinstance(env, Wrapper) else [env]
 
 
@@ -26,18 +26,18 @@ def declared(env: Env, name: str) -> Any:
     return next((getattr(layer, name) for layer in layers(env) if hasattr(layer, name)), None)
 
 
-class Tap:
-    """Shows a listener what one layer returns, before the layers round it can change that.
+class Hook:
+    """Calls a listener with each result of one layer, before outer wrappers can change it.
 
-    The listener gets the action (None for a reset) and the result.
+    The listener gets the action (None for a reset) and what `step` or `reset` returned.
     """
 
     def __init__(self, layer: Any, listener: Callable[[Any, Any], None]) -> None:
         self._reset, self._step, self._listener = layer.reset, layer.step, listener
         layer.reset, layer.step = self.reset, self.step
 
-    def reset(self, *arguments: Any, **options: Any) -> Any:
-        result = self._reset(*arguments, **options)
+    def reset(self, *arguments: Any, **kwargs: Any) -> Any:  # Gymnasium's checker needs this name
+        result = self._reset(*arguments, **kwargs)
         self._listener(None, result)
         return result
 
@@ -47,29 +47,29 @@ class Tap:
         return result
 
 
-def is_current(result: Any, length: int) -> bool:
-    """Whether `reset` (2) or `step` (5) returned what Gymnasium's API says."""
+def follows_gymnasium_api(result: Any, length: int) -> bool:
+    """Whether a result of `reset` (length 2) or `step` (length 5) has the right form."""
     return isinstance(result, Sequence) and len(result) == length and isinstance(result[-1], dict)
 
 
-def require_current(result: Any, length: int) -> Any:
-    if not is_current(result, length):
+def require_gymnasium_api(result: Any, length: int) -> Any:
+    if not follows_gymnasium_api(result, length):
         raise InputError(OLD_API)
     return result
 
 
 @contextmanager
-def naming_old_api(env: Env) -> Iterator[None]:
-    """Blame a failure on an old layer, if there is one: it fails in the wrapper round it."""
+def reporting_old_api(env: Env) -> Iterator[None]:
+    """Raise a clear error if a layer that uses the old Gym API makes its wrapper fail."""
     unseeded = [layer for layer in layers(env) if not _takes_seed(layer, layer is not env)]
     outdated = []
 
     def listen(action: Any, result: Any) -> None:
-        if not is_current(result, 2 if action is None else 5):
+        if not follows_gymnasium_api(result, 2 if action is None else 5):
             outdated.append(result)
 
     for layer in layers(env):
-        Tap(layer, listen)
+        Hook(layer, listen)
     try:
         yield
     except (TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""From an id or a function to an environment, or to the reason why there is none."""
+"""Make an environment from an id or a function, or say why that fails."""
 
 import dataclasses
 import importlib.util
@@ -21,6 +21,7 @@ _LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
 
 
 def env_factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable[[], Env]:
+    """A function that makes a new copy of the environment at each call."""
     if isinstance(source, str):
         # Gymnasium's checker warns of every vector reward.
         env_id = _registered_id(source)
@@ -52,7 +53,7 @@ def _registered_id(source: str) -> str:
 
 
 def _exists(module: str) -> bool:
-    """Asked apart from importing it, so that an error inside the module keeps its traceback."""
+    """Whether a module can be found. It is not imported, so its own errors keep their traceback."""
     parent = module.rpartition(".")[0]
     if not all(module.split(".")) or (parent and not _exists(parent)):
         return False
@@ -61,7 +62,7 @@ def _exists(module: str) -> bool:
     return module in sys.modules or importlib.util.find_spec(module) is not None
 
 
-def quietly(factory: Callable[[], Env]) -> Env:
+def make_quietly(factory: Callable[[], Env]) -> Env:
     # Many environments give float64 bounds to a float32 Box, and every worker would say so.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*precision lowered by casting")
@@ -69,8 +70,9 @@ def quietly(factory: Callable[[], Env]) -> Env:
 
 
 def first_env(factory: Callable[[], Env], source: object) -> Env:
+    """Make the first copy, and turn the failures that are bad input into `InputError`."""
     try:
-        env = quietly(factory)
+        env = make_quietly(factory)
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         if "Gym is incompatible" in str(error):
             raise InputError(f"{source}: {OLD_API}") from error
@@ -91,8 +93,8 @@ def _raised_by_gymnasium(error: Exception) -> bool:
     return isinstance(error, ImportError) and packages <= _LIBRARIES
 
 
-def portable(registration: EnvSpec | None) -> EnvSpec | None:
-    """With its class in place of the class's name, which a worker may be unable to import."""
+def portable_spec(registration: EnvSpec | None) -> EnvSpec | None:
+    """Replace the entry point's name by the class itself, which a worker may fail to import."""
     if registration is None or not isinstance(registration.entry_point, str):
         return registration
     creator: Any = load_env_creator(registration.entry_point)

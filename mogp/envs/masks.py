@@ -1,4 +1,4 @@
-"""Where an environment keeps its action mask, and what that allows through its wrappers."""
+"""Find an environment's action mask, and convert it through wrappers that change actions."""
 
 import itertools
 import re
@@ -12,7 +12,7 @@ from gymnasium import ActionWrapper, Env, spaces
 from mogp.core.arrays import Bools
 from mogp.core.errors import InputError
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
-from mogp.envs.layers import Tap, declared, is_current, layers
+from mogp.envs.layers import Hook, declared, follows_gymnasium_api, layers
 from mogp.envs.numbers import as_array
 
 _KEYS = ("action_mask", "action_masks")
@@ -34,12 +34,12 @@ def mask_in(*places: Any) -> Any:
 
 
 class MaskSource(NamedTuple):
-    """The layer that makes the mask."""
+    """Which layer makes the mask, and how to read it there."""
 
     depth: int = 0
     is_method: bool = False  # `action_masks`, and not a key of info or of the observation
     converters: tuple[int, ...] = ()  # the depths of the wrappers above it that convert actions
-    place: Place = ()  # only if it is not one of those
+    place: Place = ()  # for a mask under a name other than `action_mask`
 
 
 def place_name(place: Place) -> str:
@@ -48,20 +48,20 @@ def place_name(place: Place) -> str:
 
 
 class MaskFinder:
-    """Watches every layer, to see which of them the mask comes from."""
+    """Hooks every layer, to find the one that the mask comes from."""
 
     def __init__(self, env: Env, actions: ListedActions) -> None:
         self._layers, self._actions = layers(env), actions
         self.results: list[Any] = [(None, {})] * len(self._layers)  # the latest of each layer
         for depth, layer in enumerate(self._layers):
-            Tap(layer, lambda _, result, depth=depth: self._see(depth, result))  # type: ignore[misc]
+            Hook(layer, lambda _, result, depth=depth: self._see(depth, result))  # type: ignore[misc]
 
     def _see(self, depth: int, result: Any) -> None:
-        if is_current(result, 2) or is_current(result, 5):
+        if follows_gymnasium_api(result, 2) or follows_gymnasium_api(result, 5):
             self.results[depth] = result
 
     def source(self) -> MaskSource | None:
-        """As of the latest reset or step. The outermost layer that makes a mask knows best."""
+        """Where the mask came from in the latest reset or step. The outermost maker wins."""
         seen, found = [mask_in(result[-1], result[0]) for result in self.results], []
         if (top := next((mask for mask in seen if mask is not None), None)) is not None:
             found.append((max(depth for depth, mask in enumerate(seen) if mask is top), False))
@@ -71,40 +71,42 @@ class MaskFinder:
         depth, is_method = min(found)
         return MaskSource(depth, is_method, self._converters(depth))
 
-    def late_source(self) -> MaskSource | None:
-        """For a mask that appears only later, and must then pass through the wrappers."""
+    def converted_source(self) -> MaskSource | None:
+        """Where no mask was seen yet: how to convert one that the environment gives later."""
         with suppress(InputError):
             describe_actions(self._layers[-1].action_space)
             if converters := self._converters(depth := len(self._layers) - 1):
                 return MaskSource(depth, False, converters)
         return None
 
-    def bare_mask(self) -> Place | None:
-        """One that is called only `mask` may mark anything, even the actions that are used up."""
+    def ambiguous_mask(self) -> Place | None:
+        """The place of an entry called only `mask`, which may or may not mark legal actions."""
         places = (source.place for source in self._named(re.compile("mask")))
         return next((place for place in places if place[0] != "env"), None)
 
     def _named(self, names: re.Pattern[str]) -> Iterator[MaskSource]:
+        """Every valid mask or list of actions whose key or attribute matches `names`."""
         for depth, (layer, result) in enumerate(zip(self._layers, self.results, strict=True)):
             keys = [("info", key) for key in result[-1]], _keys(("observation",), result[0])
             for place in itertools.chain(*keys, (("env", name) for name in dir(layer))):
                 if not names.fullmatch(str(place[-1])):
                     continue
                 with suppress(Exception):  # such a name is no promise that we may call it
-                    value = _at(place, layer, result)
-                    maker = depth if place[0] == "env" else self._maker(place, value, depth)
-                    own = action_codec(*describe_actions(self._layers[maker].action_space))
-                    if _listed_or_marked(value, place[-1], own) is not None:
-                        yield MaskSource(maker, False, self._converters(maker), place)
+                    value = _value_at(place, layer, result)
+                    origin = depth if place[0] == "env" else self._origin_depth(place, value, depth)
+                    own = action_codec(*describe_actions(self._layers[origin].action_space))
+                    if _allowed_by(value, place[-1], own) is not None:
+                        yield MaskSource(origin, False, self._converters(origin), place)
 
-    def _maker(self, place: Place, value: Any, depth: int) -> int:
-        """Wrappers hand on the info and observation of the layer inside them."""
+    def _origin_depth(self, place: Place, value: Any, depth: int) -> int:
+        """The innermost layer that has this same value, which wrappers only hand on."""
         with suppress(LookupError, TypeError):
-            while value is _at(place, self._layers[depth + 1], self.results[depth + 1]):
+            while value is _value_at(place, self._layers[depth + 1], self.results[depth + 1]):
                 depth += 1
         return depth
 
     def _converters(self, depth: int) -> tuple[int, ...]:
+        """The depths of the `ActionWrapper`s that an action passes on its way to `depth`."""
         found, value = [], self._actions.values(np.zeros(1, int))[0]
         for at, (outer, inner) in enumerate(itertools.pairwise(self._layers[: depth + 1])):
             if isinstance(outer, ActionWrapper):
@@ -115,7 +117,7 @@ class MaskFinder:
                     found.append(at)
                     value = converted
                     continue
-            if not _alike(outer.action_space, inner.action_space):
+            if not _same_actions(outer.action_space, inner.action_space):
                 raise InputError(unmapped_mask(type(outer).__name__))
         return tuple(found)
 
@@ -128,7 +130,7 @@ def unmapped_mask(wrapper: str) -> str:
 
 
 class MaskReader:
-    """Gives the actions that one copy allows, or None if it says nothing."""
+    """Reads which actions one copy allows now; None if it gives no mask."""
 
     def __init__(
         self,
@@ -147,17 +149,17 @@ class MaskReader:
         self._own_actions = actions
         if converters:
             self._own_actions = action_codec(*describe_actions(self._owner.action_space))
-        self._tapped = depth > 0 and not self._is_method
-        if self._tapped:
-            Tap(self._owner, self._see)
+        self._hooked = depth > 0 and not self._is_method
+        if self._hooked:
+            Hook(self._owner, self._see)
 
     def _see(self, action: Any, result: Any) -> None:
         self._latest = result
 
     def __call__(self, observation: Any, info: Mapping[str, Any]) -> Bools | None:
         mask = None if self._is_method else mask_in(info, observation)
-        result = self._latest if self._tapped else (observation, info)
-        if self._tapped:
+        result = self._latest if self._hooked else (observation, info)
+        if self._hooked:
             outer, mask = mask, mask_in(result[-1], result[0])
             if outer is not None and outer is not mask:  # a wrapper made it, for its own actions
                 return self._actions.allowed(outer)
@@ -167,12 +169,12 @@ class MaskReader:
         allowed = None if mask is None else self._own_actions.allowed(mask)
         if allowed is None and self._place:
             with suppress(KeyError):
-                value = _at(self._place, self._owner, result)
-                allowed = _listed_or_marked(value, self._place[-1], self._own_actions)
+                value = _value_at(self._place, self._owner, result)
+                allowed = _allowed_by(value, self._place[-1], self._own_actions)
         return allowed[self._converted()] if self._converters and allowed is not None else allowed
 
     def _converted(self) -> list[Any]:
-        """What each action becomes. That may depend on the state, so it is asked at every step."""
+        """Each outer action's index at the mask's layer. That may depend on the state."""
         values = list(self._actions.values(np.arange(self._actions.count)))
         for wrapper in self._converters:
             values = [wrapper.action(value) for value in values]
@@ -185,7 +187,7 @@ def _keys(place: Place, value: Any) -> Iterator[Place]:
         yield from _keys((*place, key), part)
 
 
-def _at(place: Place, layer: Env, result: Any) -> Any:
+def _value_at(place: Place, layer: Env, result: Any) -> Any:
     root, *keys = place
     if root == "env":
         value = getattr(layer, keys[0])
@@ -196,8 +198,8 @@ def _at(place: Place, layer: Env, result: Any) -> Any:
     return value
 
 
-def _listed_or_marked(value: Any, name: str, actions: ListedActions) -> Bools | None:
-    """What a mask or a list of actions allows. None if it is neither, or allows nothing."""
+def _allowed_by(value: Any, name: str, actions: ListedActions) -> Bools | None:
+    """Read a mask, or a list of legal actions. None if it is neither, or allows nothing."""
     try:
         entries = as_array(value if hasattr(value, "tolist") else list(value))
         repeats = entries.ndim == 1 and len(set(entries.tolist())) < len(entries)
@@ -215,7 +217,7 @@ def _method(layer: Env) -> Any:
     return getattr(layer, "action_masks", None)
 
 
-def _alike(first: spaces.Space, second: spaces.Space) -> bool:
+def _same_actions(first: spaces.Space, second: spaces.Space) -> bool:
     if isinstance(first, spaces.Discrete) and isinstance(second, spaces.Discrete):
         return bool(first.n == second.n)
     return first == second

@@ -1,4 +1,4 @@
-"""Numbers as environments give them."""
+"""Convert the numbers that environments return to NumPy."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ UNBOUNDED = 1e9  # environments write "no bound" as the largest number of a type
 
 
 def as_array(value: Any) -> np.ndarray:
-    """Also of tensors, which may need gradients or lie on another device."""
+    """Convert to an array. Tensors may need gradients or lie on another device."""
     if isinstance(value, np.ndarray):
         return value
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""Observations as flat rows, and the spaces that mogp can and cannot learn in."""
+"""Flatten observations to float32 rows, and describe their columns."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from mogp.envs.numbers import UNBOUNDED, as_array
 
 MAX_COLUMNS = 2048
 UNBOUNDED_REAL = Coordinate(kind="real", low=None, high=None)
-_WHOLE = 2**24  # from here on, single precision skips whole numbers
+_FLOAT32_INTEGERS = 2**24  # from here on, single precision skips whole numbers
 _RESCALE = "shift or rescale it, in the environment or with features="
 _NUMBER, _NESTED = (int, float, np.generic), (tuple, list, Mapping)
 _ADVICE = "pass features=, a function from an observation to a short vector of numbers"
@@ -27,7 +27,11 @@ def flatten_observation(observation: Any, dtype: type = np.float32) -> Floats:
 
 
 def observation_row(observation: Any, wide: Sequence[int]) -> Floats:
-    """As learners see it: flat, and then two remainders for each of `TaskSpec.wide_columns`."""
+    """Flatten an observation, and keep the precision of the columns in `wide`.
+
+    Their float32 rounding errors, and the rounding errors of those, are appended as further
+    columns.
+    """
     if not wide:
         return flatten_observation(observation)
     exact = flatten_observation(observation, np.longdouble)
@@ -38,7 +42,7 @@ def observation_row(observation: Any, wide: Sequence[int]) -> Floats:
 
 
 def merged_columns(exact: Floats) -> tuple[int, ...]:
-    """The columns in which single precision merges values that differ by enough to matter."""
+    """The columns of `exact`, (rows, columns), in which float32 rounds distinct values together."""
     ordered = np.sort(exact, axis=0)
     gaps, size = np.diff(ordered, axis=0), np.abs(ordered).max(axis=0)
     matters = (gaps >= 1) | (gaps > np.maximum(1e-3 * np.ptp(ordered, axis=0), 1e-13 * size))
@@ -49,19 +53,20 @@ def merged_columns(exact: Floats) -> tuple[int, ...]:
 
 
 def widened(spec: TaskSpec, wide: tuple[int, ...]) -> TaskSpec:
+    """The spec with the extra columns that `observation_row` appends for `wide`."""
     observation = spec.observation + (UNBOUNDED_REAL,) * 2 * len(wide)
     return spec.model_copy(update={"observation": observation, "wide_columns": wide})
 
 
-class MergeGuard:
-    """Refuses, during a run, observations that are not finite or whole numbers that have merged."""
+class PrecisionGuard:
+    """Refuses observations that are not finite, and integers that float32 rounds together."""
 
     def __init__(self, exempt: Sequence[int]) -> None:
         self._exempt = exempt
         self._originals: dict[tuple[int, float], Any] = {}
 
     def check(self, rows: Floats, observations: Sequence[Any]) -> None:
-        if np.abs(rows).max() < _WHOLE:
+        if np.abs(rows).max() < _FLOAT32_INTEGERS:
             return
         if not np.isfinite(rows).all():
             raise InputError(
@@ -69,9 +74,9 @@ class MergeGuard:
             )
         if len(self._originals) > 100_000:
             self._originals.clear()
-        for row in np.flatnonzero(np.abs(rows).max(axis=1) >= _WHOLE).tolist():
+        for row in np.flatnonzero(np.abs(rows).max(axis=1) >= _FLOAT32_INTEGERS).tolist():
             for column, value in enumerate(flatten_observation(observations[row], np.longdouble)):
-                if abs(value) < _WHOLE or value % 1 or column in self._exempt:
+                if abs(value) < _FLOAT32_INTEGERS or value % 1 or column in self._exempt:
                     continue
                 if (
                     other := self._originals.setdefault((column, rows[row, column]), value)

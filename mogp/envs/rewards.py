@@ -1,4 +1,4 @@
-"""Where an environment keeps its objectives: in a vector or a dict, as the reward or in `info`."""
+"""Read each step's objectives from a vector or a dict, in the reward or in `info`."""
 
 import dataclasses
 import re
@@ -41,8 +41,8 @@ def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | N
     return Objectives.checked({"names": tuple(names), "scales": tuple(scales)}, "")
 
 
-def evident_names(reward: Any, info: Mapping[str, Any]) -> list[str]:
-    """Names for the objectives in one step's reward, where nothing else gives any."""
+def inferred_names(reward: Any, info: Mapping[str, Any]) -> list[str]:
+    """Name the objectives after one step's reward, where nothing else names them."""
     terms = info.get("vector_reward", _grouped(info) or reward) if is_scalar(reward) else reward
     if dataclasses.is_dataclass(terms):
         terms = _fields(terms)
@@ -71,6 +71,7 @@ def is_scalar(reward: Any) -> bool:
 
 
 def _grouped(info: Mapping[str, Any]) -> dict[str, Any]:
+    """The terms in all groups of `info`, such as `info["rewards"]`, as one dict."""
     groups = (part for key, part in info.items() if isinstance(part, dict) and _is_group(key))
     return {name: term for group in groups for name, term in group.items()}
 
@@ -183,7 +184,7 @@ class RewardReader:
             ) from error
 
     def _check_order(self, reward: list[float], terms: list[Any]) -> None:
-        """Names label a vector's columns in order, even where `info` has keys of those names."""
+        """Refuse names whose order contradicts the keys of the same names in `info`."""
         if all(isinstance(term, int | float | np.number) for term in terms) and reward != terms:
             swapped = np.allclose(sorted(reward), sorted(terms)) and not np.allclose(reward, terms)
             if swapped:

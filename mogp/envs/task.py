@@ -14,45 +14,45 @@ from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.errors import InputError, require_at_least, users_code
 from mogp.core.policy import Actor
 from mogp.core.task import Diagnosis, Task, TaskSpec
-from mogp.envs.batch import GymBatch, Handling
+from mogp.envs.batch import AdapterOptions, GymBatch
 from mogp.envs.contents import global_generators, restoring
 from mogp.envs.description import describe, env_name
-from mogp.envs.layers import declared, layers, naming_old_api
-from mogp.envs.making import env_factory, first_env, portable, quietly
-from mogp.envs.probe.playing import Probe
+from mogp.envs.layers import declared, layers, reporting_old_api
+from mogp.envs.making import env_factory, first_env, make_quietly, portable_spec
 from mogp.envs.probe.procedure import examine
+from mogp.envs.probe.rollouts import Probe
 from mogp.envs.rewards import declared_columns
 
 
 @dataclasses.dataclass(frozen=True)
 class GymTask(Task):
-    """Made by `gym_task`."""
+    """A Gymnasium environment, with what the probe found out about it. See `gym_task`."""
 
     spec: TaskSpec
     factory: Callable[[], Env]
     registration: EnvSpec | None  # what the factory may look up, for a worker that lacks it
-    handling: Handling
+    adapter: AdapterOptions
     diagnosis: Diagnosis
-    own_rewards: bool  # whether no wrapper was seen to change them
+    own_rewards: bool  # True if no wrapper was seen to change the rewards
     on_batch: Callable[[GymBatch], None] | None = None
 
     @property
     def max_copies(self) -> int:
-        return super().max_copies if self.handling.side_by_side else 1
+        return super().max_copies if self.adapter.side_by_side else 1
 
     def diagnose(self) -> Diagnosis:
         return self.diagnosis
 
     def make_env(self) -> Env:
-        """One environment, as its author wrote it."""
+        """Make one environment, as its author wrote it."""
         if self.registration is not None:
             gymnasium.registry.setdefault(self.registration.id, self.registration)
-        return quietly(self.factory)
+        return make_quietly(self.factory)
 
     def make_envs(self, count: int, seed: int) -> GymBatch:
         if count > self.max_copies:
             raise InputError(f"copies of {self.spec.name} cannot run side by side, as this needs")
-        batch = GymBatch(self.make_env, count, self.spec, self.handling)
+        batch = GymBatch(self.make_env, count, self.spec, self.adapter)
         if self.on_batch is not None:
             self.on_batch(batch)
         return batch
@@ -68,7 +68,7 @@ class GymTask(Task):
         return dataclasses.replace(self, on_batch=batches.append), act
 
     def known_front(self, gamma: float) -> Floats | None:
-        """The discounted returns that the environment says are optimal, one a row, if it says."""
+        """The Pareto front that the environment declares, if any: (points, objectives)."""
         names = self.spec.objectives.names
         with self.make_env() as env:
             owners = [hasattr(layer, "pareto_front") for layer in layers(env)]
@@ -103,12 +103,12 @@ def gym_task(
         factory = env_factory(source, max_steps)
         env = first_env(factory, source)
         try:
-            with env, naming_old_api(env):
-                spec, handling, found = describe(env, objectives, features, max_steps)
-            make_env = partial(quietly, factory)
-            probe = Probe(make_env, spec, handling, doubts=[*found.doubts], notes=[*found.notes])
+            with env, reporting_old_api(env):
+                spec, adapter, found = describe(env, objectives, features, max_steps)
+            make_env = partial(make_quietly, factory)
+            probe = Probe(make_env, spec, adapter, doubts=[*found.doubts], notes=[*found.notes])
             diagnosis = examine(probe)
         except InputError as error:
             raise InputError(f"{env_name(env)}: {error}") from error
-    registration = portable(gymnasium.registry.get(spec.env_id or ""))
-    return GymTask(probe.spec, factory, registration, probe.handling, diagnosis, probe.own_rewards)
+    registration = portable_spec(gymnasium.registry.get(spec.env_id or ""))
+    return GymTask(probe.spec, factory, registration, probe.adapter, diagnosis, probe.own_rewards)

@@ -1,4 +1,4 @@
-"""How policies that learn nothing do: random actions, and the best constant ones."""
+"""Baselines that learn nothing: random actions, and the best constant actions."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,15 +12,19 @@ from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
 from mogp.learners.loop import evaluate, record
 
-_LEAST_EPISODES = 20  # random actions vary even where the task and the learner do not
-_MOST_CONSTANTS = 4  # that go on from the screening
+_MIN_EPISODES = 20  # random actions vary even where the task and the learner do not
+_MAX_CONSTANTS = 4  # that are tested in full, after the screening
 _PROBE_EPISODES = 12
 
 
 def try_trivial_policies(
     task: Task, grid: Floats, seeds: Sequence[int], episodes: int, gamma: float
 ) -> tuple[list[Outcomes], bool]:
-    """Each seed's tests, random actions first; and whether actions change what is seen next."""
+    """Test random actions and the constant actions that win a short screening.
+
+    Returns each seed's outcomes, with a row for each baseline and random actions first, and whether
+    actions change the next observation.
+    """
 
     def test(actors: Sequence[Actor], seed: int, count: int, phase: Phase) -> Outcomes:
         labels = np.arange(len(actors), dtype=float)[:, None].repeat(grid.shape[1], axis=1)
@@ -30,14 +34,14 @@ def try_trivial_policies(
     constants = list(constant_actors(task.spec).values())
     screening = test(constants, seeds[0], max(episodes * 2 // len(constants), 5), Phase.CONFIRM)
     winners = np.bincount((grid @ screening.totals.mean(axis=1).T).argmax(axis=1))
-    best = [at for at in np.argsort(-winners, kind="stable")[:_MOST_CONSTANTS] if winners[at]]
+    best = [at for at in np.argsort(-winners, kind="stable")[:_MAX_CONSTANTS] if winners[at]]
     actors = [random_actor(task.spec), *(constants[at] for at in best)]
-    tests = [test(actors, seed, max(episodes, _LEAST_EPISODES), Phase.TEST) for seed in seeds]
+    tests = [test(actors, seed, max(episodes, _MIN_EPISODES), Phase.TEST) for seed in seeds]
     return tests, _actions_change_state(task, seeds[0])
 
 
 def _side_by_side(actors: Sequence[Actor]) -> Actor:
-    """These ignore the weights, so a row's weights can say which of them is to act."""
+    """One actor that runs several in a batch. A row's weights hold the index of its actor."""
 
     def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
         owners = weights[:, 0].astype(int)  # in ascending order, as `evaluate` lays rows out
@@ -50,7 +54,7 @@ def _side_by_side(actors: Sequence[Actor]) -> Actor:
 
 
 def _actions_change_state(task: Task, seed: int) -> bool:
-    """Play the same episodes with two draws of random actions, and compare what was seen."""
+    """Whether the same episodes give other observations under other random actions."""
     actor, count = random_actor(task.spec), min(_PROBE_EPISODES, task.max_copies)
     weights = np.zeros((count, len(task.spec.objectives)))
 

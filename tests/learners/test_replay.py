@@ -106,7 +106,7 @@ def test_deviations_equal_a_dense_gp_with_each_pairs_noise():
     memory = episode_memory(single_steps([0] * 4, [0, 0, 0, 1], rewards, [0] * 4, [True] * 4))
     model, weights = CellMDP(memory, even_cells(memory.observations, 9, 9), 0.9), np.array([1.0, 0])
     deviations = model.deviations(weights, model.means(weights, Stopping(0, 9)))[0]
-    # The squared scatter, and one imagined target at 0.3 of the largest value, which is 3.
+    # The squared variances, and one imagined target at 0.3 of the largest value, which is 3.
     for action, (count, squares) in enumerate([(3, 8), (1, 0), (0, 0)]):
         noise = (squares + 0.9**2) / (count + 1)
         prior = np.full(count, noise / RIDGE)

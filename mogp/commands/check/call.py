@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from mogp.commands.check.report import check_lines
+from mogp.commands.check.results import Range, TaskCheck
 from mogp.core.compiled import announce_compilation
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError, require_at_least
@@ -15,7 +16,6 @@ from mogp.core.policy import random_actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
 from mogp.core.text import printable
-from mogp.envs.results import Range, TaskCheck
 from mogp.learners.loop import capped_in, record
 from mogp.learners.registry import make_learner
 from mogp.tasks import TaskName, TaskOptions, resolve_task
@@ -74,7 +74,7 @@ def _range(values: np.ndarray) -> Range:
 
 
 def _suitable_learner(task: Task) -> tuple[str | None, tuple[str, ...]]:
-    """The default, unless it knows of a better one that takes the task; or why none does."""
+    """The name of the learner that suits the task, or else why none takes it."""
     try:
         default = make_learner(task.spec)
     except InputError as error:

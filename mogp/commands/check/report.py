@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mogp.envs.results import Range, TaskCheck
+from mogp.commands.check.results import Range, TaskCheck
 from mogp.report.terminal import print_text
 from mogp.report.text import one_line
 

@@ -4,20 +4,24 @@ from typing import NamedTuple
 
 from mogp.envs.contents import Contents, global_generators, reseed, states
 from mogp.envs.layers import layers
-from mogp.envs.probe.playing import Probe
+from mogp.envs.probe.rollouts import Probe
 
 
 class Generators(NamedTuple):
-    """By their names in `Contents`."""
+    """The random generators that an environment uses, by their names in `Contents`."""
 
     contents: Contents
-    seeded_when_made: set[str]  # those of the process that the constructor touches
+    seeded_when_made: set[str]  # the global ones that the constructor seeds or draws from
     seeded_by_reset: set[str]
     pinned: list[str]  # those that `reset` seeds with a constant
 
 
 def find_generators(probe: Probe) -> Generators:
-    """Those that `reset` leaves alone go into the handling, so that each episode seeds them."""
+    """Find the generators that `reset(seed=)` does not seed, so that the adapter seeds them.
+
+    Each generator is put in two different states before a reset with one seed. If it differs
+    afterwards, the reset did not seed it.
+    """
     reseed(global_generators().values(), 1)
     untouched = states(global_generators())
     with probe.make_env() as env:
@@ -32,7 +36,7 @@ def find_generators(probe: Probe) -> Generators:
             after.append(states(found))
     unseeded = [name for name in found if after[0].get(name) != after[1].get(name)]
     # The process's generators are shared however they are seeded.
-    probe.handle(unseeded=tuple(dict.fromkeys([*unseeded, *untouched])))
+    probe.adapt(unseeded=tuple(dict.fromkeys([*unseeded, *untouched])))
     return Generators(
         contents,
         {name for name in untouched if made[name] != untouched[name]},
@@ -42,11 +46,12 @@ def find_generators(probe: Probe) -> Generators:
 
 
 def report_generators(probe: Probe, found: Generators, *, varies: bool, may_vary: bool) -> None:
-    unseeded = probe.handling.unseeded
+    """Stop seeding the generators that are never used, and report the others."""
+    unseeded = probe.adapter.unseeded
     # Any other might yet be drawn from, in some corner that the probe did not reach.
     of_spaces = [name for name in unseeded if name.endswith("space._np_random")]
     idle = {*global_generators(), *of_spaces} - probe.drawn - found.seeded_when_made
-    probe.handle(unseeded=tuple(name for name in unseeded if name not in idle))
+    probe.adapt(unseeded=tuple(name for name in unseeded if name not in idle))
     if drawn := sorted(probe.drawn - found.seeded_by_reset):
         probe.notes.append(
             f"The environment draws from a generator that reset(seed=) does not seed "

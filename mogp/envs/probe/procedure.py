@@ -1,8 +1,8 @@
-"""The probe from start to finish.
+"""The probe: checks that an environment can be seeded, copied and read correctly.
 
-The same episodes are played twice in one copy, with other seeds, and in a new copy that takes
-turns with a second. Where two plays that should agree do not, the innermost layer at which they
-differ is the cause.
+The same episodes are played twice in one copy, then with other seeds, and then in a new copy that
+takes turns with a second. Where two rollouts that should agree do not, the innermost layer at which
+they differ is the cause.
 """
 
 import numpy as np
@@ -11,16 +11,17 @@ from mogp.core.task import Diagnosis
 from mogp.envs.layers import declared
 from mogp.envs.probe import signals, state
 from mogp.envs.probe.generators import find_generators, report_generators
-from mogp.envs.probe.playing import EPISODES, Probe
+from mogp.envs.probe.rollouts import EPISODES, Probe
 from mogp.envs.probe.time_limit import fit_time_limit
 
 
 def examine(probe: Probe) -> Diagnosis:
+    """Run every check. This updates the probe's `spec` and `adapter`."""
     generators = find_generators(probe)
     with probe.copy() as copy:
-        first, again, reseeded = (probe.play(copy, seed) for seed in (0, 0, EPISODES))
+        first, again, reseeded = (probe.rollout(copy, seed) for seed in (0, 0, EPISODES))
         signals.find_terms(probe, copy, generators.contents)
-        later = state.later_plays(probe, copy, first, again)
+        later = state.warmed_up_rollouts(probe, copy, first, again)
     repeats = state.check_copies(probe, first, again)
     carries = state.check_resets(probe, first, again, later, repeats=repeats)
     varies = not (repeats and first.agrees(reseeded))

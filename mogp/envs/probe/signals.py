@@ -11,20 +11,20 @@ from mogp.core.errors import InputError
 from mogp.envs.contents import Contents
 from mogp.envs.masks import MaskSource, place_name, unmapped_mask
 from mogp.envs.observations import merged_columns, widened
-from mogp.envs.probe.playing import Probe
-from mogp.envs.probe.traces import Trace, Watched, close_to
+from mogp.envs.probe.rollouts import Probe
+from mogp.envs.probe.traces import RecordedEnv, Trace, close_to
 
 _SEARCH_STEPS = 3000  # for a key of the reward that may be misspelt
 
 
-def find_terms(probe: Probe, copy: Watched, contents: Contents) -> None:
-    """A key that no step has had is rare if the environment's code has it, or else misspelt."""
-    reader, turns = copy.batch.read_reward, copy.forever()
+def find_terms(probe: Probe, copy: RecordedEnv, contents: Contents) -> None:
+    """Refuse a misspelt objective: one that no step reports and the environment's code lacks."""
+    reader, turns = copy.batch.read_reward, copy.endless_steps()
     unknown = [name for name in reader.unseen if not contents.mentions(name)]
     for step in itertools.count():
         if not (unknown := [name for name in unknown if name in reader.unseen]):
             break
-        if step > _SEARCH_STEPS + probe.handling.max_steps * (not copy.finished):
+        if step > _SEARCH_STEPS + probe.adapter.max_steps * (not copy.finished):
             raise reader.misspelt(unknown[0])
         next(turns)
     for name in reader.unseen:
@@ -43,7 +43,7 @@ def find_terms(probe: Probe, copy: Watched, contents: Contents) -> None:
 
 def check_masks(probe: Probe, trace: Trace) -> None:
     """Refuse a wrapper that is seen to change actions on their way to the mask's layer."""
-    depth, _, converters, place = (trace.masked and probe.handling.mask) or MaskSource()
+    depth, _, converters, place = (trace.masked and probe.adapter.mask) or MaskSource()
     if place:
         probe.notes.append(
             f"mogp takes {place_name(place)} for the legal actions. If it is something else, "
@@ -61,6 +61,7 @@ def check_masks(probe: Probe, trace: Trace) -> None:
 
 
 def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
+    """Detect frame skipping that loses reward terms, and have the adapter add them up."""
     steps = [call for trace in traces for call in trace.calls if len(call[0][0].action)]
     probe.own_rewards &= all(
         len(call[-1]) == 1 and close_to(call[0][0].reward, call[-1][0].reward) for call in steps
@@ -78,7 +79,7 @@ def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
     last = np.array([call[depth][-1].reward for call in steps])
     lost = np.isclose(reported, last).all(axis=0) & (steps[0][0][0].scalar is not None)
     if lost.any():
-        probe.handle(frames=(depth, tuple(lost.tolist())))
+        probe.adapt(frames=(depth, tuple(lost.tolist())))
         probe.notes.append(
             f"{name} skips frames, and info holds the reward terms of the last one only. mogp "
             "adds up those of every frame."
@@ -92,7 +93,7 @@ def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
 
 
 def check_totals(probe: Probe, trace: Trace) -> None:
-    """Terms in `info` are totals so far if the reward follows their changes, and not themselves."""
+    """Detect terms in `info` that are running totals: the reward is linear in their changes."""
     rows = []
     before: Floats = np.zeros(0)
     for frame in (call[0][0] for call in trace.calls):
@@ -104,14 +105,14 @@ def check_totals(probe: Probe, trace: Trace) -> None:
     if len(rows) < 3 * (len(probe.spec.objectives) + 1):  # so few would fit anything
         return
     rewards, terms, changes = map(np.array, zip(*rows, strict=True))
-    if _explains(changes, rewards) and not _explains(terms, rewards):
+    if _is_linear_in(changes, rewards) and not _is_linear_in(terms, rewards):
         probe.doubts.append(
             "The reward follows the changes in the objectives' keys of info, so they may be totals "
             "so far, which mogp would add up again at every step. Report each step's own share."
         )
 
 
-def _explains(terms: Floats, rewards: Floats) -> bool:
+def _is_linear_in(terms: Floats, rewards: Floats) -> bool:
     columns = np.column_stack([terms, np.ones(len(terms))])
     if not (np.isfinite(columns).all() and np.isfinite(rewards).all()):
         return False
@@ -120,6 +121,7 @@ def _explains(terms: Floats, rewards: Floats) -> bool:
 
 
 def check_observations(probe: Probe, seen: Floats) -> None:
+    """Note observations that leave their space, and widen columns too fine for float32."""
     entries = probe.spec.observation
     low, high = np.array([(entry.low, entry.high) for entry in entries], float).T  # NaN if none
     slack = np.nan_to_num(1e-6 * (high - low))

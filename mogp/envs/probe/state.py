@@ -8,28 +8,28 @@ from itertools import islice
 from gymnasium import ObservationWrapper, RewardWrapper
 
 from mogp.core.errors import InputError
-from mogp.envs.probe.playing import EPISODES, Probe
-from mogp.envs.probe.traces import Trace, Watched
+from mogp.envs.probe.rollouts import EPISODES, Probe
+from mogp.envs.probe.traces import RecordedEnv, Trace
 
-_WARM_UP_STEPS, _LATER_PLAYS = 1000, 4
+_WARM_UP_STEPS, _WARMED_UP_ROLLOUTS = 1000, 4
 
 
 def check_copies(probe: Probe, first: Trace, again: Trace) -> bool:
-    """Returns whether a new copy repeats the first."""
+    """Check that copies are independent. Return True if a new copy repeats the first rollout."""
     shares = not _independent(probe, first)
-    repeats = (not shares and first.agrees(again)) or first.agrees(probe.fresh_play(0))
+    repeats = (not shares and first.agrees(again)) or first.agrees(probe.fresh_rollout(0))
     if not repeats:
         probe.notes.append(
             "Two copies differ even with the same seed and actions, so runs will not repeat, "
             "and weights are not compared on the same episodes. Draw from self.np_random."
         )
-    elif shares and probe.handling.side_by_side:
+    elif shares and probe.adapter.side_by_side:
         _one_at_a_time(probe)
     return repeats
 
 
 def _independent(probe: Probe, alone: Trace) -> bool:
-    """Whether a copy plays as it does alone while another takes turns with it."""
+    """Whether a copy's rollout stays the same while another copy steps in between."""
     with ExitStack() as stack:
         copy = stack.enter_context(probe.copy())
         try:
@@ -39,11 +39,13 @@ def _independent(probe: Probe, alone: Trace) -> bool:
             return False
         if other.env.unwrapped is copy.env.unwrapped:
             raise InputError("the function must make a new environment each time it is called")
-        return alone.agrees(probe.play(copy, 0, between=partial(next, other.forever())))
+        return alone.agrees(
+            probe.rollout(copy, 0, between_steps=partial(next, other.endless_steps()))
+        )
 
 
 def _one_at_a_time(probe: Probe) -> None:
-    probe.handle(side_by_side=False)
+    probe.adapt(side_by_side=False)
     probe.notes.append(
         "Copies of the environment are not independent: they share a simulator or other "
         "state. Episodes therefore run one at a time, in one process, which is slower. If each "
@@ -51,23 +53,28 @@ def _one_at_a_time(probe: Probe) -> None:
     )
 
 
-def later_plays(probe: Probe, copy: Watched, first: Trace, again: Trace) -> dict[int, Trace]:
-    """Where a wrapper holds state that has had no effect yet, plays by a well-used copy.
+def warmed_up_rollouts(
+    probe: Probe, copy: RecordedEnv, first: Trace, again: Trace
+) -> dict[int, Trace]:
+    """Rollouts after many steps, if a wrapper has state that has had no effect yet.
 
     A normaliser may wait for enough samples, and a running maximum may be met at the first step.
     """
-    if not (first.agrees(again) and _stateful(probe, first, again)):
+    if not (first.agrees(again) and _stateful_wrappers(probe, first, again)):
         return {}
-    list(islice(copy.forever(), _WARM_UP_STEPS))
-    return {choices: probe.play(copy, 0, choices) for choices in range(1, _LATER_PLAYS + 1)}
+    list(islice(copy.endless_steps(), _WARM_UP_STEPS))
+    return {
+        action_seed: probe.rollout(copy, 0, action_seed)
+        for action_seed in range(1, _WARMED_UP_ROLLOUTS + 1)
+    }
 
 
-def _stateful(probe: Probe, first: Trace, again: Trace) -> list[int]:
-    """The wrappers that may change what a learner sees, and whose numbers outlive a reset."""
+def _stateful_wrappers(probe: Probe, first: Trace, again: Trace) -> list[int]:
+    """The wrappers that keep state across resets, and may change rewards or observations."""
     return [
         depth
-        for depth, numbers in first.held.items()
-        if numbers != again.held[depth]
+        for depth, numbers in first.wrapper_state.items()
+        if numbers != again.wrapper_state[depth]
         and (
             isinstance(probe.layers[depth], RewardWrapper | ObservationWrapper)
             or first.changed_by(depth)
@@ -78,29 +85,41 @@ def _stateful(probe: Probe, first: Trace, again: Trace) -> list[int]:
 def check_resets(
     probe: Probe, first: Trace, again: Trace, later: Mapping[int, Trace], *, repeats: bool
 ) -> bool:
-    """Returns whether state outlives a reset. Each test copy starts afresh, unlike training's."""
-    pairs = ((probe.fresh_play(0, choices), used) for choices, used in later.items())
+    """Return True if the environment or a wrapper keeps state across `reset`.
+
+    Evaluation creates new environments, so that state makes it differ from training.
+    """
+    pairs = ((probe.fresh_rollout(0, action_seed), used) for action_seed, used in later.items())
     new, used = next((pair for pair in pairs if not pair[0].agrees(pair[1])), (first, again))
     if new.agrees(used):
         return False
-    depths = range(len(probe.layers))
-    cause = max((depth for depth in depths if not new.agrees_at(depth, used)), default=depths[-1])
-    stateful = _stateful(probe, first, again)
-    if cause != depths[-1] and (repeats or cause in stateful):
-        probe.faults.append(_keeps_state(probe.name(cause)))
-    elif suspects := [depth for depth in stateful if first.changed_by(depth)]:
-        # The environment's own differences hide the wrapper's, but Gymnasium's say what they do.
-        updates = [getattr(probe.layers[depth], "update_running_mean", None) for depth in suspects]
-        if True in updates:
-            probe.faults.append(_keeps_state(probe.name(suspects[updates.index(True)])))
-        elif None in updates:
-            probe.doubts.append(_keeps_state(probe.name(suspects[updates.index(None)])))
-    elif repeats:
-        _blame_environment(probe, first, again)
-    else:
-        return False
+    if not _report_stateful_wrapper(probe, first, again, (new, used), repeats=repeats):
+        if not repeats:
+            return False
+        _report_stateful_environment(probe, first, again)
     probe.own_rewards = False
     return True
+
+
+def _report_stateful_wrapper(
+    probe: Probe, first: Trace, again: Trace, differing: tuple[Trace, Trace], *, repeats: bool
+) -> bool:
+    """Return True if a wrapper's state explains why two rollouts differ, and report it."""
+    (new, used), depths = differing, range(len(probe.layers))
+    cause = max((depth for depth in depths if not new.agrees_at(depth, used)), default=depths[-1])
+    stateful = _stateful_wrappers(probe, first, again)
+    if cause != depths[-1] and (repeats or cause in stateful):
+        probe.faults.append(_keeps_state(probe.name(cause)))
+        return True
+    # The environment's own randomness hides a wrapper's effect, but Gymnasium's normalisers say
+    # whether they are still updating.
+    suspects = [depth for depth in stateful if first.changed_by(depth)]
+    updates = [getattr(probe.layers[depth], "update_running_mean", None) for depth in suspects]
+    if True in updates:
+        probe.faults.append(_keeps_state(probe.name(suspects[updates.index(True)])))
+    elif None in updates:
+        probe.doubts.append(_keeps_state(probe.name(suspects[updates.index(None)])))
+    return bool(suspects)
 
 
 def _keeps_state(wrapper: str) -> str:
@@ -111,11 +130,12 @@ def _keeps_state(wrapper: str) -> str:
     )
 
 
-def _blame_environment(probe: Probe, first: Trace, again: Trace) -> None:
-    other = probe.fresh_play(EPISODES)
+def _report_stateful_environment(probe: Probe, first: Trace, again: Trace) -> None:
+    """Report state in the environment itself: a fault if it takes the place of the seed."""
+    other = probe.fresh_rollout(EPISODES)
     # Is what changed the second time the same in a new copy with other seeds?
-    if first.agrees(other) or (first.pays_as(other) and not first.pays_as(again)):
-        probe.handle(side_by_side=False)
+    if first.agrees(other) or (first.same_rewards(other) and not first.same_rewards(again)):
+        probe.adapt(side_by_side=False)
         probe.faults.append(
             "An episode depends on how many came before it, and not on its seed, as with a "
             "generator seeded in the constructor or a running normaliser. Episodes run one at "

@@ -15,8 +15,8 @@ from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.envs.batch import GymBatch
 from mogp.envs.contents import Contents
-from mogp.envs.layers import Tap, is_current, layers
-from mogp.envs.observations import MergeGuard, flatten_observation
+from mogp.envs.layers import Hook, follows_gymnasium_api, layers
+from mogp.envs.observations import PrecisionGuard, flatten_observation
 from mogp.envs.rewards import RewardReader, is_scalar
 
 
@@ -31,24 +31,24 @@ class Frame(NamedTuple):
 
 @dataclass
 class Trace:
-    """One play: for each reset or step, the frames of each layer, and what a learner saw."""
+    """One rollout: each layer's inputs and outputs at every call, and what a learner saw."""
 
-    calls: list[list[list[Frame]]] = field(default_factory=list)
-    outcomes: list[Floats] = field(default_factory=list)
+    calls: list[list[list[Frame]]] = field(default_factory=list)  # [call][depth][frame]
+    outcomes: list[Floats] = field(default_factory=list)  # observation, mask, reward and end
     rewards: list[Floats] = field(default_factory=list)
     observations: list[Floats] = field(default_factory=list)  # exact, after any `features`
     masked: bool = False
-    held: dict[int, list[str]] = field(default_factory=dict)  # by each wrapper, as play began
+    wrapper_state: dict[int, list[str]] = field(default_factory=dict)  # by depth, at the start
 
     def agrees(self, other: "Trace") -> bool:
-        """Over the length of the shorter."""
+        """Whether a learner saw the same in both, over the length of the shorter."""
         return all(map(close_to, self.outcomes, other.outcomes))
 
-    def pays_as(self, other: "Trace") -> bool:
+    def same_rewards(self, other: "Trace") -> bool:
         return all(map(close_to, self.rewards, other.rewards))
 
     def agrees_at(self, depth: int, other: "Trace") -> bool:
-        """The same, for what one layer was given and returned."""
+        """Whether one layer was given and returned the same in both."""
         return all(map(close_to, self._layer(depth), other._layer(depth)))
 
     def changed_by(self, depth: int) -> bool:
@@ -64,24 +64,24 @@ class Trace:
         return [np.hstack(frame[:3]) for call in self.calls for frame in call[depth]]
 
 
-class Watched:
-    """One copy, with a tap on every layer."""
+class RecordedEnv:
+    """One copy of an environment, with a hook that records every layer."""
 
     def __init__(self, batch: GymBatch, spec: TaskSpec) -> None:
         self.batch, self.env, self._box = batch, batch.envs[0], spec.action_box
-        batch.guard = MergeGuard(range(len(spec.observation)))  # here, merging is to be mended
+        batch.guard = PrecisionGuard(range(len(spec.observation)))  # `check_observations` widens
         self.finished = False  # whether it has played an episode to its end
         self._frames: list[list[Frame]] = [[] for _ in layers(self.env)]
         self._recording = False
         for depth, layer in enumerate(layers(self.env)):
-            Tap(layer, partial(self._see, depth, RewardReader(layer, spec.objectives.names)))
+            Hook(layer, partial(self._see, depth, RewardReader(layer, spec.objectives.names)))
 
     def close(self) -> None:
         self.batch.close()
 
-    def episode(self, seed: int, choices: int, trace: Trace | None = None) -> Iterator[None]:
-        """Pauses after the reset and after each step. Every action is an allowed one."""
-        random, reward = np.random.default_rng(choices), np.zeros(0)
+    def episode(self, seed: int, action_seed: int, trace: Trace | None = None) -> Iterator[None]:
+        """Play random allowed actions, and yield after the reset and after each step."""
+        random, reward = np.random.default_rng(action_seed), np.zeros(0)
         self._recording = trace is not None
         row, info = self.batch.reset(seed=[seed])
         while True:
@@ -104,15 +104,15 @@ class Watched:
             row, rewards, *_, info = self.batch.step(action)
             reward = rewards[0]
 
-    def held(self) -> dict[int, list[str]]:
-        """The numbers in each wrapper but Gymnasium's plain ones, such as `TimeLimit`."""
+    def wrapper_state(self) -> dict[int, list[str]]:
+        """The numbers that each wrapper holds, except Gymnasium's plain ones like `TimeLimit`."""
         return {
             depth: Contents(layer, alone=True).numbers()
             for depth, layer in enumerate(layers(self.env)[:-1])
             if type(layer).__module__ != TimeLimit.__module__
         }
 
-    def forever(self) -> Iterator[None]:
+    def endless_steps(self) -> Iterator[None]:
         for seed in itertools.count(100):
             yield from self.episode(seed, seed)
 
@@ -120,7 +120,7 @@ class Watched:
         if not self._recording:
             return
         reward, scalar = np.zeros(0), None
-        if action is not None and is_current(result, 5):
+        if action is not None and follows_gymnasium_api(result, 5):
             with suppress(InputError):
                 reward = np.array(read(result[1], result[4]), float)
                 scalar = _numbers(result[1]).sum() if is_scalar(result[1]) else None
@@ -129,7 +129,7 @@ class Watched:
 
 
 def _numbers(value: Any) -> Floats:
-    """Inner layers may deal in anything."""
+    """A value as a flat array; empty if it is not numeric, as inner layers may not be."""
     with suppress(TypeError, ValueError):
         if value is not None:
             return flatten_observation(value, np.float64)
@@ -137,7 +137,7 @@ def _numbers(value: Any) -> Floats:
 
 
 def close_to(first: Floats, second: Floats) -> bool:
-    """Physics engines do not always repeat their last bits."""
+    """Equal up to rounding, since physics engines do not always repeat their last bits."""
     return first.shape == second.shape and (
         first.tobytes() == second.tobytes() or np.allclose(first, second, 1e-5, 1e-9, True)
     )

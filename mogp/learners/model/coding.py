@@ -1,4 +1,4 @@
-"""Observations and actions as the rows of numbers that the model works on."""
+"""Encode observations and actions as the inputs of the dynamics model."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _UNLIKELY = 0.02  # a predicted chance below this is the regression's error, not
 
 
 class States:
-    """A state is an observation with one column for each value of a category."""
+    """Encodes observations as *states*: categories are one-hot, and the rest stay as they are."""
 
     def __init__(self, coordinates: Sequence[Coordinate]) -> None:
         self.spans: list[slice] = []  # of each observation column in a state
@@ -23,7 +23,7 @@ class States:
             low = -np.inf if entry.low is None else entry.low
             high = np.inf if entry.high is None else entry.high
             start = len(columns)
-            if _count(entry) > 1:
+            if _encoded_width(entry) > 1:
                 columns += [(source, value, 0, 1) for value in np.arange(low, high + 1)]
                 self._categories.append(slice(start, len(columns)))
             else:
@@ -53,8 +53,8 @@ class States:
             out[:, span] = drawn[:, None] == np.arange(span.stop - span.start)
 
 
-def _count(entry: Coordinate) -> int:
-    """The columns that it takes. A category of two values is one column as it stands."""
+def _encoded_width(entry: Coordinate) -> int:
+    """How many state columns an observation column becomes. A binary one stays one."""
     if entry.kind != "category" or entry.low is None or entry.high is None:
         return 1
     values = round(entry.high - entry.low) + 1
@@ -62,7 +62,7 @@ def _count(entry: Coordinate) -> int:
 
 
 class DiscreteControls:
-    """A control is an action as the model sees it: here, one column for each action."""
+    """Encodes discrete actions as *controls*, the inputs of the model: one-hot."""
 
     def __init__(self, count: int) -> None:
         self.width = count
@@ -88,7 +88,7 @@ class DiscreteControls:
 
 
 class BoxControls:
-    """A control is an action as the model sees it: here, each column scaled to [-1, 1]."""
+    """Encodes continuous actions as *controls*: each column scaled to [-1, 1]."""
 
     def __init__(self, low: Sequence[float], high: Sequence[float], levels: int = 5) -> None:
         self._low, self._high = np.array(low), np.array(high)
@@ -98,7 +98,7 @@ class BoxControls:
         self.levels = np.linspace(-1, 1, levels)[:, None]
 
     def finer(self) -> "BoxControls":
-        """With the levels to act by. Planning takes far more steps, and makes do with fewer."""
+        """The same with more levels, for acting. Planning takes far more steps, so uses fewer."""
         return BoxControls(self._low.tolist(), self._high.tolist(), 9)
 
     def encode(self, actions: Actions) -> Floats:
@@ -112,9 +112,11 @@ class BoxControls:
         levels, best = self.levels[:, 0], utilities.argmax(axis=1)
         middle, rows = best.clip(1, len(levels) - 2), np.arange(len(best))
         left, centre, right = (utilities[rows, middle + side] for side in (-1, 0, 1))
-        bend = 2 * centre - left - right
-        shifts = (levels[1] - levels[0]) * (right - left) / (2 * np.where(bend > 0, bend, 1))
-        return np.where(bend > 0, (levels[middle] + shifts).clip(-1, 1), levels[best])[:, None]
+        curvature = 2 * centre - left - right
+        shifts = (
+            (levels[1] - levels[0]) * (right - left) / (2 * np.where(curvature > 0, curvature, 1))
+        )
+        return np.where(curvature > 0, (levels[middle] + shifts).clip(-1, 1), levels[best])[:, None]
 
     def random(self, draws: Floats, allowed: Masks | None) -> Floats:
         """A control for each row of uniform draws. The bounds themselves get a share."""
@@ -124,9 +126,9 @@ class BoxControls:
 Controls = DiscreteControls | BoxControls
 
 
-def objection(spec: TaskSpec) -> str | None:
-    """Why a task is too large to model, if it is."""
-    box, columns = spec.action_box, sum(map(_count, spec.observation))
+def size_error(spec: TaskSpec) -> str | None:
+    """Why a task is too large for the model learner; None if it is not."""
+    box, columns = spec.action_box, sum(map(_encoded_width, spec.observation))
     for count, limit, what in (
         (columns, MAX_STATE_COLUMNS, "observation columns, counting each value of a category"),
         (0 if box is None else len(box.low), MAX_ACTION_COLUMNS, "action columns"),
@@ -142,7 +144,7 @@ def objection(spec: TaskSpec) -> str | None:
 
 
 def codings(spec: TaskSpec) -> tuple[States, Controls]:
-    if reason := objection(spec):
+    if reason := size_error(spec):
         raise InputError(reason)
     if (box := spec.action_box) is None:
         return States(spec.observation), DiscreteControls(len(spec.actions))

@@ -1,4 +1,4 @@
-"""W(afterstate, weights): the utility still to come, as one network for all weights."""
+"""The value network W(afterstate, weights): the utility still to come, for all weights."""
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Critic:
         return units * np.einsum("...k,...k->...", outputs.reshape(*inputs.shape[:-1], -1), shares)
 
     def rescale(self, centre: Floats, spread: Floats, scales: Floats) -> None:
-        """Take new units, and change the outer layers to match."""
+        """Change the standardisation of inputs and outputs, and the outer layers to match."""
         first, last = self.network.layers[0], self.network.layers[-1]
         first[-1] += (centre - self.centre) / self.spread @ first[: len(centre)]
         first[: len(centre)] *= (spread / self.spread)[:, None]
@@ -47,7 +47,7 @@ class Critic:
         rate: float,
         rng: np.random.Generator,
     ) -> None:
-        """Descend on afterstates, weights and the utilities that followed, in whole batches."""
+        """Minimise the Huber loss on (afterstates, weights, utilities), in minibatches."""
         afterstates, weights, utilities = examples
         inputs, shares, units = self._inputs(afterstates, weights)
         shares, targets = shares.astype(np.float32), (utilities / units).astype(np.float32)
@@ -55,8 +55,8 @@ class Critic:
             for rows in rng.permutation(len(targets)).reshape(-1, _BATCH):
                 activations, share = self.network.activations(inputs[rows]), shares[rows]
                 errors = np.einsum("ij,ij->i", activations[-1], share) - targets[rows]
-                slopes = errors.clip(-_HUBER, _HUBER)[:, None] * share
-                gradients = self.network.gradients(activations, slopes)
+                deltas = errors.clip(-_HUBER, _HUBER)[:, None] * share
+                gradients = self.network.gradients(activations, deltas)
                 for optimiser, gradient in zip(optimisers, gradients, strict=True):
                     optimiser.step(gradient, rate)
 

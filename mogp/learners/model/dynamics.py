@@ -1,4 +1,4 @@
-"""The model that a policy acts by: GPs of the next state, each reward and the episode's end."""
+"""The dynamics model: sparse GPs of the next state, each reward, and termination."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,10 +13,10 @@ from mogp.learners.model.coding import Controls, States
 
 
 class Prediction(NamedTuple):
-    """What is expected of a step. The leading axes are those of the question."""
+    """The model's mean prediction of a step. The leading axes are those of the inputs."""
 
     afterstates: Floats  # the mean next state
-    rewards: Floats  # with what an end would add, times its chance
+    rewards: Floats  # including the terminal reward, times its chance
     ends: Floats  # the chance that the episode ends
 
 
@@ -34,7 +34,7 @@ class Dynamics:
 
     @classmethod
     def blank(cls, states: States, controls: Controls, objectives: int) -> "Dynamics":
-        """Before any data: nothing changes and nothing pays."""
+        """The model before any data: the state never changes, and all rewards are 0."""
         zero, width = Posterior.constant(states.width + controls.width, 0), states.width
         outputs, extras = [zero] * (width + objectives), [zero] * objectives
         return cls(states, controls, np.zeros(width), np.ones(width), outputs, zero, extras)
@@ -50,6 +50,7 @@ class Dynamics:
         return replace(self, controls=self.controls.finer())
 
     def scores(self, states: Floats) -> Floats:
+        """Standardise states."""
         return (states - self.centre) / self.spread
 
     def inputs(self, states: Floats, controls: Floats) -> Floats:
@@ -76,6 +77,7 @@ class Dynamics:
         return [Profile(self.outputs, span, self.controls.levels) for span in self.control_spans]
 
     def _complete(self, states: Floats, controls: Floats, means: Floats) -> Prediction:
+        """Turn the GPs' means into next states, termination chances and terminal rewards."""
         width = self.states.width
         afterstates = (states + means[..., :width]).clip(self.states.low, self.states.high)
         rewards = means[..., width:]

@@ -1,4 +1,4 @@
-"""From real steps to `Dynamics`."""
+"""Fit the GPs of `Dynamics` to real transitions."""
 
 from dataclasses import replace
 
@@ -12,14 +12,14 @@ from mogp.learners.model.memory import Transitions
 _LIKELIHOOD_ROWS = 200  # hyperparameters are fitted to so many
 _SELECTION_ROWS = 3000  # and, where the noise is above _NOISY, inputs are chosen on so many
 _NOISY = 0.1  # as a share of the target's deviation
-_SELDOM = 0.2  # of the steps; a column that changes in fewer is a store of something
+_RARE_CHANGE = 0.2  # a column that changes in a smaller share of steps, such as a stock, jumps
 _END_POINTS = 96
 _END_ODDS, _END_SCALE = -6.0, 50.0  # the prior of the log odds: wide, so a boundary can be sharp
 _CERTAIN = 40.0  # log odds
 
 
 class Fitter:
-    """Fits the model again and again, and keeps the hyperparameters in between."""
+    """Refits the model as data arrive, and keeps the hyperparameters between fits."""
 
     def __init__(self, blank: Dynamics, inducing_points: int) -> None:
         self._blank, self._limit = blank, inducing_points
@@ -35,11 +35,11 @@ class Fitter:
         inputs, targets = model.inputs(data.states, data.controls), data.targets
         # A last step often has a reward of its own kind, which would spoil the others' fit.
         usual = ~data.ended if data.ended.mean() < 0.75 else np.ones(len(inputs), bool)
-        walls = (data.next_states >= states.high).astype(int) - (data.next_states <= states.low)
-        walls = np.pad(walls * ~whole(seen), ((0, 0), (0, data.rewards.shape[1])))
+        at_bounds = (data.next_states >= states.high).astype(int) - (data.next_states <= states.low)
+        at_bounds = np.pad(at_bounds * ~is_integer(seen), ((0, 0), (0, data.rewards.shape[1])))
         outputs = [
             self._regress(
-                index, inputs[usual], targets[usual, index], walls[usual, index], spread, tune
+                index, inputs[usual], targets[usual, index], at_bounds[usual, index], spread, tune
             )
             for index in range(targets.shape[1])
         ]
@@ -50,12 +50,21 @@ class Fitter:
         return _with_ends(model, data)
 
     def _regress(
-        self, index: int, inputs: Floats, targets: Floats, walls: Ints, spread: Floats, tune: bool
+        self,
+        index: int,
+        inputs: Floats,
+        targets: Floats,
+        at_bounds: Ints,
+        spread: Floats,
+        tune: bool,
     ) -> Posterior:
+        """Fit the sparse GP of one output, with a robust likelihood where jumps are outliers."""
         if not varies(targets):
             return Posterior.constant(inputs.shape[1], targets.mean())
         # A rare jump in a reward, a count, a flag or a store is part of its mean, and must stay so.
-        robust = index < len(spread) and not whole(targets) and (targets != 0).mean() > _SELDOM
+        robust = (
+            index < len(spread) and not is_integer(targets) and (targets != 0).mean() > _RARE_CHANGE
+        )
         units = np.pad(spread, (0, self._blank.controls.width + 2), constant_values=1)
         stored, deviation = self.kernels[index] / units, targets.std()
         scores = (targets - targets.mean()) / deviation
@@ -63,7 +72,7 @@ class Fitter:
             kernel = Hyperparameters(stored[:-2], *stored[-2:])
         else:
             kernel, tune = Hyperparameters(np.full(inputs.shape[1], 3.0), 1.0, 0.1), True
-        kept = self._unclipped(inputs, scores, walls, kernel)
+        kept = self._unclipped(inputs, scores, at_bounds, kernel)
         inputs, targets, scores = inputs[kept], targets[kept], scores[kept]
         if tune:
             kernel = self._tune(inputs, scores, kernel, robust and stored.any())
@@ -72,20 +81,21 @@ class Fitter:
         return regress(inputs, targets, kernel, self._limit, robust=robust)
 
     def _unclipped(
-        self, inputs: Floats, scores: Floats, walls: Ints, kernel: Hyperparameters
+        self, inputs: Floats, scores: Floats, at_bounds: Ints, kernel: Hyperparameters
     ) -> Bools:
-        """All rows but those that a bound cut short. `walls` is 1 or -1 where a row ends on one.
+        """Select the rows that a bound did not clip. `at_bounds` is 1 or -1 on a bound.
 
-        Predictions are clipped too, so those rows have nothing to add but a kink.
+        Predictions are clipped too, so clipped rows would only add a kink to the regression.
         """
-        if (free := walls == 0).all() or free.mean() < 0.1:
-            return np.ones(len(walls), bool)
+        if (free := at_bounds == 0).all() or free.mean() < 0.1:
+            return np.ones(len(at_bounds), bool)
         unbounded = regress(inputs[free], scores[free], kernel, self._limit).means(inputs)
-        return walls * (unbounded - scores) <= 0
+        return at_bounds * (unbounded - scores) <= 0
 
     def _tune(
         self, inputs: Floats, scores: Floats, start: Hyperparameters, robust: bool
     ) -> Hyperparameters:
+        """Maximise the marginal likelihood on a subsample, then drop irrelevant inputs."""
         from mogp.gp.relevance import fit_hyperparameters  # imports torch
 
         if robust:  # the likelihood is Gaussian, so one collision would shorten every scale
@@ -105,7 +115,10 @@ class Fitter:
 
 
 def _with_ends(model: Dynamics, data: Transitions) -> Dynamics:
-    """Ends are too few to fit hyperparameters by, so these are fixed."""
+    """Add the termination classifier and the GPs of terminal rewards.
+
+    Terminations are too few to fit hyperparameters by, so those are fixed.
+    """
     step, width = model.predict(data.states, data.controls), model.states.width
     inputs = model.inputs(step.afterstates, data.controls)
     lengthscales = np.sqrt(width) * np.repeat([1.5, 3.0], [width, model.controls.width])
@@ -120,11 +133,11 @@ def _with_ends(model: Dynamics, data: Transitions) -> Dynamics:
     return replace(model, end=end, end_rewards=extras)
 
 
-def whole(rows: Floats) -> Bools:
+def is_integer(rows: Floats) -> Bools:
     """For each column, whether it holds whole numbers only, whatever its space declares."""
     return (rows == rows.round()).all(axis=0)
 
 
 def varies(rows: Floats) -> Bools:
-    """For each column. Observations come in single precision, so less than this is rounding."""
+    """Whether each column varies by more than float32 rounding."""
     return np.ptp(rows, axis=0) > 1e-6 * np.abs(rows).max(axis=0)

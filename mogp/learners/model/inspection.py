@@ -1,8 +1,10 @@
 """What a report shows of a model: how well it predicts new steps, and what its policy does."""
 
 from contextlib import closing
+from typing import Any
 
 import numpy as np
+from pydantic import model_validator
 
 from mogp.core.arrays import Floats, Keys
 from mogp.core.episodes import Episodes
@@ -14,7 +16,6 @@ from mogp.learners.model.fitting import varies
 from mogp.learners.model.learner import ModelLearner
 
 _STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
-_CHANGE = "change in "
 _HELD_OUT = 300  # steps, at least
 
 
@@ -27,7 +28,7 @@ class Accuracy(Record):
 
     @property
     def explained(self) -> float:
-        """The share of the variance, of a quantity that varied."""
+        """The share of the variance that the model explains, for a quantity that varied."""
         return max(1 - (self.error / self.deviation) ** 2, 0)
 
 
@@ -43,12 +44,17 @@ class Inspection(Record):
     steps: int  # held out
     accuracy: tuple[Accuracy, ...]
     trajectories: tuple[Trajectory, ...]  # the same episode at each weight vector
+    explained_changes: tuple[float, ...]  # `Accuracy.explained`, of each state column that varied
 
-    @property
-    def explained_changes(self) -> list[float]:
-        """For each column of the observation that changed, the share of that which is predicted."""
-        changes = [each for each in self.accuracy if each.name.startswith(_CHANGE)]
-        return [each.explained for each in changes if each.deviation]
+    @model_validator(mode="before")
+    @classmethod
+    def _from_older_formats(cls, data: Any) -> Any:
+        """Those told the observation's columns from other quantities only by their names."""
+        if not isinstance(data, dict) or "explained_changes" in data:
+            return data
+        rows = map(Accuracy.model_validate, data.get("accuracy", ()))
+        shares = [row.explained for row in rows if row.name.startswith("change") and row.deviation]
+        return data | {"explained_changes": shares}
 
     def extended(self, other: "Inspection") -> "Inspection":
         """With the trajectories of more weight vectors."""
@@ -74,13 +80,16 @@ def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspe
     actual, predicted = np.concatenate(held_out, axis=1)
     errors = np.sqrt(((actual - predicted) ** 2).mean(axis=0))
     deviations = np.where(varies(actual), actual.std(axis=0), 0)
+    accuracy = tuple(
+        Accuracy(name=name, error=error, deviation=deviation)
+        for name, error, deviation in zip(_names(learner), errors, deviations, strict=True)
+    )
+    changes = accuracy[: learner.dynamics.states.width]
     return Inspection(
         steps=len(actual),
-        accuracy=tuple(
-            Accuracy(name=name, error=error, deviation=deviation)
-            for name, error, deviation in zip(_names(learner), errors, deviations, strict=True)
-        ),
+        accuracy=accuracy,
         trajectories=tuple(shown),
+        explained_changes=tuple(each.explained for each in changes if each.deviation),
     )
 
 
@@ -96,7 +105,7 @@ def _compared(learner: ModelLearner, episodes: Episodes) -> Floats:
 
 
 def _names(learner: ModelLearner) -> list[str]:
-    changes = [_CHANGE + name for name in learner.dynamics.states.names]
+    changes = [f"change in {name}" for name in learner.dynamics.states.names]
     rewards = [f"reward: {name}" for name in learner.spec.objectives.names]
     return [*changes, *rewards, "end of the episode"]
 

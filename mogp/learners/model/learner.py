@@ -1,4 +1,4 @@
-"""The `model` learner: when it explores, refits and plans, and what it stores."""
+"""The `model` learner: model-based RL with GP dynamics, and a critic trained in the model."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -24,10 +24,13 @@ from mogp.learners.model.simulator import Simulator
 _MAX_GAMMA = 0.999  # at 1, a loop that costs nothing ties with finishing, and values may diverge
 _HIDDEN = (64, 64, 64)
 _EXPLORER_HIDDEN, _EXPLORER_GAMMA = (64, 64), 0.98
-_GAPS = (200, 2500)  # the fewest and most real steps between updates; else a third of all so far
+_UPDATE_INTERVAL = (
+    200,
+    2500,
+)  # the fewest and most real steps between updates; else a third of all so far
 _RETUNE = 2.5  # hyperparameters are fitted again when the steps have grown by this factor
-_SPELL = 200  # the most steps of an episode before exploring is weighed against exploiting again
-_EXPLORED = 600  # of n steps, sqrt(this x n) explore
+_MODE_STEPS = 200  # the steps between decisions to explore or to exploit
+_EXPLORED = 600  # of the first n steps, sqrt(this x n) are exploratory
 # Imagined steps at an update: so many for each new real step, but at least so many.
 _IMAGINED_PER_STEP, _IMAGINED, _IMAGINED_EXPLORING = 100, 80_000, 20_000
 # A short training has had few updates, so it closes with one more, of up to so many imagined steps.
@@ -37,8 +40,8 @@ _FIRST_RANDOM, _EXPLORING_RANDOM, _GREEDY_RANDOM = 0.3, 0.2, 0.05  # chances of 
 
 class ModelSettings(LearnerSettings):
     gamma: float = Field(0.99, ge=0, le=1)
-    exploration: float = Field(1.0, ge=0)  # multiplies the steps spent on seeking the unknown
-    caution: float = Field(0.5, ge=0)  # what a wholly unknown step costs, in returns
+    exploration: float = Field(1.0, ge=0)  # multiplies the exploratory steps
+    caution: float = Field(0.5, ge=0)  # the penalty for full uncertainty, in returns
     planning: float = Field(1.0, gt=0, le=100)  # multiplies the imagined steps
     inducing_points: int = Field(160, ge=1, le=1000)  # at most, for each output
     memory: int = Field(50_000, ge=8)  # steps kept
@@ -78,7 +81,7 @@ class ModelLearner(Learner[ModelSettings]):
         return self._controls.decode(controls)
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        if self._time % _SPELL == 0:
+        if self._time % _MODE_STEPS == 0:
             quota = self.settings.exploration * np.sqrt(_EXPLORED * (self._seen + 1))
             self._exploring = self._explored < quota
         states, allowed = self._states.encode(observations), masks if masks.size else None
@@ -106,7 +109,7 @@ class ModelLearner(Learner[ModelSettings]):
         return self._planner.utilities(step, weights[:, None])
 
     def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
-        """What the posterior of the coming step does to Q. Later steps' uncertainty is left out."""
+        """The standard deviation of Q due to the model's uncertainty about the next step alone."""
         levels = self._controls.levels
         states = np.repeat(self._states.encode(observations), len(levels), axis=0)
         controls = np.tile(levels, (len(observations), 1))
@@ -144,7 +147,9 @@ class ModelLearner(Learner[ModelSettings]):
         self._time += 1
         self._seen += count
         self._explored += count * self._exploring
-        if self._seen - self._updated >= min(max(self._updated // 3, _GAPS[0]), _GAPS[1]):
+        if self._seen - self._updated >= min(
+            max(self._updated // 3, _UPDATE_INTERVAL[0]), _UPDATE_INTERVAL[1]
+        ):
             self._update()
 
     def learn(self, episodes: Episodes) -> None:
@@ -178,7 +183,7 @@ class ModelLearner(Learner[ModelSettings]):
             raise InputError("its counts of steps or its hyperparameters are impossible")
 
     def _update(self, imagined: float | None = None) -> None:
-        """Fit the model to every step kept, and plan on from where the last update left off."""
+        """Refit the model to the stored steps, and train both critics further in it."""
         rng, data = (
             np.random.default_rng([self._seed, self._seen]),
             Transitions.joined(self._memory),
@@ -190,7 +195,7 @@ class ModelLearner(Learner[ModelSettings]):
         self.dynamics = dynamics = self._fitter.fit(data, tune=tune)
         simulator, scales = Simulator(dynamics, data), data.return_scales(self._planner.gamma)
         imagined = imagined or max(_IMAGINED, _IMAGINED_PER_STEP * (self._seen - self._updated))
-        effort = self.settings.planning * min(1, self._seen / _GAPS[0])
+        effort = self.settings.planning * min(1, self._seen / _UPDATE_INTERVAL[0])
         for planner, units, draw_weights, steps in (
             (self._planner, scales, partial(self._draw_weights, rng), imagined),
             (self._explorer, np.ones(1), lambda count: np.ones((count, 1)), _IMAGINED_EXPLORING),
@@ -202,7 +207,7 @@ class ModelLearner(Learner[ModelSettings]):
         self._updated = self._seen
 
     def _draw_weights(self, rng: np.random.Generator, count: int) -> Floats:
-        """Uniform on the simplex; for some, uniform once the objectives are on one scale."""
+        """Draw uniformly from the simplex; three in ten are then divided by the return scales."""
         if self._fixed_weights is not None:
             return np.tile(self._fixed_weights, (count, 1))
         weights = rng.exponential(size=(count, len(self.spec.objectives)))

@@ -39,7 +39,7 @@ class Transitions(NamedTuple):
 
     @property
     def relevance(self) -> Floats:
-        """Shares that sum to 1. Exploring goes to extremes, which say little of a good policy."""
+        """Each step's weight, summing to 1. Exploratory steps count a hundredth as much."""
         shares = np.where(self.greedy, 1, 0.01)
         return shares / shares.sum()
 

@@ -8,7 +8,7 @@ from mogp.core.arrays import Floats
 from mogp.core.compiled import compiled
 
 _SOFTNESS = np.float32(0.01)
-_MOMENTUM, _MEMORY = 0.9, 0.99  # decay rates of the first and second moments
+_BETA1, _BETA2 = 0.9, 0.99  # decay rates of the first and second moments
 _WARM_UP, _REFRESH = 20, 40  # steps until the full rate, and between eigendecompositions
 
 
@@ -38,22 +38,22 @@ class Network:
             _rectify(found[-1], layer[-1])
         return [*found, found[-1] @ self.layers[-1][:-1] + self.layers[-1][-1]]
 
-    def gradients(self, activations: list[Floats], slopes: Floats) -> list[Floats]:
-        """For each layer, the gradient of a loss that has these slopes at the outputs."""
-        found, ones = [np.empty_like(layer) for layer in self.layers], np.ones(len(slopes), "f")
+    def gradients(self, activations: list[Floats], deltas: Floats) -> list[Floats]:
+        """Backpropagate `deltas`, the loss's gradient at the outputs, to each layer."""
+        found, ones = [np.empty_like(layer) for layer in self.layers], np.ones(len(deltas), "f")
         for depth in reversed(range(len(self.layers))):
-            np.matmul(activations[depth].T, slopes, out=found[depth][:-1])
-            np.matmul(ones, slopes, out=found[depth][-1])
+            np.matmul(activations[depth].T, deltas, out=found[depth][:-1])
+            np.matmul(ones, deltas, out=found[depth][-1])
             if depth:
-                slopes = slopes @ self.layers[depth][:-1].T
-                _times_derivative(slopes, activations[depth])
+                deltas = deltas @ self.layers[depth][:-1].T
+                _times_derivative(deltas, activations[depth])
         return found
 
 
 class Soap:
-    """Adam in the eigenbasis of a matrix's gradients (Vyas et al. 2024). It moves the matrix.
+    """SOAP (Vyas et al. 2024): Adam in the eigenbasis of the gradients. Updates in place.
 
-    A policy hangs on small differences of value, which plain Adam is too slow to resolve.
+    The policy depends on small differences in value, which plain Adam is too slow to resolve.
     """
 
     def __init__(self, matrix: Floats) -> None:
@@ -72,7 +72,7 @@ class Soap:
         self._steps += 1
         left, right = self._bases
         move = left.T @ gradient @ right
-        rate *= (1 - _MEMORY**self._steps) ** 0.5 / (1 - _MOMENTUM**self._steps)
+        rate *= (1 - _BETA2**self._steps) ** 0.5 / (1 - _BETA1**self._steps)
         rate *= min(1, self._steps / _WARM_UP)
         _adam(move.ravel(), self._mean.ravel(), self._square.ravel(), rate)
         self._matrix -= left @ move @ right.T
@@ -94,11 +94,11 @@ def _rectify(values: Floats, bias: Floats) -> None:
 
 
 @compiled
-def _times_derivative(slopes: Floats, values: Floats) -> None:
+def _times_derivative(deltas: Floats, values: Floats) -> None:
     for row in range(len(values)):
         for unit in range(values.shape[1]):
             square = values[row, unit] * values[row, unit]
-            slopes[row, unit] *= square / (square + _SOFTNESS)
+            deltas[row, unit] *= square / (square + _SOFTNESS)
 
 
 @compiled
@@ -106,6 +106,6 @@ def _adam(gradient: Floats, mean: Floats, square: Floats, rate: float) -> None:
     """Update the moments, and overwrite the gradient with the step to subtract."""
     single = np.float32
     for at in range(len(gradient)):
-        mean[at] += single(1 - _MOMENTUM) * (gradient[at] - mean[at])
-        square[at] += single(1 - _MEMORY) * (gradient[at] * gradient[at] - square[at])
+        mean[at] += single(1 - _BETA1) * (gradient[at] - mean[at])
+        square[at] += single(1 - _BETA2) * (gradient[at] * gradient[at] - square[at])
         gradient[at] = single(rate) * mean[at] / (np.sqrt(square[at]) + single(1e-8))

@@ -5,8 +5,8 @@ afterstate), so it has the noise averaged in. The policy looks one step ahead:
 
     Q(s, a, w) = w.r(s, a) + gamma (1 - end(s, a)) W(m(s, a), w).
 
-W is regressed on the lambda-returns of imagined episodes that follow that policy, cut where they
-stray from it (Watkins 1989).
+W is regressed on the lambda-returns of imagined episodes that follow that policy, cut at each
+exploratory action (Q(lambda), Watkins 1989).
 """
 
 from collections.abc import Callable, Iterator
@@ -16,13 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Masks
+from mogp.core.episodes import discounted_sums
 from mogp.learners.model.critic import Critic
 from mogp.learners.model.dynamics import Dynamics, Prediction
 from mogp.learners.model.simulator import Simulator
 
 _EPISODES, _STEPS = 256, 16  # imagined side by side, and between fits of the critic
 _LAMBDA = 0.9
-_STRAYS, _RESTARTS = 0.05, 0.02  # the chances at each imagined step
+_EPSILON, _RESTARTS = 0.05, 0.02  # the chances of a random action and of a reset
 _RATE = 0.01
 
 DrawWeights = Callable[[int], Floats]
@@ -39,7 +40,7 @@ class _Imagined(NamedTuple):
 
 
 class Planner:
-    """A critic, and the policy that is greedy by it. It shuns what the model does not know."""
+    """A critic and its greedy policy, with a penalty where the model is uncertain."""
 
     def __init__(self, critic: Critic, gamma: float, caution: float = 0) -> None:
         self.critic, self.gamma, self.caution = critic, gamma, caution
@@ -56,7 +57,7 @@ class Planner:
         weights: Floats,
         searches: int = 1,
     ) -> tuple[Floats, Floats]:
-        """The best control in each state, and the best Q met.
+        """The greedy control in each state, and its Q, by coordinate search.
 
         Each axis is searched in turn, and then again until there have been so many `searches`.
         """
@@ -76,7 +77,7 @@ class Planner:
         steps: float,
         rng: np.random.Generator,
     ) -> None:
-        """Learn from about so many imagined steps, at a rate that falls to nearly nothing."""
+        """Fit the critic on about `steps` imagined steps, at a decaying learning rate."""
         rounds, optimisers = max(1, round(steps / (_EPISODES * _STEPS))), self.critic.optimisers()
         imagined = self._imagine(simulator, draw_weights, rng)
         chain = [next(imagined)]
@@ -96,6 +97,7 @@ class Planner:
     def _imagine(
         self, simulator: Simulator, draw_weights: DrawWeights, rng: np.random.Generator
     ) -> Iterator[_Imagined]:
+        """Roll out epsilon-greedy episodes in the model, side by side and without end."""
         dynamics, space = simulator.dynamics, simulator.dynamics.controls
         states, weights = simulator.starts(_EPISODES, rng), draw_weights(_EPISODES)
         ended = np.zeros(_EPISODES, bool)
@@ -104,17 +106,17 @@ class Planner:
             bonuses = self._bonuses(simulator, states, controls, weights, rng)
             draws = rng.random((3, _EPISODES))
             restart = ended | (draws[0] < _RESTARTS)
-            stray, weights = restart | (draws[1] < _STRAYS), weights.copy()
+            random, weights = restart | (draws[1] < _EPSILON), weights.copy()
             states[restart] = simulator.starts(restart.sum(), rng)
             weights[restart] = draw_weights(restart.sum())
-            choices = rng.random((stray.sum(), space.width))
-            controls[stray] = space.random(choices, simulator.masks(states[stray]))
+            choices = rng.random((random.sum(), space.width))
+            controls[random] = space.random(choices, simulator.masks(states[random]))
             step = dynamics.predict(states, controls)
             values = self.critic(step.afterstates, weights)
             # A best control may lie between the levels that were tried, so its own Q is truer.
-            utilities = np.where(stray, utilities, self._backup(step, weights, values)) + bonuses
+            utilities = np.where(random, utilities, self._backup(step, weights, values)) + bonuses
             ended = draws[2] < step.ends
-            yield _Imagined(utilities, ~stray & ~ended, step.afterstates, weights, values)
+            yield _Imagined(utilities, ~random & ~ended, step.afterstates, weights, values)
             states = simulator.draw(states, step.afterstates, rng)
 
     def _backup(self, step: Prediction, weights: Floats, values: Floats) -> Floats:
@@ -129,13 +131,13 @@ class Planner:
         weights: Floats,
         rng: np.random.Generator,
     ) -> Floats:
-        """What uncertainty adds to the utility of being in each state."""
+        """The reward that is added in each state: here, a penalty for the model's uncertainty."""
         scales = weights @ self.critic.scales
-        return -self.caution * scales * simulator.ignorance(states, controls, rng) ** 2
+        return -self.caution * scales * simulator.uncertainty(states, controls, rng) ** 2
 
 
 class Explorer(Planner):
-    """Seeks what the model does not know, and cares for no reward. Its one weight is 1."""
+    """A planner whose only reward is novelty and model uncertainty. Its one weight is 1."""
 
     def _backup(self, step: Prediction, weights: Floats, values: Floats) -> Floats:
         return self.gamma * (1 - step.ends) * values
@@ -148,13 +150,16 @@ class Explorer(Planner):
         weights: Floats,
         rng: np.random.Generator,
     ) -> Floats:
-        unknown = simulator.novelty(states) + np.sqrt(simulator.ignorance(states, controls, rng))
+        unknown = simulator.novelty(states) + np.sqrt(simulator.uncertainty(states, controls, rng))
         return (1 - self.gamma) * unknown
 
 
 def lambda_returns(targets: Floats, values: Floats, decays: Floats) -> Floats:
-    """G[t] = targets[t] + decays[t] (G[t + 1] - values[t]), where targets[t] rests on values[t]."""
-    returns = targets.copy()
-    for time in reversed(range(len(returns) - 1)):
-        returns[time] += decays[time] * (returns[time + 1] - values[time])
-    return returns
+    """Lambda-returns from one-step targets. All shapes are (steps, episodes).
+
+    G[t] = targets[t] + decays[t] (G[t + 1] - values[t]), where targets[t] bootstraps from
+    values[t].
+    """
+    terms, discounts = targets - decays * values, decays.copy()
+    terms[-1], discounts[-1] = targets[-1], 0
+    return discounted_sums(terms.T.ravel(), discounts.T.ravel()).reshape(terms.T.shape).T

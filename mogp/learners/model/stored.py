@@ -1,4 +1,4 @@
-"""The learner's parts as named arrays, and back. Reading checks them, and fits nothing."""
+"""Store the dynamics, critics and memory as named arrays, and check them when read."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The `replay` learner: a GP over Q that is refitted from stored transitions for any weights."""
+"""The `replay` learner: fitted Q-iteration on stored transitions, solved anew for any weights."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from mogp.core.policy import best_allowed
 from mogp.core.streams import uniforms
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner, LearnerSettings, Step, checked_array
-from mogp.learners.model.coding import objection
+from mogp.learners.model.coding import size_error
 from mogp.learners.replay.memory import (
     Memory,
     empty_memory,
@@ -25,7 +25,7 @@ from mogp.learners.replay.memory import (
 from mogp.learners.replay.planning import GreedyPlanner, OptimisticPlanner, counting_cells
 
 _MAX_GAMMA = 0.999  # at 1, a loop that costs nothing ties with finishing, and values may diverge
-_TRACE = 0.85  # lambda, where observations do not recur
+_TRACE = 0.85  # the lambda of the lambda-returns, where observations do not repeat
 _MAX_PAIRS = 2**16
 _MAX_STORED_NUMBERS = 2**23
 
@@ -69,7 +69,7 @@ class ReplayLearner(Learner[ReplaySettings]):
     def better_learner(self) -> str | None:
         continuous = any(entry.kind == "real" for entry in self.spec.observation)
         return super().better_learner or (
-            "model" if continuous and not objection(self.spec) else None
+            "model" if continuous and not size_error(self.spec) else None
         )
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
@@ -79,7 +79,7 @@ class ReplayLearner(Learner[ReplaySettings]):
         return self._fitted()(observations, weights)[1]
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        """Follow the optimistic values, with noise so that episodes side by side spread out."""
+        """Act on upper confidence bounds, with noise so that parallel episodes spread out."""
         optimism = self.settings.exploration
         if self._optimistic is None:
             memory = self._memory
@@ -92,7 +92,7 @@ class ReplayLearner(Learner[ReplaySettings]):
         return best_allowed(values + optimism * deviations * uniforms(keys, masks.shape[1]), masks)
 
     def observe(self, step: Step) -> None:
-        """Early on, refit within episodes too, or they would walk into one wall until they end."""
+        """Refit within episodes early in training, or they would repeat one mistake to the end."""
         self._recent.append(
             step._replace(
                 next_observations=step.next_observations.take(step.rows, axis=0),
@@ -114,8 +114,8 @@ class ReplayLearner(Learner[ReplaySettings]):
         self._remember(memory)
 
     def sample_weights(self, keys: Keys) -> Floats:
-        """One vector for a batch, so one plan serves it; uniform once rewards are of one size."""
-        weights = super().sample_weights(keys[:1]) / self._memory.sizes()
+        """One vector for the whole batch, so that one plan serves it; uniform in scaled rewards."""
+        weights = super().sample_weights(keys[:1]) / self._memory.reward_scales()
         return np.repeat(weights / weights.sum(), len(keys), axis=0)
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -1,8 +1,8 @@
-"""The decision process over cells that stored transitions imply, solved for any weights.
+"""The finite MDP over cells of the observation space that stored transitions imply.
 
-Q is a `CellPosterior` whose groups are *pairs* of a cell and an action.
-The targets are w.r + gamma max Q(next), iterated to their fixed point (Ernst, Geurts and Wehenkel
-2005). Each pass shrinks errors by gamma, so unlike most fitted iterations it cannot diverge.
+Q is a `CellPosterior` whose groups are *pairs* of a cell and an action. Fitted Q-iteration (Ernst,
+Geurts and Wehenkel 2005) repeats the targets w.r + gamma max Q(next) to their fixed point.
+Averaging within cells is a contraction, so it cannot diverge.
 """
 
 from typing import NamedTuple
@@ -24,8 +24,8 @@ class Stopping(NamedTuple):
     passes: int
 
 
-class Links(NamedTuple):
-    """Where pairs led. A *state* is a cell with a mask."""
+class Successors(NamedTuple):
+    """The transition probabilities, as a sparse matrix. A *state* is a cell with an action mask."""
 
     starts: Ints  # (pairs + 1,): each pair's stretch of the next two arrays
     states: Ints
@@ -34,7 +34,7 @@ class Links(NamedTuple):
 
 
 class CellMDP:
-    """All that the posterior needs of the transitions. Tables are (cells, actions)."""
+    """Mean rewards and transition probabilities of each pair. Tables are (cells, actions)."""
 
     def __init__(self, memory: Memory, cells: Cells, gamma: float) -> None:
         self.cells, self._gamma = cells, gamma
@@ -48,53 +48,58 @@ class CellMDP:
             for table in (memory.rewards, memory.squares)
         )
         self._reward_variances = (squares - self._rewards**2).clip(min=0)
+        self._pairs = pairs
+        self._count_transitions(memory, count)
 
-        going = np.flatnonzero(~memory.terminated)
-        next_cells = cells.locate(memory.next_observations.take(going, axis=0))
-        masks = memory.next_masks.take(going, axis=0) != 0
+    def _count_transitions(self, memory: Memory, count: int) -> None:
+        """Estimate the probability of each next state from each of `count` pairs."""
+        cells, pairs, posterior = self.cells, self._pairs, self._posterior
+        continuing = np.flatnonzero(~memory.terminated)
+        next_cells = cells.locate(memory.next_observations.take(continuing, axis=0))
+        masks = memory.next_masks.take(continuing, axis=0) != 0
         kinds = 0 if masks.all() else distinct_rows(masks)[1]
         first, states = _numbered(kinds * cells.size + next_cells)
-        keys, links = np.unique(states + pairs[going] * len(first), return_inverse=True)
+        keys, links = np.unique(states + pairs[continuing] * len(first), return_inverse=True)
         self._sources, reached = np.divmod(keys, max(len(first), 1))
-        self._links = Links(
+        self._successors = Successors(
             starts=self._sources.searchsorted(np.arange(count + 1)),
             states=reached,
-            shares=np.bincount(links, posterior.shares[going]).astype(float),
+            shares=np.bincount(links, posterior.shares[continuing]).astype(float),
             cells=next_cells[first],
         )
         self._allowed = masks[first]
-        self._pairs, self._going, self._next_states = pairs, going, states
+        self._continuing, self._next_states = continuing, states
 
     def means(self, weights: Floats, stopping: Stopping) -> Floats:
-        """The value of each pair, if only actions that have been tried follow it."""
+        """The posterior mean of Q, maximising only over actions that have been tried."""
         return self._solve(weights, self._tried(), np.full(self._shape, -np.inf), stopping)
 
     def deviations(self, weights: Floats, means: Floats) -> Floats:
         """The posterior standard deviation of each pair's value."""
-        values_after = self._next_state_values(means)[self._links.states]
+        values_after = self._next_state_values(means)[self._successors.states]
         first, second = (
-            np.bincount(self._sources, self._links.shares * values_after**power, means.size)
+            np.bincount(self._sources, self._successors.shares * values_after**power, means.size)
             for power in (1, 2)
         )
-        scatter = (second - first**2).clip(min=0) + self._reward_variances @ weights**2
+        variances = (second - first**2).clip(min=0) + self._reward_variances @ weights**2
         outlier = _OUTLIER * max(np.abs(means).max(), 1.0)
-        return self._posterior.deviations(scatter, outlier).reshape(self._shape)
+        return self._posterior.deviations(variances, outlier).reshape(self._shape)
 
     def optimistic_values(self, weights: Floats, bounds: Floats, stopping: Stopping) -> Floats:
-        """The value of each pair if one pair, here or further on, is as good as its bound."""
+        """Q by value iteration in which no pair is worth less than its upper bound."""
         return self._solve(weights, self._allowed, bounds, stopping)
 
     def next_values(self, means: Floats) -> Floats:
-        """The discounted value after each transition of the memory."""
+        """gamma V(next state) for each transition of the memory; 0 where it terminated."""
         values_after = np.zeros(len(self._pairs))
-        values_after[self._going] = self._next_state_values(means)[self._next_states]
+        values_after[self._continuing] = self._next_state_values(means)[self._next_states]
         return values_after
 
     def cell_values(self, means: Floats) -> Floats:
         return np.where(self.visits > 0, means, means.min()).max(axis=1)
 
     def values(self, means: Floats) -> Floats:
-        """The value before each transition of the memory."""
+        """V(state) for each transition of the memory."""
         return self.cell_values(means)[self._pairs // self._shape[1]]
 
     def regress(self, targets: Floats) -> Floats:
@@ -102,35 +107,24 @@ class CellMDP:
         return self._posterior.means(targets).reshape(self._shape)
 
     def _next_state_values(self, means: Floats) -> Floats:
-        best = np.where(self._tried(), means[self._links.cells], -np.inf).max(axis=1)
+        best = np.where(self._tried(), means[self._successors.cells], -np.inf).max(axis=1)
         return np.where(best > -np.inf, self._gamma * best, 0)
 
     def _tried(self) -> Bools:
-        return self._allowed & (self.visits[self._links.cells] > 0)
+        return self._allowed & (self.visits[self._successors.cells] > 0)
 
     def _solve(self, weights: Floats, choices: Bools, floors: Floats, stopping: Stopping) -> Floats:
         rewards, values = self._rewards @ weights, np.zeros(len(choices))
-        _iterate(*self._links, choices, rewards, floors.ravel(), self._gamma, *stopping, values)
-        values_after = self._links.shares * values[self._links.states]
+        _iterate(
+            *self._successors, choices, rewards, floors.ravel(), self._gamma, *stopping, values
+        )
+        values_after = self._successors.shares * values[self._successors.states]
         table = rewards + self._gamma * np.bincount(self._sources, values_after, len(rewards))
         return np.maximum(table.reshape(self._shape), floors)
 
 
-def discounted_sums(terms: Floats, discounts: Floats) -> Floats:
-    """x[i] = terms[i] + discounts[i] x[i + 1], from the last row back."""
-    sums = terms.copy()
-    _accumulate(discounts, sums)
-    return sums
-
-
-@compiled
-def _accumulate(discounts: Floats, sums: Floats) -> None:
-    for row in range(len(sums) - 2, -1, -1):
-        sums[row] += discounts[row] * sums[row + 1]
-
-
 def _numbered(keys: Ints) -> tuple[Ints, Ints]:
-    """A row that has each distinct key, and which of those each row has."""
+    """Number the distinct keys. Returns a row that has each, and each row's number."""
     distinct, numbers = np.unique(keys, return_inverse=True)  # `return_index` would sort slowly
     examples = np.empty(len(distinct), int)
     examples[numbers] = np.arange(len(keys))

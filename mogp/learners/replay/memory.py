@@ -1,4 +1,4 @@
-"""Stored transitions, and how they are kept within a bound."""
+"""The replay buffer, and how it is kept within its capacity."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from mogp.core.streams import derive_keys
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Step, checked_array
 
-_FEW = 128  # so few observations are learned one by one even before they have recurred
+_FEW_STATES = 128  # so few observations are learned one by one even before they have recurred
 
 
 class Memory(NamedTuple):
@@ -31,15 +31,15 @@ class Memory(NamedTuple):
     def rows(self) -> int:
         return len(self.actions)
 
-    def recurs(self, limit: int) -> bool:
-        """Whether observations repeat enough, and are few enough, to be learned one by one."""
+    def is_tabular(self, limit: int) -> bool:
+        """Whether observations repeat enough, and are few enough, to have one cell each."""
         multipliers = derive_keys(np.arange(self.observations.shape[1], dtype=np.uint64), 0)
         hashes = np.sort(self.observations.view(np.uint32) @ multipliers)
         distinct = 1 + np.count_nonzero(np.diff(hashes))
-        return bool(distinct <= min(limit, max(_FEW, self.visits.sum() / 2)))
+        return bool(distinct <= min(limit, max(_FEW_STATES, self.visits.sum() / 2)))
 
-    def sizes(self) -> Floats:
-        """The size of each objective's largest reward; 1 until there has been one."""
+    def reward_scales(self) -> Floats:
+        """Each objective's largest absolute reward; 1 until there has been one."""
         sizes = np.sqrt([column.max(initial=0) for column in self.squares.T])
         return np.where(sizes > 0, sizes, 1)
 
@@ -60,7 +60,7 @@ def empty_memory(spec: TaskSpec) -> Memory:
 
 
 def step_memory(steps: Sequence[Step]) -> Memory:
-    """From steps whose every field has been cut down to the episodes that were running."""
+    """A memory of steps, whose fields must hold only the rows of running episodes."""
     step = Step._make(np.concatenate(field) for field in zip(*steps, strict=True))
     after = (step.next_observations, step.next_masks, step.terminated)
     return _visited_once(step.observations, step.actions, *after, step.rewards)
@@ -112,9 +112,9 @@ def restored_memory(spec: TaskSpec, arrays: Mapping[str, np.ndarray]) -> Memory:
 
 
 def joined(parts: Sequence[Memory], limit: int) -> Memory:
-    """All the parts' rows. Where observations recur, equal transitions become one row."""
+    """Concatenate memories. In a tabular task, equal transitions are merged into one row."""
     memory = Memory._make(np.concatenate(columns) for columns in zip(*parts, strict=True))
-    if not memory.recurs(limit):
+    if not memory.is_tabular(limit):
         return memory
     first, groups = distinct_rows(np.column_stack(memory[:5]))
     visits = np.bincount(groups, memory.visits).astype(float)
@@ -136,14 +136,16 @@ def thinned(memory: Memory, groups: Ints, rows: int) -> Memory:
     ranks = np.empty(memory.rows, int)
     ranks[groups.argsort(kind="stable")] = np.repeat(sizes.cumsum(), sizes) - np.arange(memory.rows)
     kept = np.sort(np.lexsort((-np.arange(memory.rows), ranks))[:rows])
-    survivors, homes = memory.take(kept), groups[kept]
-    lost = np.bincount(groups, memory.visits) - np.bincount(homes, survivors.visits, len(sizes))
-    shares = lost[homes].clip(min=0) / np.bincount(homes)[homes]
+    survivors, kept_groups = memory.take(kept), groups[kept]
+    lost = np.bincount(groups, memory.visits) - np.bincount(
+        kept_groups, survivors.visits, len(sizes)
+    )
+    shares = lost[kept_groups].clip(min=0) / np.bincount(kept_groups)[kept_groups]
     return survivors._replace(visits=survivors.visits + shares)
 
 
 def distinct_rows(table: np.ndarray) -> tuple[Ints, Ints]:
-    """Where each distinct row first occurs, and which of those each row is."""
+    """The first index of each distinct row, and each row's number among the distinct ones."""
     table = np.ascontiguousarray(table)
     as_bytes = table.view(f"V{table.itemsize * table.shape[1]}").ravel()
     return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]

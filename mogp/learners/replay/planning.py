@@ -1,4 +1,4 @@
-"""The two readings of one memory: an optimistic one to explore by, and the best one to act by."""
+"""Two planners on one memory: an optimistic one to explore, and a greedy one to act."""
 
 import itertools
 import math
@@ -8,14 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats
+from mogp.core.episodes import discounted_sums
 from mogp.gp.cells import Cells, even_cells, fitted_cells
-from mogp.learners.replay.mdp import CellMDP, Stopping, discounted_sums
+from mogp.learners.replay.mdp import CellMDP, Stopping
 from mogp.learners.replay.memory import Memory
 
-_VISITS_A_CELL = 200
+_VISITS_PER_CELL = 200
 _CACHED_PLANS = 256  # an evaluation batch may ask for this many weight vectors at every step
 # Rewards are divided by their size, so these hold for objectives on any scale.
-_LEAST_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
+_MIN_WEIGHT = 1e-5  # an objective of weight 0 still breaks ties, so no corner is dominated
 _UNTRIED_GAP = 1e-3
 _CORRECTIONS = 4
 _EXACT, _CLOSE, _ROUGH = Stopping(1e-7, 5000), Stopping(1e-4, 1000), Stopping(1e-3, 80)
@@ -23,16 +24,21 @@ _Fits = Sequence[tuple[CellMDP, Floats]]  # each with its pairs' values
 
 
 def counting_cells(memory: Memory, limit: int) -> Cells:
-    """One cell for each observation if they recur; otherwise even cells that shrink with time.
+    """The cells in which visits are counted: one for each observation, or else an even grid.
 
-    Cells that followed the data would all be equally full, and none would stand out as unknown.
+    The grid gets finer with more data. Cells that followed the data would all be equally full, and
+    none would stand out as unexplored.
     """
-    depth = limit if memory.recurs(limit) else math.log2(16 + memory.visits.sum() / _VISITS_A_CELL)
+    depth = (
+        limit
+        if memory.is_tabular(limit)
+        else math.log2(16 + memory.visits.sum() / _VISITS_PER_CELL)
+    )
     return even_cells(memory.observations, limit, int(depth))
 
 
 class _Planner(ABC):
-    """Looks up rows of observations in tables that it solves for, once for each weight vector."""
+    """Solves for tables of Q once for each weight vector, and looks observations up in them."""
 
     def __init__(self, models: Sequence[CellMDP], sizes: Floats) -> None:
         self._models, self._sizes = models, sizes
@@ -53,7 +59,7 @@ class _Planner(ABC):
             if len(self._plans) == _CACHED_PLANS:
                 del self._plans[next(iter(self._plans))]
             unit = weights @ self._sizes
-            scaled = np.maximum(weights / unit, _LEAST_WEIGHT / self._sizes)
+            scaled = np.maximum(weights / unit, _MIN_WEIGHT / self._sizes)
             share = unit / len(self._models)
             self._plans[key] = [share * table for table in self._solve(scaled)]
         return self._plans[key]
@@ -67,7 +73,9 @@ class OptimisticPlanner(_Planner):
     """Optimistic values, which lead towards pairs that might be better than the best known."""
 
     def __init__(self, memory: Memory, *, gamma: float, limit: int, optimism: float) -> None:
-        super().__init__([CellMDP(memory, counting_cells(memory, limit), gamma)], memory.sizes())
+        super().__init__(
+            [CellMDP(memory, counting_cells(memory, limit), gamma)], memory.reward_scales()
+        )
         self._optimism = optimism
 
     def _solve(self, weights: Floats) -> list[Floats]:
@@ -79,13 +87,13 @@ class OptimisticPlanner(_Planner):
 
 
 class GreedyPlanner(_Planner):
-    """Posterior means. Where observations do not recur, they are averaged over a forest."""
+    """The posterior mean of Q: one table in a tabular task, or else the mean over a forest."""
 
     def __init__(
         self, memory: Memory, *, gamma: float, limit: int, trees: int, trace: float
     ) -> None:
         models = [CellMDP(memory, counting_cells(memory, limit), gamma)]
-        exact = memory.recurs(limit)
+        exact = memory.is_tabular(limit)
         # Better cells give better targets to choose cells by, so a small forest comes first.
         for seeds in () if exact else (range(trees, trees + 4), range(trees)):
             targets = _typical_targets(memory, models)
@@ -94,9 +102,9 @@ class GreedyPlanner(_Planner):
                 for seed in seeds
             )
             models = [CellMDP(memory, cells, gamma) for cells in forest]
-        super().__init__(models, memory.sizes())
+        super().__init__(models, memory.reward_scales())
         self._exact, self._rewards, self._gamma = exact, memory.rewards, gamma
-        self._followed = trace * memory.continues()  # how far each row's return follows the next's
+        self._lambdas = trace * memory.continues()  # 0 at the last step of an episode
 
     def _solve(self, weights: Floats) -> list[Floats]:
         stopping = _EXACT if self._exact else _CLOSE
@@ -108,12 +116,12 @@ class GreedyPlanner(_Planner):
         ]
 
     def _refined(self, fits: _Fits, weights: Floats) -> list[Floats]:
-        """Regress once more, with the whole forest's state values as the prior mean.
+        """Q as each cell's value plus its mean TD error under the whole forest's state values.
 
         Otherwise an action looks best just because it was tried in the better part of a cell.
         """
         rewards = self._rewards @ weights
-        for _ in range(_CORRECTIONS if self._followed.any() else 0):
+        for _ in range(_CORRECTIONS if self._lambdas.any() else 0):
             fits = self._corrected(fits, rewards)
         gains = np.mean(
             [model.next_values(means) - model.values(means) for model, means in fits], 0
@@ -131,23 +139,23 @@ class GreedyPlanner(_Planner):
         follow real episodes for some steps cannot use them.
         """
         after = np.mean([model.next_values(means) for model, means in fits], axis=0)
-        followed = self._followed
-        targets = discounted_sums(rewards + (1 - followed) * after, self._gamma * followed)
+        lambdas = self._lambdas
+        targets = discounted_sums(rewards + (1 - lambdas) * after, self._gamma * lambdas)
         return [(model, model.regress(targets)) for model, _ in fits]
 
 
 def _untried_last(table: Floats, tried: Bools) -> Floats:
-    """The prior mean of 0 would be tempting wherever rewards are costs."""
+    """Rank untried actions last, since their prior mean of 0 would win where rewards are costs."""
     worst = np.where(tried, table, table.max()).min(axis=1, keepdims=True)
     return np.where(tried, table, worst - _UNTRIED_GAP)
 
 
 def _typical_targets(memory: Memory, models: Sequence[CellMDP]) -> Floats:
-    """Each transition's target, under weights that favour each objective in turn."""
+    """Bellman targets for weights that favour each objective in turn: (objectives, rows)."""
     count = memory.rewards.shape[1]
-    leanings = (0.7 * np.eye(count) + 0.3 / count) / memory.sizes()
+    favouring = (0.7 * np.eye(count) + 0.3 / count) / memory.reward_scales()
     after = [
         np.mean([model.next_values(model.means(weights, _CLOSE)) for model in models], axis=0)
-        for weights in leanings
+        for weights in favouring
     ]
-    return leanings @ memory.rewards.T + np.array(after)
+    return favouring @ memory.rewards.T + np.array(after)

@@ -27,8 +27,8 @@ class Aim(gym.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        misses = (((action - self.POINTS) / [1, 20]) ** 2).sum(axis=1)
-        return np.float32([3, 0]), -misses, True, False, {}
+        residuals = (((action - self.POINTS) / [1, 20]) ** 2).sum(axis=1)
+        return np.float32([3, 0]), -residuals, True, False, {}
 
 
 class Corridor(gym.Env):
@@ -67,8 +67,8 @@ def walker():
 def test_it_is_the_default_for_box_actions_and_aims_between_the_levels(aimer):
     weights = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
     assert aimer.learner == "model"
-    misses = aimer.action_batch([[3, 0]] * 2, weights) - weights @ Aim.POINTS
-    assert np.abs(misses / [1, 20]).max() < 0.03
+    residuals = aimer.action_batch([[3, 0]] * 2, weights) - weights @ Aim.POINTS
+    assert np.abs(residuals / [1, 20]).max() < 0.03
 
 
 def test_it_looks_ahead_by_the_weights_and_keeps_to_the_masks(walker):

@@ -50,16 +50,16 @@ def test_gradients_agree_with_torch():
     rng, network = np.random.default_rng(0), Network((3, 5, 4, 2))
     for layer in network.layers:
         layer[:] = rng.normal(size=layer.shape)
-    inputs, slopes = (rng.normal(size=(7, size)).astype("f") for size in (3, 2))
+    inputs, deltas = (rng.normal(size=(7, size)).astype("f") for size in (3, 2))
     layers = [torch.tensor(layer, requires_grad=True) for layer in network.layers]
     values = torch.tensor(inputs)
     for depth, layer in enumerate(layers):
         values = values @ layer[:-1] + layer[-1]
         values = (values + (values**2 + 0.04).sqrt()) / 2 if depth < 2 else values
-    (values * torch.tensor(slopes)).sum().backward()
+    (values * torch.tensor(deltas)).sum().backward()
     np.testing.assert_allclose(network(inputs), values.detach(), atol=1e-4)
     for ours, layer in zip(
-        network.gradients(network.activations(inputs), slopes), layers, strict=True
+        network.gradients(network.activations(inputs), deltas), layers, strict=True
     ):
         np.testing.assert_allclose(ours, layer.grad, atol=1e-3)
 

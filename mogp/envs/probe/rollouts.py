@@ -1,4 +1,4 @@
-"""The probe's plays, and what it has found so far."""
+"""The probe's short rollouts, and its findings so far."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,23 +8,23 @@ from typing import Any
 from gymnasium import Env
 
 from mogp.core.task import TaskSpec
-from mogp.envs.batch import GymBatch, Handling
+from mogp.envs.batch import AdapterOptions, GymBatch
 from mogp.envs.contents import reseed, restoring, states
-from mogp.envs.probe.traces import Trace, Watched
+from mogp.envs.probe.traces import RecordedEnv, Trace
 
-EPISODES, _STEPS, _EPISODE_STEPS = 6, 60, 30  # the most in one play
+EPISODES, _STEPS, _EPISODE_STEPS = 6, 60, 30  # the most in one rollout
 
 
 @dataclass
 class Probe:
-    """Checks bring `spec` and `handling` to what a run should have, and report the rest.
+    """The probe's state. Each check adjusts `spec` and `adapter`, or adds a finding.
 
-    Playing reseeds the process's generators, which the caller restores.
+    A rollout reseeds the global generators, which the caller restores.
     """
 
     make_env: Callable[[], Env]
     spec: TaskSpec
-    handling: Handling
+    adapter: AdapterOptions
     faults: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -35,26 +35,31 @@ class Probe:
     def name(self, depth: int) -> str:
         return type(self.layers[depth]).__name__
 
-    def handle(self, **changes: Any) -> None:
-        self.handling = replace(self.handling, **changes)
+    def adapt(self, **changes: Any) -> None:
+        self.adapter = replace(self.adapter, **changes)
 
-    def copy(self) -> closing[Watched]:
-        return closing(Watched(GymBatch(self.make_env, 1, self.spec, self.handling), self.spec))
+    def copy(self) -> closing[RecordedEnv]:
+        """A new copy of the environment, which records every layer."""
+        return closing(RecordedEnv(GymBatch(self.make_env, 1, self.spec, self.adapter), self.spec))
 
-    def play(
-        self, copy: Watched, seed: int, choices: int = 0, between: Callable[[], Any] | None = None
+    def rollout(
+        self,
+        copy: RecordedEnv,
+        seed: int,
+        action_seed: int = 0,
+        between_steps: Callable[[], Any] | None = None,
     ) -> Trace:
-        """Episodes from this seed on, with random actions that depend on `choices` alone."""
+        """Record a few episodes from `seed` on, with random actions drawn by `action_seed`."""
         trace, generators, steps = Trace(), copy.batch.generators[0], 0
         for episode in range(EPISODES):
             reseed(generators.values(), seed + episode)
             before = states(generators)
-            for time, _ in enumerate(copy.episode(seed + episode, choices + episode, trace)):
+            for time, _ in enumerate(copy.episode(seed + episode, action_seed + episode, trace)):
                 if episode == time == 0:
-                    trace.held = copy.held()
-                if between is not None:
+                    trace.wrapper_state = copy.wrapper_state()
+                if between_steps is not None:
                     with restoring(generators.values()):
-                        between()
+                        between_steps()
                 if time >= min(_EPISODE_STEPS, _STEPS - steps):
                     break
             self.drawn.update(
@@ -64,6 +69,6 @@ class Probe:
                 break
         return trace
 
-    def fresh_play(self, seed: int, choices: int = 0) -> Trace:
+    def fresh_rollout(self, seed: int, action_seed: int = 0) -> Trace:
         with self.copy() as copy:
-            return self.play(copy, seed, choices)
+            return self.rollout(copy, seed, action_seed)

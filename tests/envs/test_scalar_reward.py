@@ -5,8 +5,8 @@ from gymnasium.utils.env_checker import check_env
 
 import mogp
 from examples.own_environment import FAST, REPAIR, Machine
-from mogp.commands.balance.scalar_reward import ScalarReward
 from mogp.core.errors import InputError
+from mogp.envs.wrappers.scalar_reward import ScalarReward
 
 TERMS = ["upkeep", "output"]
 

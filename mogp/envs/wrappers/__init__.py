@@ -1,0 +1,1 @@
+"""The public Gymnasium wrappers, which turn a reward's terms into one number."""
