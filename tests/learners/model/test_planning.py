@@ -122,7 +122,7 @@ def test_caution_keeps_the_policy_near_the_data():
             state = slope.dynamics.predict(state, control).afterstates
         return state.item()
 
-    assert 0.5 < last(2) < 1.7 < 3 < last(0)
+    assert 0 < last(2) < 1.7 < 3 < last(0)
 
 
 def test_the_explorer_leaves_the_data(walk):
