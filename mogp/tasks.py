@@ -11,7 +11,7 @@ import gymnasium
 from mogp.core.errors import InputError
 from mogp.core.task import Task
 from mogp.core.text import comma_list
-from mogp.dialogue.domain_files import BUILT_IN, load_domain
+from mogp.dialogue.domain_files import BUILT_IN, files_of, load_domain
 from mogp.dialogue.domain_files.sources import TABLE_SUFFIXES
 from mogp.dialogue.settings import Setting
 from mogp.dialogue.task import DialogueTask
@@ -62,6 +62,13 @@ def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
         )
     _require_options(given, _ENVIRONMENT_OPTIONS, "a Gymnasium environment")
     return gym_task(task, **given)
+
+
+def task_files(task: TaskName, setting: object = None) -> list[Path]:
+    """The absolute paths of a dialogue task's domain files, and of its setting's file."""
+    source = _domain_source(task) if isinstance(task, str | PathLike) else None
+    files = [] if source is None else files_of(source)
+    return [*files, Path(setting).absolute()] if isinstance(setting, str | PathLike) else files
 
 
 def resolve_dialogue(task: TaskName, purpose: str, **options: Unpack[TaskOptions]) -> DialogueTask:

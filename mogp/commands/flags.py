@@ -1,15 +1,12 @@
 """Arguments and flags that several commands take. Importing this must stay cheap."""
 
-import functools
-import inspect
 import sys
-from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Command = Callable[..., None]
+from mogp.core.text import comma_list
 
 
 def _look_here_too(task: str) -> str:
@@ -84,7 +81,7 @@ Objectives = Annotated[
 
 def split_list(text: str | None) -> list[str] | None:
     """The entries of a comma-separated flag."""
-    return None if text is None else [entry.strip() for entry in text.split(",") if entry.strip()]
+    return None if text is None else comma_list(text)
 
 
 def task_options(
@@ -107,31 +104,3 @@ def task_options(
         "max_steps": max_steps,
     }
     return {name: value for name, value in options.items() if value is not None}
-
-
-def with_flags(
-    group: Callable[..., dict[str, Any]], only: Collection[str] | None = None
-) -> Callable[[Command], Command]:
-    """A decorator that gives a command the parameters of `group` as flags, or `only` some of them.
-
-    The command declares `**options`, and receives there what `group` returns for those flags.
-    """
-    shared = {
-        name: flag.replace(kind=flag.KEYWORD_ONLY)
-        for name, flag in inspect.signature(group).parameters.items()
-        if only is None or name in only
-    }
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**given: Any) -> None:
-            options = group(**{name: given.pop(name) for name in shared})
-            command(**given, **options)
-
-        declared = inspect.signature(command).parameters.values()
-        own = [flag for flag in declared if flag.kind != flag.VAR_KEYWORD]
-        # Typer reads a command's flags from its signature.
-        run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-        return run
-
-    return decorate

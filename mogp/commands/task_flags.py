@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -20,7 +21,9 @@ _TEXT, _LIST = OnCommandLine(str), OnCommandLine(str, flags.split_list)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaskFlags:
+class DialogueFlags:
+    """For the commands that take only dialogue tasks. The others take `TaskFlags`."""
+
     task: Annotated[
         "TaskName",
         Argument(
@@ -40,7 +43,6 @@ class TaskFlags:
         ),
         _LIST,
     ] = None
-    # Dialogue tasks
     setting: Annotated[
         "str | PathLike[str] | Setting | None",
         Option(help="Dialogue: env1 to env6, or a .toml as calibrate writes. [default: env3]"),
@@ -58,11 +60,23 @@ class TaskFlags:
         _LIST,
     ] = None
     name_column: flags.NameColumn = None
-    # Other environments
-    features: Callable[[Any], Any] | None = None
-    max_steps: flags.MaxSteps = None
 
     def resolve_task(self) -> "Task":
         from mogp.tasks import resolve_task
 
-        return resolve_task(**keywords(self, of=TaskFlags))
+        kind = TaskFlags if isinstance(self, TaskFlags) else DialogueFlags
+        return resolve_task(**keywords(self, of=kind))
+
+    def input_files(self) -> list[Path]:
+        """The files that the task is read from, which no output may replace."""
+        from mogp.tasks import task_files
+
+        return task_files(self.task, self.setting)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskFlags(DialogueFlags):
+    """For the commands that take any task."""
+
+    features: Callable[[Any], Any] | None = None
+    max_steps: flags.MaxSteps = None

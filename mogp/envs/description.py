@@ -70,7 +70,7 @@ def describe(
         },
     }
     adapter = AdapterOptions(features, limit, not any(stated), objectives is None, step.mask)
-    return TaskSpec.checked(fields, ""), adapter, Diagnosis(doubts=step.doubts, notes=notes)
+    return TaskSpec.checked(fields, ""), adapter, Diagnosis(doubts=step.doubts, notes=tuple(notes))
 
 
 def _first_step(env: Env, actions: ListedActions) -> _FirstStep:

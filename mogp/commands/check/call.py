@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Unpack
 
 import numpy as np
 
+from mogp.commands.check.options import CheckOptions
 from mogp.commands.check.report import check_lines
 from mogp.commands.check.results import Range, TaskCheck
+from mogp.commands.options import library_call
 from mogp.core.compiled import announce_compilation
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError, require_at_least
@@ -18,7 +19,6 @@ from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
 from mogp.core.text import printable
 from mogp.learners.loop import capped_in, record
 from mogp.learners.registry import make_learner
-from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 _EPISODES, _STEPS, _SECONDS = 200, 20_000, 3  # it stops at the first of these
 
@@ -32,10 +32,11 @@ class Checked(TaskCheck):
     __repr__ = __str__
 
 
-def check(task: TaskName, *, seed: int = 0, **options: Unpack[TaskOptions]) -> Checked:
+@library_call(CheckOptions)
+def check(options: CheckOptions) -> Checked:
     """Probe a task as every run does, and play some episodes of random allowed actions."""
-    require_at_least("seed", seed, 0)
-    problem = resolve_task(task, **options)
+    require_at_least("seed", seed := options.seed, 0)
+    problem = options.resolve_task()
     spec, diagnosis = problem.spec, problem.diagnose()
     with announce_compilation(), closing(problem.make_envs(1, seed)) as envs:
         weights, actor = np.zeros((1, len(spec.objectives))), random_actor(spec)

@@ -1,24 +1,23 @@
-"""`mogp check`"""
+"""`mogp check`. Its flags are in `options.py`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Exit, Option
 
-from mogp.commands import flags
+from mogp.commands.check.options import CheckOptions
+from mogp.commands.options import command, keywords
 
 
-@flags.with_flags(flags.task_options)
+@command(CheckOptions)
 def check(
-    task: flags.TaskArgument,
-    seed: flags.Seed = 0,
+    options: CheckOptions,
     json: Annotated[bool, Option("--json", help="Print JSON in place of text.")] = False,
-    **options: Any,
 ) -> None:
     """Say what mogp understands of a task, and what is wrong. Exits 1 on a fault."""
-    from mogp.commands.check.call import check
+    import mogp
     from mogp.commands.check.report import print_check
 
-    found = check(task, seed=seed, **options)
+    found = mogp.check(**keywords(options))
     if json:
         print(found.model_dump_json(indent=2))
     else:

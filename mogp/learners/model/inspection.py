@@ -1,7 +1,7 @@
 """What a report shows of a model: how well it predicts new steps, and what its policy does."""
 
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import model_validator
@@ -13,7 +13,9 @@ from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Task
 from mogp.learners.loop import record
 from mogp.learners.model.fitting import varies
-from mogp.learners.model.learner import ModelLearner
+
+if TYPE_CHECKING:
+    from mogp.learners.model.learner import ModelLearner
 
 _STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
 _HELD_OUT = 300  # steps, at least
@@ -61,7 +63,7 @@ class Inspection(Record):
         return self.model_copy(update={"trajectories": self.trajectories + other.trajectories})
 
 
-def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspection:
+def inspect(task: Task, learner: "ModelLearner", grid: Floats, seed: int) -> Inspection:
     """Play one new episode at every weight vector, and then others to test the model on."""
     held_out: list[Floats] = []
     shown, size = [], min(len(grid), task.max_copies)
@@ -93,7 +95,7 @@ def inspect(task: Task, learner: ModelLearner, grid: Floats, seed: int) -> Inspe
     )
 
 
-def _compared(learner: ModelLearner, episodes: Episodes) -> Floats:
+def _compared(learner: "ModelLearner", episodes: Episodes) -> Floats:
     """What happened and what was predicted: (2, steps, quantities)."""
     model, lasts = learner.dynamics, episodes.lengths.cumsum() - 1
     after, ends = np.roll(episodes.observations, -1, axis=0), np.zeros(len(episodes.rewards))
@@ -104,7 +106,7 @@ def _compared(learner: ModelLearner, episodes: Episodes) -> Floats:
     return np.array([actual, np.column_stack([step.afterstates - states, step.rewards, step.ends])])
 
 
-def _names(learner: ModelLearner) -> list[str]:
+def _names(learner: "ModelLearner") -> list[str]:
     changes = [f"change in {name}" for name in learner.dynamics.states.names]
     rewards = [f"reward: {name}" for name in learner.spec.objectives.names]
     return [*changes, *rewards, "end of the episode"]

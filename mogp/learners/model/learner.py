@@ -10,13 +10,14 @@ from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
 from mogp.core.streams import uniforms
-from mogp.core.task import TaskSpec
+from mogp.core.task import Task, TaskSpec
 from mogp.learners.base import Learner, LearnerSettings, Step, checked_array
 from mogp.learners.model import stored
 from mogp.learners.model.coding import codings
 from mogp.learners.model.critic import Critic
 from mogp.learners.model.dynamics import Dynamics
 from mogp.learners.model.fitting import Fitter
+from mogp.learners.model.inspection import Inspection, inspect
 from mogp.learners.model.memory import Transitions
 from mogp.learners.model.planner import Explorer, Planner
 from mogp.learners.model.simulator import Simulator
@@ -126,6 +127,9 @@ class ModelLearner(Learner[ModelSettings]):
         )
         effects = self._planner.utilities(shifted, weights) - self._planner.utilities(step, weights)
         return np.linalg.norm(effects, axis=0).reshape(len(observations), -1)
+
+    def inspect(self, task: Task, grid: Floats, seed: int) -> Inspection:
+        return inspect(task, self, grid, seed)
 
     def begin(self, seed: int, weights: Floats | None) -> None:
         self._seed, self._fixed_weights, self._time = seed, weights, 0
