@@ -30,7 +30,7 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
 
 
 def amended(command: str | None, **options: Any) -> str | None:
-    """A command of `command_line`'s with other options; one that is None is taken out."""
+    """A command from `command_line` with these options set. One that is None is removed."""
     if command is None:
         return None
     words = shlex.split(command)[1:]

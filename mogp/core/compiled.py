@@ -31,7 +31,7 @@ def compiled(function: Function) -> Function:
 
 
 def compiled_rules(function: Function) -> Function:
-    """As `compiled`, for many branches and short loops, which gain little from long optimising."""
+    """As `compiled`, with less optimisation: for code with many branches and short loops."""
     return _entry_point(function, pipeline_class=_pipeline(_RulesLibrary))
 
 
@@ -162,7 +162,7 @@ class _Cache(caching.FunctionCache):
 
 
 def _layer(source: Path) -> Path:
-    """The package of mogp's that holds a file, at any depth."""
+    """The top-level subpackage of mogp that holds a file."""
     root = Path(__file__).parents[1]
     return next((folder for folder in source.parents if folder.parent == root), source.parent)
 

@@ -1,4 +1,4 @@
-"""How a task's own field speaks of it. A task offers these, so that nothing asks what it is."""
+"""The terms and customary weights of a task's field, so that reports need not know the task."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Conventions(Record):
     labels: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it); what each reward is called
     standard: tuple[float, ...] | None = None  # the usual weights, where the field has any
     giving_up: dict[str, float] | None = None  # the outcomes of giving up at once, if allowed
-    if_flat: str | None = None  # a likely cure for a flat curve, as a command to the user
+    if_flat: str | None = None  # what to advise the user if the curve is flat
 
     def standard_weights(self, objectives: int) -> np.ndarray:
         """The usual weights, or else equal ones."""

@@ -11,7 +11,10 @@ class InputError(ValueError):
 
 
 class users_code:
-    """Marks errors that a command would otherwise take for its own, and show with no traceback."""
+    """Wraps a call to the user's code, so that its errors keep their traceback.
+
+    The command line would otherwise take an `OSError` or `EOFError` for its own.
+    """
 
     def __enter__(self) -> None:
         pass

@@ -33,7 +33,7 @@ def act_randomly(observations: Floats, masks: Masks, weights: Floats, keys: Keys
 
 def random_actor(spec: "TaskSpec") -> Actor:
     """Uniformly random actions, for any task."""
-    return act_randomly if spec.action_box is None else partial(_anywhere_in, spec.action_box)
+    return act_randomly if spec.action_box is None else partial(_uniform_in_box, spec.action_box)
 
 
 def constant_actors(spec: "TaskSpec", limit: int = 32) -> dict[str, Actor]:
@@ -43,16 +43,21 @@ def constant_actors(spec: "TaskSpec", limit: int = 32) -> dict[str, Actor]:
     """
     actors: list[tuple[str, Actor]]
     if spec.action_box is None:
-        actors = [(name, partial(_prefer, index)) for index, name in enumerate(spec.actions)]
+        actors = [
+            (name, partial(_repeat_if_allowed, index)) for index, name in enumerate(spec.actions)
+        ]
     else:
-        rows = _levels(spec.action_box)
-        actors = [(",".join(f"{x:z.4g}" for x in row), partial(_hold, row)) for row in rows]
+        rows = _constant_actions(spec.action_box)
+        actors = [(",".join(f"{x:z.4g}" for x in row), partial(_repeat, row)) for row in rows]
     kept = np.linspace(0, len(actors) - 1, min(limit, len(actors))).round().astype(int)
     return dict(actors[index] for index in kept)
 
 
-def _levels(box: ActionArray) -> Floats:
-    """The action nearest 0, and a grid; past two columns, two corners and the ends of each axis."""
+def _constant_actions(box: ActionArray) -> Floats:
+    """Constant actions to try in a box: the one nearest 0, and a grid.
+
+    With over two columns, the grid is two opposite corners and the ends of each axis.
+    """
     low, high = np.array(box.low), np.array(box.high)
     if (columns := len(low)) <= 2:
         side = np.linspace(0, 1, 5 if columns == 1 else 3)
@@ -63,17 +68,19 @@ def _levels(box: ActionArray) -> Floats:
     return np.unique(np.vstack([np.clip(0, low, high), low + shares * (high - low)]), axis=0)
 
 
-def _anywhere_in(
+def _uniform_in_box(
     box: ActionArray, observations: Floats, masks: Masks, weights: Floats, keys: Keys
 ) -> Floats:
     return box.low + uniforms(keys, len(box.low)) * np.subtract(box.high, box.low)
 
 
-def _prefer(action: int, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
+def _repeat_if_allowed(
+    action: int, observations: Floats, masks: Masks, weights: Floats, keys: Keys
+) -> Ints:
     return np.where(masks[:, action], action, act_randomly(observations, masks, weights, keys))
 
 
-def _hold(
+def _repeat(
     action: Floats, observations: Floats, masks: Masks, weights: Floats, keys: Keys
 ) -> Floats:
     return np.tile(action, (len(keys), 1))

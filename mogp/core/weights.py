@@ -75,7 +75,7 @@ def simplex_lattice(objectives: int, steps: int) -> Floats:
 
 
 def weight_text(weight: float) -> str:
-    """Three significant digits of its distance from 0 or 1, whichever is nearer: 0.125, 0.99975."""
+    """A weight to three significant digits of its distance from 0 or 1: 0.125, 0.99975."""
     return f"{weight:z.3g}" if weight <= 0.5 else f"{1 - float(f'{1 - weight:.3g}'):.12g}"
 
 
@@ -86,7 +86,7 @@ def log_odds(weights: Floats) -> Floats:
 
 
 def between(first: Floats, second: Floats) -> Floats:
-    """Halfway in the ratios of the rewards. A weight of 0 counts as a hundredth of the other."""
+    """The normalised geometric mean of two vectors. A 0 counts as a hundredth of the other."""
     middle = np.sqrt(np.maximum(first, second / 100) * np.maximum(second, first / 100))
     return rounded(middle, 3)
 

@@ -20,19 +20,20 @@ from scipy.optimize import minimize
 
 from mogp.core.arrays import Floats, Ints
 
-_LEAST, _MOST = 1e-8, 1e6  # prior variances
-_FLAT = 1e12  # the variance of the overall level, so that a target's origin does not matter
-_UPDATES = 8
+_MIN_VARIANCE, _MAX_VARIANCE = 1e-8, 1e6  # prior variances
+_LEVEL_VARIANCE = 1e12  # of the overall mean: flat, so that a target's origin does not matter
+_MACKAY_UPDATES = 8
 
 
 class ActionPosterior(Protocol):
     def mean(self, sums: Floats) -> Floats:
-        """The coefficients of the features. Both arrays are (features, actions, targets)."""
+        """The coefficients' posterior mean. It and `sums` are (features, actions, targets)."""
 
     def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
-        """With the prior that suits one target, given its sums and its sum of squares.
+        """A copy whose prior variances maximise the marginal likelihood of one target.
 
-        `least` bounds the variance of what an action does in one state alone.
+        `squares` is that target's sum of squares. `least` is a floor on the variance of the
+        interaction between state and action.
         """
 
 
@@ -46,7 +47,7 @@ class FeaturePosterior:
         """`grams` is (actions, features, features); `variances` is (2, groups): shared, own."""
         self.grams, self.groups = grams, groups
         self.variances = np.full((2, groups.max() + 1), 0.1) if variances is None else variances
-        self.variances[0, groups[0]] = _FLAT
+        self.variances[0, groups[0]] = _LEVEL_VARIANCE
         shared, self._own = 1 / self.variances[:, groups]
         # Given the shared coefficients the actions are independent, so eliminate theirs first.
         self._conditional = np.array([_inverse(gram + np.diag(self._own)) for gram in grams])
@@ -58,17 +59,19 @@ class FeaturePosterior:
         return self._means(sums)[1]
 
     def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
-        """MacKay's (1992) updates: a variance is its coefficients' size over their freedom."""
+        """MacKay's (1992) updates: variance = squared coefficients / effective parameters."""
         posterior, rows = self, self.grams[:, 0, 0].sum()
-        for _ in range(_UPDATES):
+        for _ in range(_MACKAY_UPDATES):
             shared, total = (each[..., 0] for each in posterior._means(sums[..., None]))
-            noise = _unexplained(squares, sums, total) / max(rows - 1, 1)
+            noise = _residual_sum_of_squares(squares, sums, total) / max(rows - 1, 1)
             sizes = np.array([shared**2, ((total - shared[:, None]) ** 2).sum(axis=1)]) / noise
             size, freedom = (
                 np.array([np.bincount(self.groups, part) for part in each])
-                for each in (sizes, posterior._freedom())
+                for each in (sizes, posterior._effective_parameters())
             )
-            variances = np.clip(size / np.maximum(freedom, _LEAST), _LEAST, _MOST)
+            variances = np.clip(
+                size / np.maximum(freedom, _MIN_VARIANCE), _MIN_VARIANCE, _MAX_VARIANCE
+            )
             variances[1, 1:] = np.maximum(variances[1, 1:], least)
             posterior = type(self)(self.grams, self.groups, variances)
         return posterior
@@ -80,8 +83,8 @@ class FeaturePosterior:
         shared = self._shared @ (own * alone.sum(axis=0))
         return shared, (alone + self._conditional @ (own * shared)).swapaxes(0, 1)
 
-    def _freedom(self) -> Floats:
-        """1 - posterior variance / prior variance, of the shared and the own coefficients."""
+    def _effective_parameters(self) -> Floats:
+        """1 - posterior variance / prior variance, for the shared and the own coefficients."""
         own = np.einsum("aii->i", self._conditional)
         own = own + np.einsum("aij,aij->i", self._coupling @ self._shared, self._coupling)
         shared = self._shared.diagonal() / self.variances[0, self.groups]
@@ -100,45 +103,53 @@ class CellPosterior:
         self.counts = counts
         self.variances = np.array([1.0, 1.0, 0.5]) if variances is None else variances
         state, action, pair = self.variances
-        self._kept = 1 / (1 + counts * pair)  # of what the state and the action alone predict
-        self._weights = weights = counts * self._kept
-        self._states = 1 / (1 / state + weights.sum(axis=1))
+        self._shrinkage = 1 / (1 + counts * pair)  # a pair's weight on its state and action effects
+        self._weights = weights = counts * self._shrinkage
+        self._state_variances = 1 / (1 / state + weights.sum(axis=1))
         actions = counts.shape[1]
         level = np.full((actions, actions), 1 / actions)
-        prior = (np.eye(actions) - level) / action + level / (action + actions * _FLAT)
-        precision = prior + np.diag(weights.sum(axis=0)) - weights.T * self._states @ weights
-        self._actions = np.linalg.inv(precision)  # the covariance of what each action adds
+        prior = (np.eye(actions) - level) / action + level / (action + actions * _LEVEL_VARIANCE)
+        precision = (
+            prior + np.diag(weights.sum(axis=0)) - weights.T * self._state_variances @ weights
+        )
+        self._action_covariance = np.linalg.inv(precision)
 
     def mean(self, sums: Floats) -> Floats:
         # The targets are few, and NumPy is several times quicker with a short axis first.
         table = sums.transpose(2, 0, 1).copy()
-        alone = np.einsum("tsa,sa->ts", table, self._kept) * self._states
-        actions = np.einsum("tsa,sa->ta", table, self._kept) - alone @ self._weights
-        actions = actions @ self._actions
-        states = alone - self._states * (actions @ self._weights.T)
+        alone = np.einsum("tsa,sa->ts", table, self._shrinkage) * self._state_variances
+        actions = np.einsum("tsa,sa->ta", table, self._shrinkage) - alone @ self._weights
+        actions = actions @ self._action_covariance
+        states = alone - self._state_variances * (actions @ self._weights.T)
         table *= self.variances[2]
         table += states[..., None]
         table += actions[:, None]
-        table *= self._kept
+        table *= self._shrinkage
         return table.transpose(1, 2, 0)
 
     def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
         def loss(logarithms: Floats) -> float:
             return -type(self)(self.counts, np.exp(logarithms)).log_likelihood(sums, squares)
 
-        bounds = np.log([(_LEAST, _MOST), (_LEAST, _MOST), (max(least, _LEAST), _MOST)])
+        bounds = np.log(
+            [
+                (_MIN_VARIANCE, _MAX_VARIANCE),
+                (_MIN_VARIANCE, _MAX_VARIANCE),
+                (max(least, _MIN_VARIANCE), _MAX_VARIANCE),
+            ]
+        )
         best = minimize(loss, np.log([0.5, 0.05, 0.1]), bounds=bounds, tol=1e-6)
         return type(self)(self.counts, np.exp(best.x))
 
     def log_likelihood(self, sums: Floats, squares: float) -> float:
         """The log marginal likelihood at the best noise, up to a constant."""
         state, action, _ = self.variances
-        unexplained = _unexplained(squares, sums, self.mean(sums[..., None])[..., 0])
+        unexplained = _residual_sum_of_squares(squares, sums, self.mean(sums[..., None])[..., 0])
         log_determinant = (
-            -np.linalg.slogdet(self._actions)[1]
+            -np.linalg.slogdet(self._action_covariance)[1]
             + (self.counts.shape[1] - 1) * np.log(action)
-            + np.log(state / self._states).sum()
-            - np.log(self._kept).sum()
+            + np.log(state / self._state_variances).sum()
+            - np.log(self._shrinkage).sum()
         )
         return float(-((self.counts.sum() - 1) * np.log(unexplained) + log_determinant) / 2)
 
@@ -147,6 +158,6 @@ def _inverse(precision: Floats) -> Floats:
     return cho_solve(cho_factor(precision), np.eye(len(precision)))
 
 
-def _unexplained(squares: float, sums: Floats, coefficients: Floats) -> float:
+def _residual_sum_of_squares(squares: float, sums: Floats, coefficients: Floats) -> float:
     """y' (I + K)^-1 y, kept above rounding error for a target that is fitted exactly."""
     return max(squares - float((sums * coefficients).sum()), 1e-14 * squares, 1e-300)

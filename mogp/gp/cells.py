@@ -18,7 +18,7 @@ _MIN_SPLIT = 128  # the fewest rows that `fitted_cells` will cut
 
 
 class Cells(NamedTuple):
-    """The nodes of a tree, root first."""
+    """A binary tree whose leaves are the cells, as arrays over its nodes, root first."""
 
     columns: Ints  # the column that a node tests; -1 at a leaf
     thresholds: Floats
@@ -36,7 +36,7 @@ class Cells(NamedTuple):
 
 
 class CellPosterior:
-    """For points in these groups, each of which stands for so many observations."""
+    """The posterior of each group's mean. Point i stands for `counts[i]` observations."""
 
     def __init__(self, groups: Ints, counts: Floats, size: int) -> None:
         self.groups = groups
@@ -44,21 +44,24 @@ class CellPosterior:
         self.shares = counts / (self.counts[groups] + RIDGE)  # of each point in its group's mean
 
     def means(self, targets: Floats) -> Floats:
-        """For each group, given a target for each point."""
+        """Each group's posterior mean, given a target for each point."""
         return np.bincount(self.groups, self.shares * targets, len(self.counts)).astype(float)
 
-    def deviations(self, scatter: Floats, outlier: float) -> Floats:
-        """For each group, whose noise is the variance `scatter` of its own targets.
+    def deviations(self, sample_variances: Floats, outlier: float) -> Floats:
+        """Each group's posterior standard deviation, given the variance of its own targets.
 
-        One more is imagined at the distance `outlier`: a few equal targets do not prove no noise.
+        One pseudo-observation at the distance `outlier` keeps the noise above 0 after a few equal
+        targets.
         """
-        noise = (self.counts * scatter + outlier**2) / (self.counts + 1)
+        noise = (self.counts * sample_variances + outlier**2) / (self.counts + 1)
         return np.sqrt(noise / (self.counts + RIDGE))
 
 
 def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
-    """Halve cells across their widest side, `depth` times or until their rows are all equal."""
-    return _tree(observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0)
+    """A k-d tree: halve cells across their widest side, `depth` times or until rows are equal."""
+    return _grow_tree(
+        observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0
+    )
 
 
 def fitted_cells(
@@ -68,10 +71,10 @@ def fitted_cells(
 
     It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
     """
-    return _tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
+    return _grow_tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
 
 
-def _tree(
+def _grow_tree(
     observations: Floats, extras: Floats, limit: int, depth: int, min_split: int, seed: int
 ) -> Cells:
     nodes = 2 * max(1, min(limit, len(observations))) - 1
@@ -80,8 +83,8 @@ def _tree(
     points = table[: observations.shape[1]]
     widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
     spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
-    tally = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
-    used = _grow(table, widths, depth, min_split, stream, tally, spans, *tree)
+    side_sums = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
+    used = _grow(table, widths, depth, min_split, stream, side_sums, spans, *tree)
     return Cells._make(part[:used] for part in tree)
 
 
@@ -92,7 +95,7 @@ def _grow(
     depth: int,
     min_split: int,
     stream: Keys,
-    tally: Floats,
+    side_sums: Floats,
     spans: Ints,
     columns: Ints,
     thresholds: Floats,
@@ -107,7 +110,9 @@ def _grow(
     while node < used:
         start, stop, level = spans[node]
         if used < len(links) and stop - start >= min_split and level < depth:
-            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream, tally)
+            columns[node], thresholds[node] = _best_cut(
+                table, widths, start, stop, stream, side_sums
+            )
         if columns[node] < 0:
             links[node] = cells
             cells += 1
@@ -123,8 +128,13 @@ def _grow(
 
 @inner
 def _best_cut(
-    table: Floats, widths: Floats, start: int, stop: int, stream: Keys, tally: Floats
+    table: Floats, widths: Floats, start: int, stop: int, stream: Keys, side_sums: Floats
 ) -> tuple[int, float]:
+    """The column and threshold at which to split a node's rows; column -1 if there is none.
+
+    Without targets it halves the widest side. With them it draws a threshold for each column, and
+    scores it by the side's width times the variance that it explains.
+    """
     best, choice, cut = 0.0, -1, 0.0
     for column in range(len(widths)):
         values = table[column][start:stop]
@@ -140,7 +150,7 @@ def _best_cut(
             explained = 1e-12  # so that width decides where the targets are flat
             for line in range(len(widths), len(table) - 1):
                 targets, actions = table[line][start:stop], table[-1][start:stop]
-                explained += _explained(targets, actions, values, threshold, tally)
+                explained += _between_sum_of_squares(targets, actions, values, threshold, side_sums)
             score *= explained * (1 + uniform(stream))
         if score > best:
             best, choice, cut = score, column, threshold
@@ -148,23 +158,23 @@ def _best_cut(
 
 
 @inner
-def _explained(
-    targets: Floats, actions: Floats, values: Floats, threshold: float, tally: Floats
+def _between_sum_of_squares(
+    targets: Floats, actions: Floats, values: Floats, threshold: float, side_sums: Floats
 ) -> float:
-    """The variance of the targets that lies between the two sides of a cut.
+    """The targets' sum of squares between the two sides of a cut, added up over actions.
 
-    It is taken for each action, as one action's gain may hide another's loss.
+    Each action is taken apart, as one action's gain may hide another's loss.
     """
-    tally[:] = 0
+    side_sums[:] = 0
     for row in range(len(values)):
         action, side = int(actions[row]), int(values[row] > threshold)
-        tally[action, side, 0] += 1
-        tally[action, side, 1] += targets[row]
+        side_sums[action, side, 0] += 1
+        side_sums[action, side, 1] += targets[row]
     explained = 0.0
-    for action in range(len(tally)):
-        lower, upper = tally[action, 0, 0], tally[action, 1, 0]
+    for action in range(len(side_sums)):
+        lower, upper = side_sums[action, 0, 0], side_sums[action, 1, 0]
         if lower and upper:
-            gap = tally[action, 0, 1] / lower - tally[action, 1, 1] / upper
+            gap = side_sums[action, 0, 1] / lower - side_sums[action, 1, 1] / upper
             explained += gap**2 * lower * upper / (lower + upper)
     return explained
 

@@ -10,11 +10,11 @@ from mogp.core.streams import normals, uniforms
 from mogp.core.task import Coordinate, TaskSpec
 
 # Stored policies depend on these. A linear posterior costs the square of the size.
-_MAX_LEVELS = 64  # an integer with more values than this is treated as a quantity
+_MAX_LEVELS = 64  # an integer with more values than this is treated as continuous
 _MAX_INDICATORS = 512
 _JOINT_BUCKETS = 251  # a prime, so that the strides of a grid do not fall on one another
-_WAVES = 128
-_LENGTH_SCALE = 0.25  # of one quantity scaled to [-1, 1]; it grows with their number
+_FOURIER_FEATURES = 128
+_LENGTH_SCALE = 0.25  # for one continuous column scaled to [-1, 1]; it grows with their number
 
 
 def feature_map(spec: TaskSpec) -> "FeatureMap":
@@ -23,7 +23,7 @@ def feature_map(spec: TaskSpec) -> "FeatureMap":
 
 
 def state_map(spec: TaskSpec) -> tuple[Callable[[Floats], Floats], int]:
-    """What turns observations into the kernel's belief vectors, and their size."""
+    """The function from observations to the kernel's belief vectors, and those vectors' size."""
     if spec.structure is None:
         features = feature_map(spec)
         return features, features.size
@@ -32,11 +32,12 @@ def state_map(spec: TaskSpec) -> tuple[Callable[[Floats], Floats], int]:
 
 
 class FeatureMap:
-    """A constant, then blocks that each have length at most 1, all scaled to that length too.
+    """Maps observations to a constant and blocks of features, with a norm of at most 1 in all.
 
     Discrete columns give an indicator for each value, and one for their combination (hashed, if
-    there are many). Quantities give themselves and random Fourier features of a squared-exponential
-    kernel (Rahimi and Recht 2007). A user's own features get the constant and no other change.
+    there are many). Continuous columns give themselves, and random Fourier features of a
+    squared-exponential kernel (Rahimi and Recht 2007). A user's own features only gain the
+    constant.
     """
 
     def __init__(self, coordinates: Sequence[Coordinate], *, as_given: bool = False) -> None:
@@ -54,9 +55,9 @@ class FeatureMap:
         self._bounded = high > low
         self._centres = np.where(self._bounded, (low + high) / 2, 0)
         self._radii = np.where(self._bounded, (high - low) / 2, 1)
-        keys, quantities = np.arange(_WAVES, dtype=np.uint64), len(self._real)
+        keys, quantities = np.arange(_FOURIER_FEATURES, dtype=np.uint64), len(self._real)
         self._frequencies = normals(keys, quantities).T / (_LENGTH_SCALE * max(quantities, 1))
-        self._phases = math.tau * uniforms(keys + np.uint64(_WAVES), 1)[:, 0]
+        self._phases = math.tau * uniforms(keys + np.uint64(_FOURIER_FEATURES), 1)[:, 0]
         self.size: int = self(np.zeros((1, len(coordinates)))).shape[1]
 
     def __call__(self, observations: Floats) -> Floats:
@@ -66,7 +67,7 @@ class FeatureMap:
         if len(self._discrete):
             blocks += self._indicators(observations[:, self._discrete])
         if len(self._real):
-            blocks += self._waves(observations[:, self._real])
+            blocks += self._fourier_features(observations[:, self._real])
         return np.hstack(blocks) / math.sqrt(len(blocks))
 
     def _indicators(self, columns: Floats) -> list[Floats]:
@@ -79,7 +80,7 @@ class FeatureMap:
             )
         return blocks
 
-    def _waves(self, columns: Floats) -> list[Floats]:
+    def _fourier_features(self, columns: Floats) -> list[Floats]:
         scaled = (columns - self._centres) / self._radii
         scaled = np.where(self._bounded, scaled.clip(-1, 1), scaled / (1 + np.abs(scaled)))
         waves = np.cos(scaled @ self._frequencies + self._phases)
@@ -90,14 +91,18 @@ class FeatureMap:
 
 
 def _levels(coordinates: Sequence[Coordinate]) -> Ints:
-    """How many indicators each column gets; 0 for a quantity."""
-    levels, room = np.zeros(len(coordinates), int), _MAX_INDICATORS
+    """How many indicators each column gets; 0 for one that is treated as continuous."""
+    levels, remaining = np.zeros(len(coordinates), int), _MAX_INDICATORS
     for column, entry in enumerate(coordinates):
         if entry.kind != "real" and entry.low is not None and entry.high is not None:
             count = int(entry.high - entry.low) + 1
-            if 0 < count <= (room if entry.kind == "category" else min(room, _MAX_LEVELS)):
+            if (
+                0
+                < count
+                <= (remaining if entry.kind == "category" else min(remaining, _MAX_LEVELS))
+            ):
                 levels[column] = count
-                room -= count
+                remaining -= count
     return levels
 
 

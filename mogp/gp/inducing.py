@@ -17,10 +17,10 @@ from scipy.special import expit, log_expit
 from mogp.core.arrays import Bools, Floats
 
 _CANDIDATES = 1200  # rows among which inducing points are sought
-_DEGREES = 4.0  # of freedom, of the Student-t noise that a robust fit assumes
+_STUDENT_DEGREES = 4.0  # of freedom, of the noise that a robust fit assumes
 _NEWTON_STEPS = 40
-_OFF = 1e5  # the length scale of an input that is not used
-_PRICE = 3.0  # the log evidence that a group of inputs must add
+_UNUSED = 1e5  # the length scale of an input that is not used
+_INPUT_PENALTY = 3.0  # the log marginal likelihood that a group of inputs must add
 
 
 class Hyperparameters(NamedTuple):
@@ -59,13 +59,13 @@ class Posterior:
         return self.offset + _correlations(_monomials(inputs), self._exponents) @ self.coefficients
 
     def variances(self, inputs: Floats) -> Floats:
-        """Of the function, without noise."""
+        """The posterior variance of the function at each row, without noise."""
         explained = _correlations(_monomials(inputs), self._exponents) @ self.root
         return np.maximum(self.scale**2 - np.einsum("ij,ij->i", explained, explained), 0)
 
 
 class Profile:
-    """The means of several GPs as some input columns run through fixed levels.
+    """The posterior means of several GPs, as some input columns run through fixed levels.
 
     The kernel is a product over columns, so all the levels cost one set of exponentials.
     """
@@ -82,7 +82,7 @@ class Profile:
             self._factors.append((_exponents(posterior.points, precisions), table.T.copy()))
 
     def means(self, inputs: Floats) -> Floats:
-        """(GPs, rows, levels). The inputs' own values in the varied columns are ignored."""
+        """The means, (GPs, rows, levels). The inputs' values in the varied columns are ignored."""
         monomials = _monomials(inputs)
         out = np.empty((len(self._factors), len(inputs), self._levels))
         for means, (exponents, table) in zip(out, self._factors, strict=True):
@@ -107,7 +107,7 @@ def regress(
         weights = cho_solve(factor, features.T @ (precisions * (targets - offset)))
         squares = (targets - offset - features @ weights) ** 2
         noise = max(kernel.noise**2, 2.2 * np.median(squares))  # a normal's variance, by its median
-        precisions = (_DEGREES + 1) / (_DEGREES * noise + squares)
+        precisions = (_STUDENT_DEGREES + 1) / (_STUDENT_DEGREES * noise + squares)
     return basis.posterior(weights, factor, offset)
 
 
@@ -117,35 +117,35 @@ def log_evidence(inputs: Floats, targets: Floats, kernel: Hyperparameters, limit
     scores = (targets - targets.mean()) / kernel.noise
     factor, projected = _precision_factor(features, np.ones(len(inputs))), features.T @ scores
     misfit = scores @ scores - projected @ cho_solve(factor, projected)
-    volume = np.log(factor[0].diagonal()).sum() + len(inputs) * np.log(kernel.noise)
-    return -misfit / 2 - volume - len(inputs) * np.log(2 * np.pi) / 2
+    half_log_determinant = np.log(factor[0].diagonal()).sum() + len(inputs) * np.log(kernel.noise)
+    return -misfit / 2 - half_log_determinant - len(inputs) * np.log(2 * np.pi) / 2
 
 
 def select_inputs(
     inputs: Floats, targets: Floats, kernel: Hyperparameters, groups: Sequence[slice], limit: int
 ) -> Hyperparameters:
-    """Switch off each group of standardised inputs that does not earn its place, and on the rest.
+    """Choose the groups of standardised inputs to use, by penalised marginal likelihood.
 
-    Under noise, a sample of rows makes some inputs seem to matter by chance and misses others. A
-    planner would seize on the former, and try to change the weather.
+    A coordinate search lengthens, shortens or switches off each group's length scales. Under noise,
+    a sample of rows makes some inputs seem to matter by chance, and a planner would exploit those.
     """
 
-    def merit(lengthscales: Floats) -> float:
-        used = sum(lengthscales[group].min() < _OFF / 2 for group in groups)
+    def penalised_likelihood(lengthscales: Floats) -> float:
+        used = sum(lengthscales[group].min() < _UNUSED / 2 for group in groups)
         trial = kernel._replace(lengthscales=lengthscales)
-        return log_evidence(inputs, targets, trial, limit) - _PRICE * used
+        return log_evidence(inputs, targets, trial, limit) - _INPUT_PENALTY * used
 
     best = kernel.lengthscales
-    record = merit(best)
+    best_score = penalised_likelihood(best)
     for group in groups:
         before = -np.inf
-        while record > before + 1:
-            own, before = best[group], record
-            for option in (_OFF, np.minimum(own, 9) / 3, own * 3):
+        while best_score > before + 1:
+            own, before = best[group], best_score
+            for option in (_UNUSED, np.minimum(own, 9) / 3, own * 3):
                 trial = best.copy()
-                trial[group] = np.minimum(option, _OFF)
-                if (trial != best).any() and (found := merit(trial)) > record:
-                    best, record = trial, found
+                trial[group] = np.minimum(option, _UNUSED)
+                if (trial != best).any() and (found := penalised_likelihood(trial)) > best_score:
+                    best, best_score = trial, found
     return kernel._replace(lengthscales=best)
 
 
@@ -161,11 +161,11 @@ def classify(
 
     weights = np.zeros(features.shape[1])
     for _ in range(_NEWTON_STEPS):
-        chances = expit(offset + features @ weights)
-        curvatures = chances * (1 - chances)
+        probabilities = expit(offset + features @ weights)
+        curvatures = probabilities * (1 - probabilities)
         near = curvatures > 1e-7  # most rows lie far from the boundary, and add nothing
         factor = _precision_factor(features[near], curvatures[near])
-        gradient = features.T @ (labels - chances) - weights
+        gradient = features.T @ (labels - probabilities) - weights
         step, before = cho_solve(factor, gradient), loss(weights)
         if gradient @ step < 1e-6:
             break
@@ -176,17 +176,17 @@ def classify(
 
 
 class _Basis:
-    """Inducing points, each the row of which those before it explain least (pivoted Cholesky)."""
+    """Inducing points chosen by pivoted Cholesky, and the whitened features z(x) on them."""
 
     def __init__(self, inputs: Floats, kernel: Hyperparameters, limit: int) -> None:
         rows = inputs[:: -(-len(inputs) // _CANDIDATES)]
         monomials, exponents = _monomials(rows), _exponents(rows, kernel.lengthscales**-2.0).T
-        enough = max(0.02 * (kernel.noise / kernel.scale) ** 2, 1e-9)
+        tolerance = max(0.02 * (kernel.noise / kernel.scale) ** 2, 1e-9)
         factor, unexplained = np.zeros((min(limit, len(rows)), len(rows))), np.ones(len(rows))
         chosen: list[int] = []
         for size in range(len(factor)):
             pivot = int(unexplained.argmax())
-            if chosen and unexplained[pivot] < enough:
+            if chosen and unexplained[pivot] < tolerance:
                 break
             column = np.exp(monomials @ exponents[pivot]) - factor[:size, pivot] @ factor[:size]
             factor[size] = column / np.sqrt(unexplained[pivot])
@@ -213,6 +213,7 @@ def _precision_factor(features: Floats, precisions: Floats) -> tuple[Floats, boo
 
 
 def _monomials(inputs: Floats) -> Floats:
+    """(x^2, x, 1) for each row, so that one matrix product gives all squared distances."""
     return np.concatenate([inputs**2, inputs, np.ones((len(inputs), 1))], axis=1)
 
 

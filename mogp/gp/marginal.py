@@ -42,7 +42,10 @@ class _Regression(gpytorch.models.ExactGP):
 def maximise_likelihood(
     kernel: Kernel, inputs: Floats, targets: Floats, noise: float, iterations: int = _ITERATIONS
 ) -> KernelFit:
-    """Move the kernel's parameters in place, starting from their values and this noise."""
+    """Maximise the exact marginal likelihood by L-BFGS, changing the kernel in place.
+
+    `inputs` is (points, columns). The search starts from the kernel's values and this `noise`.
+    """
     rows, observed = torch.from_numpy(inputs), torch.from_numpy(targets)
     model = _Regression(kernel, rows, observed).double().train()
     model.likelihood.noise = torch.tensor(max(noise**2, 1e-3), dtype=torch.float64)
@@ -90,8 +93,8 @@ def _use_logarithms(model: gpytorch.Module) -> None:
     """
     for module in list(model.modules()):
         for name, raw in module.named_parameters(recurse=False):
-            limits = getattr(module, f"{name}_constraint", None)
-            if isinstance(limits, GreaterThan) and limits.enforced:
-                logarithmic = GreaterThan(limits.lower_bound, torch.exp, torch.log).double()
-                raw.copy_(logarithmic.inverse_transform(limits.transform(raw)))
+            constraint = getattr(module, f"{name}_constraint", None)
+            if isinstance(constraint, GreaterThan) and constraint.enforced:
+                logarithmic = GreaterThan(constraint.lower_bound, torch.exp, torch.log).double()
+                raw.copy_(logarithmic.inverse_transform(constraint.transform(raw)))
                 module.register_constraint(name, logarithmic)

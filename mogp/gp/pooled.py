@@ -3,15 +3,15 @@
 A group's coefficients have a prior deviation of `scale` noise deviations. For its features X and
 targets Y, which have a column per output,
 
-    precision = I / scale^2 + X'X,    evidence = X'Y,    mean = precision^-1 evidence.
+    precision = I / scale^2 + X'X,    information = X'Y,    mean = precision^-1 information.
 
 In *pooled* groups, the first few coefficients are instead a common vector m, of that same prior,
 plus a smaller deviation of precision k. Given m the groups are independent, with covariances C and
-means C (evidence + k m). So m has precision I / scale^2 + sum(k I - k^2 C), over its own rows and
-columns of each C, and the exact posterior costs one more small inverse.
+means C (information + k m). So m has precision I / scale^2 + sum(k I - k^2 C), over its own rows
+and columns of each C, and the exact posterior costs one more small inverse.
 
-All outputs share one covariance, in units of their noise. Only the evidence depends on Y, so new
-targets for old points cost no more than a matrix product.
+All outputs share one covariance, in units of their noise. Only the information vector depends on Y,
+so new targets for old points cost no more than a matrix product.
 """
 
 from collections.abc import Iterable
@@ -27,30 +27,36 @@ class PooledPosterior:
     def __init__(
         self, shape: tuple[int, int, int], scale: float, *, common: int, deviation: float
     ) -> None:
-        """`shape` is (groups, outputs, features), and `deviation` a share of `scale`."""
+        """`shape` is (groups, outputs, features), and the first `common` features can be pooled.
+
+        `deviation` is a pooled group's prior standard deviation about m, as a share of `scale`.
+        """
         groups, _, size = shape
-        self._common, self._prior, self._k = common, scale**-2, (scale * deviation) ** -2
-        self._tightening = np.diag((self._k - self._prior) * (np.arange(size) < common))
-        precision = np.tile(np.eye(size) * self._prior, (groups, 1, 1))
+        self._common, self._prior_precision = common, scale**-2
+        self._own_precision = (scale * deviation) ** -2  # k
+        self._extra_precision = np.diag(
+            (self._own_precision - self._prior_precision) * (np.arange(size) < common)
+        )
+        precision = np.tile(np.eye(size) * self._prior_precision, (groups, 1, 1))
         self.adopt(precision, np.zeros(shape), np.zeros(groups, bool))
 
-    def adopt(self, precision: Floats, evidence: Floats, pooled: Bools) -> None:
-        self.precision, self.evidence, self.pooled = precision, evidence, pooled
+    def adopt(self, precision: Floats, information: Floats, pooled: Bools) -> None:
+        self.precision, self.evidence, self.pooled = precision, information, pooled
         self._conditional = np.empty_like(precision)
         self._factorise(range(len(precision)))
 
     @property
     def mean(self) -> Floats:
-        """(groups, outputs, features)"""
+        """The posterior mean of the coefficients: (groups, outputs, features)."""
         mean = self.evidence @ self._conditional
-        pull = self._k * mean[self.pooled, :, : self._common].sum(axis=0)
+        pull = self._own_precision * mean[self.pooled, :, : self._common].sum(axis=0)
         mean[self.pooled] += pull @ self._common_covariance @ self._gains
         return mean
 
     def add_points(self, features: Floats, groups: Ints, pool: Ints) -> None:
-        """Observe a target of 0 at each point; `add_to_targets` then says what it is.
+        """Add points with a target of 0, which `add_to_targets` then changes.
 
-        Those of the groups that are in `pool` are pooled from now on.
+        The groups listed in `pool` are pooled from now on.
         """
         self.pooled[pool] = True
         changed = set(groups.tolist())
@@ -60,22 +66,24 @@ class PooledPosterior:
         self._factorise(changed)
 
     def add_to_targets(self, features: Floats, groups: Ints, changes: Floats) -> None:
-        _add_evidence(self.evidence, features, groups, changes)
+        """Add `changes`, (points, outputs), to the targets of points that were added before."""
+        _add_information(self.evidence, features, groups, changes)
 
     def _factorise(self, changed: Iterable[int]) -> None:
+        """Recompute C for the changed groups, then the covariances of m and of every group."""
         for group in changed:
-            precision = self.precision[group] + self.pooled[group] * self._tightening
+            precision = self.precision[group] + self.pooled[group] * self._extra_precision
             self._conditional[group] = _inverse(precision)
-        k, identity = self._k, np.eye(self._common)
+        k, identity = self._own_precision, np.eye(self._common)
         self._gains = gains = k * self._conditional[self.pooled, : self._common]  # d mean / d m
-        gathered = k * (identity - gains[:, :, : self._common]).sum(axis=0)
-        self._common_covariance = np.linalg.inv(self._prior * identity + gathered)
+        from_groups = k * (identity - gains[:, :, : self._common]).sum(axis=0)
+        self._common_covariance = np.linalg.inv(self._prior_precision * identity + from_groups)
         self.covariance: Floats = self._conditional.copy()
         self.covariance[self.pooled] += gains.mT @ self._common_covariance @ gains
 
 
 def _inverse(positive_definite: Floats) -> Floats:
-    """LAPACK's own calls take under half the time of `numpy.linalg.inv` at this size."""
+    """The inverse by Cholesky. At this size LAPACK takes half the time of `numpy.linalg.inv`."""
     root, failed = dpotrf(positive_definite)
     if failed:
         raise np.linalg.LinAlgError("the precision is not positive definite")
@@ -84,9 +92,9 @@ def _inverse(positive_definite: Floats) -> Floats:
 
 
 @compiled_algebra
-def _add_evidence(evidence: Floats, features: Floats, groups: Ints, changes: Floats) -> None:
+def _add_information(information: Floats, features: Floats, groups: Ints, changes: Floats) -> None:
     for point, group in enumerate(groups):
         for output in range(changes.shape[1]):
             change = changes[point, output]
             for feature in range(features.shape[1]):
-                evidence[group, output, feature] += features[point, feature] * change
+                information[group, output, feature] += features[point, feature] * change

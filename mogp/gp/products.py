@@ -8,7 +8,7 @@ from mogp.core.compiled import inner_algebra
 
 @inner_algebra
 def dot(first: Floats, second: Floats) -> np.floating:
-    """Over the length of the first, and in its precision."""
+    """The dot product over the length of `first`, in its precision."""
     total = first.dtype.type(0)
     for at in range(len(first)):
         total += first[at] * second[at]

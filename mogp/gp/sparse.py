@@ -37,14 +37,14 @@ class SparsePosterior:
         return len(self.points)
 
     def adopt(
-        self, points: Floats, gram_root: Floats, precision_root: Floats, evidence: Floats
+        self, points: Floats, gram_root: Floats, precision_root: Floats, whitened_mean: Floats
     ) -> None:
-        """Take this state. Both roots are upper triangular: U'U is the matrix that they name."""
+        """Set the state. Each root is an upper triangular U, with U'U the matrix that it names."""
         self.points = points
         self.gram_root = np.asfortranarray(gram_root)
         self.precision_root = np.asfortranarray(precision_root)
-        self.evidence = evidence  # precision_root @ the posterior mean of the features' weights
-        mean = dtrsm(1.0, self.precision_root, evidence[:, None])
+        self.whitened_mean = whitened_mean  # precision_root @ the mean of the features' weights
+        mean = dtrsm(1.0, self.precision_root, whitened_mean[:, None])
         # The posterior mean at x is k(x, points) @ coefficients.
         self.coefficients = dtrsm(1.0, self.gram_root, mean)[:, 0]
 
@@ -64,14 +64,15 @@ class SparsePosterior:
             features, admitted = self._admit(_solve_rows(self.gram_root, cross), gram)
             gram_root = block_diag(self.gram_root, np.eye(len(admitted)))
             gram_root[:, len(self) :] = features[admitted].T
-            precision_root, evidence = self._regress(features, targets[start : start + _CHUNK])
+            precision_root, whitened_mean = self._regress(features, targets[start : start + _CHUNK])
             points = np.vstack([self.points, chunk[admitted]])
-            self.adopt(points, gram_root, precision_root, evidence)
+            self.adopt(points, gram_root, precision_root, whitened_mean)
 
     def _admit(self, features: Floats, gram: Floats) -> tuple[Floats, list[int]]:
-        """Admit each point that the dictionary so far explains too little of.
+        """Add to the dictionary each point that it explains too little of.
 
-        Each adds a feature, which is zero for the points that came before it.
+        Returns the features and the admitted rows. Each such row adds a feature, which is zero for
+        the points that came before it.
         """
         size, prior = len(self), gram.diagonal()
         unexplained = prior - _squared_lengths(features)
@@ -88,10 +89,10 @@ class SparsePosterior:
         return features[:, :size], admitted
 
     def _regress(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        """The precision's root and the evidence after these rows. New features start at N(0, 1)."""
+        """Update the precision's root and whitened mean by QR. New features start at N(0, 1)."""
         old, size = len(self), features.shape[1]
         system = np.eye(size + 1, order="F")
-        system[:old, :old], system[:old, size] = self.precision_root, self.evidence
+        system[:old, :old], system[:old, size] = self.precision_root, self.whitened_mean
         rows = np.column_stack([features, targets]) / self.noise
         system = dtpqrt(0, min(size + 1, 16), system, rows, overwrite_a=True)[0]
         return system[:size, :size], system[:size, size].copy()

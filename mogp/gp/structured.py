@@ -10,10 +10,10 @@ from mogp.gp.products import combine_rows, dot
 
 
 class ActionFeatures:
-    """An action's features are the shared ones, its own, and a mark of which in its group it is.
+    """An action's features: the shared ones, its own, and a one-hot of its place in its group.
 
-    They are columns of a *context*: the observation's columns from the first that is used, and
-    then a 0, which pads the shorter lists, and the mark's value.
+    All are read from a *context* row. That holds the observation's columns that are used, then a 0
+    to pad shorter lists, then `mark`, the value of the one-hot entry.
     """
 
     def __init__(self, spec: TaskSpec, mark: float) -> None:
@@ -37,13 +37,14 @@ class ActionFeatures:
         self._starts = np.append(0, np.bincount(self.groups).cumsum())
 
     def contexts(self, observations: Floats) -> Floats:
+        """The context row of each observation."""
         out = np.empty((len(observations), self._stop - self._first + 2), np.float32)
         out[:, :-2] = observations[:, self._first : self._stop]
         out[:, -2:] = 0, self._mark
         return out
 
     def of(self, contexts: Floats, actions: Ints) -> Floats:
-        """The features of one action a row."""
+        """The features of each row's action: (rows, features)."""
         starts = np.arange(0, contexts.size, contexts.shape[1])
         return contexts.take(self.columns[actions] + starts[:, None])  # twice as quick as by axis
 
@@ -51,7 +52,10 @@ class ActionFeatures:
         return np.zeros((self._stop - self._first + 2, outputs, len(self.groups)), np.float32)
 
     def table(self, coefficients: Floats) -> Floats:
-        """Spread (groups, outputs, features) over (context, outputs, actions), for one product."""
+        """Lay out coefficients, (groups, outputs, features), as (context, outputs, actions).
+
+        One product with the contexts then gives every action's mean.
+        """
         table = self.blank_table(coefficients.shape[1])
         _fill_table(coefficients, self.columns, self.groups, table)
         return table
@@ -86,7 +90,10 @@ def _fill_variances(
     places: Ints,
     out: Floats,
 ) -> None:
-    """With x = s + o, the shared and the own features, Cs and s'Cs serve a whole group."""
+    """Compute x'Cx as s'Cs + 2 o'Cs + o'Co, for shared features s and an action's own o.
+
+    Cs and s'Cs are computed once for a whole group.
+    """
     columns, members, starts, shared = layout
     x, product = scratch[0], scratch[1]
     for group in range(len(covariances)):

@@ -9,15 +9,15 @@ from mogp.core.episodes import Episodes
 from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.learners.base import Learner
 
-_PLAUSIBLE = 1.0  # in deviations: how near the best mean an action must come to be tried
+_MAX_SHORTFALL = 1.0  # standard deviations by which an explored action may trail the best
 
 
 class LiveEpisode:
-    """One episode with a real user, where every poor action has a price."""
+    """One episode with a real user. It explores cautiously, since poor actions annoy people."""
 
-    def __init__(self, learner: Learner, giving_up: int) -> None:
-        """Any action may be tried in place of `giving_up`, from which nothing is learned."""
-        self._learner, self._giving_up = learner, giving_up
+    def __init__(self, learner: Learner, hang_up: int) -> None:
+        """Where the action `hang_up` looks best, any other may be tried: it would teach nothing."""
+        self._learner, self._hang_up = learner, hang_up
         self._key = episode_keys(0, Phase.TRAIN, learner.episodes, 1)
         self._steps: list[tuple[Floats, Masks, int]] = []
         self._weights: Floats = np.zeros(0)
@@ -25,13 +25,13 @@ class LiveEpisode:
     def choose(
         self, observation: Floats, mask: Masks, weights: Floats, means: Floats, deviations: Floats
     ) -> int:
-        """Explore as in training, but only among the actions that may well be the best."""
+        """Explore as in training, but take the greedy action in place of a clearly worse one."""
         learner, key = self._learner, derive_keys(self._key, len(self._steps))
         row, weights = observation[None], weights[None]
         action = int(learner.explore(row, mask[None], weights, key)[0])
         best = int(np.where(mask, means, -np.inf).argmax())
-        doubt = _PLAUSIBLE * np.hypot(deviations[action], deviations[best])
-        if means[action] + doubt < means[best] and best != self._giving_up:
+        margin = _MAX_SHORTFALL * np.hypot(deviations[action], deviations[best])
+        if means[action] + margin < means[best] and best != self._hang_up:
             action = best
         self._steps.append((observation, mask, action))
         self._weights = weights

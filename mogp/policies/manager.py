@@ -140,7 +140,7 @@ class DialogueManager:
             self._episode = LiveEpisode(self._learning.policy._learner, bye)
 
     def _vector(self, weights: Weight | str | None) -> Floats | None:
-        """None stands for the reward that a hybrid policy was logged with."""
+        """The checked weights. None stands for the reward that a hybrid policy was logged with."""
         vector = None if weights is None else weight_vector(weights, len(self._objectives))
         return self.policy._vector(vector)[0] if isinstance(self.policy, Policy) else vector
 
@@ -175,7 +175,7 @@ class DialogueManager:
 
 
 def _as_trained(trained: TaskSpec | None) -> TaskOptions:
-    """Of a setting, only its masks bear on a dialogue with a real user."""
+    """The task options of training that bear on a real user: masks and hang-up."""
     details = {} if trained is None else trained.details
     masks = SETTINGS.get(str(details.get("setting")), Setting()).masks
     return {

@@ -56,12 +56,12 @@ class Policy:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        """Their names; none if they are continuous."""
+        """The actions' names; none if they are continuous."""
         return self._learner.spec.actions
 
     @property
     def episodes(self) -> int:
-        """How many it was trained on."""
+        """How many episodes it was trained on."""
         return self._learner.episodes
 
     @property
@@ -98,6 +98,7 @@ class Policy:
         return self._choose(observations, masks, vectors)
 
     def values(self, observation: Any, weights: Weight | None = None) -> ActionValues:
+        """The posterior mean and standard deviation of each action's weighted return."""
         if not self.actions:
             raise InputError("this policy's actions are continuous, so it has no list of values")
         row, vector = self._rows([observation]), self._vector(weights)
@@ -131,7 +132,10 @@ class Policy:
         return self._codec.values(self._learner.act(rows, allowed, weights, keys))
 
     def _allowed(self, observation: Any, row: Floats, mask: Any) -> Bools | None:
-        """By the mask given, or else the observation's: where training found it, or by name."""
+        """The allowed actions, from the given mask or else the observation. None allows all.
+
+        `mask_columns` is None if training saw no mask, and empty if the observation holds none.
+        """
         if mask is None:
             columns, mask = self._learner.mask_columns, mask_in(observation)
             if columns and mask is None:

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Files(NamedTuple):
-    """What a job sends back."""
+    """The bytes that a job returns: its test results and, if it trained one, its policy."""
 
     findings: bytes
     policy: bytes | None = None
@@ -46,7 +46,7 @@ class Workers(Protocol):
 
 
 def perform(job: Job) -> Files:
-    """One BLAS thread leaves the other cores to other jobs, and fixes the order of sums."""
+    """Run a job on one BLAS thread, which frees the other cores and fixes the order of sums."""
     with threadpool_limits(1):
         return job.work()
 
@@ -88,7 +88,7 @@ def _run(jobs: list[Job], folder: "RunFolder", workers: Workers, on_progress: On
 
 
 def _is_stored(job: Job, folder: "RunFolder") -> bool:
-    """A file that is missing or fails its checksums is made again."""
+    """Whether the job's files exist and pass their checksums."""
     try:
         unpack_arrays(folder.path / job.findings, "job", JOB_FORMAT)
         if job.policy:

@@ -36,17 +36,17 @@ def code_digests(*roots: object) -> dict[str, str]:
     Data files that the code can be seen to read have digests too. Environment variables, installed
     packages and databases have none, so a caller must also check behaviour.
     """
-    reader = _Reader()
+    collector = _DefinitionCollector()
     for root in roots:
-        reader.follow(root)
-    for name, value in reader.values:
-        if name not in reader.changed:  # a counter or a cache is no setting
-            reader.texts[name].add(value)
-    digests = {name: short_digest(repr(sorted(texts))) for name, texts in reader.texts.items()}
-    return dict(sorted((digests | reader.data_files.digests()).items()))
+        collector.follow(root)
+    for name, value in collector.values:
+        if name not in collector.changed:  # a counter or a cache is no setting
+            collector.texts[name].add(value)
+    digests = {name: short_digest(repr(sorted(texts))) for name, texts in collector.texts.items()}
+    return dict(sorted((digests | collector.data_files.digests()).items()))
 
 
-class _File(NamedTuple):
+class _Source(NamedTuple):
     """A module or a notebook's cell, and the live names that it ran with, if we have them."""
 
     tree: ast.Module
@@ -55,7 +55,9 @@ class _File(NamedTuple):
     namespace: Mapping[str, Any]
 
 
-class _Reader:
+class _DefinitionCollector:
+    """Collects the normalised source of each definition that some objects depend on."""
+
     def __init__(self) -> None:
         self.texts: dict[str, set[str]] = defaultdict(set)
         self.values: set[tuple[str, str]] = set()  # of names that no statement defines
@@ -70,22 +72,22 @@ class _Reader:
         if isinstance(value, _SCALARS) or not self._is_new(value):
             return
         if isinstance(value, ModuleType):
-            self._import(value.__name__, None)
+            self._follow_module(value.__name__, None)
         elif isinstance(value, type):
-            self._class(value)
+            self._follow_class(value)
         elif isinstance(value, FunctionType):
-            self._function(value)
+            self._follow_function(value)
         elif isinstance(value, partial):
             self.follow(value.func)
-            self._bind("arguments", (value.args, value.keywords))
+            self._follow_variable("arguments", (value.args, value.keywords))
             self.data_files.bind("arguments", value.keywords)
         elif isinstance(value, EnvSpec | WrapperSpec):
             creator = value.entry_point
             self.follow(load_env_creator(creator) if isinstance(creator, str) else creator)
             self.follow(getattr(value, "additional_wrappers", None))
-            self._bind("arguments", value.kwargs)
+            self._follow_variable("arguments", value.kwargs)
         else:
-            for part in _parts(value):
+            for part in _held_objects(value):
                 self.follow(part)
 
     def _is_new(self, value: object) -> bool:
@@ -93,29 +95,29 @@ class _Reader:
         self._seen[id(value)] = value
         return is_new
 
-    def _bind(self, name: str, value: object) -> None:
+    def _follow_variable(self, name: str, value: object) -> None:
         if (literal := _literal(value)) is not None:
             self.values.add((name, literal))
         self.data_files.bind(name, value)
         self.follow(value)
 
-    def _class(self, kind: type) -> None:
+    def _follow_class(self, kind: type) -> None:
         if _is_library(kind.__module__):
             return
         namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-        file = self._file(path := namespace.get("__file__") or "", namespace)
+        file = self._parse_file(path := namespace.get("__file__") or "", namespace)
         found = syntax.classes(file.tree, kind.__name__)
         for node in found:
-            self._read(kind.__name__, node, file)
+            self._follow_definition(kind.__name__, node, file)
         self.follow(kind.__bases__)
         for name, member in list(vars(kind).items()):
             if found:  # but its methods may also close over a function's variables
                 if inspect.isfunction(member) and member.__code__.co_filename == path:
                     self.follow(member)
             elif callable(member) or not name.startswith("__"):
-                self._bind(name, member)  # a notebook keeps the source of methods only
+                self._follow_variable(name, member)  # a notebook keeps the source of methods only
 
-    def _function(self, function: FunctionType) -> None:
+    def _follow_function(self, function: FunctionType) -> None:
         code = function.__code__
         label = code.co_qualname.rpartition("<locals>.")[2].partition(".")[0]
         from_library = _is_library(function.__globals__.get("__name__"))
@@ -124,41 +126,43 @@ class _Reader:
                 if from_library:  # it may be a decorator around the user's function
                     self.follow(cell.cell_contents)
                 else:
-                    self._bind(name, cell.cell_contents)
+                    self._follow_variable(name, cell.cell_contents)
         if from_library:
             return
         if function.__defaults__:  # as in `lambda size=size: Maze(size)`
-            self._bind(label, function.__defaults__)
-        file = self._file(code.co_filename, function.__globals__)
+            self._follow_variable(label, function.__defaults__)
+        file = self._parse_file(code.co_filename, function.__globals__)
         if found := syntax.functions(file.tree, code.co_name, code.co_firstlineno):
             for node in found:
-                self._read(label, node, file, skip=code.co_freevars)
+                self._follow_definition(label, node, file, skip=code.co_freevars)
         else:  # typed at a prompt, so there is no source
-            self._compiled(label, code, file)
+            self._follow_bytecode(label, code, file)
 
-    def _compiled(self, label: str, code: CodeType, file: _File) -> None:
+    def _follow_bytecode(self, label: str, code: CodeType, file: _Source) -> None:
         self.texts[label].add(repr((code.co_code, code.co_names, _literal(code.co_consts))))
         for name in code.co_names:
-            self._name(name, file)
+            self._follow_name(name, file)
         for inner in filter(inspect.iscode, code.co_consts):
-            self._compiled(label, inner, file)
+            self._follow_bytecode(label, inner, file)
 
-    def _read(self, label: str, node: ast.AST, file: _File, skip: tuple[str, ...] = ()) -> None:
+    def _follow_definition(
+        self, label: str, node: ast.AST, file: _Source, skip: tuple[str, ...] = ()
+    ) -> None:
         if not self._is_new(node):
             return
         self.texts[label].add(syntax.describe(node))
         self.data_files.scan(node, file.folder)
         self.changed |= syntax.changed_names(node)
         for name in syntax.free_names(node).difference(skip):
-            self._name(name, file)
+            self._follow_name(name, file)
         for each in syntax.imports(node):
             self._follow_import(each, file)
 
-    def _name(self, name: str, file: _File) -> None:
+    def _follow_name(self, name: str, file: _Source) -> None:
         """Read what defines a global name."""
         statements = syntax.definitions(file.tree, name)
         for statement in statements:
-            self._read(name, statement, file)
+            self._follow_definition(name, statement, file)
         imports = [each for each in syntax.top_imports(file.tree) if each.alias in (name, "*")]
         for each in imports:
             if each.alias == name:
@@ -167,25 +171,25 @@ class _Reader:
         # In a notebook, any other cell may have had the last word.
         is_settled = (statements or imports) and "__file__" in file.namespace
         if name in file.namespace and not (is_settled or name.startswith("__")):
-            self._bind(name, file.namespace[name])
+            self._follow_variable(name, file.namespace[name])
 
-    def _follow_import(self, each: syntax.Import, file: _File) -> None:
+    def _follow_import(self, each: syntax.Import, file: _Source) -> None:
         with suppress(ImportError):
-            self._import(resolve_name(each.module, file.package), each.name)
+            self._follow_module(resolve_name(each.module, file.package), each.name)
 
-    def _import(self, module: str, name: str | None) -> None:
+    def _follow_module(self, module: str, name: str | None) -> None:
         """Read one name of a module of the user's own, or else all of it."""
-        if (module, name) in self._imported or (file := self._module(module)) is None:
+        if (module, name) in self._imported or (file := self._find_module(module)) is None:
             return
         self._imported.add((module, name))
         for each in syntax.top_names(file.tree) if name is None else [name]:
-            self._name(each, file)
+            self._follow_name(each, file)
         if name is not None and file.package == module:
-            self._import(f"{module}.{name}", None)
+            self._follow_module(f"{module}.{name}", None)
 
-    def _module(self, name: str) -> _File | None:
+    def _find_module(self, name: str) -> _Source | None:
         package = name.partition(".")[0]
-        if _is_library(package) or (package != name and self._module(package) is None):
+        if _is_library(package) or (package != name and self._find_module(package) is None):
             return None
         try:
             spec = find_spec(name)
@@ -196,9 +200,9 @@ class _Reader:
         places = [spec.origin or "", *(spec.submodule_search_locations or ())]
         if any(_INSTALLED.intersection(Path(place).parts) for place in places):
             return None
-        return self._file(spec.origin or "", {"__package__": spec.parent})
+        return self._parse_file(spec.origin or "", {"__package__": spec.parent})
 
-    def _file(self, path: str, namespace: Mapping[str, Any]) -> _File:
+    def _parse_file(self, path: str, namespace: Mapping[str, Any]) -> _Source:
         if path not in self._trees:
             linecache.checkcache(path)
             try:
@@ -206,14 +210,14 @@ class _Reader:
             except (SyntaxError, ValueError):  # compiled, or in the middle of an edit
                 self._trees[path] = ast.parse("")
         package = namespace.get("__package__") or ""
-        return _File(self._trees[path], Path(path).parent, package, namespace)
+        return _Source(self._trees[path], Path(path).parent, package, namespace)
 
 
 def _is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
 
 
-def _parts(value: Any) -> Iterator[object]:
+def _held_objects(value: Any) -> Iterator[object]:
     """What an object holds that may be, or may lead to, the user's code."""
     if isinstance(value, dict):
         yield from list(value.values())

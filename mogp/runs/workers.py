@@ -44,16 +44,16 @@ def open_workers(
 
 @contextmanager
 def _processes(count: int, expected: int) -> Iterator[Workers]:
-    """This process is one of the `count`: it has imported and loaded everything already.
+    """Run jobs in this process and in `count - 1` helper processes.
 
-    The others come from loky, which needs no `__main__` guard and can send a notebook's classes.
-    `joblib.Parallel` would leave this process idle and start one more, at a further 200 MB and
-    over 2 CPU seconds of imports.
+    The helpers come from loky, which needs no `__main__` guard and can send a notebook's classes.
+    `joblib.Parallel` would leave this process idle and start one more, at a further 200 MB and over
+    2 CPU seconds of imports.
     """
     helpers: list[ProcessPoolExecutor] = []
 
     def start_helpers(jobs: int) -> None:
-        helpers.extend(_helper() for _ in range(len(helpers), min(count, jobs) - 1))
+        helpers.extend(_start_helper() for _ in range(len(helpers), min(count, jobs) - 1))
 
     def stop_helpers(*, kill: bool) -> None:
         while helpers:
@@ -64,8 +64,10 @@ def _processes(count: int, expected: int) -> Iterator[Workers]:
         waiting = deque(jobs)
         with ThreadPoolExecutor(count) as threads:
             try:
-                feeders = [threads.submit(_drain, waiting, finish, helper) for helper in helpers]
-                _drain(waiting, finish)
+                feeders = [
+                    threads.submit(_work_through, waiting, finish, helper) for helper in helpers
+                ]
+                _work_through(waiting, finish)
                 for feeder in feeders:
                     feeder.result()
             except BaseException:
@@ -80,13 +82,15 @@ def _processes(count: int, expected: int) -> Iterator[Workers]:
         stop_helpers(kill=False)
 
 
-def _helper() -> ProcessPoolExecutor:
-    helper = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+def _start_helper() -> ProcessPoolExecutor:
+    helper = ProcessPoolExecutor(
+        1, initializer=_tie_to_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
     helper.submit(os.getpid)  # a process starts with its first task
     return helper
 
 
-def _follow(parent: int) -> None:
+def _tie_to_parent(parent: int) -> None:
     """In a helper: leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
 
     def watch() -> None:
@@ -99,7 +103,7 @@ def _follow(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _drain(
+def _work_through(
     waiting: deque[Job],
     finish: Callable[[Job, Files], None],
     helper: ProcessPoolExecutor | None = None,
@@ -131,7 +135,7 @@ def _perform_in(helper: ProcessPoolExecutor, job: Job) -> Files:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
-    """Jobs carry their task and return their files, so no file system need be shared."""
+    """Run jobs on Dask. They carry their task and return their files, so no disk is shared."""
     distributed, cloudpickle = (
         import_extra(name, "dask") for name in ("distributed", "cloudpickle")
     )

@@ -3,19 +3,19 @@
 import itertools
 import shutil
 import warnings
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from mogp.commands.options import library_call
+from mogp.commands.train.options import TrainOptions
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import exclusive, require_writable, settled, stored_kind, write_atomically
 from mogp.core.task import Task, capped_notes
-from mogp.core.weights import Weight, weight_vector
+from mogp.core.weights import weight_vector
 from mogp.decision.case import Case
 from mogp.decision.checks.training import learned
 from mogp.decision.criteria import make_criteria
@@ -23,13 +23,12 @@ from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import Pick
 from mogp.learners import loop
-from mogp.learners.registry import LearnerChoice, make_learner
+from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import require_fit, unpack_policy
 from mogp.learners.trivial import try_trivial_policies
 from mogp.policies.policy import Policy
 from mogp.report.terminal import print_text
-from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 _LONG_TRAINING = 1000  # episodes, beside which a test of the policy costs little
 _FEW_TESTS = 20  # episodes at each weight
@@ -39,21 +38,8 @@ class TrainingWarning(UserWarning):
     """One of `Policy.notes` that should not go unread."""
 
 
-def train(
-    task: TaskName,
-    *,
-    out: str | PathLike[str] | None = None,
-    weights: Weight | None = None,
-    learner: LearnerChoice = None,
-    policy: Policy | str | PathLike[str] | None = None,
-    episodes: int | None = None,
-    steps: int | None = None,
-    seed: int = 0,
-    gamma: float | None = None,
-    learner_settings: Mapping[str, Any] | None = None,
-    force: bool = False,
-    **options: Unpack[TaskOptions],
-) -> Policy:
+@library_call(TrainOptions)
+def train(options: TrainOptions) -> Policy:
     """Train a policy over random weights, or for one vector of `weights`, and save it as `out`.
 
     The budget is the learner's, unless `episodes` or `steps` says otherwise. Given a `policy`,
@@ -63,49 +49,58 @@ def train(
     A policy that is saved, or trained at length, is tested, and it is a warning if it does no
     better than random or constant actions.
     """
-    require_at_least("seed", seed, 0)
-    out = settled(out)
+    require_at_least("seed", options.seed, 0)
+    out, given, continued = settled(options.out), options.policy, None
     if out is not None:
-        _require_policy_or_free(out, force)
-    continued = None  # the bytes of the file that this training carries on from
-    if isinstance(policy, str | PathLike):
-        policy, continued = _read_policy(settled(policy))
-    problem = resolve_task(task, **options)
-    if policy is None:
-        fixed = None if weights is None else weight_vector(weights, len(problem.spec.objectives))
-        settings = {"gamma": gamma, **(learner_settings or {})}
-        policy = Policy(make_learner(problem.spec, learner, **settings), fixed)
-    elif any(given is not None for given in (weights, learner, gamma, learner_settings)):
-        raise InputError("a policy trains on with its own weights, learner and settings")
-    require_fit(policy._learner.spec, problem.spec)
-    episodes, steps = policy._learner.budget(episodes, steps)
-    before = policy.episodes
+        _require_policy_or_free(out, options.force)
+    if isinstance(given, str | PathLike):
+        given, continued = _read_policy(settled(given))
+    task = options.resolve_task()
+    policy = _starting_policy(task, given, options)
+    episodes, steps = policy._learner.budget(options.episodes, options.steps)
+    episodes_before = policy.episodes
     with announce_compilation(), threadpool_limits(1):
         capped = loop.train(
-            scaled_task(problem, policy._reward_factor),
+            scaled_task(task, policy._reward_factor),
             policy._learner,
-            seed=seed,
+            seed=options.seed,
             episodes=episodes,
             steps=steps,
             weights=policy._weights,
         )
         if out is not None:
-            _save(policy, out, continued, force)
-        diagnosis = problem.diagnose()
+            _save(policy, out, continued, options.force)
+        diagnosis = task.diagnose()
         cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(capped)]
-        if out is not None or policy.episodes - before >= _LONG_TRAINING:
+        if out is not None or policy.episodes - episodes_before >= _LONG_TRAINING:
             tests = int(np.clip(policy.episodes // 30, _FEW_TESTS, 100))
             # Most policies pass a short test, and then need no long one.
-            if tests == _FEW_TESTS or _if_trivial(problem, policy, seed, _FEW_TESTS):
-                cautions += _if_trivial(problem, policy, seed, tests)
+            if tests == _FEW_TESTS or _warning_if_trivial(task, policy, options.seed, _FEW_TESTS):
+                cautions += _warning_if_trivial(task, policy, options.seed, tests)
     policy.notes = (*cautions, *diagnosis.notes, *policy._learner.notes)
     for caution in cautions:
-        warnings.warn(caution, TrainingWarning, stacklevel=2)
+        warnings.warn(caution, TrainingWarning, stacklevel=3)
     return policy
 
 
-def _if_trivial(task: Task, policy: Policy, seed: int, episodes: int) -> list[str]:
-    """Judge it as `balance` would: at its own weights, or else at even and at lopsided ones."""
+def _starting_policy(task: Task, given: Policy | None, options: TrainOptions) -> Policy:
+    """The policy that was given, if it fits the task, or else an untrained one."""
+    weights, learner, settings = options.weights, options.learner, options.learner_settings
+    if given is None:
+        fixed = None if weights is None else weight_vector(weights, len(task.spec.objectives))
+        settings = {"gamma": options.gamma, **(settings or {})}
+        return Policy(make_learner(task.spec, learner, **settings), fixed)
+    if any(each is not None for each in (weights, learner, options.gamma, settings)):
+        raise InputError("a policy trains on with its own weights, learner and settings")
+    require_fit(given._learner.spec, task.spec)
+    return given
+
+
+def _warning_if_trivial(task: Task, policy: Policy, seed: int, episodes: int) -> list[str]:
+    """Compare the policy with random and constant actions, and give a warning if it is no better.
+
+    It is tested at its own weights, or else at equal weights and near each corner.
+    """
     objectives, gamma = task.spec.objectives, policy._learner.settings.gamma
     even = np.full((1, len(objectives)), 1 / len(objectives))
     grid = np.vstack([0.8 * np.eye(len(objectives)) + 0.2 * even, even])
@@ -134,6 +129,7 @@ def _require_policy_or_free(path: Path, force: bool) -> None:
 
 
 def _read_policy(path: Path) -> tuple[Policy, bytes]:
+    """The policy in a file, and the file's bytes, by which `_save` recognises it."""
     content = path.read_bytes() if path.is_file() else b""
     return Policy(*unpack_policy(path)), content
 

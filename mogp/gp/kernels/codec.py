@@ -36,11 +36,11 @@ _ALLOWED = MappingProxyType(
 
 @isolated_torch()
 def describe(kernel: Kernel) -> KernelRecord:
-    """The kernel's structure and parameter values. Priors and constraints serve only fitting."""
+    """The kernel's structure and parameter values, without its priors and constraints."""
     require_kernel(kernel)
     values = {
-        name: (limits.transform(tensor) if limits else tensor).flatten().tolist()
-        for name, tensor, limits in _tensors(copy.deepcopy(kernel).cpu().double())
+        name: (constraint.transform(tensor) if constraint else tensor).flatten().tolist()
+        for name, tensor, constraint in _tensors(copy.deepcopy(kernel).cpu().double())
     }
     return KernelRecord.checked({"tree": _node(kernel), "values": values}, "the kernel")
 
@@ -52,10 +52,10 @@ def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
         if describe(given).tree != record.tree:
             raise InputError("the policy was trained with another kernel than the one given")
         kernel = copy.deepcopy(given).cpu()
-    elif foreign := sorted(_foreign(record.tree)):
+    elif unlisted := sorted(_unlisted_classes(record.tree)):
         raise InputError(
-            f"the policy's kernel uses {', '.join(map(repr, foreign))}, and a policy file holds no "
-            "code. Load it in Python and pass the kernel that it was trained with, as kernel="
+            f"the policy's kernel uses {', '.join(map(repr, unlisted))}, and a policy file holds "
+            "no code. Load it in Python and pass the kernel that it was trained with, as kernel="
         )
     try:
         if given is None:
@@ -91,9 +91,9 @@ def _options(kernel: Kernel) -> dict[str, Any]:
     }
 
 
-def _foreign(node: KernelNode) -> set[str]:
+def _unlisted_classes(node: KernelNode) -> set[str]:
     own = set() if node.type in _ALLOWED else {node.type.removeprefix("class ")}
-    return own.union(*map(_foreign, node.parts))
+    return own.union(*map(_unlisted_classes, node.parts))
 
 
 def _construct(node: KernelNode) -> Kernel:
@@ -105,9 +105,9 @@ def _construct(node: KernelNode) -> Kernel:
 
 @torch.no_grad()
 def _assign(kernel: Kernel, record: KernelRecord) -> None:
-    for name, tensor, limits in _tensors(kernel):
+    for name, tensor, constraint in _tensors(kernel):
         value = torch.tensor(record.values[name], dtype=torch.float64).reshape(tensor.shape)
-        tensor.copy_(limits.inverse_transform(value) if limits else value)
+        tensor.copy_(constraint.inverse_transform(value) if constraint else value)
 
 
 def _tensors(kernel: Kernel) -> Iterator[tuple[str, Tensor, Interval | None]]:
@@ -118,5 +118,5 @@ def _tensors(kernel: Kernel) -> Iterator[tuple[str, Tensor, Interval | None]]:
         own = (*module.named_parameters(recurse=False), *module.named_buffers(recurse=False))
         for name, tensor in own:
             if tensor.is_floating_point():
-                limits = getattr(module, f"{name}_constraint", None)
-                yield f"{path}.{name.removeprefix('raw_')}".lstrip("."), tensor, limits
+                constraint = getattr(module, f"{name}_constraint", None)
+                yield f"{path}.{name.removeprefix('raw_')}".lstrip("."), tensor, constraint

@@ -1,4 +1,7 @@
-"""The kernels that have names. Importing this imports torch."""
+"""The composite kernel of Ultes et al. (2017), and its variants. Importing this imports torch.
+
+Each is a kernel on a belief b, an action a and reward weights w.
+"""
 
 import math
 

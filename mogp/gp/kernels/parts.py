@@ -33,8 +33,8 @@ class On(Kernel):
         if any(isinstance(part, On) for part in kernel.modules()):
             raise InputError("On cannot hold another On, or SameAction: multiply or add them")
         self.kernel = kernel
-        self._numbered = any(isinstance(part, kernels.IndexKernel) for part in kernel.modules())
-        if self._numbered and self.inputs != ("action",):
+        self._takes_index = any(isinstance(part, kernels.IndexKernel) for part in kernel.modules())
+        if self._takes_index and self.inputs != ("action",):
             raise InputError(f"an IndexKernel acts on 'action' alone, not on {inputs!r}")
         self._columns: list[slice] = []  # `bind` knows the task, and fills this in
 
@@ -45,7 +45,7 @@ class On(Kernel):
         if not self._columns:
             raise InputError("this kernel has no columns until a learner uses it on a task")
         parts = [rows[..., columns] for columns in self._columns]
-        if self._numbered:
+        if self._takes_index:
             return parts[0].argmax(dim=-1, keepdim=True)
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=-1)
 
@@ -79,14 +79,14 @@ def require_kernel(kernel: object) -> None:
 
 @isolated_torch()
 def bind(kernel: Kernel, layout: InputColumns) -> Kernel:
-    """A float64 copy of the kernel for rows of this layout, tried on a few of them."""
+    """A float64 copy of the kernel that knows which columns are which, checked on random rows."""
     bound = copy.deepcopy(kernel).cpu().double().eval()
     for part in bound.modules():
         if isinstance(part, On):
             part._columns = [layout.columns(name) for name in part.inputs]
     try:
         # Some kernels draw their features on first use, and every copy must draw the same ones.
-        _try_out(Covariance(bound), layout)
+        _check_on_random_rows(Covariance(bound), layout)
     except (RuntimeError, ValueError, TypeError, IndexError) as error:
         raise InputError(
             f"the kernel cannot be used on this task's {layout.belief} belief, {layout.action} "
@@ -95,7 +95,7 @@ def bind(kernel: Kernel, layout: InputColumns) -> Kernel:
     return bound
 
 
-def _try_out(covariance: Covariance, layout: InputColumns) -> None:
+def _check_on_random_rows(covariance: Covariance, layout: InputColumns) -> None:
     random, count = np.random.default_rng(0), max(layout.action, 16)
     rows = layout.rows(
         random.dirichlet(np.ones(layout.belief), count),
@@ -107,15 +107,18 @@ def _try_out(covariance: Covariance, layout: InputColumns) -> None:
         raise ValueError("it must give one number for each pair of rows, with no batch shape")
     if not np.isfinite(gram).all() or not gram.any():
         raise ValueError("its values are all zero, or not finite")
-    slack = 1e-5 * np.abs(gram).max()
-    if np.abs(gram - gram.T).max() > slack or np.linalg.eigvalsh(gram)[0] < -slack:
+    tolerance = 1e-5 * np.abs(gram).max()
+    if np.abs(gram - gram.T).max() > tolerance or np.linalg.eigvalsh(gram)[0] < -tolerance:
         raise ValueError("it is not symmetric and positive semi-definite")
-    if not np.abs(gram.diagonal() - diagonal).max() <= slack:
+    if not np.abs(gram.diagonal() - diagonal).max() <= tolerance:
         raise ValueError("with diag=True it must give k(x, x) for each row")
 
 
 def action_role(kernel: Kernel) -> Literal["ignores", "separates", "mixes"]:
-    """How a kernel uses the action. It separates if it is delta(a, a') times one that ignores."""
+    """Whether a kernel ignores the action, separates the actions, or mixes them.
+
+    It separates them if it is delta(a, a') times a kernel that ignores the action.
+    """
     if kernel.active_dims is not None:
         return "mixes"
     if type(kernel) is SameAction:

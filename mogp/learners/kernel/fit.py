@@ -13,7 +13,10 @@ MAX_POINTS = 5000  # the exact likelihood takes cubic time
 
 
 class KernelFitter:
-    """Keeps a uniform sample of the steps that it is shown, however many they are."""
+    """Fits a kernel to a uniform random sample of `points` steps, however many it is shown.
+
+    `pilot` is a learner on the unfitted kernel. Its Q values the episodes that were cut short.
+    """
 
     def __init__(self, pilot: KernelLearner, points: int, seed: int) -> None:
         require_at_least("points", points, 2)
@@ -24,7 +27,7 @@ class KernelFitter:
         self._sample = np.empty((0, pilot.layout.width + 2))  # a row, its target and a random rank
 
     def add(self, episodes: Episodes) -> None:
-        """Take episodes that the pilot has learned from: it values those that were cut short."""
+        """Sample steps from episodes that the pilot has already learned from."""
         pilot = self._pilot
         beliefs = pilot.beliefs(episodes.observations)
         rows = pilot.layout.rows(beliefs, episodes.actions, episodes.step_weights)
@@ -34,13 +37,13 @@ class KernelFitter:
         self._sample = sample[sample[:, -1].argsort()[: self._points]]
 
     def add_logged(self, episodes: Episodes) -> None:
-        """Take episodes of another policy, each under random weights."""
+        """Sample steps from another policy's episodes, each under random weights."""
         weights = self._random.dirichlet(np.ones(self._pilot.layout.weights), len(episodes))
         episodes = replace(episodes, weights=weights)
         self._pilot.learn(episodes)
         self.add(episodes)
 
     def fit(self) -> KernelFit:
-        """This moves the pilot's own kernel, so the pilot is of no use afterwards."""
+        """Maximise the marginal likelihood. This changes the pilot's kernel: discard the pilot."""
         rows, targets = self._sample[:, :-2], self._sample[:, -2]
         return maximise_likelihood(self._pilot.kernel, rows, targets, self._pilot.settings.noise)

@@ -22,7 +22,7 @@ from mogp.learners.kernel.values import JointValues, SeparateValues
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
-KERNEL_NAMES = ("product", "rbf", "matern", "unbracketed")  # in `kernel_library`
+KERNEL_NAMES = ("product", "rbf", "matern", "unbracketed")  # functions of gp/kernels/library.py
 _DEFAULT_CAP_PER_ACTION, _DEFAULT_JOINT_CAP = 200, 1000
 
 
@@ -36,7 +36,10 @@ class KernelSettings(LearnerSettings):
 
 
 class KernelLearner(Learner[KernelSettings]):
-    """The sparse online solver. `kernel` is needed only if its classes cannot be stored as data."""
+    """GP-SARSA on a sparse dictionary (Engel, Mannor and Meir 2005), with Thompson sampling.
+
+    `kernel` is needed only if its classes cannot be stored as data.
+    """
 
     name = "kernel"
     settings_type = KernelSettings
@@ -64,7 +67,7 @@ class KernelLearner(Learner[KernelSettings]):
             SparsePosterior(
                 self.layout.width, noise=settings.noise, threshold=settings.threshold, cap=cap
             )
-            for cap in _caps(settings.cap, self.layout.action, separate)
+            for cap in _dictionary_caps(settings.cap, self.layout.action, separate)
         ]
         values_type = SeparateValues if separate else JointValues
         self._values = values_type(Covariance(self.kernel), self.layout, posteriors)
@@ -87,16 +90,18 @@ class KernelLearner(Learner[KernelSettings]):
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         masks = np.ones((len(observations), self.layout.action), np.int8)
-        return self._predict(observations, masks, weights, spread=False)[0]
+        return self._predict(observations, masks, weights, with_variances=False)[0]
 
     def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
-        return np.sqrt(self._predict(observations, masks, weights, spread=True)[1])
+        return np.sqrt(self._predict(observations, masks, weights, with_variances=True)[1])
 
     def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        return best_allowed(self._predict(observations, masks, weights, spread=False)[0], masks)
+        return best_allowed(
+            self._predict(observations, masks, weights, with_variances=False)[0], masks
+        )
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        means, variances = self._predict(observations, masks, weights, spread=True)
+        means, variances = self._predict(observations, masks, weights, with_variances=True)
         spread = self.settings.exploration * np.sqrt(variances)
         return best_allowed(means + spread * normals(keys, masks.shape[1]), masks)
 
@@ -111,13 +116,15 @@ class KernelLearner(Learner[KernelSettings]):
         self._values.restore(arrays)
 
     def _predict(
-        self, observations: Floats, masks: Masks, weights: Floats, *, spread: bool
+        self, observations: Floats, masks: Masks, weights: Floats, *, with_variances: bool
     ) -> tuple[Floats, Floats]:
-        return self._values.predict(self.beliefs(observations), weights, masks, spread=spread)
+        return self._values.predict(
+            self.beliefs(observations), weights, masks, with_variances=with_variances
+        )
 
 
-def _caps(cap: int | None, actions: int, separate: bool) -> list[int]:
-    """Each dictionary's cap. Equal shares keep the actions tried first from taking all the room."""
+def _dictionary_caps(cap: int | None, actions: int, separate: bool) -> list[int]:
+    """The most points in each dictionary. Equal shares keep early actions from taking them all."""
     if not separate:
         return [cap or _DEFAULT_JOINT_CAP]
     if cap is not None and cap < actions:

@@ -1,4 +1,4 @@
-"""Q(belief, action, weights) for every action at once, in as few kernel calls as possible."""
+"""The sparse posterior of Q(belief, action, weights), evaluated in few calls to the kernel."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -26,18 +26,18 @@ class JointValues:
         self.covariance = covariance
         self.layout = layout
         self.posteriors = posteriors
-        self._gather()
+        self._stack_points()
 
     def learn(self, beliefs: Floats, actions: Ints, weights: Floats, targets: Floats) -> None:
         self.posteriors[0].learn(
             self.covariance, self.layout.rows(beliefs, actions, weights), targets
         )
-        self._gather()
+        self._stack_points()
 
     def predict(
-        self, beliefs: Floats, weights: Floats, masks: Masks, *, spread: bool
+        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool
     ) -> tuple[Floats, Floats]:
-        """The means of the allowed actions and, if `spread`, their variances."""
+        """Q's posterior means and variances, each (rows, actions), for the allowed actions."""
         means, variances = np.zeros(masks.shape), np.zeros(masks.shape)
         posterior, pairs = self.posteriors[0], np.argwhere(masks)
         for chunk in _chunks(len(pairs), max(len(posterior), self.layout.width)):
@@ -45,15 +45,20 @@ class JointValues:
             rows = self.layout.rows(beliefs[at], actions, weights[at])
             cross = self.covariance(rows, self._points)
             means[at, actions] = cross @ posterior.coefficients
-            if spread:
+            if with_variances:
                 variances[at, actions] = posterior.variances(cross, self.covariance.diagonal(rows))
         return means, variances
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
-            f"{name}_{index}": getattr(posterior, name)
-            for index, posterior in enumerate(self.posteriors)
-            for name in ("points", "gram_root", "precision_root", "evidence")
+            f"{key}_{index}": array
+            for index, each in enumerate(self.posteriors)
+            for key, array in (
+                ("points", each.points),
+                ("gram_root", each.gram_root),
+                ("precision_root", each.precision_root),
+                ("evidence", each.whitened_mean),
+            )
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -62,17 +67,17 @@ class JointValues:
             size = len(points)
             gram_root = checked_array(arrays, f"gram_root_{index}", (size, size))
             precision_root = checked_array(arrays, f"precision_root_{index}", (size, size))
-            evidence = checked_array(arrays, f"evidence_{index}", (size,))
+            whitened_mean = checked_array(arrays, f"evidence_{index}", (size,))
             if size > posterior.cap or not (gram_root.diagonal() * precision_root.diagonal()).all():
                 raise InputError("its dictionary is over its cap, or singular")
             gram = self.covariance(points, points)
-            slack = 1e-5 * gram.max(initial=0)
-            if not np.allclose(gram_root.T @ gram_root, gram, rtol=0, atol=slack):
+            tolerance = 1e-5 * gram.max(initial=0)
+            if not np.allclose(gram_root.T @ gram_root, gram, rtol=0, atol=tolerance):
                 raise InputError("its dictionary was not built with this kernel")
-            posterior.adopt(points, gram_root, precision_root, evidence)
-        self._gather()
+            posterior.adopt(points, gram_root, precision_root, whitened_mean)
+        self._stack_points()
 
-    def _gather(self) -> None:
+    def _stack_points(self) -> None:
         self._points = np.vstack([posterior.points for posterior in self.posteriors])
 
 
@@ -87,17 +92,17 @@ class SeparateValues(JointValues):
         for action in np.unique(actions):
             taken = actions == action
             self.posteriors[action].learn(self.covariance, rows[taken], targets[taken])
-        self._gather()
+        self._stack_points()
 
     def predict(
-        self, beliefs: Floats, weights: Floats, masks: Masks, *, spread: bool
+        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool
     ) -> tuple[Floats, Floats]:
         means, variances = np.zeros(masks.shape), np.zeros(masks.shape)
         stops = np.cumsum([len(posterior) for posterior in self.posteriors])
         for chunk in _chunks(len(masks), stops[-1]):
             rows = self.layout.rows(beliefs[chunk], 0, weights[chunk])
             crosses = self.covariance(rows, self._points)
-            prior = self.covariance.diagonal(rows) if spread else None
+            prior = self.covariance.diagonal(rows) if with_variances else None
             for action in np.flatnonzero(masks[chunk].any(axis=0)):
                 posterior = self.posteriors[action]
                 cross = crosses[:, stops[action] - len(posterior) : stops[action]]
