@@ -20,6 +20,17 @@ def test_terms_in_info_are_weighted_by_name():
     assert rewards(ScalarReward(Machine(), 0.25, objectives=TERMS), REPAIR, FAST) == [-0.25, 2.25]
 
 
+def test_the_terms_of_skipped_frames_are_added_up():
+    class Twice(gymnasium.Wrapper):
+        def step(self, action):
+            self.env.step(action)
+            return self.env.step(action)
+
+    env = ScalarReward(gymnasium.Wrapper(Twice(Machine())), 0.25, objectives=TERMS)
+    assert rewards(env, REPAIR, REPAIR) == [-0.5, -0.5]
+
+
+@pytest.mark.filterwarnings("ignore:these weights come from")
 def test_a_result_brings_its_weights_and_names():
     budget = {"steps": 300, "eval_episodes": 3, "seeds": 1, "jobs": 1, "progress": False}
     result = mogp.balance(Machine, objectives=TERMS, max_steps=10, **budget)
@@ -27,6 +38,8 @@ def test_a_result_brings_its_weights_and_names():
     for balance in (result, result.choice):
         found = rewards(ScalarReward(Machine(), balance), REPAIR, FAST)
         assert found == pytest.approx([-upkeep, 3 * output])
+    with pytest.warns(UserWarning, match="unsupported"):
+        ScalarReward(Machine(), result.choice.model_copy(update={"verdict": "unsupported"}))
     with pytest.raises(InputError, match="no weights were chosen"):
         ScalarReward(Machine(), result.choice.model_copy(update={"weights": None}))
 
