@@ -170,10 +170,3 @@ class Policy:
 def _unstacked(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
     parts = (_unstacked(part) if isinstance(part, Mapping) else part for part in batch.values())
     return [dict(zip(batch, row, strict=True)) for row in zip(*parts, strict=True)]
-
-
-def load_policy(path: str | PathLike[str], *, kernel: Any = None) -> Any:
-    """Read a policy file of any kind."""
-    from mogp.policies import loading
-
-    return loading.load_policy(path, kernel=kernel)

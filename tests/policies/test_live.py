@@ -145,9 +145,10 @@ def test_the_log_keeps_what_was_heard_and_follows_an_unfinished_line(saved, tmp_
 
 
 def test_chat_asks_for_each_verdict(saved, monkeypatch, capsys):
+    flags = ["setting", "hang_up", "constraints", "name_column"]
     typed = [WISH, "bye()", "perhaps", "Yes", WISH, "bye()", "skip", WISH]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
-    chat.__wrapped__(TASK, saved, weights="0.9", learn=True)
+    chat(task=TASK, policy=saved, weights="0.9", learn=True, **dict.fromkeys(flags))
     assert capsys.readouterr().out.count("Did you get what you wanted?") == 3
     assert mogp.load_policy(saved).episodes == 201
 

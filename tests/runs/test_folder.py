@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +190,16 @@ def test_new_results_are_as_private_as_the_old(finished, force):
         publish(folder, "results.json")
     for name in ("results.json", "jobs/a.npz"):
         assert (finished / name).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_stored_manifest_of_format_2_knows_its_key_and_its_reports(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "fixtures/manifest-2.json", tmp_path / "run.json")
+    run = {"seed": 0, "trainer": "train --key made-up", CODE: {"Maze": "58c11e72314e"}}
+    (tmp_path / "trials.csv").write_text("ours")
+    with open_run(tmp_path, run, outputs=["trials.csv"]):
+        pass
+    with pytest.raises(InputError, match="key or password"):
+        open_run(tmp_path, run | {"trainer": "train --key another"}).__enter__()
+    (tmp_path / "trials.csv").write_text("edited")
+    with pytest.raises(InputError, match="edited"):
+        open_run(tmp_path, run).__enter__()

@@ -3,12 +3,12 @@
 import math
 import re
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Exit, Option
+from typer import Exit
 
-from mogp.commands import flags
+from mogp.commands.chat.options import ChatOptions
+from mogp.commands.options import command, keywords
 from mogp.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,27 +24,15 @@ _VERDICTS = {"yes": True, "y": True, "no": False, "n": False, "skip": None, "": 
 _SHOWN = 3  # values of a slot, and actions
 
 
-@flags.with_flags(flags.task_options, only=("setting", "no_hang_up", "constraints", "name_column"))
-def chat(
-    task: flags.TaskArgument,
-    policy: Annotated[Path, Option(metavar="FILE", help="A policy file.")],
-    weights: Annotated[
-        str | None, Option(metavar="W", help="The weight or vector to start at. [default: equal]")
-    ] = None,
-    learn: Annotated[
-        bool,
-        Option("--learn", help="Ask how each dialogue went, learn from it, and update the file."),
-    ] = False,
-    log: Annotated[
-        Path | None, Option(metavar="FILE.jsonl", help="Add each dialogue to this log.")
-    ] = None,
-    **options: Any,
-) -> None:
+@command(ChatOptions)
+def chat(options: ChatOptions) -> None:
     """Play the user, and see the reasons for each reply."""
     import mogp
 
-    manager = mogp.DialogueManager(task, policy, learn=learn, log=log, **options)
-    _Chat(manager, weights, asks_verdict=learn or log is not None).run()
+    given = {name: value for name, value in keywords(options).items() if value is not None}
+    weights = given.pop("weights", None)
+    asks_verdict = options.learn or options.log is not None
+    _Chat(mogp.DialogueManager(**given), weights, asks_verdict).run()
 
 
 class _Chat:
