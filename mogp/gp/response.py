@@ -27,6 +27,7 @@ from scipy.stats import norm
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from mogp.core.arrays import Bools, Floats, Ints
+from mogp.gp.torch_state import isolated_torch
 
 # The medians of the priors, and the spread of their logarithms.
 _AMPLITUDE, _LENGTH, _NOISE, _SPREAD, _FREEDOM = 0.6, 2.5, 0.05, 0.6, 4
@@ -109,6 +110,7 @@ class Response:
     by the `judged` outcomes, whose direction must be known.
     """
 
+    @isolated_torch()
     def __init__(
         self, positions: Floats, values: Floats, trends: Floats, extra_noise: Floats, judged: Ints
     ) -> None:
@@ -132,7 +134,7 @@ class Response:
         """Each outcome's standard deviation between ordinary trainings."""
         return self._prior.log_noise.detach().exp().numpy()[:, 0]
 
-    @torch.no_grad()
+    @isolated_torch(gradients=False)
     def predict(self, positions: Floats) -> tuple[Floats, Floats]:
         """The mean and standard deviation of each surface: (outcomes, positions)."""
         inputs = self._features(positions)
@@ -141,7 +143,7 @@ class Response:
         variance = self._prior.variance(inputs).numpy() - (cross @ self._precision * cross).sum(-1)
         return self._level + mean, np.sqrt(variance.clip(1e-12))
 
-    @torch.no_grad()
+    @isolated_torch(gradients=False)
     def change(self, origin: Floats, positions: Floats) -> tuple[Floats, Floats]:
         """As `predict`, for the difference between each position and `origin`."""
         both = np.vstack([origin, positions])
@@ -152,6 +154,7 @@ class Response:
         variance = deviation[:, :1] ** 2 + deviation**2 - 2 * shared
         return (mean - mean[:, :1])[:, 1:], np.sqrt(variance[:, 1:].clip(1e-12))
 
+    @isolated_torch()
     def with_pending(self, positions: Floats) -> Self:
         """The posterior if pending trials at these positions come out as predicted."""
         other, zeros = copy.copy(self), np.zeros(len(positions))
@@ -165,6 +168,7 @@ class Response:
         other._solve()
         return other
 
+    @isolated_torch(gradients=False)
     def log_bayes_factors(self) -> Floats:
         """The log Bayes factor of each surface against a constant with the best-fitting noise."""
         noises = np.geomspace(1e-3, 10, 60)[:, None, None]
@@ -175,6 +179,7 @@ class Response:
         size = np.log(2 * np.pi * variances).sum(-1) + np.log(weight * _LEVEL_VARIANCE)
         return self._log_likelihoods().detach().numpy() + (misfit + size).min(axis=0) / 2
 
+    @isolated_torch()
     def relevance(self, term: int) -> Floats:
         """The log Bayes factor of each surface against one that is fitted without this weight."""
         other = copy.deepcopy(self)
@@ -194,7 +199,7 @@ class Response:
         repeated = np.broadcast_to(positions, (len(self._trends), *positions.shape))
         return torch.from_numpy(np.dstack([repeated, self._trends @ positions.T]))
 
-    @torch.no_grad()
+    @isolated_torch(gradients=False)
     def _solve(self) -> None:
         covariance = self._prior.noisy_covariance(
             self._inputs, torch.from_numpy(self._added_variance)
@@ -209,7 +214,7 @@ class Response:
             marginal = self._prior.forward(self._inputs, torch.from_numpy(self._added_variance))
             return marginal.log_prob(torch.from_numpy(self._values))
 
-    @torch.enable_grad()
+    @isolated_torch()
     def _fit(self) -> None:
         parameters, medians = list(self._prior.parameters()), self._medians
         prior = torch.distributions.StudentT(_FREEDOM, medians, _SPREAD)

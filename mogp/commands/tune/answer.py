@@ -13,6 +13,7 @@ from mogp.commands.tune.rule import SurrogateRule
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.trials import Trial
 from mogp.core.commands import amended
+from mogp.core.secrets import masked
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.choice import decide
@@ -32,12 +33,14 @@ def conclude(
     """The answer as it stands. `seeded` is False if the trainer was never given the seeds."""
     config, model = search.config, search.model
     trials = [
-        trial if trial.pending else trial.model_copy(update={"failure": search.problem_with(trial)})
+        trial
+        if trial.pending
+        else trial.model_copy(update={"failure": masked(search.problem_with(trial))})
         for trial in search.trials
         if trial not in suggestions
     ]
     result = TuneResult(
-        name=name,
+        name=masked(name),
         terms=config.space.terms,
         trials=tuple(trials),
         suggestions=tuple(suggestions),
@@ -61,7 +64,7 @@ def conclude(
         weights = tests[0].weights if tests else model.recommendation.weights
         crashes = list(filter(None, map(search.problem_with, tests)))
         seeded = seeded and all(trial.seed is not None for trial in fresh)
-        results = ConfirmationResults(model, weights, fresh, crashes, seeded)
+        results = ConfirmationResults(model, weights, fresh, crashes, seeded, search.last_stored)
         rule, remedies = SurrogateRule(results), _remedies(search, command, results.relax_advice)
         choice = decide(rule.evidence, model.criteria, search_checks(results), remedies, rule=rule)
         found = {
@@ -71,7 +74,7 @@ def conclude(
             "curve": _curve(model, choice),
             "effects": effects(model, results.position),
             "relax": results.relaxations,
-            "notes": (*notes, *_notes(search, results)),
+            "notes": (*notes, *_notes(results)),
         }
     return result.model_copy(update=found)
 
@@ -103,22 +106,8 @@ def _curve(model: SearchModel, choice: Choice) -> Curve:
     return tuple(distinct[weights] for weights in sorted(distinct))
 
 
-def _notes(search: Search, results: ConfirmationResults) -> list[str]:
+def _notes(results: ConfirmationResults) -> list[str]:
     model, notes = results.model, []
-    signs = dict(zip(model.outcomes.names, model.outcomes.scales, strict=True))
-    if guessed := [
-        name for name in model.guessed if list(signs).index(name) in model.surrogate.used
-    ]:
-        ways = [f"{'more' if signs[name] > 0 else 'less'} {name}" for name in guessed]
-        notes.append(
-            f"It is taken to be better to have {wording.listing(ways)}. If not, say so with "
-            "--costs, --objectives, --maximize or --minimize."
-        )
-    if stale := sum(trial.code not in (None, search.code) for trial in model.trials):
-        notes.append(
-            f"Your trainer has changed since {counted(stale, 'training')} that the model "
-            "uses. If its outcomes have too, start afresh with --force."
-        )
     if outliers := len(model.outliers):
         notes.append(
             f"The model took {outliers} of {counted(len(model.trials), 'training')} for failed "

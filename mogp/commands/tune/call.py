@@ -2,16 +2,17 @@
 
 import math
 import shlex
-from pathlib import Path
 
 from mogp.commands.options import keywords, library_call
 from mogp.commands.run_flags import FolderFlags
-from mogp.commands.tune import running
 from mogp.commands.tune.answer import conclude
 from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.options import TuneOptions
+from mogp.commands.tune.procedure import run_search
 from mogp.commands.tune.report import trial_line
+from mogp.commands.tune.running import open_runner
 from mogp.commands.tune.search import Search
+from mogp.commands.tune.store import open_search, stored_trials
 from mogp.commands.tune.table import earlier_runs, read_runs
 from mogp.commands.tune.trainers.base import Trainer
 from mogp.commands.tune.trainers.command import make_command
@@ -21,6 +22,7 @@ from mogp.commands.tune.trials import Trial
 from mogp.commands.tune.tuning import Tuning, published
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError, require_at_least
+from mogp.core.files import settled
 from mogp.core.text import counted
 from mogp.report.terminal import print_text
 
@@ -44,28 +46,37 @@ def tune(options: TuneOptions) -> Tuning:
 
 
 def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> Tuning:
+    out, table = settled(options.out), settled(options.table)  # before the user's code is imported
     config, trainer = _make_trainer(options, config)
-    earlier, notes = earlier_runs(options.table, config)
+    earlier, notes = earlier_runs(table, config)
     task = options.task and name_of(options.task)
-    identity = {"trainer": trainer.name, "task": task, "eval_episodes": config.episodes}
+    identity = config.identity | {
+        "trainer": trainer.name,
+        "task": task,
+        "eval_episodes": config.episodes,
+    }
+    if options.max_steps is not None:
+        identity["max_steps"] = options.max_steps
 
     def say(text: str) -> None:
         if options.progress:
             print_text(text, stderr=True)
 
     with (
-        running.open_runner(trainer, config.wanted, options.scheduler) as runner,
-        running.open_search(options.out, config, identity, options.force) as folder,
+        open_runner(trainer, config.wanted, options.scheduler) as runner,
+        open_search(out, identity, table, options.force) as folder,
     ):
-        if stored := running.stored_trials(folder.path):
+        if stored := stored_trials(folder.path):
             say(f"Reusing {counted(len(stored), 'trial')} in {folder.path}.")
-        search = Search(config, [*earlier, *stored], trainer.code)
+        search = Search(
+            config, [*earlier, *stored], trainer.code, stored[-1].number if stored else 0
+        )
 
         def on_end(trial: Trial) -> None:
             say(trial_line(trial, search.problem_with(trial)))
 
         try:
-            running.run_search(search, folder, runner, _jobs(options), on_end)
+            run_search(search, folder, runner, _jobs(options), on_end)
         except KeyboardInterrupt:
             if folder.is_kept:
                 print_text(f"Stopped. The same command carries on in {folder.path}.", stderr=True)
@@ -77,9 +88,10 @@ def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> 
 def _advise(options: TuneOptions, config: SearchConfig, command: str | None) -> Tuning:
     """Suggest the next rows of a table. It is all the state, so the folder holds only a report."""
     assert options.table is not None
-    table, count = Path(options.table), _jobs(options)
+    table, count = settled(options.table), _jobs(options)
     runs, notes = read_runs(table, config)
-    with running.open_search(options.out, config, {"trainer": "a table"}, options.force) as folder:
+    identity = config.identity | {"trainer": "a table"}
+    with open_search(settled(options.out), identity, table, options.force) as folder:
         search = Search(config, runs)
         search.recognise_confirmations()
         confirming = search.searched >= config.trials
@@ -94,7 +106,7 @@ def _make_trainer(options: TuneOptions, config: SearchConfig) -> tuple[SearchCon
         return config, make_command(options.run, config.space, options.timeout)
     function = load_function(options.train)
     if options.task is not None:
-        config, function = with_task_test(options.task, function, config)
+        config, function = with_task_test(options.task, options.max_steps, function, config)
     apart = _jobs(options) > 1 or options.timeout is not None or options.scheduler is not None
     return config, function.isolated(options.timeout) if apart else function
 
@@ -119,6 +131,8 @@ def _check_trainer_options(options: TuneOptions) -> None:
             raise InputError("--timeout and --scheduler need a trainer to run, not only a table")
     if options.task is not None and options.train is None:
         raise InputError("--task goes with a function that returns a policy")
+    if options.max_steps is not None and options.task is None:
+        raise InputError("--max-steps goes with --task")
     if options.timeout is not None and not 0 < options.timeout < math.inf:
         raise InputError(f"the timeout must be a number of seconds above 0, not {options.timeout}")
     require_at_least("jobs", _jobs(options), 1)

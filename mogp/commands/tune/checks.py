@@ -6,6 +6,7 @@ import numpy as np
 
 from mogp.commands.tune.acquisition import best_next_trial, halton_points, optimum
 from mogp.commands.tune.confirmation import ConfirmationResults
+from mogp.core.task import capped_notes
 from mogp.core.text import counted
 from mogp.decision import checks, wording
 from mogp.decision.case import Case
@@ -20,7 +21,7 @@ _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
 def search_checks(results: ConfirmationResults) -> list[CheckFunction]:
     """The checks that apply, with causes before their effects."""
-    of_search = [weights_matter, clear, inside_range, settled]
+    of_search = [weights_matter, directions_known, episodes_complete, clear, inside_range, settled]
     of_confirmation = [trainings_finish, seeds_differ, as_predicted, requirements]
     chosen = (
         [within_reach, weights_matter] if results.is_infeasible else of_search + of_confirmation
@@ -63,13 +64,31 @@ def weights_matter(results: ConfirmationResults, case: Case) -> Finding:
     return Finding("weights matter", False, detail, None, advice)
 
 
+def directions_known(results: ConfirmationResults, case: Case) -> Finding | None:
+    """Fail if the choice rests on an outcome of which either more or less may be better."""
+    model = results.model
+    used = {model.target.outcomes[row] for row in model.surrogate.used}
+    if not (unknown := [name for name in model.unknown_directions if name in used]):
+        return None
+    detail = f"Nothing says whether more or less is better of {wording.listing(unknown)}."
+    advice = (
+        "Say so with --costs or --gains, or name the goal with --maximize or --minimize. The "
+        "trainings so far are kept."
+    )
+    fatal = bool(weights_matter(results, case).passed)  # if not, no direction changes the answer
+    return Finding("directions known", False, detail, None, advice, fatal)
+
+
+def episodes_complete(results: ConfirmationResults, case: Case) -> Finding | None:
+    notes = capped_notes(sum(trial.capped for trial in (*results.model.trials, *results.fresh)))
+    return Finding("episodes complete", False, notes[0]) if notes else None
+
+
 def clear(results: ConfirmationResults, case: Case) -> Finding | None:
     if results.model.target.goal.any():
         return None
     finding = checks.clear(case)
     advice = "Say what you need with --require and --maximize."
-    if results.model.guessed:
-        advice += " Name any outcome of which less is better in --costs."
     return finding._replace(remedy=None, advice=advice)
 
 
@@ -137,8 +156,11 @@ def as_predicted(results: ConfirmationResults, case: Case) -> Finding:
         detail = "No fresh training has tested these weights, so all this is the model's guess."
         return Finding(name, None, detail, RemedyKind.TESTS)
     tests, worse = counted(len(results.fresh), "fresh training"), results.far_worse
+    if results.far_better is not None:
+        detail = f"Most of {tests} did much better on {results.far_better} than the model expected."
+        return Finding(name, False, detail, RemedyKind.TRAINING)
     if not worse.any():
-        return Finding(name, True, f"Of {tests}, none did much worse than the model expected.")
+        return Finding(name, True, f"Of {tests}, none was far from what the model expected.")
     outcome = results.model.target.outcomes[surrogate.used[worse.sum(axis=1).argmax()]]
     count = worse.any(axis=0).sum()
     detail = f"{count} of {tests} did much worse on {outcome} than the model expected."
@@ -149,6 +171,9 @@ def as_predicted(results: ConfirmationResults, case: Case) -> Finding:
 
 def requirements(results: ConfirmationResults, case: Case) -> Finding | None:
     finding = checks.requirements(case) if results.fresh else None
+    if finding and finding.passed and (missed := results.missed_today):
+        detail = f"The trainings of this run miss {missed}, although stored ones met it."
+        return Finding("requirements", False, detail, None, "Start afresh, with --force.", True)
     if finding and finding.passed and results.collapsed:
         return finding._replace(detail=f"{finding.detail[:-1]}, by the seeds that did not fail.")
     return finding._replace(remedy=RemedyKind.TRAINING) if finding and finding.fatal else finding

@@ -21,11 +21,12 @@ from mogp.core.tables import column_key
 from mogp.core.task import Objectives
 from mogp.core.text import comma_list
 from mogp.decision.criteria import RuleOptions, make_criteria, require_enough_tests
+from mogp.decision.evidence import SUCCESS
 from mogp.decision.results import Criteria, Requirement
 
 MOST_TRIALS, MOST_OUTCOMES = 500, 24
 _BETWEEN_NAMES = re.compile(r"[<>≤≥=(),]")
-_FALLS_WITH_WEIGHT = -0.3  # a rank correlation
+_CLEAR_CORRELATION = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class SearchConfig:
     options: RuleOptions = field(default_factory=RuleOptions)
     objectives: tuple[str, ...] = ()  # the outcomes to look at; by default, all
     costs: tuple[str, ...] = ()
+    gains: tuple[str, ...] = ()
     trials: int = 12
     confirm: int = 3
     seed: int = 0
@@ -48,6 +50,7 @@ class SearchConfig:
             options=cast(RuleOptions, keywords(given, of=ChoiceFlags)),
             objectives=tuple(comma_list(given.objectives, split_items=True)),
             costs=tuple(comma_list(given.costs, split_items=True)),
+            gains=tuple(comma_list(given.gains, split_items=True)),
             trials=given.trials,
             confirm=given.confirm,
             seed=given.seed,
@@ -60,6 +63,8 @@ class SearchConfig:
         require_at_least("seed", self.seed, 0)
         if self.trials + self.confirm > MOST_TRIALS:
             raise InputError(f"the limit is {MOST_TRIALS} trainings, with those that confirm")
+        if both := set(self.costs) & set(self.gains):
+            raise InputError(f"{min(both)} cannot be among both the costs and the gains")
         if self.options.get("rule") == "plateau" and len(self.space.terms) > 2:
             raise InputError("the plateau rule needs two terms: use the knee rule or --require")
         tails = [str(each) for each in self.asked.require if is_tail(each)]
@@ -95,7 +100,7 @@ class SearchConfig:
         """The outcomes that every training must give."""
         goal = filter(None, (self.asked.minimize, self.asked.maximize))
         bounded = (each.objective for each in self.asked.require)
-        return tuple(dict.fromkeys((*self.objectives, *goal, *bounded, *self.costs)))
+        return tuple(dict.fromkeys((*self.objectives, *goal, *bounded, *self.costs, *self.gains)))
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -136,26 +141,38 @@ class SearchConfig:
     def directions(
         self, names: Sequence[str], criteria: Criteria, positions: Floats, means: Floats
     ) -> tuple[Objectives, list[str]]:
-        """Each outcome with a scale of -1 if less is better, and those where that is a guess."""
-        stated = {each.objective: _direction(each) for each in reversed(criteria.require)}
-        costs = set(map(column_key, self.costs))
-        stated |= {name: -1 for name in names if column_key(name) in costs}
-        stated |= {criteria.minimize or "": -1, criteria.maximize or "": 1}
-        terms = self.space.terms
-        own = matching_terms(terms, names)
-        everywhere = np.c_[np.zeros(len(positions)), positions]
-        shares = everywhere - everywhere.mean(axis=1, keepdims=True)
-        signs, guessed = [], []
+        """Each outcome with a scale of -1 if less is better, and those where that is not known.
+
+        Where the user has not said, an outcome that is named after a term should go the way in
+        which that term's weight is seen to push it.
+        """
+        stated = self._stated_directions(names, criteria)
+        own = matching_terms(self.space.terms, names)
+        log_weights = np.c_[np.zeros(len(positions)), positions]
+        relative = log_weights - log_weights.mean(axis=1, keepdims=True)
+        signs, unknown = [], []
         for name, values in zip(names, means, strict=True):
-            sign = stated.get(name, 1)
-            if name not in stated and self.episodes is None:
-                guessed.append(name)
-                if name in own:  # a weight pushes its own outcome the way that it should go
-                    agreement = _rank_correlation(shares[:, own[name]], values)
-                    penalty = self.space.start[terms[own[name]]] < 0 and agreement <= 0
-                    sign = -1 if penalty or agreement < _FALLS_WITH_WEIGHT else 1
+            sign = stated.get(name)
+            if sign is None and name in own:
+                correlation = _rank_correlation(relative[:, own[name]], values)
+                if abs(correlation) >= _CLEAR_CORRELATION:
+                    sign = 1 if correlation > 0 else -1
+            if sign is None:
+                unknown.append(name)
+                is_penalty = name in own and self.space.start[self.space.terms[own[name]]] < 0
+                sign = -1 if is_penalty else 1
             signs.append(sign)
-        return Objectives(names=tuple(names), scales=tuple(signs)), guessed
+        return Objectives(names=tuple(names), scales=tuple(signs)), unknown
+
+    def _stated_directions(self, names: Sequence[str], criteria: Criteria) -> dict[str, int]:
+        """A task's objectives are gains, and so is whatever a list of the costs leaves out."""
+        all_stated = self.episodes is not None or (self.costs and not self.gains)
+        stated = dict.fromkeys(names if all_stated else [SUCCESS], 1)
+        stated |= {each.objective: _direction(each) for each in reversed(criteria.require)}
+        for listed, sign in ((self.gains, 1), (self.costs, -1)):
+            keys = set(map(column_key, listed))
+            stated |= {name: sign for name in names if column_key(name) in keys}
+        return stated | {criteria.minimize or "": -1, criteria.maximize or "": 1}
 
 
 def is_tail(requirement: Requirement) -> bool:

@@ -13,8 +13,10 @@ from mogp.commands.tune.space import Weights
 from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Bools, Floats
 from mogp.decision import wording
+from mogp.decision.requirements import meets, scores
+from mogp.decision.results import Requirement
 
-_FAR_WORSE, _MUCH_WORSE = 3.5, 0.25  # standard deviations, and a relative amount
+_FAR, _MUCH = 3.5, 0.25  # standard deviations, and a relative amount
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,40 @@ class ConfirmationResults:
     fresh: Sequence[Trial]
     crashes: Sequence[str]  # why the other fresh trainings gave nothing
     seeded: bool  # whether each had a seed of its own
+    last_stored: int  # the number of the last trial from an earlier run
 
     @cached_property
     def position(self) -> Floats:
         return self.model.space.position(self.weights)
 
     @cached_property
-    def far_worse(self) -> Bools:
-        """Whether each fresh training fell far below the prediction: (used measures, trainings)."""
+    def _surprises(self) -> Floats:
+        """Outcome minus prediction, where beyond 1 is far: (used measures, fresh trainings)."""
         surrogate = self.model.surrogate
         mean, deviation = surrogate.response.predict(self.position[None])
-        allowed = _FAR_WORSE * np.hypot(deviation, self.model.noise[:, None])
-        shortfalls = mean - surrogate.warp(self.model.measure(self.fresh))
-        return (shortfalls > allowed.clip(_MUCH_WORSE))[surrogate.used]
+        allowed = (_FAR * np.hypot(deviation, self.model.noise[:, None])).clip(_MUCH)
+        return ((surrogate.warp(self.model.measure(self.fresh)) - mean) / allowed)[surrogate.used]
+
+    @property
+    def far_worse(self) -> Bools:
+        return self._surprises < -1
+
+    @property
+    def far_better(self) -> str | None:
+        """An outcome on which most fresh trainings did far better than predicted, if any."""
+        rows = self.model.surrogate.used[np.median(self._surprises, axis=1) > 1]
+        return self.model.target.outcomes[rows[0]] if len(rows) else None
+
+    @property
+    def missed_today(self) -> Requirement | None:
+        """A requirement that the mean of this run's own confirmations misses."""
+        new = [trial for trial in self.fresh if trial.number > self.last_stored]
+        for requirement in self.model.criteria.require if new else ():
+            if not meets(
+                requirement, scores(requirement, self.model.observed(new, self.weights)).mean()
+            ):
+                return requirement
+        return None
 
     @property
     def collapsed(self) -> list[Trial]:

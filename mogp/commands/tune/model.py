@@ -44,7 +44,9 @@ class SearchModel:
         self.criteria = config.criteria(names)
         positions = self.positions([trial.weights for trial in usable])
         means = np.array([_in_order(trial.outcomes, names) for trial in usable]).T
-        self.outcomes, self.guessed = config.directions(names, self.criteria, positions, means)
+        self.outcomes, self.unknown_directions = config.directions(
+            names, self.criteria, positions, means
+        )
         self.target = make_target(self.outcomes, self.criteria)
         crashes = self.positions([trial.weights for trial in crashed])
         self.surrogate = Surrogate(
@@ -60,6 +62,11 @@ class SearchModel:
         return np.reshape(
             [self.space.position(each) for each in weights], (-1, len(self.space.ranges))
         )
+
+    def missing(self, trial: Trial) -> list[str]:
+        """The outcomes of the model that a later trial did not give."""
+        keys = set(map(column_key, trial.outcomes))
+        return [name for name in self.outcomes.names if column_key(name) not in keys]
 
     def measure(self, trials: Sequence[Trial]) -> Floats:
         """The outcomes of these trials, and then their tails: (measures, trials)."""

@@ -60,6 +60,9 @@ class SearchOptions(ChoiceFlags):
     costs: Annotated[
         Names, Option(metavar="NAMES", help="Outcomes of which less is better."), _REPEATED
     ] = None
+    gains: Annotated[
+        Names, Option(metavar="NAMES", help="Outcomes of which more is better."), _REPEATED
+    ] = None
     seed: flags.Seed = 0
 
 
@@ -91,6 +94,10 @@ class TuneOptions(SearchOptions, ExecutionFlags):
     ] = None
     eval_episodes: Annotated[
         int | None, Option(help="With --task: test episodes for each training. [default: 100]")
+    ] = None
+    max_steps: Annotated[
+        int | None,
+        Option(help="With --task: cut test episodes off here. [default: its TimeLimit, or 1000]"),
     ] = None
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="End a training that takes longer.")

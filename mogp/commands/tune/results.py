@@ -7,7 +7,7 @@ from mogp.core.records import Record
 from mogp.core.task import Objectives
 from mogp.decision.results import Choice, Curve, Interval
 
-TUNE_FORMAT = 1
+TUNE_FORMAT = 2
 
 
 class Band(Record):

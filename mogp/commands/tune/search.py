@@ -1,7 +1,7 @@
 """Bayesian optimisation of reward weights as ask and tell, behind both `tune` and `Tuner`."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,24 +15,28 @@ from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 
 _SEEDS_A_RUN = 1000
-_INITIAL_SPREAD = (
-    1.0  # decades around the start, for trials that are chosen before any has finished
-)
+_INITIAL_SPREAD = 1.0  # decades, for the trials that are chosen before any has finished
 _SAME = 0.02  # decades between weights that count as equal, however they were rounded
 
 
 class Search:
     """First `config.trials` trainings look for the weights, and then `config.confirm` test them.
 
-    All its state is its list of trials, so the same trials always lead to the same next one.
+    All its state is its list of trials, so the same trials always lead to the same next one. Those
+    numbered up to `last_stored` are from an earlier run, since when the trainer may have changed.
     """
 
     def __init__(
-        self, config: SearchConfig, trials: Sequence[Trial] = (), code: str | None = None
+        self,
+        config: SearchConfig,
+        trials: Sequence[Trial] = (),
+        code: str | None = None,
+        last_stored: int = 0,
     ) -> None:
         if len(trials) > MOST_TRIALS:
             raise InputError(f"there are {len(trials):,} runs, and the limit is {MOST_TRIALS}")
         self.config, self.trials, self.code = config, list(trials), code
+        self.last_stored = last_stored
         self._fitted: tuple[list[Trial], SearchModel] | None = None
         self._require_outcomes()
 
@@ -45,17 +49,21 @@ class Search:
         return sum(trial.stage == "search" for trial in self.trials)
 
     @property
+    def usable(self) -> list[Trial]:
+        """The trials that have given every named outcome."""
+        return [trial for trial in self.trials if trial.outcomes and not self.problem_with(trial)]
+
+    @property
     def confirmations(self) -> list[Trial]:
-        """The last trials, if they test the weights that the present options lead to."""
-        last = self.trials[-1].question if self.trials else None
-        tail = list(takewhile(lambda trial: trial.question == last, reversed(self.trials)))[::-1]
-        current = last == self._confirmation_key(len(self.trials) - len(tail))
-        return tail if current and self.searched >= self.config.trials else []
+        """The trials that test the weights to which the present options lead."""
+        basis = self._basis()
+        key = self._confirmation_key(basis)
+        return [trial for trial in self.trials[basis:] if trial.question == key]
 
     @property
     def model(self) -> SearchModel | None:
-        """The model of all trials but the confirmations, which must stay independent of it."""
-        return self._model_of(self.trials[: len(self.trials) - len(self.confirmations)])
+        """The model of the trials before the confirmations, which must stay independent of it."""
+        return self._model_of(self.trials[: self._basis()])
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` new trials. None if the search is over, or must wait for those pending."""
@@ -79,6 +87,11 @@ class Search:
     def add(self, weights: Weights) -> Trial:
         """A pending trial at weights of the user's own choice."""
         self.trials.append(Trial(number=self._number(), weights=weights))
+        return self.trials[-1]
+
+    def repeat(self, weights: Weights) -> Trial:
+        """A pending trial, outside the budget, that checks the trainer at weights that worked."""
+        self.trials.append(self._new(weights, stage="repeat"))
         return self.trials[-1]
 
     def problem_with(self, trial: Trial) -> str | None:
@@ -108,30 +121,43 @@ class Search:
             (trial.number for trial in self.trials if trial.stage != "earlier"), default=0
         )
 
+    def _basis(self) -> int:
+        """How many trials come before the present confirmations."""
+        if self.searched >= self.config.trials:
+            last = max(at for at, trial in enumerate(self.trials) if trial.stage == "search")
+            for at, trial in enumerate(self.trials[last:], last):
+                if trial.question and trial.question == self._confirmation_key(at):
+                    return at
+        return len(self.trials)
+
     def _next(self) -> Trial | None:
-        number = self._number()
         if len(self.trials) >= MOST_TRIALS:
             return None
-        if self.searched < self.config.trials:
-            pending, model = [trial.weights for trial in self.pending], self.model
-            weights = model.suggest(pending, number) if model else self._initial_weights()
-            return Trial(number=number, weights=weights, seed=self._seed(number), code=self.code)
-        done = self.confirmations
-        crashes = sum(self.problem_with(trial) is not None for trial in done if not trial.pending)
-        if len(done) >= self.config.confirm + min(crashes, self.config.confirm):
+        if self.searched >= self.config.trials:
+            return self._next_confirmation()
+        pending, model = [trial.weights for trial in self.pending], self.model
+        return self._new(
+            model.suggest(pending, self._number()) if model else self._initial_weights()
+        )
+
+    def _next_confirmation(self) -> Trial | None:
+        started, model, wanted = self.confirmations, self.model, self.config.confirm
+        # A finished confirmation from an earlier run says nothing of today's trainer.
+        stored = [trial for trial in started if trial.number <= self.last_stored]
+        is_repeat = sum(self.problem_with(trial) is None for trial in stored) >= wanted
+        counted = started[len(stored) :] if is_repeat else started
+        crashes = sum(bool(self.problem_with(trial)) for trial in counted if not trial.pending)
+        if model is None or len(counted) >= wanted + min(crashes, wanted):
             return None
-        if not done and (
-            self.pending or not self.model or self.model.recommendation.status == "unmet"
-        ):
+        if not started and (self.pending or model.recommendation.status == "unmet"):
             return None
-        assert self.model is not None
+        weights = started[0].weights if started else model.recommendation.weights
+        return self._new(weights, stage="confirm", question=self._confirmation_key(self._basis()))
+
+    def _new(self, weights: Weights, **fields: Any) -> Trial:
+        number = self._number()
         return Trial(
-            number=number,
-            stage="confirm",
-            weights=done[0].weights if done else self.model.recommendation.weights,
-            seed=self._seed(number),
-            code=self.code,
-            question=self._confirmation_key(len(self.trials) - len(done)),
+            number=number, weights=weights, seed=self._seed(number), code=self.code, **fields
         )
 
     def _initial_weights(self) -> Weights:
@@ -159,7 +185,8 @@ class Search:
             config.asked.confidence,
             config.asked.rule,
         )
-        goal = config.asked.minimize, config.asked.maximize, config.objectives, config.costs
+        goal: tuple = config.asked.minimize, config.asked.maximize, config.objectives, config.costs
+        goal += (config.gains,) if config.gains else ()
         text = repr((asked, goal, config.space.ranges, basis, self.code))
         return short_digest(text)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,9 +68,9 @@ def read_runs(path: Path, config: SearchConfig) -> Runs:
     return Runs(trials, notes)
 
 
-def earlier_runs(path: str | PathLike[str] | None, config: SearchConfig) -> Runs:
+def earlier_runs(path: Path | None, config: SearchConfig) -> Runs:
     """The runs that have ended, as the start of a search that trains for itself."""
-    runs, notes = ([], []) if path is None else read_runs(Path(path), config)
+    runs, notes = ([], []) if path is None else read_runs(path, config)
     ended = [run.model_copy(update={"stage": "earlier"}) for run in runs if not run.pending]
     return Runs(ended, notes)
 

@@ -8,9 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from mogp.core.records import Record
+from mogp.core.secrets import masked
 from mogp.core.tables import column_key
 
-TRIAL_FORMAT = 1
+TRIAL_FORMAT = 2
 
 
 class Trial(Record):
@@ -18,11 +19,12 @@ class Trial(Record):
 
     format: int = TRIAL_FORMAT
     number: int
-    stage: Literal["earlier", "search", "confirm"] = "search"
+    stage: Literal["earlier", "search", "confirm", "repeat"] = "search"
     weights: dict[str, float]
     seed: int | None = None  # None: a table did not say
     outcomes: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
     episodes: dict[str, tuple[float, ...]] | None = None  # behind the outcomes, if we tested them
+    capped: int = 0  # test episodes that mogp cut off at its own time limit
     failure: str | None = None
     code: str | None = None  # a digest of the trainer's source
     question: str | None = None  # of a confirmation: a digest of all that led to its weights
@@ -43,9 +45,13 @@ class Trial(Record):
             means = {name: np.mean(values) for name, values in returned.items()}
             trial = self.finished(means, wanted)
             episodes = {name: tuple(returned[name]) for name in trial.outcomes}
-            return trial.model_copy(update={"episodes": episodes or None})
+            return trial.model_copy(
+                update={"episodes": episodes or None, "capped": returned.capped}
+            )
         if isinstance(numbers := plain(returned), str):
-            return self.failed(f'it gave {numbers:.80}, not named numbers such as {{"speed": 1.2}}')
+            return self.failed(
+                f'it gave {masked(numbers):.80}, not named numbers such as {{"speed": 1.2}}'
+            )
         keys = set(map(column_key, wanted))
         for name, value in numbers.items():
             if not _is_usable(value) and (not keys or column_key(name) in keys):
@@ -59,6 +65,8 @@ class Trial(Record):
 class Tested(dict[str, list[float]]):
     """Each outcome of each test episode of a policy."""
 
+    capped = 0
+
 
 def plain(returned: Any) -> Any:
     """The named numbers in what a trainer returned, or else a description of it."""
@@ -67,7 +75,7 @@ def plain(returned: Any) -> Any:
     entries = returned.items() if isinstance(returned, Mapping) else ()
     read = {str(name): _number(value) for name, value in entries}
     numbers = {name: value for name, value in read.items() if value is not None}
-    return numbers or f"{returned!r:.80}"
+    return numbers or f"{masked(repr(masked(returned))):.80}"
 
 
 def _is_usable(value: float) -> bool:

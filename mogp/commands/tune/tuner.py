@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from mogp.commands.tune import running
 from mogp.commands.tune.answer import conclude
 from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.options import SearchOptions, Start
 from mogp.commands.tune.search import Search
+from mogp.commands.tune.store import open_search, store, stored_trials
 from mogp.commands.tune.table import earlier_runs
 from mogp.commands.tune.trials import Trial
 from mogp.commands.tune.tuning import Tuning, published
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import File
+from mogp.core.files import File, settled
 from mogp.runs.folder import open_run
 
 
@@ -36,10 +36,11 @@ class Tuner(SearchOptions):
 
     def __post_init__(self) -> None:
         config = SearchConfig.of(self)
-        known, notes = earlier_runs(self.table, config)
-        with running.open_search(self.out, config, {}, self.force) as folder:
-            search = Search(config, [*known, *running.stored_trials(folder.path)])
-        vars(self).update(_search=search, _notes=notes)  # the options are frozen
+        out, table = settled(self.out), settled(self.table)
+        known, notes = earlier_runs(table, config)
+        with open_search(out, config.identity, table, self.force) as folder:
+            search = Search(config, [*known, *stored_trials(folder.path)])
+        vars(self).update(out=out, _search=search, _notes=notes)  # past the frozen __setattr__
 
     def ask(self, count: int = 1) -> list[Trial]:
         """Up to `count` trials to run. There are none at the end, or until others are told."""
@@ -60,7 +61,7 @@ class Tuner(SearchOptions):
             ended = trial.finished(outcomes, search.config.wanted)
         if self.out is not None:
             with open_run(self.out, search.config.identity) as folder:
-                running.store(ended, folder)
+                store(ended, folder)
         search.tell(ended)
 
     def result(self) -> Tuning:

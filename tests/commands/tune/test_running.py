@@ -85,7 +85,7 @@ def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_run_search(tmp
     surer = tune(train, **options, confirm=4)
     assert (seeds[8:], surer.choice.rewards) == ([9], resumed.choice.rewards)
     longer = tune(train, **options | {"trials": 6})
-    assert [trial.stage for trial in longer.trials[9:]] == ["search", *["confirm"] * 3]
+    assert [trial.stage for trial in longer.trials[9:]] == ["repeat", "search", *["confirm"] * 3]
     assert longer.choice.confirmation.episodes == 3
     with pytest.raises(InputError, match="different run"):
         tune(train, **options, seed=1)

@@ -20,6 +20,8 @@ from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.table import Cell, Number, Table
 from mogp.report.tradeoff import Tradeoff
 
+_STAGES = {"earlier": "from the table", "confirm": "to confirm", "repeat": "to check the trainer"}
+
 
 def headline(result: TuneResult) -> str:
     """A table's search may not be over, and then what to do next comes first."""
@@ -37,7 +39,7 @@ def headline(result: TuneResult) -> str:
 def trial_line(trial: Trial, problem: str | None) -> str:
     """What is shown as each training ends."""
     found = f"failed: {problem}" if problem else wording.means(trial.outcomes, CONVENTIONS)
-    purpose = ", to confirm" if trial.stage == "confirm" else ""
+    purpose = f", {_STAGES[trial.stage]}" if trial.stage in _STAGES else ""
     return f"Trial {trial.number}{purpose} ({format_weights(trial.weights)}): {found:.300}"
 
 
@@ -73,9 +75,8 @@ def tune_report(result: TuneResult) -> Report:
 
 def _answer(result: TuneResult, choice: Choice, measures: Sequence[Measure]) -> list[Block]:
     terms = Objectives(names=result.terms, scales=(1,) * len(result.terms))
-    # The shared tiles show weights as shares of 1, and these are the user's own numbers.
-    untiled = choice.model_copy(update={"point": None})
-    blocks = decision_blocks(Tradeoff(result.name, terms, CONVENTIONS, (), untiled), result.notes)
+    tradeoff = Tradeoff(result.name, terms, CONVENTIONS, (), choice)
+    blocks = decision_blocks(tradeoff, result.notes, tiles=False)
     if choice.point is None or choice.verdict == "unsupported":
         return blocks
     basis = choice.confirmation and f"of {counted(choice.confirmation.episodes, 'fresh test')}"
@@ -114,7 +115,7 @@ def _trials_table(result: TuneResult, measures: Sequence[Measure]) -> Table:
     rows: list[list[Cell]] = []
     for at, trial in enumerate(result.trials):
         remarks = [
-            {"earlier": "from the table", "confirm": "to confirm"}.get(trial.stage),
+            _STAGES.get(trial.stage),
             "discounted" if at in result.discounted else None,
             "waiting" if trial.pending else trial.failure and f"failed: {trial.failure}",
         ]

@@ -1,6 +1,5 @@
 """A trainer that is a command, with placeholders for the weights."""
 
-import hashlib
 import json
 import re
 import shlex
@@ -13,13 +12,15 @@ import numpy as np
 
 from mogp.commands.tune.space import PLACEHOLDERS, Space
 from mogp.commands.tune.trainers.base import Logs, TrainingError
-from mogp.commands.tune.trainers.process import last_lines, run_program, tail
+from mogp.commands.tune.trainers.process import run_program, tail
 from mogp.commands.tune.trials import Trial
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
+from mogp.core.secrets import masked
+from mogp.runs.command_code import command_digests
 
 # Other braces, such as JSON's, are left alone. Doubled ones stand for single ones.
 _PLACEHOLDER = re.compile(r"\{(\{[^{}\"']+\})\}|\{([^{}\"']+)\}")
-_SOURCES = (".py", ".sh", ".toml", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,8 @@ class Command:
 
     @property
     def code(self) -> str:
-        """A digest of the scripts and settings that it names."""
-        files = [
-            Path(each) for each in self.arguments if each.endswith(_SOURCES) and len(each) < 250
-        ]
-        texts = [file.read_bytes() for file in files if file.is_file()]
-        return hashlib.sha256(b"\0".join(texts)).hexdigest()[:12]
+        """A digest of the scripts and settings that it can be seen to rest on."""
+        return short_digest(repr(command_digests(self.arguments, Path.cwd())))
 
     def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -63,11 +60,18 @@ class Command:
                 _PLACEHOLDER.sub(lambda found: found[1] or values[found[2]], argument)
                 for argument in self.arguments
             ]
-            run_program(arguments, logs, self.timeout, stopped)
+            last_line = run_program(arguments, logs, self.timeout, stopped)
             if out.is_file():
-                return _parse(tail(out), "the file {out}")
+                return self._parse(tail(out), "the file {out}")
             absent = "it wrote no file {out}, and " if "out" in self.placeholders else ""
-            return _parse(last_lines(logs.stdout, 1), f"{absent}its last line of output")
+            return self._parse(last_line, f"{absent}its last line of output")
+
+    def _parse(self, text: str, what: str) -> object:
+        try:
+            return json.loads(text.removeprefix("\ufeff"))
+        except (ValueError, RecursionError):
+            shown = masked(text, self.arguments)
+            raise TrainingError(f"{what} is not JSON: {shown!r:.120}") from None
 
 
 def make_command(run: str | Sequence[str], space: Space, timeout: float | None) -> Command:
@@ -89,10 +93,3 @@ def make_command(run: str | Sequence[str], space: Space, timeout: float | None) 
                 f"the command has no {{{term}}}, so that weight would never reach your trainer"
             )
     return command
-
-
-def _parse(text: str, what: str) -> object:
-    try:
-        return json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        raise TrainingError(f"{what} is not JSON: {text!r:.120}") from None

@@ -1,6 +1,5 @@
 """A trainer that is a Python function, `train(weights, seed)`."""
 
-import hashlib
 import importlib
 import inspect
 import os
@@ -9,6 +8,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -18,7 +18,9 @@ import cloudpickle
 from mogp.commands.tune.trainers.base import Logs, TrainingError
 from mogp.commands.tune.trainers.process import run_program
 from mogp.commands.tune.trials import Trial, plain
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
+from mogp.core.secrets import masked
 from mogp.runs.source_code import code_digests
 
 Train: TypeAlias = Callable[[dict[str, float], int], object]
@@ -46,10 +48,13 @@ class Function:
     def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
         assert trial.seed is not None
         try:
-            return self.train(dict(trial.weights), trial.seed)
+            with chdir(Path.cwd()):  # each training starts where the first did
+                return self.train(dict(trial.weights), trial.seed)
         except (Exception, SystemExit) as error:
-            logs.stderr.write_text(traceback.format_exc(), "utf-8", "backslashreplace")
-            raise TrainingError(f"it raised {type(error).__name__}: {error!s:.200}") from error
+            logs.stderr.write_text(masked(traceback.format_exc()), "utf-8", "backslashreplace")
+            raise TrainingError(
+                f"it raised {type(error).__name__}: {masked(str(error)):.200}"
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,9 @@ def load_function(train: str | Train) -> Function:
         try:
             found = importlib.import_module(".".join(Path(module.removesuffix(".py")).parts))
         except (Exception, SystemExit) as error:
-            raise InputError(f"cannot import {module} ({type(error).__name__}: {error})") from error
+            raise InputError(
+                f"cannot import {module} ({type(error).__name__}: {masked(str(error))})"
+            ) from error
         if not hasattr(found, name):
             raise InputError(f"{module} has no function {name}")
         train = getattr(found, name)
@@ -96,7 +103,7 @@ def load_function(train: str | Train) -> Function:
             f"the trainer must be a function of weights and a seed ({error})"
         ) from None
     assert callable(train)
-    code = hashlib.sha256(repr(code_digests(train)).encode()).hexdigest()[:12]
+    code = short_digest(repr(code_digests(train)))
     return Function(train, label, code)
 
 

@@ -20,11 +20,13 @@ from mogp.tasks import TaskName, TaskOptions, resolve_task
 
 
 def with_task_test(
-    name: TaskName, function: Function, config: SearchConfig
+    name: TaskName, max_steps: int | None, function: Function, config: SearchConfig
 ) -> tuple[SearchConfig, Function]:
     """Wrap a trainer so that its policy is tested on a task, whose objectives are the outcomes."""
     assert config.episodes is not None
     options = TaskOptions(objectives=config.objectives) if config.objectives else TaskOptions()
+    if max_steps is not None:
+        options["max_steps"] = max_steps
     task = resolve_task(name, **options)
     known = task.spec.objectives
     make_criteria(known, **config.options)
@@ -55,10 +57,11 @@ class _TrainAndTest:
             )
         vector = np.abs([weights.get(name, 1.0) for name in objectives.names])
         grid = vector[None] / vector.sum()
-        (totals,) = loop.evaluate(
-            task, actor, grid, seed=seed, episodes=self.episodes, gamma=1
-        ).totals
-        return Tested(zip(objectives.names, (totals / objectives.scales).T.tolist(), strict=True))
+        outcomes = loop.evaluate(task, actor, grid, seed=seed, episodes=self.episodes, gamma=1)
+        values = (outcomes.totals[0] / objectives.scales).T.tolist()
+        tested = Tested(zip(objectives.names, values, strict=True))
+        tested.capped = outcomes.capped
+        return tested
 
 
 def _as_policy(returned: Any) -> Any:
