@@ -45,7 +45,7 @@ class ColumnFeatures:
 
     @classmethod
     def fit(cls, rows: Floats, categorical: Bools, budget: int, rng: np.random.Generator) -> Self:
-        """The nonlinear parts get what the rest leave of `budget` features."""
+        """Choose about `budget` features. The nonlinear kernels share what the linear leave."""
         numbers = rows[:, ~categorical].T
         knots = np.zeros((3, len(numbers), _KNOTS))
         for at, column in enumerate(numbers):
@@ -56,13 +56,9 @@ class ColumnFeatures:
         spare = max(budget - len(numbers) - gaps.sum() - levels[categorical].sum(), budget // 2)
         distinct = (np.diff(knots[0]) > 0).sum(axis=1) + 1
         waves = np.clip(distinct - 2, 0, min(12, spare // (4 * max(len(numbers), 1))))
-        few = levels[(levels > 0) & (levels <= _FEW)]
+        few, left = levels[(levels > 0) & (levels <= _FEW)], spare - waves.sum()
         joint, interacting = len(numbers) + few.sum(), len(numbers) + len(few) > 1
-        source = np.repeat(np.arange(len(numbers) + len(few)), [1] * len(numbers) + list(few))
-        pairs, left = np.array(np.nonzero(source[:, None] < source)), spare - waves.sum()
-        for inputs in (joint, len(numbers), 0):  # all of the products, those of numbers, or none
-            if (pairs := pairs[:, pairs[1] < inputs]).shape[1] <= left:
-                break
+        pairs = _products(len(numbers), few, left)
         fourier = min(_FOURIER, spare // 4, left - pairs.shape[1]) * interacting
         frequencies = rng.normal(size=(joint + 1, fourier)) * np.sqrt(3 / max(joint, 1))
         frequencies[-1] = rng.uniform(0, 2 * np.pi, fourier)
@@ -153,7 +149,18 @@ def _comparable(rows: Floats) -> Floats:
     return np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0.0), dtype=float)
 
 
+def _products(numbers: int, levels: Ints, most: int) -> Ints:
+    """(2, products): all pairs of inputs from different columns, or of numbers only, or none."""
+    column = np.repeat(np.arange(numbers + len(levels)), [1] * numbers + list(levels))
+    pairs = np.array(np.nonzero(column[:, None] < column))
+    for inputs in (len(column), numbers, 0):
+        if (pairs := pairs[:, pairs[1] < inputs]).shape[1] <= most:
+            break
+    return pairs
+
+
 def _knots(values: Floats) -> Floats:
+    """(3, knots): quantiles of the values, with their ranks and their z-scores."""
     if not len(values):
         return np.zeros((3, _KNOTS))
     # The outermost knots stop short of outliers, and values beyond them count as the knot.

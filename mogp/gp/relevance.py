@@ -17,7 +17,7 @@ _GAIN = 3.0  # on the targets, since GPyTorch allows no noise below 0.01
 
 @isolated_torch()
 def fit_hyperparameters(inputs: Floats, targets: Floats, start: Hyperparameters) -> Hyperparameters:
-    """Climb the marginal likelihood from `start`. Inputs and targets must be standardised."""
+    """Maximise the marginal likelihood from `start`. Inputs and targets are standardised."""
     correlation = RBFKernel(inputs.shape[1], lengthscale_constraint=Interval(*_LENGTHSCALES))
     kernel = ScaleKernel(
         correlation, outputscale_constraint=Interval(*np.multiply(_VARIANCES, _GAIN**2))

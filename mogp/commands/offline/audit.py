@@ -1,7 +1,7 @@
-"""What the logs show before anything is learned: a rule behind them, or a column that leaks."""
+"""Checks of the logs before learning: for a deterministic behaviour policy, and for leakage."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,16 +11,38 @@ from mogp.decision.statistics import estimate
 from mogp.learners.table.basis import Basis, CellBasis, membership
 from mogp.learners.table.behaviour import Behaviour
 
-# By a rule the state decides the action, so the logs hold no comparison. Unmodelled is a pattern
-# that the estimated propensities miss, and that may be a rule too.
+# How actions were assigned: at random; by a fixed rule, which leaves nothing to compare; or by a
+# pattern that the estimated propensities miss, which may be a rule too.
 Assignment: TypeAlias = Literal["chance", "rule", "unmodelled"]
 
-PROPENSITY = "the action's propensity"
 _SAMPLE = 8000
 _CERTAIN = 0.999  # a propensity
 _BINS = 64
 _GIVEN_AWAY = 0.95  # of a variance
 _PROPENSITY_NAME = re.compile(r"p$|p_?score|propensit|(.*[ _])?prob(ability)?$", re.IGNORECASE)
+
+
+class Leak(NamedTuple):
+    """A state column that reveals something which came after the decision."""
+
+    column: str
+    kind: Literal["action", "propensity", "outcome", "next state"]
+    name: str = ""  # of the outcome, or of the next state's column
+
+    @property
+    def revealed(self) -> str:
+        return {
+            "action": "the action",
+            "propensity": "the action's propensity",
+            "outcome": f"the outcome {self.name}",
+            "next state": f"the next step's {self.name}",
+        }[self.kind]
+
+    @property
+    def advice(self) -> str:
+        if self.kind == "propensity":
+            return f"If {self.column} is the propensity, name it in --propensity."
+        return f"Name the columns in --state, and {self.column} only if it was known beforehand."
 
 
 def audit_actions(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) -> Assignment:
@@ -31,7 +53,7 @@ def audit_actions(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) 
         return "rule" if (log.propensities >= _CERTAIN).mean() > 0.99 else "chance"
     rows = rng.permutation(len(log.actions))[:_SAMPLE]
     actions, (features, index) = log.actions[rows], basis.encode(rows)
-    if _predicts(modelled := behaviour.probabilities(features)[index], actions):
+    if _is_deterministic(modelled := behaviour.probabilities(features)[index], actions):
         return "rule"
     if isinstance(basis, CellBasis) or log.propensities is not None or not log.states.size:
         return "chance"
@@ -43,43 +65,44 @@ def audit_actions(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) 
     forest.set_params(random_state=rng.integers(2**31)).fit(states[~held], actions[~held])
     chances = np.zeros((held.sum(), len(log.schema.actions)))
     chances[:, forest.classes_] = forest.predict_proba(states[held])
-    if _predicts(chances, actions[held]):
+    if _is_deterministic(chances, actions[held]):
         return "rule"
     ours, trees = (each.argmax(axis=1) != actions[held] for each in (modelled[held], chances))
     missed = estimate(1.0 * ours - trees).exceeds(ours.mean() / 4, alpha=0.01)
     return "unmodelled" if missed else "chance"
 
 
-def _predicts(chances: Floats, actions: Ints) -> bool:
-    """A model of a rule errs only near the rule's edges. Exploration errs everywhere."""
+def _is_deterministic(chances: Floats, actions: Ints) -> bool:
+    """Whether a classifier errs only where it is unsure. Random actions make it err everywhere."""
     wrong, sureness = chances.argmax(axis=1) != actions, chances.max(axis=1)
     guessing = 1 - np.bincount(actions).max() / len(actions)
     sure = sureness >= np.quantile(sureness, 0.3)
     return bool(wrong.mean() < 0.2 * guessing and wrong[sure].mean() <= 0.01 * guessing)
 
 
-def find_leaks(log: DecisionLog, rng: np.random.Generator) -> dict[str, str]:
+def find_leaks(log: DecisionLog, rng: np.random.Generator) -> dict[str, Leak]:
     """Each state column that all but reveals what came after it, and what it reveals."""
     schema, rows = log.schema, rng.permutation(len(log.actions))[: 2 * _SAMPLE]
     taken = log.actions[rows, None] == np.arange(len(schema.actions))
     targets = np.hstack([log.rewards[rows], taken[:, taken.sum(axis=0) >= 20]])
     targets = (targets - targets.mean(axis=0)) * (np.ptp(targets, axis=0) > 0)
-    names = [f"the outcome {name}" for name in schema.objectives.names]
-    names += ["the action"] * len(schema.actions)
-    going = rows[~log.last[rows]][:500]
-    now, then, leaks = log.states[going], log.states[going + 1], {}
+    outcomes = schema.objectives.names
+    continuing = rows[~log.last[rows]][:500]
+    now, then, leaks = log.states[continuing], log.states[continuing + 1], {}
     for at, column in enumerate(schema.state):
         shown = _explained(_bins(log.states[rows, at], column.categories is not None), targets)
-        if shown.any():
-            leaks[column.name] = names[np.flatnonzero(shown)[-1]]
+        if shown[len(outcomes) :].any():
+            leaks[column.name] = Leak(column.name, "action")
+        elif shown.any():
+            leaks[column.name] = Leak(column.name, "outcome", outcomes[shown.argmax()])
         # It always equals what another column is one step later, but that one is no copy of it.
         later = (now[:, [at]] == then).all(axis=0) & (now[:, [at]] != now).any(axis=0)
         if later.any():
-            leaks[column.name] = f"the next step's {schema.state[later.argmax()].name}"
+            leaks[column.name] = Leak(column.name, "next state", schema.state[later.argmax()].name)
     return leaks
 
 
-def find_propensity(log: DecisionLog, assignment: Assignment) -> dict[str, str]:
+def find_propensity(log: DecisionLog, assignment: Assignment) -> dict[str, Leak]:
     """A propensity that was left among the state, where with the rest it reveals the action.
 
     Its inverse sums over any action's rows to about the number of all the rows.
@@ -89,7 +112,7 @@ def find_propensity(log: DecisionLog, assignment: Assignment) -> dict[str, str]:
         if suspect and ((values > 1e-12) & (values <= 1)).all() and np.ptp(values):
             sums = np.bincount(log.actions, 1 / values) / len(values)
             if np.abs(sums - 1).max() < 0.25:
-                return {column.name: PROPENSITY}
+                return {column.name: Leak(column.name, "propensity")}
     return {}
 
 

@@ -1,26 +1,27 @@
 """`offline`: the trade-off from a table of logged decisions."""
 
-import hashlib
-from collections.abc import Sequence
 from importlib.metadata import version
 from os import PathLike
-from typing import Any
 
 import numpy as np
 from pydantic import PrivateAttr
 
+from mogp.commands.offline.options import ColumnFlags, OfflineOptions
 from mogp.commands.offline.procedure import analyse
 from mogp.commands.offline.report import offline_report
 from mogp.commands.offline.results import OfflineResult
+from mogp.commands.options import keywords, library_call
 from mogp.commands.publishing import publish
+from mogp.commands.run_flags import ChoiceFlags, FolderFlags
 from mogp.core.commands import command_line
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import settled
 from mogp.core.task import Objectives
-from mogp.core.weights import Weights, weight_grid
+from mogp.core.weights import weight_grid
 from mogp.corpora.tables.log import DecisionLog
 from mogp.corpora.tables.table import Roles, read_log
-from mogp.decision.criteria import RuleOptions, make_criteria
+from mogp.decision.criteria import make_criteria
 from mogp.decision.results import Criteria
 from mogp.policies.table import TablePolicy
 from mogp.report.document import Report
@@ -46,30 +47,8 @@ class OfflineRun(Reported, OfflineResult):
         return offline_report(self)
 
 
-def offline(
-    table: Any,
-    *,
-    action: str,
-    objectives: str | Sequence[str],
-    costs: str | Sequence[str] | None = None,
-    state: str | Sequence[str] | None = None,
-    categories: str | Sequence[str] | None = None,
-    episode: str | None = None,
-    step: str | None = None,
-    propensity: str | None = None,
-    user: str | None = None,
-    bins: int | Sequence[float] | None = None,
-    weights: Weights | None = None,
-    rule: str | None = None,
-    require: str | Sequence[str] | None = None,
-    minimize: str | None = None,
-    maximize: str | None = None,
-    confidence: float | None = None,
-    out: str | PathLike[str] | None = None,
-    seed: int = 0,
-    force: bool = False,
-    progress: bool = True,
-) -> OfflineRun:
+@library_call(OfflineOptions)
+def offline(options: OfflineOptions) -> OfflineRun:
     """Learn one policy for every weight from logged decisions, and value it on held-out rows.
 
     `table` is a CSV, TSV or Parquet file, a pandas or Polars frame, or a Minari data set. The
@@ -78,56 +57,52 @@ def offline(
     are state columns whose numbers are only codes. `bins` groups a numeric action: give how many,
     or their upper edges. Without `weights`, the run finds those at which the policy changes.
     """
-    out = settled(out)
+    out, table, seed = settled(options.out), options.table, options.seed
     require_at_least("seed", seed, 0)
-    lists = {"objectives": objectives, "costs": costs, "state": state, "categories": categories}
-    columns = {"episode": episode, "step": step, "propensity": propensity, "user": user}
-    given = {name: _names(each) for name, each in lists.items() if each is not None}
-    roles = Roles.checked({"action": action, **given, **columns, "bins": bins}, "")
-    grid = None if weights is None else weight_grid(weights, len(roles.objectives))
+    roles = Roles.checked(keywords(options, of=ColumnFlags), "")
+    grid = None if options.weights is None else weight_grid(options.weights, len(roles.objectives))
     if grid is not None and len(grid) > MAX_WEIGHTS:
         raise InputError(f"offline takes at most {MAX_WEIGHTS} weights, not {len(grid):,}")
-    asked = RuleOptions(
-        rule=rule, require=require, minimize=minimize, maximize=maximize, confidence=confidence
-    )
     read = read_log(table, roles)
-    criteria = _criteria(read.log.schema.objectives, asked)
-    run = {"weights": None if grid is None else grid.tolist(), "seed": int(seed)}
-    flags = {**roles.model_dump(), **run, "weights": weights, **asked}
-    command = command_line(["offline", table], flags) if isinstance(table, str | PathLike) else None
-    identity = {"data": _digest(read.log), **roles.model_dump(), **run, "mogp": mogp_version()}
+    criteria = _criteria(read.log.schema.objectives, options)
+    run = {
+        **roles.model_dump(),
+        "weights": None if grid is None else grid.tolist(),
+        "seed": int(seed),
+    }
+    identity = {"data": _digest(read.log), **run, "mogp": mogp_version()}
     outputs = [POLICY, "curves.csv", "support.csv", *figure_files("curves", "front")]
-    with open_run(out, identity, outputs=outputs, inputs=[table], force=force) as folder:
-        if progress and len(read.log.actions) >= _SLOW_ROWS:
+    with open_run(out, identity, outputs=outputs, inputs=[table], force=options.force) as folder:
+        if options.progress and len(read.log.actions) >= _SLOW_ROWS:
             print_text(f"Learning from {len(read.log.actions):,} rows.", stderr=True)
         found, policy = analyse(read, grid, criteria, np.random.default_rng(seed))
         versions = package_versions() | {name: version(name) for name in ("polars", "scikit-learn")}
-        result = OfflineRun(**found, seed=seed, versions=versions, command=command)
+        result = OfflineRun(**found, seed=seed, versions=versions, command=_command(options, roles))
         result._policy = policy
         publish(folder, result, lambda: offline_report(result), policy=policy)
     return result
 
 
-def _names(names: str | Sequence[str]) -> list[str]:
-    listed = names.split(",") if isinstance(names, str) else map(str, names)
-    return [name.strip() for name in listed if name.strip()]
+def _command(options: OfflineOptions, roles: Roles) -> str | None:
+    """The command that repeats the run, unless the table is in memory."""
+    flags = keywords(options, but=FolderFlags) | roles.model_dump()
+    table = flags.pop("table")
+    return command_line(["offline", table], flags) if isinstance(table, str | PathLike) else None
 
 
-def _criteria(objectives: Objectives, asked: RuleOptions) -> Criteria:
-    criteria = make_criteria(objectives, **asked)
+def _criteria(objectives: Objectives, options: OfflineOptions) -> Criteria:
+    criteria = make_criteria(objectives, **keywords(options, of=ChoiceFlags))
     for requirement in criteria.require:
         if requirement.subject != requirement.objective:
             raise InputError(
                 f"logs give estimates of means, and {requirement} is about a tail. Add a column "
                 "that is 1 where the event happens, make it an objective, and bound its mean"
             )
-    if criteria.rule == "plateau" and asked["rule"] is None:  # a name says nothing about a table
+    if criteria.rule == "plateau" and options.rule is None:  # a name says nothing about a table
         return criteria.model_copy(update={"rule": "knee"})
     return criteria
 
 
 def _digest(log: DecisionLog) -> str:
-    digest = hashlib.sha256()
-    for array in (log.states, log.actions, log.rewards, log.lengths, log.propensities):
-        digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
-    return digest.hexdigest()[:12]
+    arrays = (log.states, log.actions, log.rewards, log.lengths, log.propensities)
+    return short_digest(*(array for array in arrays if array is not None))

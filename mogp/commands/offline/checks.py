@@ -1,14 +1,13 @@
-"""The questions that only logs raise. They join the usual ones in making the verdict."""
+"""The checks that are particular to logs. They join the common ones in making the verdict."""
 
 from functools import partial
 
 import numpy as np
 
-from mogp.commands.offline.audit import PROPENSITY
 from mogp.commands.offline.evidence import SCORES, Estimates
 from mogp.core.arrays import Bools
 from mogp.core.text import counted
-from mogp.corpora.tables.log import at_limit, shows_stage
+from mogp.corpora.tables.log import at_time_limit, state_shows_last_step
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.checks import CheckFunction
@@ -22,7 +21,8 @@ _STEPS = "no missing steps"
 _ENOUGH, _TOO_FEW = 50, 20  # effective episodes
 _MISSING = 0.03  # how far the mean importance weight may lie from 1, whatever the sample's size
 _MATERIAL = 0.1  # of an objective's range over the curve and the logs
-_MEMORY = 0.05  # a correlation
+_MAX_AUTOCORRELATION = 0.05  # a correlation
+_FIXED_RULE = "The logged actions follow a fixed rule"
 _EXPLORE = "Log some decisions with the action drawn at random, and record its propensity."
 _MORE = "Log more decisions, or group the actions into fewer."
 
@@ -35,7 +35,7 @@ REMEDIES = {
 }
 
 
-def questions(estimates: Estimates, skipped_steps: str | None) -> list[CheckFunction]:
+def all_checks(estimates: Estimates, skipped_steps: str | None) -> list[CheckFunction]:
     """Causes come before their effects. Once a rule is found, no other answer means anything."""
     if estimates.assignment == "rule":
         return [partial(_fixed_rule, estimates)]
@@ -68,11 +68,11 @@ def _imbalance(estimates: Estimates) -> np.ndarray:
 
 
 def _fixed_rule(estimates: Estimates, case: Case) -> Finding:
-    cause, advice = "The logged actions follow a fixed rule", _EXPLORE
-    for column, what in estimates.leaks.items():
-        if what.startswith("the action"):
-            cause = f"The logged actions follow a fixed rule, or the column {column} reveals them"
-            advice = f"{mend_leak(column, what)} Otherwise: {_EXPLORE.lower()}"
+    cause, advice = _FIXED_RULE, _EXPLORE
+    for leak in estimates.leaks:
+        if leak.kind in ("action", "propensity"):
+            cause = f"{_FIXED_RULE}, or the column {leak.column} reveals them"
+            advice = f"{leak.advice} Otherwise: {_EXPLORE.lower()}"
     detail = f"{cause}, so the logs cannot show what any other policy would do."
     return Finding(_OVERLAP, False, detail, advice=advice, fatal=True)
 
@@ -130,30 +130,27 @@ def _common_enough(estimates: Estimates, case: Case) -> Finding | None:
 def _no_leak(estimates: Estimates, case: Case) -> Finding | None:
     if not estimates.leaks:
         return None
-    column, what = next(iter(estimates.leaks.items()))
-    detail = f"The column {column} gives away {what}, so it may date from after the decision."
-    return Finding(_LEAK, False, detail, advice=mend_leak(column, what))
-
-
-def mend_leak(column: str, what: str) -> str:
-    if what == PROPENSITY:
-        return f"If {column} is the propensity, name it in --propensity."
-    return f"Name the columns in --state, and {column} only if it was known before the decision."
+    leak = estimates.leaks[0]
+    detail = f"The column {leak.column} gives away {leak.revealed}"
+    detail += ", so it may date from after the decision."
+    return Finding(_LEAK, False, detail, advice=leak.advice)
 
 
 def _markov(estimates: Estimates, case: Case) -> Finding | None:
     """If the state held all that matters, one step's error would say nothing of the next's."""
-    name, memory = _MARKOV, estimates.fit.memory
-    if memory is None or estimates.fit.estimator != "marginal":
+    name, autocorrelation = _MARKOV, estimates.fit.autocorrelation
+    if autocorrelation is None or estimates.fit.estimator != "marginal":
         return None
     log = estimates.log
-    if (at_limit(log.lengths) & ~log.cut_off).any() and not shows_stage(log.lengths, log.states):
+    if (at_time_limit(log.lengths) & ~log.cut_off).any() and not state_shows_last_step(
+        log.lengths, log.states
+    ):
         detail = f"Episodes end after {log.lengths.max()} steps, but the state does not count them."
         advice = "Name the step in --state too, or say in a column terminated which really ended."
         return Finding(name, False, detail, advice=advice)
-    for objective, values in zip(case.sweep.objectives.names, memory.T, strict=True):
+    for objective, values in zip(case.sweep.objectives.names, autocorrelation.T, strict=True):
         found = estimate(values * np.sign(values.mean()), SCORES)
-        if found.exceeds(_MEMORY, tries=memory.shape[1]):
+        if found.exceeds(_MAX_AUTOCORRELATION, tries=autocorrelation.shape[1]):
             detail = (
                 f"The model's errors in {objective} carry over from step to step (a correlation of "
                 f"{values.mean():.2f}), so the state misses something that the estimate needs."
@@ -182,8 +179,7 @@ def _agreement(estimates: Estimates, case: Case) -> Finding:
 
 def _beats_the_logs(estimates: Estimates, case: Case) -> Finding:
     name, grid = "beats the logs", case.sweep.grid
-    gains = np.einsum("gwk,wk->wg", estimates.gaps, grid)
-    better = np.array([estimate(each, SCORES).exceeds(tries=len(grid)) for each in gains])
+    better = np.array([estimates.gain(*each).exceeds(tries=len(grid)) for each in enumerate(grid)])
     if better[case.row] or (case.pick.row is None and better.any()):
         where = "its own" if case.pick.row is not None else "some"
         return Finding(name, True, f"At {where} weights the policy beats the logs beyond chance.")

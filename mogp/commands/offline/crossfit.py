@@ -1,4 +1,8 @@
-"""Learn on all the rows, and value on rows that were held out."""
+"""Cross-fitting (Chernozhukov et al. 2018): each fold's rows value what the others taught.
+
+Estimates are kept as one score for each group of users. Groups are independent, so the mean of the
+scores is the estimate, and their spread gives its standard error.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,22 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mogp.commands.offline.estimators import Chunk, Valuer
+from mogp.commands.offline.estimators import Chunk, OffPolicyEvaluator
 from mogp.commands.offline.weights import find_weights
 from mogp.core.arrays import Floats, Ints
+from mogp.corpora.tables.log import DecisionLog
 from mogp.learners.hybrid.models.combination import Combination, choose_actions
 from mogp.learners.table.basis import Basis, Matrix, membership, predict
 from mogp.learners.table.behaviour import Behaviour
-from mogp.learners.table.learner import Fit, Policies, greedy_policies
+from mogp.learners.table.learner import FittedQ, Policies, greedy_policies
 
 FOLDS = 5
 _GROUPS = 1000  # users are pooled into this many groups, so that memory does not grow with them
-_SURVIVORS = 100  # effective episodes
-_LEAST_ESTIMATE = 1e-3  # of a propensity
+_MIN_EFFECTIVE = 100  # effective episodes
+_MIN_PROPENSITY = 1e-3  # of a propensity
 
 
-class Valuation(NamedTuple):
-    """Some policies' held-out estimates, as means for groups of users."""
+class PolicyValues(NamedTuple):
+    """The held-out scores of several policies."""
 
     robust: Floats  # (groups, policies, objectives), like the next two
     sampled: Floats  # by importance sampling alone
@@ -38,68 +43,81 @@ class CrossFit:
     q: Floats  # the coefficients of the final policy, which is learned from all rows
     estimator: str  # the one that `scores` are from
     scores: Floats  # (groups, weights, objectives): of the final policy
-    learned: Valuation  # of each fold's own policy
+    unverified: Floats  # as `scores`, centred: see `_final_scores`
+    learned: PolicyValues  # of each fold's own policy
     baselines: Floats  # as `scores`: the hybrid at each weight, and then the supervised policy
     logged: Floats  # (groups, objectives)
-    memory: Floats | None  # (groups, objectives): the correlation of successive Bellman errors
+    autocorrelation: (
+        Floats | None
+    )  # (groups, objectives): the correlation of successive Bellman errors
 
 
 def cross_fit(
     basis: Basis, behaviour: Behaviour, weights: Floats | None, rng: np.random.Generator
 ) -> CrossFit:
+    """Learn the final policy from all rows, and estimate its value at each weight vector."""
     log = basis.log
     groups = rng.permutation(log.users.max() + 1)[log.users] % _GROUPS
     folds = [np.flatnonzero(groups % FOLDS == fold) for fold in range(FOLDS)]
     moments = [basis.moments(episodes) for episodes in folds]
-    whole = Fit(basis, behaviour, reduce(add, moments))
+    whole = FittedQ(basis, behaviour, reduce(add, moments))
     weights = find_weights(whole) if weights is None else weights
     q = whole.solve(weights)[0]
-    own, final, paper, logs = (_Sums(groups, log.lengths) for _ in range(4))
+    own, final, baselines, logs = (_GroupSums(groups, log.lengths) for _ in range(4))
     for fold, episodes in enumerate(folds):
-        fit = Fit(basis, behaviour, reduce(add, moments[:fold] + moments[fold + 1 :]))
+        fit = FittedQ(basis, behaviour, reduce(add, moments[:fold] + moments[fold + 1 :]))
         own_q, values = fit.solve(weights)
-        valuers = {
-            own: Valuer(fit, greedy_policies(own_q, weights, behaviour), values),
-            final: Valuer(fit, greedy_policies(q, weights, behaviour), values),
-            paper: Valuer(fit, _paper_policies(fit, weights, behaviour), fit.logged_values),
+        evaluators = {
+            own: OffPolicyEvaluator(fit, greedy_policies(own_q, weights, behaviour), values),
+            final: OffPolicyEvaluator(fit, greedy_policies(q, weights, behaviour), values),
+            baselines: OffPolicyEvaluator(fit, _baseline_policies(fit, weights), fit.logged_values),
         }
         for part, rows in log.chunks(episodes):
             chunk = _chunk(basis, behaviour, part, rows)
-            for sums, valuer in valuers.items():
-                sums.record(chunk, valuer)
-            logs.add("totals", part, chunk.totals(log.rewards[rows]))
-            if log.sequential:
-                errors = valuers[paper].errors(chunk)
-                lagged = errors * np.roll(errors, -1, axis=0) * ~log.last[rows, None]
-                logs.add("lagged", part, chunk.totals(lagged))
-                logs.add("squares", part, chunk.totals(errors**2))
-    # The stepwise estimator assumes least, so use it wherever enough episodes survive its weights.
-    enough = own.valuation("stepwise").effective.min() >= max(_SURVIVORS, len(log.lengths) / 20)
+            for sums, evaluator in evaluators.items():
+                sums.record(chunk, evaluator)
+            _record_logs(logs, chunk, evaluators[baselines])
+    # The stepwise estimator assumes least, so use it wherever its effective sample is large enough.
+    enough = own.policy_values("stepwise").effective.min() >= max(_MIN_EFFECTIVE, len(groups) / 20)
     estimator = "marginal" if log.sequential and not enough else "stepwise"
-    learned, memory = own.valuation(estimator), None
+    learned = own.policy_values(estimator)
+    return CrossFit(
+        *(weights, q, estimator, *_final_scores(learned, final.policy_values(estimator)), learned),
+        baselines=baselines.means(estimator),
+        logged=logs.means("totals"),
+        autocorrelation=_autocorrelation(logs, log) if log.sequential else None,
+    )
+
+
+def _record_logs(sums: "_GroupSums", chunk: Chunk, evaluator: OffPolicyEvaluator) -> None:
+    """Add up the logged rewards, and the products of successive Bellman errors."""
+    log, rows = chunk.log, chunk.rows
+    sums.add("totals", chunk.episodes, chunk.totals(log.rewards[rows]))
     if log.sequential:
-        # Errors that are only rounding may correlate as they like.
-        floor = 1e-4 * log.rewards.var(axis=0) * log.lengths.mean() + 1e-300
-        memory = logs.means("lagged") / (logs.means("squares").mean(axis=0) + floor)
-    scores, baselines = _final_scores(learned, final.valuation(estimator)), paper.means(estimator)
-    return CrossFit(weights, q, estimator, scores, learned, baselines, logs.means("totals"), memory)
+        errors = evaluator.bellman_errors(chunk)
+        lagged = errors * np.roll(errors, -1, axis=0) * ~log.last[rows, None]
+        sums.add("lagged", chunk.episodes, chunk.totals(lagged))
+        sums.add("squares", chunk.episodes, chunk.totals(errors**2))
 
 
-def _final_scores(own: Valuation, final: Valuation) -> Floats:
-    """Carry the held-out estimates of the folds' policies over to the final policy.
+def _autocorrelation(sums: "_GroupSums", log: DecisionLog) -> Floats:
+    floor = 1e-4 * log.rewards.var(axis=0) * log.lengths.mean() + 1e-300  # ignores rounding error
+    return sums.means("lagged") / (sums.means("squares").mean(axis=0) + floor)
 
-    No outcome may value the final policy, which all of them helped to choose. So where it differs
-    from a fold's policy, that fold's model says what the difference is worth. That is cautious,
-    since the fold's policy is the best under that model.
 
-    The more the policies differ, the more rests on the model, and the more the folds' estimates
-    depend on one another. Each of these adds about the variance of the correction that the model
-    went without. It enters as that correction, centred and moved to other groups.
+def _final_scores(own: PolicyValues, final: PolicyValues) -> tuple[Floats, Floats]:
+    """Turn the held-out scores of the folds' own policies into scores of the final policy.
+
+    No outcome may value the final policy, since all of them helped to choose it. So where it
+    differs from a fold's policy, that fold's model values the difference. That is cautious, since
+    the fold's policy is the best under that model.
+
+    Also returns the doubly robust correction that this difference went without, centred. Its
+    variance measures how much of the estimate rests on the model alone.
     """
     shift = final.direct - own.direct
-    unchecked = final.robust - own.robust - shift
-    noise = np.roll(unchecked - unchecked.mean(axis=0), FOLDS, axis=0)
-    return own.robust + shift + np.sqrt(2) * noise
+    unverified = final.robust - own.robust - shift
+    return own.robust + shift, unverified - unverified.mean(axis=0)
 
 
 def _chunk(basis: Basis, behaviour: Behaviour, episodes: Ints, rows: Ints) -> Chunk:
@@ -107,11 +125,12 @@ def _chunk(basis: Basis, behaviour: Behaviour, episodes: Ints, rows: Ints) -> Ch
     if log.propensities is not None:
         return Chunk(log, episodes, rows, states, log.propensities[rows])
     estimates = behaviour.probabilities(states.features)[states.positions, log.actions[rows]]
-    return Chunk(log, episodes, rows, states, np.maximum(estimates, _LEAST_ESTIMATE))
+    return Chunk(log, episodes, rows, states, np.maximum(estimates, _MIN_PROPENSITY))
 
 
-def _paper_policies(fit: Fit, weights: Floats, behaviour: Behaviour) -> Policies:
-    """Henderson et al.'s hybrid at each weight, on our S and Q, and then S alone."""
+def _baseline_policies(fit: FittedQ, weights: Floats) -> Policies:
+    """The hybrid of Henderson et al. (2008) at each weight, and then the logs' likeliest action."""
+    behaviour = fit.behaviour
 
     def act(features: Matrix) -> Ints:
         logits, q = features @ behaviour.logits, predict(features, fit.logged_q)[:, :, 0]
@@ -125,7 +144,7 @@ def _paper_policies(fit: Fit, weights: Floats, behaviour: Behaviour) -> Policies
     return act
 
 
-class _Sums:
+class _GroupSums:
     """Values of episodes, added up within each group."""
 
     def __init__(self, groups: Ints, lengths: Ints) -> None:
@@ -137,11 +156,11 @@ class _Sums:
         members = membership(self._groups[episodes], len(self._episodes))
         self._sums[name] = self._sums[name] + predict(members, values)
 
-    def record(self, chunk: Chunk, valuer: Valuer) -> None:
-        valued = valuer(chunk)
-        self.add("direct", chunk.episodes, valued.direct)
-        self.add("overlap", chunk.episodes, chunk.totals(valued.weights))
-        for name, (robust, sampled, weights) in valued.by_estimator.items():
+    def record(self, chunk: Chunk, evaluator: OffPolicyEvaluator) -> None:
+        evaluated = evaluator(chunk)
+        self.add("direct", chunk.episodes, evaluated.direct)
+        self.add("overlap", chunk.episodes, chunk.totals(evaluated.weights))
+        for name, (robust, sampled, weights) in evaluated.by_estimator.items():
             self.add(name, chunk.episodes, robust)
             self.add(f"{name} sampled", chunk.episodes, sampled)
             self.add(f"{name} weights", chunk.episodes, weights)
@@ -156,12 +175,12 @@ class _Sums:
         mean = sums.sum(axis=0) / sizes.sum()
         return mean + (sums - np.multiply.outer(sizes, mean)) / sizes.mean()
 
-    def valuation(self, name: str) -> Valuation:
-        """By the estimator of this name."""
+    def policy_values(self, name: str) -> PolicyValues:
+        """The scores under the estimator of this name."""
         total, squares = (
             self._sums[f"{name} {each}"].sum(axis=0) for each in ("weights", "squares")
         )
-        return Valuation(
+        return PolicyValues(
             robust=self.means(name),
             sampled=self.means(f"{name} sampled"),
             direct=self.means("direct"),

@@ -1,6 +1,7 @@
-"""Off-policy estimates of a policy's totals, one for each held-out episode.
+"""Off-policy evaluation: estimates of a policy's totals, one for each held-out episode.
 
-With w = 1[a = pi(s)] / propensity, and Q the regression of r + V(s'):
+With the importance weight w = 1[a = pi(s)] / propensity, and Q the regression of
+r + V(s'):
 
     stepwise   Q(s0, pi) + sum of w0 ... wt [r + Q(s', pi) - Q(s, a)]       (Jiang and Li 2016)
     marginal   direct + sum of ratio(s) w [r + V(s') - Q(s, a)]         (Kallus and Uehara 2020)
@@ -8,8 +9,8 @@ With w = 1[a = pi(s)] / propensity, and Q the regression of r + V(s'):
 
 The first two are doubly robust, and for single decisions the first is the usual such estimate.
 Its product of weights dies out over a long episode. The second puts in its place the ratio of the
-policy's visits to a state to the logs', and so needs the state to be Markov. The third is the
-model's word alone.
+policy's visits to a state to the logs', and so needs the state to be Markov. The third uses
+the model alone.
 """
 
 from functools import cached_property
@@ -21,7 +22,7 @@ from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
 from mogp.gp.columns import Encoded
 from mogp.learners.table.basis import predict
-from mogp.learners.table.learner import Fit, Policies, taken
+from mogp.learners.table.learner import FittedQ, Policies, taken
 
 
 class Chunk(NamedTuple):
@@ -44,25 +45,25 @@ class Chunk(NamedTuple):
 class Totals(NamedTuple):
     """For each episode. Totals are (episodes, policies, objectives)."""
 
-    robust: Floats
+    robust: Floats  # doubly robust
     sampled: Floats  # by importance sampling with the same weights, and no model of the outcomes
     weights: Floats  # (episodes, policies): how much the episode's own outcomes count
 
 
-class Valued(NamedTuple):
+class Evaluated(NamedTuple):
     by_estimator: dict[str, Totals]
-    direct: Floats
+    direct: Floats  # (episodes, policies, objectives)
     weights: Floats  # (rows, policies): w
 
 
-class Valuer:
-    """Values some policies with a fit that has not seen the episodes to come."""
+class OffPolicyEvaluator:
+    """Evaluates several policies on episodes that `fit` did not learn from."""
 
-    def __init__(self, fit: Fit, act: Policies, values: Floats) -> None:
+    def __init__(self, fit: FittedQ, act: Policies, values: Floats) -> None:
         """`values` are the coefficients of V. Any V is valid, and the policy's own is best."""
         self.fit, self.act, self.values, self.q = fit, act, values, fit.backup(values)
 
-    def __call__(self, chunk: Chunk) -> Valued:
+    def __call__(self, chunk: Chunk) -> Evaluated:
         log, rows, (features, index) = chunk.log, chunk.rows, chunk.states
         q, actions = predict(features, self.q), self.act(features)
         chosen, logged = taken(q, actions)[index], log.actions[rows]
@@ -73,24 +74,25 @@ class Valuer:
         if not log.sequential:
             robust = chosen + weights[..., None] * errors
             sampled = log.mean_reward + weights[..., None] * (rewards - log.mean_reward)
-            return Valued({"stepwise": Totals(robust, sampled, weights)}, chosen, weights)
+            return Evaluated({"stepwise": Totals(robust, sampled, weights)}, chosen, weights)
 
         def totals(start: Floats, values: Floats, by: Floats, counted: Floats) -> Totals:
+            """Add the Bellman errors under `values`, weighted `by`, to the estimate `start`."""
             following = np.roll(values, -1, axis=0) * ~log.last[rows, None, None]
             robust = start + chunk.totals(by[..., None] * (errors + following))
             return Totals(robust, chunk.totals(by[..., None] * rewards), counted)
 
         products = _running_products(weights, starts, log.lengths[chunk.episodes])
-        values, (rest, ratios) = predict(features, self.values)[index], self._model
-        direct = values[starts] + rest
+        values, (correction, ratios) = predict(features, self.values)[index], self._model
+        direct = values[starts] + correction
         weighted = np.maximum(features @ ratios, 0)[index] * weights * log.complete[rows, None]
         both = {
             "stepwise": totals(chosen[starts], chosen, products, products[log.last[rows]]),
             "marginal": totals(direct, values, weighted, chunk.totals(weighted)),
         }
-        return Valued(both, direct, weights)
+        return Evaluated(both, direct, weights)
 
-    def errors(self, chunk: Chunk) -> Floats:
+    def bellman_errors(self, chunk: Chunk) -> Floats:
         """(rows, objectives): r + V(s') - Q(s, a) under the first V, and 0 where s' is unknown."""
         log, rows, (features, index) = chunk.log, chunk.rows, chunk.states
         following = np.roll(predict(features, self.values)[index, 0], -1, axis=0)
@@ -99,25 +101,26 @@ class Valuer:
         return (targets - expected) * log.complete[rows, None]
 
     def expected(self) -> Floats:
-        """(policies, objectives): what the fit believes of its own episodes."""
+        """(policies, objectives): the model's own estimate, on the episodes that it learned."""
         basis, moments = self.fit.basis, self.fit.moments
         if basis.log.sequential:
             return np.tensordot(moments.first / moments.episodes, self.values, 1) + self._model[0]
-        chosen = taken(predict(basis.probes, self.q), self.act(basis.probes))
+        chosen = taken(predict(basis.sampled_states, self.q), self.act(basis.sampled_states))
         return np.tensordot(basis.frequencies, chosen, 1)
 
     @cached_property
     def _model(self) -> tuple[Floats, Floats]:
         """The direct estimate less V(s0), and the coefficients of the ratio of visits."""
         basis = self.fit.basis
-        actions, values = self.act(basis.probes), predict(basis.probes, self.values)
+        actions, values = self.act(basis.sampled_states), predict(basis.sampled_states, self.values)
         visits, stops = self.fit.occupancy(actions)
-        gains = taken(predict(basis.probes, self.q), actions) - values
-        rest = (visits[..., None] * gains - stops[..., None] * values).sum(axis=0)
-        return rest, basis.ratios(self.fit.moments, visits)
+        gains = taken(predict(basis.sampled_states, self.q), actions) - values
+        correction = (visits[..., None] * gains - stops[..., None] * values).sum(axis=0)
+        return correction, basis.ratios(self.fit.moments, visits)
 
 
 def _running_products(weights: Floats, starts: Ints, lengths: Ints) -> Floats:
+    """Multiply each step's importance weight by those before it in its episode."""
     products = weights.copy()
     for step in range(1, lengths.max()):
         rows = starts[lengths > step] + step

@@ -1,13 +1,12 @@
-"""What can be had against today's practice."""
+"""Find the policies that beat the logs in one objective, and are no worse in the others."""
 
 import numpy as np
 
-from mogp.commands.offline.evidence import SCORES, Estimates
+from mogp.commands.offline.evidence import Estimates
 from mogp.commands.offline.results import LOGGED, Gain
 from mogp.core.arrays import Bools
 from mogp.decision import wording
 from mogp.decision.results import Difference
-from mogp.decision.statistics import estimate
 
 # An objective is held if its estimate is no worse, and a loss of more than the larger of these is
 # ruled out with 95% confidence.
@@ -17,10 +16,10 @@ ONLY_TRADES = "The logs show no policy that gains on today's practice without gi
 
 
 def compare_with_logs(estimates: Estimates, usable: Bools) -> tuple[tuple[Gain, ...], str]:
-    """Each objective's largest sure gain that holds the others, costs first; and in words."""
+    """Each objective's largest significant gain at no loss in the others, and a summary."""
     objectives, gaps = estimates.log.schema.objectives, estimates.gaps
-    rows, columns = np.flatnonzero(usable), range(len(objectives))
-    found = [[estimate(gaps[:, row, at], SCORES) for at in columns] for row in rows]
+    rows, each_alone = np.flatnonzero(usable).tolist(), np.eye(len(objectives))
+    found = [[estimates.gain(row, mix) for mix in each_alone] for row in rows]
     logged = np.abs(estimates.fit.logged.mean(axis=0))
     slack = np.maximum(_OF_RANGE * np.ptp(gaps.mean(axis=0), axis=0), _OF_LOGGED * logged)
     held = [
@@ -33,8 +32,8 @@ def compare_with_logs(estimates: Estimates, usable: Bools) -> tuple[tuple[Gain, 
         any_sure = any_sure or bool(sure)
         if free := [n for n in sure if held[n]]:
             row = rows[max(free, key=lambda n: found[n][at].mean)]
-            own_units = (gaps[:, row] * objectives.scales).T
-            differences = [estimate(each, SCORES).difference() for each in own_units]
+            own_units = each_alone * objectives.scales
+            differences = [estimates.gain(row, mix).difference() for mix in own_units]
             gains.append(
                 Gain(
                     objective=objectives.names[at],

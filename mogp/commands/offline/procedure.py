@@ -35,15 +35,15 @@ def analyse(
     if log.propensities is None:
         leaks |= find_propensity(log, assignment)
     fit = cross_fit(basis, behaviour, weights, rng)
-    estimates = Estimates(log, fit, assignment, {} if read.state_named else leaks)
+    estimates = Estimates(log, fit, assignment, [] if read.state_named else [*leaks.values()])
     evidence = Evidence(estimates.sweeps[LEARNER])
     choice = decide(
-        evidence, criteria, checks.questions(estimates, read.skipped_steps), checks.REMEDIES
+        evidence, criteria, checks.all_checks(estimates, read.skipped_steps), checks.REMEDIES
     )
     gains, comparison = compare_with_logs(estimates, checks.usable(estimates, choice))
     warnings = [
-        f"The column {column} gives away {what}. {checks.mend_leak(column, what)}"
-        for column, what in leaks.items()
+        f"The column {leak.column} gives away {leak.revealed}. {leak.advice}"
+        for leak in leaks.values()
     ]
     fields = {
         "objectives": log.schema.objectives.names,

@@ -7,7 +7,7 @@ from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.text import counted
 from mogp.corpora.tables.cells import read_numbers, require_numbers
 from mogp.corpora.tables.frames import Frame
-from mogp.corpora.tables.log import at_limit, shows_stage
+from mogp.corpora.tables.log import at_time_limit, state_shows_last_step
 
 # Columns that say how an episode stopped, as Gymnasium and D4RL call them.
 _ENDED = ("terminated", "terminal", "terminals", "terminations")
@@ -80,19 +80,19 @@ def find_cut_offs(
         return raised[last]
 
     ended, cut, done = said(_ENDED), said(_CUT_OFF), said(_EITHER)
-    how, longest = f"going by the column {' and '.join(flags.values())}", at_limit(lengths)
+    how, longest = f"going by the column {' and '.join(flags.values())}", at_time_limit(lengths)
     if ended is not None:
         cut = ~ended
     elif cut is None:
-        cut = longest & (longest.any() and not _pays_out(rewards, last[longest]))
+        cut = longest & (longest.any() and not _has_final_payoff(rewards, last[longest]))
         cut = cut if done is None else cut | ~done
         how = "going by their lengths; a column called terminated would settle it"
-    if longest.any() and shows_stage(lengths, states):
+    if longest.any() and state_shows_last_step(lengths, states):
         cut, how = cut & ~longest, "since the state shows when the longest ones stop"
     return cut, f"{cut.sum():,} of {len(cut):,} episodes count as cut off rather than ended, {how}."
 
 
-def _pays_out(rewards: Floats, last: Ints) -> bool:
+def _has_final_payoff(rewards: Floats, last: Ints) -> bool:
     """Whether outcomes at these rows are plainly unlike the rest, as at the end of a course."""
     others = np.delete(rewards, last, axis=0)
     squares = (rewards[last] - others.mean(axis=0)) ** 2

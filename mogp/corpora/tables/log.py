@@ -73,8 +73,8 @@ class DecisionLog:
         return ~(self.last & np.repeat(self.cut_off, self.lengths))
 
     @cached_property
-    def watched(self) -> Floats:
-        """For each step t from 0, and one more, the chance that it is not lost to a cut-off.
+    def uncensored(self) -> Floats:
+        """For each step t from 0, and one more, the probability that no cut-off came before it.
 
         It is the Kaplan-Meier estimate. Policies are valued over episodes that are cut off as
         the logged ones were, so that their totals compare with the logged totals.
@@ -82,9 +82,9 @@ class DecisionLog:
         size = self.lengths.max() + 1
         cut = np.bincount(self.lengths[self.cut_off], minlength=size)
         longer = len(self.lengths) - np.bincount(self.lengths, minlength=size).cumsum()
-        watched = np.cumprod(1 - cut / np.maximum(cut + longer, 1))
+        uncensored = np.cumprod(1 - cut / np.maximum(cut + longer, 1))
         # If the longest episodes ended by themselves, a policy's may well go on for longer.
-        return np.pad(watched, (0, 4 * size * bool(self.sequential and watched[-1])), "edge")
+        return np.pad(uncensored, (0, 4 * size * bool(self.sequential and uncensored[-1])), "edge")
 
     def rows_of(self, episodes: Ints) -> Ints:
         lengths = self.lengths[episodes]
@@ -98,14 +98,14 @@ class DecisionLog:
             yield chunk, self.rows_of(chunk)
 
 
-def at_limit(lengths: Ints) -> Bools:
-    """The longest episodes, if more stop there than chance would have it."""
+def at_time_limit(lengths: Ints) -> Bools:
+    """Mark the longest episodes, if so many have that length that it looks like a time limit."""
     longest, one_less = lengths == lengths.max(), lengths == lengths.max() - 1
     return longest & (longest.sum() > max(1, 0.02 * len(lengths), 2 * one_less.sum()))
 
 
-def shows_stage(lengths: Ints, states: Floats) -> bool:
-    """Whether a column has one value as the longest episodes stop, and at no earlier step."""
+def state_shows_last_step(lengths: Ints, states: Floats) -> bool:
+    """Whether some column has one value at the longest episodes' last step, and never before."""
     last = (np.cumsum(lengths) - 1)[lengths == lengths.max()]
     final = states[last[0]]
     alike = np.flatnonzero((states[last] == final).all(axis=0))

@@ -4,12 +4,13 @@ from collections import Counter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.records import Record
 from mogp.core.task import Objectives
+from mogp.core.text import comma_list
 from mogp.corpora.tables import cells, episodes
 from mogp.corpora.tables.actions import read_actions
 from mogp.corpora.tables.frames import Frame, nearest, read_frame
@@ -34,6 +35,11 @@ class Roles(Record):
     propensity: str | None = None
     user: str | None = None
     bins: int | tuple[float, ...] | None = None
+
+    @field_validator("objectives", "costs", "state", "categories", mode="before")
+    @classmethod
+    def _split(cls, names: Any, field: ValidationInfo) -> list[str] | None:
+        return None if names is None and field.field_name == "state" else comma_list(names)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

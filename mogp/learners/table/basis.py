@@ -1,4 +1,4 @@
-"""The features of a log's states, and the sums over rows that every fit is made from."""
+"""The features of a log's states, and the sufficient statistics of the regressions on them."""
 
 from dataclasses import dataclass
 from typing import Self, TypeAlias
@@ -15,16 +15,16 @@ Features: TypeAlias = ColumnFeatures | CellFeatures
 Matrix: TypeAlias = Floats | sparse.sparray
 
 _MAX_CELLS = 4096
-_VISITS, _MANY_VISITS = 20, 100  # rows for each distinct state, on average
-_CLEARLY = 0.95  # of the cells' error
+_MIN_VISITS, _MANY_VISITS = 20, 100  # rows for each distinct state, on average
+_ERROR_RATIO = 0.95  # the columns' error must be under this share of the tabular basis's
 _SAMPLE = 50_000  # rows that the feature map is fitted to
-_PROBES = 2048
+_SAMPLED_STATES = 2048
 _OPERATIONS = 1e8  # actions x features^3, the cost of one factorisation
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Sums over the complete rows of some episodes.
+    """Sufficient statistics: sums over the rows of some episodes whose next state is known.
 
     With z a row's rewards followed by the next state's features, any Bellman target is a linear
     function of z. So no fit and no backup has to go through the rows again.
@@ -42,7 +42,7 @@ class Moments:
 
 
 class ColumnBasis:
-    """Features of the columns. Backups are made at a sample of the logged states, the probes."""
+    """Smooth features of the columns. V is computed at a sample of the logged states."""
 
     least_variance = 0.0
 
@@ -51,10 +51,10 @@ class ColumnBasis:
         sample = log.states[rng.permutation(len(log.states))[:_SAMPLE]]
         budget = int((_OPERATIONS / len(log.schema.actions)) ** (1 / 3))
         self.features = ColumnFeatures.fit(sample, log.schema.categorical, budget, rng)
-        self.probes = np.asarray(self.features(sample[:_PROBES]).features)
-        self.frequencies = np.full(len(self.probes), 1 / len(self.probes))
-        gram = self.probes.T @ self.probes
-        self.projector = self._solve(gram, self.probes.T)  # values at the probes -> coefficients
+        self.sampled_states = np.asarray(self.features(sample[:_SAMPLED_STATES]).features)
+        self.frequencies = np.full(len(self.sampled_states), 1 / len(self.sampled_states))
+        gram = self.sampled_states.T @ self.sampled_states
+        self.projector = self._solve(gram, self.sampled_states.T)  # values there -> coefficients
 
     def encode(self, rows: Ints) -> Encoded:
         return self.features(self.log.states[rows])
@@ -84,8 +84,10 @@ class ColumnBasis:
         return FeaturePosterior(moments.grams, self.features.groups)
 
     def ratios(self, moments: Moments, visits: Floats) -> Floats:
-        """Coefficients that reweight the logged states to these visits of the probes."""
-        return self._solve(moments.grams.sum(axis=0), self.probes.T @ visits * moments.episodes)
+        """Coefficients of the density ratio: these visits to a state over the logs' visits."""
+        return self._solve(
+            moments.grams.sum(axis=0), self.sampled_states.T @ visits * moments.episodes
+        )
 
     @staticmethod
     def _solve(gram: Floats, right: Floats) -> Floats:
@@ -94,28 +96,28 @@ class ColumnBasis:
 
 
 class CellBasis:
-    """An indicator for each distinct state. Every state is a probe."""
+    """A tabular basis: an indicator for each distinct state (a cell). V is computed at all."""
 
-    # The likelihood is ruled by the commonest pairs, which are often the quietest, and left to
-    # itself it denies that the rest differ. So 20 rows of a pair always match its prior.
+    # A floor on the prior variance of each (state, action) pair, so that 20 rows weigh as much as
+    # the prior. The commonest pairs often have the least noise, and would drive it to 0.
     least_variance = 0.05
 
     def __init__(self, log: DecisionLog, first: Ints, index: Ints) -> None:
         order = np.argsort(-np.bincount(index), kind="stable")
         self.log, self._index = log, np.argsort(order)[index]
         self.features = CellFeatures(log.states[first[order]], log.schema.categorical)
-        self.probes = self.projector = sparse.eye_array(len(first))
+        self.sampled_states = self.projector = sparse.eye_array(len(first))
         self.frequencies = np.bincount(self._index) / len(index)
 
     def encode(self, rows: Ints) -> Encoded:
-        return Encoded(self.probes, self._index[rows])
+        return Encoded(self.sampled_states, self._index[rows])
 
     def moments(self, episodes: Ints) -> Moments:
         log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
         rows = log.rows_of(episodes)
         rows = rows[log.complete[rows]]
-        going = np.flatnonzero(~log.last[rows])
-        following = (np.ones(len(going)), (going, self._index[rows[going] + 1]))
+        continuing = np.flatnonzero(~log.last[rows])
+        following = (np.ones(len(continuing)), (continuing, self._index[rows[continuing] + 1]))
         parts = [log.rewards[rows], following]
         shapes = [log.rewards[rows].shape, (len(rows), size)]
         z = sparse.hstack(list(map(sparse.csr_array, parts, shapes)), format="csr")
@@ -140,12 +142,12 @@ Basis: TypeAlias = ColumnBasis | CellBasis
 
 
 def choose_basis(log: DecisionLog, rng: np.random.Generator) -> Basis:
-    """Cells for episodes whose states recur, since backups then lose nothing to a projection.
+    """Choose the tabular basis for episodes whose states recur, and the columns' otherwise.
 
-    But cells learn nothing from their neighbours. So where visits are not many, the columns are
-    taken if they predict the rewards clearly better.
+    Tabular backups lose nothing to a projection, but learn nothing from similar states. So with
+    few visits to each state, the columns are used if they predict held-out rewards clearly better.
     """
-    most = min(_MAX_CELLS, len(log.states) // _VISITS)
+    most = min(_MAX_CELLS, len(log.states) // _MIN_VISITS)
     if not log.sequential or len(distinct_rows(log.states[: 4 * most + 1])[0]) > most:
         return ColumnBasis(log, rng)
     first, index = distinct_rows(log.states)
@@ -155,7 +157,7 @@ def choose_basis(log: DecisionLog, rng: np.random.Generator) -> Basis:
     if len(index) >= _MANY_VISITS * len(first):
         return cells
     columns = ColumnBasis(log, rng)
-    return columns if _reward_error(columns) < _CLEARLY * _reward_error(cells) - 1e-4 else cells
+    return columns if _reward_error(columns) < _ERROR_RATIO * _reward_error(cells) - 1e-4 else cells
 
 
 def _reward_error(basis: Basis) -> float:

@@ -1,6 +1,7 @@
-"""The logged behaviour, S(s, a): what stands in for missing propensities, and where logs are thin.
+"""A model of the behaviour policy: the probability that the logs took an action in a state.
 
-It never sees an outcome, so one fit serves every fold.
+It estimates missing propensities, and rules out actions that were seldom taken. It never sees
+an outcome, so one fit serves every fold.
 """
 
 import warnings
@@ -50,7 +51,7 @@ def fit_behaviour(basis: Basis, rng: np.random.Generator) -> Behaviour:
 
 
 def _logistic_regression(basis: ColumnBasis, rng: np.random.Generator) -> Floats:
-    """Loosen the prior for as long as that predicts held-out actions better."""
+    """Fit a multinomial logistic regression, with the penalty that best predicts held-out rows."""
     from sklearn.linear_model import LogisticRegression
 
     log, size = basis.log, basis.features.size

@@ -1,7 +1,11 @@
-"""One GP Q for each objective, and fitted Q iteration on them.
+"""Fitted Q iteration (Ernst et al. 2005), with a GP regression for each objective.
 
-Arrays of coefficients are (features, actions, policies, objectives), and arrays of values at the
-probes are (probes, policies, objectives).
+A backup regresses r + V(s') on the logged (s, a). The new V is Q at the greedy action, computed at
+a sample of the logged states and projected onto the features. For single decisions there is no
+next state, so Q is one regression of the rewards.
+
+Coefficients of Q are (features, actions, policies, objectives). Coefficients of V, and its values
+at the sampled states, are (features or states, policies, objectives).
 """
 
 from collections.abc import Callable
@@ -17,8 +21,8 @@ from mogp.learners.table.behaviour import Behaviour
 
 Policies: TypeAlias = Callable[[Matrix], Ints]  # features -> (rows, policies) actions
 
-_BACKUPS = 300
-_SETTLED = 0.02  # of the first backup's change, or of the episodes that are still going
+_MAX_BACKUPS = 300
+_TOLERANCE = 0.02  # a share of the largest backup's change, or of the episodes still running
 
 
 def greedy(q: Floats, weights: Floats, allowed: Bools) -> Ints:
@@ -39,35 +43,33 @@ def taken(q: Floats, actions: Ints) -> Floats:
     return q[np.arange(len(q))[:, None], actions, policies]
 
 
-class _GoingOn(NamedTuple):
-    chances: Floats  # (features, actions): coefficients of the chance that an episode goes on
-    one: Floats  # (features,): the coefficients of the constant 1
-    next_features: Floats  # their mean
-    rewards: Floats  # (objectives,): the mean reward where it goes on, less that where it ends
+class _Continuation(NamedTuple):
+    """A model of whether an episode continues after a step."""
+
+    probability: Floats  # (features, actions): coefficients of the probability that it does
+    one: Floats  # (features,): coefficients of the constant function 1
+    next_features: Floats  # (features,): the mean features of the next state, where there is one
+    reward_gap: Floats  # (objectives,): the mean reward of continuing less that of terminal steps
 
 
-class Fit:
-    """What some of the episodes teach. The factorisations serve every weight and every backup."""
+class FittedQ:
+    """The GP posteriors given some episodes. They are factorised once, for all weights."""
 
     def __init__(self, basis: Basis, behaviour: Behaviour, moments: Moments) -> None:
         self.basis, self.behaviour, self.moments, log = basis, behaviour, moments, basis.log
-        self.allowed = behaviour.allowed(basis.probes)
+        self.allowed = behaviour.allowed(basis.sampled_states)
         self._objectives = objectives = log.rewards.shape[1]
         self._shape = (basis.features.size, len(log.schema.actions))
-        self._rewards = moments.sums @ np.eye(moments.sums.shape[1], objectives)
-        self._following, self._spreader = moments.sums[:, objectives:], basis.projector.T
+        self._reward_sums = moments.sums @ np.eye(moments.sums.shape[1], objectives)
+        self._next_sums = moments.sums[:, objectives:]
         # A cut-off is a chance of stopping that no action changes, which is what a discount is.
         self._discount = 1 - log.cut_off.sum() / (log.cut_off.sum() + (~log.last).sum() or 1)
-        steps = np.arange(len(log.watched) - 1)[:, None, None]
-        # No policy can collect more than the extreme reward at every step. Clipping values to
-        # that keeps the projection from making them diverge.
-        self._bounds = [
-            (steps + 1) * extreme(log.rewards, axis=0, initial=0) for extreme in (np.min, np.max)
-        ]
         self._dynamics = basis.posterior(moments)
+        self._continuation = self._fit_continuation() if log.sequential else None
+        # Evaluate the logged behaviour under the default prior, and then fit each objective's
+        # prior to the Bellman targets that this gives.
         self._posteriors = [self._dynamics] * objectives
-        self._going = self._model_going_on() if log.sequential else None
-        chances = behaviour.probabilities(basis.probes)[..., None, None]
+        chances = behaviour.probabilities(basis.sampled_states)[..., None, None]
         self.logged_values = self._iterate(lambda q: (q * chances).sum(axis=1), 1)
         targets = np.vstack([np.eye(objectives), self._split(self.logged_values)[0][:, 0]])
         self._posteriors = [self._tuned(target, basis.least_variance) for target in targets.T]
@@ -78,99 +80,109 @@ class Fit:
         return self.backup(self.logged_values)
 
     def solve(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Each weight's best policy: the coefficients of its Q, and those of its V."""
+        """The coefficients of Q and of V for each weight vector's optimal policy."""
         if not self.basis.log.sequential:
             return self.logged_q, self.logged_values
         values = self._iterate(lambda q: taken(q, greedy(q, weights, self.allowed)), len(weights))
         return self.backup(self._discount * values), values
 
     def backup(self, values: Floats) -> Floats:
-        """Regress reward + V(next state), where V has these coefficients."""
-        rest, level = self._split(values)
+        """One Bellman backup: regress r + V(s') on (s, a), given the coefficients of V."""
+        remainder, constant = self._split(values)
         q = np.empty((self._objectives, values.shape[1], *self._shape))  # short axes first is quick
         for at, posterior in enumerate(self._posteriors):
-            sums = np.add((self._following @ rest[..., at]).T, self._rewards[:, at], order="C")
+            next_values = (self._next_sums @ remainder[..., at]).T
+            sums = np.add(next_values, self._reward_sums[:, at], order="C")
             q[at] = posterior.mean(sums.T.reshape(*self._shape, -1)).transpose(2, 0, 1)
-            if self._going is not None:
-                q[at] += np.multiply.outer(level[:, at], self._going.chances)
+            if self._continuation is not None:
+                q[at] += np.multiply.outer(constant[:, at], self._continuation.probability)
         return q.transpose(2, 3, 1, 0)
 
     def occupancy(self, actions: Ints) -> tuple[Floats, Floats]:
-        """For policies that act so at the probes: each probe's visits in an episode, and the
-        chance that a cut-off comes just before it. Both are (probes, policies)."""
-        basis, watched = self.basis, self.basis.log.watched
-        here = self._masses(np.outer(self.moments.first, np.ones(actions.shape[1])), 1)
+        """Roll policies forward through the learned dynamics, given their actions.
+
+        Returns each sampled state's expected visits in an episode, and the probability that a
+        cut-off comes just before it. All three arrays are (sampled states, policies).
+        """
+        uncensored = self.basis.log.uncensored
+        here = self._distribution(np.outer(self.moments.first, np.ones(actions.shape[1])), 1)
         visits, stops = np.zeros((2, *actions.shape))
-        probes, following = basis.probes.T, self._following.T
-        for step in range(len(watched) - 1):
-            visits += watched[step] * here
-            pairs = np.zeros((len(actions), self._shape[1], actions.shape[1]))
-            np.put_along_axis(pairs, actions[:, None], here[:, None], axis=1)
-            rows = self._dynamics.mean(predict(probes, pairs))
-            arrivals = following @ rows.reshape(-1, actions.shape[1])
-            before, here = here, self._masses(arrivals, here.sum(axis=0))
-            stops += (watched[step] - watched[step + 1]) * here
-            if here.sum(axis=0).max() < _SETTLED:
+        for step in range(len(uncensored) - 1):
+            visits += uncensored[step] * here
+            before, here = here, self._advance(here, actions)
+            stops += (uncensored[step] - uncensored[step + 1]) * here
+            if here.sum(axis=0).max() < _TOLERANCE:
                 break
-            if np.abs(here - before).sum(axis=0).max() < 1e-5:  # the rest of the steps are alike
-                visits += watched[step + 1 : -1].sum() * here
-                stops += (watched[step + 1] - watched[-1]) * here
+            if np.abs(here - before).sum(axis=0).max() < 1e-5:  # stationary from here on
+                visits += uncensored[step + 1 : -1].sum() * here
+                stops += (uncensored[step + 1] - uncensored[-1]) * here
                 break
         return visits, stops
 
-    def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
-        """For a target that is this linear function of a row's rewards and next features."""
-        sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
-        return self._dynamics.tuned(sums.reshape(self._shape), float(squares), least)
+    def _advance(self, here: Floats, actions: Ints) -> Floats:
+        """The distribution over the sampled states one step later."""
+        pairs = np.zeros((len(actions), self._shape[1], actions.shape[1]))
+        np.put_along_axis(pairs, actions[:, None], here[:, None], axis=1)
+        coefficients = self._dynamics.mean(predict(self.basis.sampled_states.T, pairs))
+        next_features = self._next_sums.T @ coefficients.reshape(-1, actions.shape[1])
+        return self._distribution(next_features, here.sum(axis=0))
 
-    def _model_going_on(self) -> _GoingOn | None:
-        """None unless some steps end their episode and some do not."""
-        objectives = self._objectives
-        one = self.basis.projector @ np.ones(self.basis.probes.shape[0])
-        goes = np.append(np.zeros(objectives), one)
-        where_going = self.moments.squares @ goes
-        going = where_going @ goes
-        if min(going, ending := self.moments.rows - going) < 0.5:
-            return None
-        everywhere = one @ self._rewards.reshape(*self._shape, objectives).sum(axis=1)
-        rewards = (
-            where_going[:objectives] / going - (everywhere - where_going[:objectives]) / ending
-        )
-        chances = self._tuned(goes).mean((self.moments.sums @ goes).reshape(*self._shape, 1))
-        return _GoingOn(chances[..., 0], one, where_going[objectives:] / going, rewards)
-
-    def _split(self, values: Floats) -> tuple[Floats, Floats]:
-        """V as the rest and a level: how much higher a target is on average if the episode goes on.
-
-        Where episodes end by chance, the level that is then lost would drown what actions do. So
-        it is multiplied by the chance of going on, which has a posterior of its own.
-        """
-        if (going := self._going) is None:
-            return values, np.zeros(values.shape[1:])
-        level = np.tensordot(going.next_features, values, 1) + going.rewards
-        return values - np.multiply.outer(going.one, level), level
-
-    def _masses(self, features: Floats, most: Floats | float) -> Floats:
-        """Masses at the probes that have these summed features, and add up to at most `most`."""
-        signed = predict(self._spreader, features)
+    def _distribution(self, features: Floats, most: Floats | float) -> Floats:
+        """Probabilities of the sampled states with these mean features, and a sum up to `most`."""
+        signed = predict(self.basis.projector.T, features)
         masses = np.maximum(signed, 0)
         total = np.clip(signed.sum(axis=0), 0, most)
         return masses * total / np.maximum(masses.sum(axis=0), 1e-300)
 
-    def _iterate(self, worth: Callable[[Floats], Floats], policies: int) -> Floats:
-        """Back up V = worth(Q) until only its level moves, and return its coefficients."""
-        basis, (lows, highs) = self.basis, self._bounds
-        values: Floats = np.zeros((self._following.shape[1], policies, self._objectives))
-        before: Floats = np.zeros((basis.probes.shape[0], policies, self._objectives))
+    def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
+        """The posterior whose prior best fits a linear function of (rewards, next features)."""
+        sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
+        return self._dynamics.tuned(sums.reshape(self._shape), float(squares), least)
+
+    def _fit_continuation(self) -> _Continuation | None:
+        """Regress "the episode continues" on (s, a). None if it always does, or never."""
+        objectives, moments = self._objectives, self.moments
+        one = self.basis.projector @ np.ones(self.basis.sampled_states.shape[0])
+        continues = np.append(np.zeros(objectives), one)  # next features are 0 at a terminal step
+        sums = moments.squares @ continues  # of rewards and next features, over continuing steps
+        continuing = sums @ continues
+        if min(continuing, terminal := moments.rows - continuing) < 0.5:
+            return None
+        all_rewards = one @ self._reward_sums.reshape(*self._shape, objectives).sum(axis=1)
+        reward_gap = sums[:objectives] / continuing - (all_rewards - sums[:objectives]) / terminal
+        targets = (moments.sums @ continues).reshape(*self._shape, 1)
+        probability = self._tuned(continues).mean(targets)[..., 0]
+        return _Continuation(probability, one, sums[objectives:] / continuing, reward_gap)
+
+    def _split(self, values: Floats) -> tuple[Floats, Floats]:
+        """Split the value function into a remainder and a constant.
+
+        The constant is the mean Bellman target of continuing steps less that of terminal steps.
+        Where episodes end at random, losing it is noise that would hide the actions' effects. So
+        `backup` multiplies it by the probability of continuing, which has its own posterior.
+        """
+        if (continuation := self._continuation) is None:
+            return values, np.zeros(values.shape[1:])
+        constant = np.tensordot(continuation.next_features, values, 1) + continuation.reward_gap
+        return values - np.multiply.outer(continuation.one, constant), constant
+
+    def _iterate(self, value_of: Callable[[Floats], Floats], policies: int) -> Floats:
+        """Repeat the backup V = value_of(Q) until it converges, and return V's coefficients."""
+        basis, log = self.basis, self.basis.log
+        lowest, highest = log.rewards.min(axis=0, initial=0), log.rewards.max(axis=0, initial=0)
+        values: Floats = np.zeros((self._next_sums.shape[1], policies, self._objectives))
+        before: Floats = np.zeros((basis.sampled_states.shape[0], policies, self._objectives))
         changes = []
-        for step in range(min(len(lows) - 1, _BACKUPS)):
-            q = predict(basis.probes, self.backup(self._discount * values))
-            now = np.clip(worth(q), lows[step], highs[step])
+        for steps in range(1, min(len(log.uncensored) - 1, _MAX_BACKUPS + 1)):
+            q = predict(basis.sampled_states, self.backup(self._discount * values))
+            # No policy can collect more than the extreme reward at every step. Clipping to that
+            # keeps the projection from making the values diverge.
+            now = np.clip(value_of(q), steps * lowest, steps * highest)
             values = predict(basis.projector, now)
             change, before = now - before, now
-            # Where nothing ends, a common level changes no choice. Where episodes end, it does.
-            level = change.mean(axis=0) * basis.log.cut_off.all()
-            changes.append(np.abs(change - level).mean(axis=0).max(axis=0))
-            if (changes[-1] <= _SETTLED * np.max(changes, axis=0)).all():
+            # If no episode ever ends, adding a constant to V changes no action.
+            constant = change.mean(axis=0) * log.cut_off.all()
+            changes.append(np.abs(change - constant).mean(axis=0).max(axis=0))
+            if (changes[-1] <= _TOLERANCE * np.max(changes, axis=0)).all():
                 break
         return values
