@@ -1,10 +1,10 @@
 from . import kernels
 from .commands.balance.call import Balance, balance, choose
-from .commands.balance.scalar_reward import ScalarReward
 from .commands.calibrate.call import calibrate
 from .commands.check.call import check
 from .commands.collect.call import collect
 from .commands.domains.call import describe_domain, init_domain, list_domains
+from .commands.evaluate.call import evaluate
 from .commands.hybrid.call import hybrid
 from .commands.offline.call import offline
 from .commands.study.call import study
@@ -16,7 +16,7 @@ from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.settings import Setting
 from .dialogue.transcript import Objective, Transcript
-from .policies.evaluation import evaluate
+from .envs.wrappers.scalar_reward import ScalarReward
 from .policies.hybrid import HybridPolicy, load_hybrid_policy
 from .policies.loading import load_policy
 from .policies.manager import DialogueManager

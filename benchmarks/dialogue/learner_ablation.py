@@ -44,7 +44,7 @@ class Unpooled(SharedLearner):
 
     def __init__(self, spec: TaskSpec) -> None:
         super().__init__(spec, settings := SharedSettings())
-        shape = self.posterior.evidence.shape
+        shape = self.posterior.information.shape
         self.posterior = PooledPosterior(shape, settings.prior_scale, common=1, deviation=1)
 
 

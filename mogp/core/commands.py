@@ -29,7 +29,7 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
     return shlex.join(["mogp", *masked(texts)]) if len(texts) == len(parts) else None
 
 
-def amended(command: str | None, **options: Any) -> str | None:
+def with_options(command: str | None, **options: Any) -> str | None:
     """A command from `command_line` with these options set. One that is None is removed."""
     if command is None:
         return None

@@ -85,7 +85,7 @@ def log_odds(weights: Floats) -> Floats:
         return np.log(weights) - np.log1p(-weights)
 
 
-def between(first: Floats, second: Floats) -> Floats:
+def geometric_midpoint(first: Floats, second: Floats) -> Floats:
     """The normalised geometric mean of two vectors. A 0 counts as a hundredth of the other."""
     middle = np.sqrt(np.maximum(first, second / 100) * np.maximum(second, first / 100))
     return rounded(middle, 3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.weights import between, log_odds
+from mogp.core.weights import geometric_midpoint, log_odds
 from mogp.decision.results import Range
 from mogp.decision.rules.base import RETEST_FACTOR, Pick, Rule
 
@@ -33,7 +33,7 @@ def next_reference_weights(rule: Rule) -> Floats:
     odds = log_odds(grid[:, 0])
     gaps = [at for at in (first - 1, last) if 0 <= at < len(grid) - 1]
     wide = [at for at in gaps if _RESOLUTION < odds[at + 1] - odds[at] < np.inf]
-    return np.reshape([between(grid[at], grid[at + 1]) for at in wide], (-1, 2))
+    return np.reshape([geometric_midpoint(grid[at], grid[at + 1]) for at in wide], (-1, 2))
 
 
 def _good_rows(rule: Rule, pick: Pick) -> _GoodRows | None:

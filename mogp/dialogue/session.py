@@ -52,7 +52,7 @@ class Session:
         perform(self.system, self._database, action, self.system.last_offer, about)
         return format_act(self._coded, self.system.act)
 
-    def adopt(self, action: int, act: str | Act) -> None:
+    def set_state(self, action: int, act: str | Act) -> None:
         """Record an act that another system sent. `action` is its summary action, or negative."""
         parse_act(self._coded, act, self.system.draft)
         if action < 0:

@@ -29,7 +29,7 @@ class ActionPosterior(Protocol):
     def mean(self, sums: Floats) -> Floats:
         """The coefficients' posterior mean. It and `sums` are (features, actions, targets)."""
 
-    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
+    def with_fitted_prior(self, sums: Floats, squares: float, least: float = 0) -> Self:
         """A copy whose prior variances maximise the marginal likelihood of one target.
 
         `squares` is that target's sum of squares. `least` is a floor on the variance of the
@@ -58,7 +58,7 @@ class FeaturePosterior:
     def mean(self, sums: Floats) -> Floats:
         return self._means(sums)[1]
 
-    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
+    def with_fitted_prior(self, sums: Floats, squares: float, least: float = 0) -> Self:
         """MacKay's (1992) updates: variance = squared coefficients / effective parameters."""
         posterior, rows = self, self.grams[:, 0, 0].sum()
         for _ in range(_MACKAY_UPDATES):
@@ -91,7 +91,7 @@ class FeaturePosterior:
         return np.array([1 - shared, len(self.grams) - own * self._own])
 
 
-class CellPosterior:
+class TabularPosterior:
     """For states that recur: k_shared = state x delta(s, s'), k_own = action + pair x delta(s, s').
 
     A state's features are its indicator, so the coefficients are a table of values. A
@@ -127,7 +127,7 @@ class CellPosterior:
         table *= self._shrinkage
         return table.transpose(1, 2, 0)
 
-    def tuned(self, sums: Floats, squares: float, least: float = 0) -> Self:
+    def with_fitted_prior(self, sums: Floats, squares: float, least: float = 0) -> Self:
         def loss(logarithms: Floats) -> float:
             return -type(self)(self.counts, np.exp(logarithms)).log_likelihood(sums, squares)
 

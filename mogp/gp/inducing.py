@@ -29,7 +29,7 @@ class Hyperparameters(NamedTuple):
     noise: float  # a standard deviation
 
 
-class Posterior:
+class InducingPosterior:
     """mean(x) = offset + b(x) @ coefficients and variance(x) = scale^2 - |b(x) @ root|^2.
 
     b(x) holds the correlations of x with the inducing points.
@@ -50,7 +50,7 @@ class Posterior:
         self._exponents = _exponents(points, lengthscales**-2.0)
 
     @classmethod
-    def constant(cls, columns: int, value: float) -> "Posterior":
+    def constant(cls, columns: int, value: float) -> "InducingPosterior":
         return cls(
             np.zeros((0, columns)), np.ones(columns), np.zeros(0), np.zeros((0, 0)), value, 0
         )
@@ -64,13 +64,15 @@ class Posterior:
         return np.maximum(self.scale**2 - np.einsum("ij,ij->i", explained, explained), 0)
 
 
-class Profile:
+class MeansAtLevels:
     """The posterior means of several GPs, as some input columns run through fixed levels.
 
     The kernel is a product over columns, so all the levels cost one set of exponentials.
     """
 
-    def __init__(self, posteriors: Sequence[Posterior], columns: slice, levels: Floats) -> None:
+    def __init__(
+        self, posteriors: Sequence[InducingPosterior], columns: slice, levels: Floats
+    ) -> None:
         self._offsets = np.array([posterior.offset for posterior in posteriors])
         self._levels = len(levels)
         self._factors = []
@@ -93,7 +95,7 @@ class Profile:
 
 def regress(
     inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int, *, robust: bool = False
-) -> Posterior:
+) -> InducingPosterior:
     """The posterior about the targets' mean, on at most `limit` inducing points.
 
     A robust fit reweights the rows as under Student-t noise, so that a few jumps, such as
@@ -111,7 +113,9 @@ def regress(
     return basis.posterior(weights, factor, offset)
 
 
-def log_evidence(inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int) -> float:
+def log_marginal_likelihood(
+    inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int
+) -> float:
     """The log marginal likelihood of the model that `regress` fits."""
     features = _Basis(inputs, kernel, limit).features(inputs) / kernel.noise
     scores = (targets - targets.mean()) / kernel.noise
@@ -133,7 +137,7 @@ def select_inputs(
     def penalised_likelihood(lengthscales: Floats) -> float:
         used = sum(lengthscales[group].min() < _UNUSED / 2 for group in groups)
         trial = kernel._replace(lengthscales=lengthscales)
-        return log_evidence(inputs, targets, trial, limit) - _INPUT_PENALTY * used
+        return log_marginal_likelihood(inputs, targets, trial, limit) - _INPUT_PENALTY * used
 
     best = kernel.lengthscales
     best_score = penalised_likelihood(best)
@@ -151,7 +155,7 @@ def select_inputs(
 
 def classify(
     inputs: Floats, labels: Bools, kernel: Hyperparameters, limit: int, offset: float
-) -> Posterior:
+) -> InducingPosterior:
     """Laplace's approximation to the posterior of the log odds, whose prior mean is `offset`."""
     basis = _Basis(inputs, kernel, limit)
     features, signs = basis.features(inputs), np.where(labels, 1.0, -1.0)
@@ -199,12 +203,16 @@ class _Basis:
     def features(self, inputs: Floats) -> Floats:
         return _correlations(_monomials(inputs), self._exponents) @ self._whitening
 
-    def posterior(self, weights: Floats, factor: tuple[Floats, bool], offset: float) -> Posterior:
+    def posterior(
+        self, weights: Floats, factor: tuple[Floats, bool], offset: float
+    ) -> InducingPosterior:
         identity = np.eye(len(weights))
         shares, directions = eigh(identity - cho_solve(factor, identity))
         root = self._whitening @ (directions * np.sqrt(np.maximum(shares, 0)))
         lengthscales, scale, _ = self._kernel
-        return Posterior(self._points, lengthscales, self._whitening @ weights, root, offset, scale)
+        return InducingPosterior(
+            self._points, lengthscales, self._whitening @ weights, root, offset, scale
+        )
 
 
 def _precision_factor(features: Floats, precisions: Floats) -> tuple[Floats, bool]:

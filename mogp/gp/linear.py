@@ -34,9 +34,9 @@ class LinearPosterior:
 
     def __init__(self, groups: int, size: int, scale: float, noise: float) -> None:
         self.noise = noise
-        self.adopt(np.zeros((groups, size)), np.tile(scale * np.eye(size), (groups, 1, 1)))
+        self.set_state(np.zeros((groups, size)), np.tile(scale * np.eye(size), (groups, 1, 1)))
 
-    def adopt(self, mean: Floats, root: Floats) -> None:
+    def set_state(self, mean: Floats, root: Floats) -> None:
         """Set the means, (groups, features), and the covariances' square roots."""
         # Padding with zeros changes no result, and lets each row fill whole SIMD registers.
         self.mean, self._root = (
@@ -68,7 +68,7 @@ class LinearPosterior:
         _fill_variances(self._root, features, wanted, np.empty(self._root.shape[2]), out)
         return out
 
-    def best_draws(self, features: Floats, allowed: Masks, spread: float, keys: Keys) -> Ints:
+    def thompson_sample(self, features: Floats, allowed: Masks, spread: float, keys: Keys) -> Ints:
         """Thompson sampling: each row's allowed group with the highest draw from its posterior.
 
         A draw is mean + spread x standard deviation x a standard normal number.

@@ -38,17 +38,17 @@ class PooledPosterior:
             (self._own_precision - self._prior_precision) * (np.arange(size) < common)
         )
         precision = np.tile(np.eye(size) * self._prior_precision, (groups, 1, 1))
-        self.adopt(precision, np.zeros(shape), np.zeros(groups, bool))
+        self.set_state(precision, np.zeros(shape), np.zeros(groups, bool))
 
-    def adopt(self, precision: Floats, information: Floats, pooled: Bools) -> None:
-        self.precision, self.evidence, self.pooled = precision, information, pooled
+    def set_state(self, precision: Floats, information: Floats, pooled: Bools) -> None:
+        self.precision, self.information, self.pooled = precision, information, pooled
         self._conditional = np.empty_like(precision)
         self._factorise(range(len(precision)))
 
     @property
     def mean(self) -> Floats:
         """The posterior mean of the coefficients: (groups, outputs, features)."""
-        mean = self.evidence @ self._conditional
+        mean = self.information @ self._conditional
         pull = self._own_precision * mean[self.pooled, :, : self._common].sum(axis=0)
         mean[self.pooled] += pull @ self._common_covariance @ self._gains
         return mean
@@ -67,7 +67,7 @@ class PooledPosterior:
 
     def add_to_targets(self, features: Floats, groups: Ints, changes: Floats) -> None:
         """Add `changes`, (points, outputs), to the targets of points that were added before."""
-        _add_information(self.evidence, features, groups, changes)
+        _add_information(self.information, features, groups, changes)
 
     def _factorise(self, changed: Iterable[int]) -> None:
         """Recompute C for the changed groups, then the covariances of m and of every group."""

@@ -31,12 +31,12 @@ class SparsePosterior:
         self.noise = noise  # a standard deviation
         self.threshold = threshold
         self.cap = cap
-        self.adopt(np.empty((0, columns)), np.empty((0, 0)), np.empty((0, 0)), np.empty(0))
+        self.set_state(np.empty((0, columns)), np.empty((0, 0)), np.empty((0, 0)), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.points)
 
-    def adopt(
+    def set_state(
         self, points: Floats, gram_root: Floats, precision_root: Floats, whitened_mean: Floats
     ) -> None:
         """Set the state. Each root is an upper triangular U, with U'U the matrix that it names."""
@@ -66,7 +66,7 @@ class SparsePosterior:
             gram_root[:, len(self) :] = features[admitted].T
             precision_root, whitened_mean = self._regress(features, targets[start : start + _CHUNK])
             points = np.vstack([self.points, chunk[admitted]])
-            self.adopt(points, gram_root, precision_root, whitened_mean)
+            self.set_state(points, gram_root, precision_root, whitened_mean)
 
     def _admit(self, features: Floats, gram: Floats) -> tuple[Floats, list[int]]:
         """Add to the dictionary each point that it explains too little of.

@@ -79,7 +79,7 @@ class PaperLearner(Learner[PaperSettings]):
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         """Take the allowed action with the highest mean + exploration x deviation x N(0, 1)."""
         features = self.features(observations, weights)
-        return self.posterior.best_draws(features, masks, self.settings.exploration, keys)
+        return self.posterior.thompson_sample(features, masks, self.settings.exploration, keys)
 
     def learn(self, episodes: Episodes) -> None:
         """The GP-SARSA update: condition each step's action on its features x and return y."""
@@ -90,4 +90,4 @@ class PaperLearner(Learner[PaperSettings]):
         return {"mean": self.posterior.mean, "root": self.posterior.root}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.posterior.adopt(**self.checked_arrays(arrays))
+        self.posterior.set_state(**self.checked_arrays(arrays))

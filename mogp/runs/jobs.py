@@ -17,7 +17,7 @@ JOB_FORMAT = 2
 Result = TypeVar("Result")
 
 
-class Files(NamedTuple):
+class JobOutput(NamedTuple):
     """The bytes that a job returns: its test results and, if it trained one, its policy."""
 
     findings: bytes
@@ -28,7 +28,7 @@ class Files(NamedTuple):
 class Job:
     """Work whose files depend on its arguments alone. They are named within the run's folder."""
 
-    work: Callable[[], Files]
+    work: Callable[[], JobOutput]
     cost: int  # roughly, in episodes
     findings: str
     policy: str | None = None
@@ -41,11 +41,11 @@ OnProgress: TypeAlias = Callable[[int, int], None]
 
 
 class Workers(Protocol):
-    def __call__(self, jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
+    def __call__(self, jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
         """Do every job, and pass each to `finish` as it ends, perhaps from another thread."""
 
 
-def perform(job: Job) -> Files:
+def perform(job: Job) -> JobOutput:
     """Run a job on one BLAS thread, which frees the other cores and fixes the order of sums."""
     with threadpool_limits(1):
         return job.work()
@@ -72,7 +72,7 @@ def run_together(
 
 
 def _run(jobs: list[Job], folder: "RunFolder", workers: Workers, on_progress: OnProgress) -> None:
-    def finish(job: Job, files: Files) -> None:
+    def finish(job: Job, files: JobOutput) -> None:
         if job.policy and files.policy:
             folder.write(job.policy, files.policy)
         folder.write(job.findings, files.findings)

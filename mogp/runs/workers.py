@@ -15,7 +15,7 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 
 from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.runs.jobs import Files, Job, Workers, perform
+from mogp.runs.jobs import Job, JobOutput, Workers, perform
 from mogp.runs.versions import mogp_version
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 4, 20
@@ -59,7 +59,7 @@ def _processes(count: int, expected: int) -> Iterator[Workers]:
         while helpers:
             helpers.pop().shutdown(wait=kill, kill_workers=kill)
 
-    def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
+    def run(jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
         start_helpers(len(jobs))
         waiting = deque(jobs)
         with ThreadPoolExecutor(count) as threads:
@@ -105,7 +105,7 @@ def _tie_to_parent(parent: int) -> None:
 
 def _work_through(
     waiting: deque[Job],
-    finish: Callable[[Job, Files], None],
+    finish: Callable[[Job, JobOutput], None],
     helper: ProcessPoolExecutor | None = None,
 ) -> None:
     """Take jobs until none is left. A failure stops the other takers too."""
@@ -122,7 +122,7 @@ def _take(waiting: deque[Job]) -> Job | None:
     return None
 
 
-def _perform_in(helper: ProcessPoolExecutor, job: Job) -> Files:
+def _perform_in(helper: ProcessPoolExecutor, job: Job) -> JobOutput:
     try:
         return helper.submit(perform, job).result()
     except pickle.PicklingError as error:
@@ -147,7 +147,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"the task cannot be sent to a cluster ({error})") from error
 
-    def run(jobs: Sequence[Job], finish: Callable[[Job, Files], None]) -> None:
+    def run(jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
         try:
             sent = {submit(job): job for job in jobs}
             for future in distributed.as_completed(sent, loop=client.loop):
@@ -167,7 +167,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         yield run
 
 
-def _perform_pickled(pickled: bytes) -> Files:
+def _perform_pickled(pickled: bytes) -> JobOutput:
     try:
         job = pickle.loads(pickled)
     except ModuleNotFoundError as error:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mogp.gp.actions import CellPosterior, FeaturePosterior
+from mogp.gp.actions import FeaturePosterior, TabularPosterior
 
 ACTIONS, GROUPS = 3, np.array([0, 1, 1, 2, 2, 2])
 
@@ -55,7 +55,7 @@ def test_features_give_the_dense_posterior_mean_for_every_action():
 
 def test_tuned_features_are_at_the_top_of_gpytorchs_marginal_likelihood():
     x, taken, y, grams, sums = feature_data(150, np.array([[1.0, 2.0, 1.0], [1.0, 0.5, 0.3]]))
-    best = FeaturePosterior(grams, GROUPS).tuned(sums, y @ y).variances
+    best = FeaturePosterior(grams, GROUPS).with_fitted_prior(sums, y @ y).variances
     top = gpytorch_likelihood(feature_kernel(x, taken, taken, best), y)
     for at in [(0, 1), (0, 2), (1, 0), (1, 1), (1, 2)]:
         for factor in (0.7, 1.4):
@@ -69,7 +69,7 @@ def test_a_target_that_the_action_decides_is_fitted_exactly(level):
     x, taken, _, grams, _ = feature_data(200, np.ones((2, 3)))
     y = level + taken @ [0, 1, 10]
     sums = x.T @ (taken * y[:, None])
-    posterior = FeaturePosterior(grams, GROUPS).tuned(sums, y @ y)
+    posterior = FeaturePosterior(grams, GROUPS).with_fitted_prior(sums, y @ y)
     found = x @ posterior.mean(sums[..., None])[..., 0] - level
     assert found == pytest.approx(np.tile([0, 1, 10], (200, 1)), abs=1e-3)
 
@@ -87,7 +87,7 @@ def test_cells_give_the_dense_mean_and_gpytorchs_likelihood():
 
     offsets = []
     for variances in np.array([[0.7, 0.2, 1.3], [3.0, 0.01, 0.1]]):
-        posterior, gram = CellPosterior(counts, variances), kernel(states, actions, variances)
+        posterior, gram = TabularPosterior(counts, variances), kernel(states, actions, variances)
         cross = kernel(*np.divmod(np.arange(24), 3), variances)
         assert posterior.mean(sums[..., None]).ravel() == pytest.approx(dense_mean(cross, gram, y))
         offsets.append(posterior.log_likelihood(sums, y @ y) - gpytorch_likelihood(gram, y))

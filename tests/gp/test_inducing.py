@@ -6,10 +6,10 @@ from scipy.stats import multivariate_normal
 
 from mogp.gp.inducing import (
     Hyperparameters,
-    Posterior,
-    Profile,
+    InducingPosterior,
+    MeansAtLevels,
     classify,
-    log_evidence,
+    log_marginal_likelihood,
     regress,
     select_inputs,
 )
@@ -42,7 +42,7 @@ def test_with_every_row_inducing_it_is_the_exact_gp():
     np.testing.assert_allclose(posterior.means(new), means, atol=1e-9)
     np.testing.assert_allclose(posterior.variances(new), variances, atol=1e-9)
     evidence = multivariate_normal(np.full(25, targets.mean()), noisy).logpdf(targets)
-    assert log_evidence(inputs, targets, KERNEL, 25) == pytest.approx(evidence)
+    assert log_marginal_likelihood(inputs, targets, KERNEL, 25) == pytest.approx(evidence)
 
 
 def test_with_fewer_it_is_the_projected_process():
@@ -66,9 +66,9 @@ def test_repeated_rows_take_one_inducing_point():
 
 def test_a_profile_gives_the_means_at_each_level():
     inputs, targets, new = sample(40)
-    posteriors = [regress(inputs, targets, KERNEL, 15), Posterior.constant(3, 7)]
+    posteriors = [regress(inputs, targets, KERNEL, 15), InducingPosterior.constant(3, 7)]
     levels = np.array([[0, 1.0], [-1, 0.5]])
-    found = Profile(posteriors, slice(1, 3), levels).means(new)
+    found = MeansAtLevels(posteriors, slice(1, 3), levels).means(new)
     for index, level in enumerate(levels):
         new[:, 1:] = level
         np.testing.assert_allclose(found[:, :, index], [each.means(new) for each in posteriors])

@@ -104,7 +104,9 @@ def test_skipping_hopeless_variances_does_not_change_the_draw():
     masks = ((rng.random((500, GROUPS)) < 0.7) | np.eye(GROUPS, dtype=bool)[sure]).astype(np.int8)
     spread = 3 * np.sqrt(posterior.variances(features, masks))
     draws = np.where(masks, posterior.means(features) + spread * normals(keys, GROUPS), -np.inf)
-    np.testing.assert_array_equal(posterior.best_draws(features, masks, 3.0, keys), draws.argmax(1))
+    np.testing.assert_array_equal(
+        posterior.thompson_sample(features, masks, 3.0, keys), draws.argmax(1)
+    )
 
 
 @pytest.mark.parametrize("pool", [[], [0, 2]])

@@ -23,7 +23,7 @@ from mogp.learners.loop import MAX_TEST_VALUES
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.folder import CODE
-from mogp.runs.jobs import Files, Job
+from mogp.runs.jobs import Job, JobOutput
 from mogp.runs.source_code import code_digests
 from mogp.runs.versions import mogp_version
 
@@ -179,7 +179,7 @@ class Plan:
     def _jobs(
         self,
         name: str,
-        work: Callable[[Trial], Files],
+        work: Callable[[Trial], JobOutput],
         budgets: float,
         tests: float,
         policy: str | None = None,

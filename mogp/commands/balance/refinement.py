@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.weights import between, default_grid, rounded
+from mogp.core.weights import default_grid, geometric_midpoint, rounded
 from mogp.decision.evidence import Sweep
 from mogp.decision.rules.base import Rule, spans
 from mogp.decision.rules.constraints import Constraints
@@ -37,7 +37,7 @@ def search_grid(rule: Rule, first: bool) -> Floats:
         return new_points(np.eye(grid.shape[1]), grid) if doubtful else grid[:0]
     if grid.shape[1] == 2:
         gaps = np.flatnonzero((met[:-1] != met[1:]).any(axis=1) | first)
-        points = [between(grid[at], grid[at + 1]) for at in gaps]
+        points = [geometric_midpoint(grid[at], grid[at + 1]) for at in gaps]
     else:
         amounts = means[:, len(rule.objectives) :]
         misses = ~met * abs(amounts - [each.bound for each in rule.criteria.require])

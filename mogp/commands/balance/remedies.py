@@ -7,7 +7,7 @@ import numpy as np
 
 from mogp.commands.balance.results import RunSettings
 from mogp.core.arrays import Floats
-from mogp.core.commands import amended
+from mogp.core.commands import with_options
 from mogp.core.weights import rounded
 from mogp.decision.criteria import CONFIDENCE, make_criteria
 from mogp.decision.evidence import Sweep
@@ -41,7 +41,7 @@ def remedies(
     if make_criteria(sweep.objectives, **asked | {"rule": None}) == criteria:
         asked["rule"] = None
     grid = sweep.grid
-    varied = partial(amended, amended(command, **asked))
+    varied = partial(with_options, with_options(command, **asked))
     budget = {"episodes": settings.episodes, "steps": settings.steps}
     longer = Remedy(command=varied(**{name: n and _MORE * n for name, n in budget.items()}))
     other = Remedy(

@@ -24,7 +24,7 @@ from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.trivial import try_trivial_policies
 from mogp.learners.warm_start import WarmStart
-from mogp.runs.jobs import JOB_FORMAT, Files
+from mogp.runs.jobs import JOB_FORMAT, JobOutput
 
 RETRAINING_BATCHES = 10
 _STAGES = (4, 2)  # the policy is also tested after a quarter and a half of its budget
@@ -129,7 +129,7 @@ class Trial:
         )
 
 
-def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> Files:
+def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> JobOutput:
     """Train one policy over random weights, and test it at each weight vector."""
     learner, earlier = _train_in_stages(trial, warm_start)
     policy = pack_learner(learner) if trial.keeps_policies else None
@@ -142,50 +142,52 @@ def sweep(trial: Trial, grid: Floats, warm_start: WarmStart | None) -> Files:
         stage_totals=stages.totals,
         stage_returns=stages.returns,
     )
-    return Files(tests.pack(), policy)
+    return JobOutput(tests.pack(), policy)
 
 
-def sweep_again(trial: Trial, grid: Floats, policy: bytes) -> Files:
+def sweep_again(trial: Trial, grid: Floats, policy: bytes) -> JobOutput:
     """Test a stored policy at more weights of the curve."""
-    return Files(_swept(trial, unpack_learner(policy, trial.kernel), grid).pack())
+    return JobOutput(_swept(trial, unpack_learner(policy, trial.kernel), grid).pack())
 
 
-def climb(trial: Trial, grid: Floats, policy: bytes) -> Files:
+def climb(trial: Trial, grid: Floats, policy: bytes) -> JobOutput:
     """Test a stored policy at rungs of the ladder, which are never chosen and so not confirmed."""
-    return Files(Tests.of([trial.test(unpack_learner(policy, trial.kernel).act, grid)]).pack())
+    return JobOutput(Tests.of([trial.test(unpack_learner(policy, trial.kernel).act, grid)]).pack())
 
 
-def single(trial: Trial, weights: Floats) -> Files:
+def single(trial: Trial, weights: Floats) -> JobOutput:
     """Train and test a policy for one weight vector."""
     learner = trial.new_learner()
     trial.single_share.train(learner, weights)
     tests = [trial.test(learner.act, weights[None])]
-    return Files(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack())
+    return JobOutput(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack())
 
 
-def handcrafted(trial: Trial, grid: Floats) -> Files:
+def handcrafted(trial: Trial, grid: Floats) -> JobOutput:
     """It ignores the weights, so one test serves them all."""
     assert trial.task.handcrafted is not None
     once = Tests.of([trial.test(trial.task.handcrafted, grid[:1])])
-    return Files(Tests(once.totals.repeat(len(grid), 1), once.returns.repeat(len(grid), 1)).pack())
+    return JobOutput(
+        Tests(once.totals.repeat(len(grid), 1), once.returns.repeat(len(grid), 1)).pack()
+    )
 
 
-def from_logs(trial: Trial, grid: Floats, fit: Callable[..., Baseline]) -> Files:
+def from_logs(trial: Trial, grid: Floats, fit: Callable[..., Baseline]) -> JobOutput:
     """Learn from as much logged experience as the sweep trains on, and test."""
     budget = {"episodes": trial.episodes, "steps": trial.steps}
     fitted = fit(trial.task, seed=trial.seed, gamma=trial.gamma, **budget)
     training = {"episodes": fitted.episodes, "steps": fitted.steps, "note": fitted.note}
-    return Files(Tests.of([trial.test(fitted.actor, grid)], **training).pack())
+    return JobOutput(Tests.of([trial.test(fitted.actor, grid)], **training).pack())
 
 
-def trivial(trials: Sequence[Trial], grid: Floats) -> Files:
+def trivial(trials: Sequence[Trial], grid: Floats) -> JobOutput:
     """Each test is one seed's, and its rows are random actions and the best constant ones."""
     first, seeds = trials[0], [trial.seed for trial in trials]
     tests, matters = try_trivial_policies(first.task, grid, seeds, first.eval_episodes, first.gamma)
-    return Files(Tests.of(tests, actions_change_state=matters).pack())
+    return JobOutput(Tests.of(tests, actions_change_state=matters).pack())
 
 
-def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
+def retrain(trial: Trial, weights: Floats, factor: float) -> JobOutput:
     """Train for one weight vector on rewards times `factor`, with a test after each batch."""
     learner, tests = trial.new_learner(), []
     batch = replace(trial.batch_share, task=scaled_task(trial.task, factor))
@@ -193,7 +195,7 @@ def retrain(trial: Trial, weights: Floats, factor: float) -> Files:
         batch.train(learner, weights)
         tests.append(trial.test(learner.act, weights[None]))
     policy = pack_learner(learner, weights, factor) if trial.keeps_policies else None
-    return Files(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy)
+    return JobOutput(Tests.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy)
 
 
 def rehearse(trial: Trial, grid: Floats, fit: Callable[..., Baseline] | None) -> None:

@@ -12,7 +12,7 @@ from mogp.commands.tune.results import TuneResult, TuneSettings
 from mogp.commands.tune.rule import SurrogateRule
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.trials import Trial
-from mogp.core.commands import amended
+from mogp.core.commands import with_options
 from mogp.core.secrets import masked
 from mogp.core.text import counted
 from mogp.decision import wording
@@ -82,12 +82,12 @@ def conclude(
 def _remedies(search: Search, command: str | None, relax: str | None) -> dict[RemedyKind, Remedy]:
     trials = 2 * max(search.config.trials, search.searched)
     confirm = max(2 * search.config.confirm, 3)
-    more = amended(command, confirm=confirm)
+    more = with_options(command, confirm=confirm)
     return {
         RemedyKind.TRAINING: Remedy(
             f"Search for longer, with --trials {trials}: the trainings so far are kept."
             + (f" {relax}" if relax else ""),
-            amended(command, trials=trials),
+            with_options(command, trials=trials),
         ),
         RemedyKind.TESTS: Remedy(
             f"Test the weights on more seeds, with --confirm {confirm}.", more

@@ -15,7 +15,7 @@ from mogp.commands.tune.trainers.base import Trainer, TrainingError
 from mogp.commands.tune.trainers.process import tail
 from mogp.commands.tune.trials import Trial
 from mogp.runs.folder import RunFolder
-from mogp.runs.jobs import Files, Job
+from mogp.runs.jobs import Job, JobOutput
 from mogp.runs.workers import open_workers
 
 # Runs some trials side by side, and hands over each one as it ends.
@@ -32,7 +32,7 @@ def open_runner(trainer: Trainer, wanted: Sequence[str], scheduler: str | None) 
         def run(
             trials: Sequence[Trial], folder: RunFolder, finish: Callable[[Trial], None]
         ) -> None:
-            def unpack(job: Job, files: Files) -> None:
+            def unpack(job: Job, files: JobOutput) -> None:
                 record, *outputs = json.loads(files.findings)
                 trial = Trial.model_validate(record)
                 for name, output in zip(log_names(trial), outputs, strict=True):
@@ -77,7 +77,7 @@ def _attempt(
         return trial.failed(str(error))
 
 
-def _attempt_on_worker(trainer: Trainer, wanted: Sequence[str], trial: Trial) -> Files:
+def _attempt_on_worker(trainer: Trainer, wanted: Sequence[str], trial: Trial) -> JobOutput:
     """No file system need be shared, so the ends of the logs travel back with the trial."""
     from distributed import get_worker
 
@@ -86,4 +86,6 @@ def _attempt_on_worker(trainer: Trainer, wanted: Sequence[str], trial: Trial) ->
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch)
         trial = _attempt(trainer, wanted, path, lambda: task.state == "cancelled", trial)
-        return Files(json.dumps([trial.model_dump(), *map(tail, logs_of(trial, path))]).encode())
+        return JobOutput(
+            json.dumps([trial.model_dump(), *map(tail, logs_of(trial, path))]).encode()
+        )

@@ -81,7 +81,7 @@ def _steps(dialogue: LoggedDialogue, task: Scenario, mapper: ActMapper) -> Itera
         decision, repeats = mapper.decision(acts), session.system.repeats
         action = mapper.action(decision, session.system.mode)
         if seen is not None or action != UNMAPPED:
-            session.adopt(action, mapper.system_act(acts, decision))
+            session.set_state(action, mapper.system_act(acts, decision))
         if seen is not None:
             yield _Step(*seen, action, session.system.repeats > repeats, acts)
         seen = None

@@ -74,7 +74,7 @@ class JointValues:
             tolerance = 1e-5 * gram.max(initial=0)
             if not np.allclose(gram_root.T @ gram_root, gram, rtol=0, atol=tolerance):
                 raise InputError("its dictionary was not built with this kernel")
-            posterior.adopt(points, gram_root, precision_root, whitened_mean)
+            posterior.set_state(points, gram_root, precision_root, whitened_mean)
         self._stack_points()
 
     def _stack_points(self) -> None:

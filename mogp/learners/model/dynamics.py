@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from mogp.core.arrays import Floats
-from mogp.gp.inducing import Posterior, Profile
+from mogp.gp.inducing import InducingPosterior, MeansAtLevels
 from mogp.learners.model.coding import Controls, States
 
 
@@ -28,14 +28,14 @@ class Dynamics:
     controls: Controls
     centre: Floats
     spread: Floats
-    outputs: list[Posterior]  # the change in each state column, then each reward
-    end: Posterior  # the log odds, from the afterstate and the control
-    end_rewards: list[Posterior]  # what an end adds to each reward, from the same
+    outputs: list[InducingPosterior]  # the change in each state column, then each reward
+    end: InducingPosterior  # the log odds, from the afterstate and the control
+    end_rewards: list[InducingPosterior]  # what an end adds to each reward, from the same
 
     @classmethod
     def blank(cls, states: States, controls: Controls, objectives: int) -> "Dynamics":
         """The model before any data: the state never changes, and all rewards are 0."""
-        zero, width = Posterior.constant(states.width + controls.width, 0), states.width
+        zero, width = InducingPosterior.constant(states.width + controls.width, 0), states.width
         outputs, extras = [zero] * (width + objectives), [zero] * objectives
         return cls(states, controls, np.zeros(width), np.ones(width), outputs, zero, extras)
 
@@ -69,12 +69,14 @@ class Dynamics:
         return self._complete(states[:, None], varied, means.transpose(1, 2, 0))
 
     @cached_property
-    def _at_controls(self) -> Profile:
-        return Profile(self.outputs, slice(0), np.zeros((1, 0)))
+    def _at_controls(self) -> MeansAtLevels:
+        return MeansAtLevels(self.outputs, slice(0), np.zeros((1, 0)))
 
     @cached_property
-    def _along_axes(self) -> list[Profile]:
-        return [Profile(self.outputs, span, self.controls.levels) for span in self.control_spans]
+    def _along_axes(self) -> list[MeansAtLevels]:
+        return [
+            MeansAtLevels(self.outputs, span, self.controls.levels) for span in self.control_spans
+        ]
 
     def _complete(self, states: Floats, controls: Floats, means: Floats) -> Prediction:
         """Turn the GPs' means into next states, termination chances and terminal rewards."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
-from mogp.gp.inducing import Hyperparameters, Posterior, classify, regress, select_inputs
+from mogp.gp.inducing import Hyperparameters, InducingPosterior, classify, regress, select_inputs
 from mogp.learners.model.dynamics import Dynamics
 from mogp.learners.model.memory import Transitions
 
@@ -46,7 +46,7 @@ class Fitter:
         model = replace(model, outputs=outputs)
         if data.ended.all() or not data.ended.any():
             odds = _CERTAIN if data.ended.all() else -_CERTAIN
-            return replace(model, end=Posterior.constant(inputs.shape[1], odds))
+            return replace(model, end=InducingPosterior.constant(inputs.shape[1], odds))
         return _with_ends(model, data)
 
     def _regress(
@@ -57,10 +57,10 @@ class Fitter:
         at_bounds: Ints,
         spread: Floats,
         tune: bool,
-    ) -> Posterior:
+    ) -> InducingPosterior:
         """Fit the sparse GP of one output, with a robust likelihood where jumps are outliers."""
         if not varies(targets):
-            return Posterior.constant(inputs.shape[1], targets.mean())
+            return InducingPosterior.constant(inputs.shape[1], targets.mean())
         # A rare jump in a reward, a count, a flag or a store is part of its mean, and must stay so.
         robust = (
             index < len(spread) and not is_integer(targets) and (targets != 0).mean() > _RARE_CHANGE
@@ -129,7 +129,7 @@ def _with_ends(model: Dynamics, data: Transitions) -> Dynamics:
             kernel = Hyperparameters(lengthscales / 2, extra.std(), extra.std() / 5)
             extras.append(regress(inputs[data.ended], extra, kernel, _END_POINTS))
         else:
-            extras.append(Posterior.constant(inputs.shape[1], extra.mean()))
+            extras.append(InducingPosterior.constant(inputs.shape[1], extra.mean()))
     return replace(model, end=end, end_rewards=extras)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
-from mogp.gp.inducing import Posterior
+from mogp.gp.inducing import InducingPosterior
 from mogp.learners.base import checked_array
 from mogp.learners.model.critic import Critic
 from mogp.learners.model.dynamics import Dynamics
@@ -67,9 +67,9 @@ def restored_memory(arrays: Arrays, like: Transitions) -> Transitions:
     )
 
 
-def _posterior(arrays: Arrays, name: str, columns: int) -> Posterior:
+def _posterior(arrays: Arrays, name: str, columns: int) -> InducingPosterior:
     points = checked_array(arrays, f"{name}_points", (None, columns))
-    return Posterior(
+    return InducingPosterior(
         points,
         _positive(arrays, f"{name}_lengthscales", columns),
         checked_array(arrays, f"{name}_coefficients", (len(points),)),

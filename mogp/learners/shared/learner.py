@@ -217,7 +217,7 @@ class SharedLearner(Learner[SharedSettings]):
         posterior = self.posterior
         return {
             "precision": posterior.precision,
-            "evidence": posterior.evidence,
+            "evidence": posterior.information,
             "pooled": posterior.pooled.astype(float),
             "errors": self._errors,
             "totals": self._totals,
@@ -232,7 +232,7 @@ class SharedLearner(Learner[SharedSettings]):
         if (stored["errors"] <= 0).any():
             raise InputError("its noise is not positive")
         try:
-            self.posterior.adopt(stored["precision"], stored["evidence"], stored["pooled"] != 0)
+            self.posterior.set_state(stored["precision"], stored["evidence"], stored["pooled"] != 0)
         except np.linalg.LinAlgError as error:
             raise InputError("its precision is not positive definite") from error
         self._errors, self._totals = stored["errors"], stored["totals"]

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
-from mogp.gp.actions import ActionPosterior, CellPosterior, FeaturePosterior
+from mogp.gp.actions import ActionPosterior, FeaturePosterior, TabularPosterior
 from mogp.gp.columns import CellFeatures, ColumnFeatures, Encoded, distinct_rows
 
 Features: TypeAlias = ColumnFeatures | CellFeatures
@@ -132,7 +132,7 @@ class CellBasis:
         )
 
     def posterior(self, moments: Moments) -> ActionPosterior:
-        return CellPosterior(moments.grams)
+        return TabularPosterior(moments.grams)
 
     def ratios(self, moments: Moments, visits: Floats) -> Floats:
         return visits * moments.episodes / np.maximum(moments.grams.sum(axis=1, keepdims=True), 1)
@@ -168,7 +168,9 @@ def _reward_error(basis: Basis) -> float:
     for at, rewards in enumerate(log.rewards.T):
         target = np.eye(1, moments.sums.shape[1], at)[0]
         sums = (moments.sums @ target).reshape(basis.features.size, -1)
-        posterior = prior.tuned(sums, target @ moments.squares @ target, basis.least_variance)
+        posterior = prior.with_fitted_prior(
+            sums, target @ moments.squares @ target, basis.least_variance
+        )
         means = predict(features, posterior.mean(sums[..., None]))[index, log.actions[held], 0]
         errors.append(
             np.mean((rewards[held] - means) ** 2) / rewards.var() if np.ptp(rewards) else 0

@@ -137,7 +137,7 @@ class FittedQ:
     def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
         """The posterior whose prior best fits a linear function of (rewards, next features)."""
         sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
-        return self._dynamics.tuned(sums.reshape(self._shape), float(squares), least)
+        return self._dynamics.with_fitted_prior(sums.reshape(self._shape), float(squares), least)
 
     def _fit_continuation(self) -> _Continuation | None:
         """Regress "the episode continues" on (s, a). None if it always does, or never."""
