@@ -1,8 +1,8 @@
 """Logged dialogues, whatever format they came in, and the reward that their outcomes earn."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self
 
@@ -119,9 +119,11 @@ def reward_weights(changes: Mapping[str, float] | None) -> dict[str, float]:
     for name, weight in (changes or {}).items():
         if name not in REWARD_WEIGHTS:
             raise InputError(f"the reward has no term {name!r}: use {', '.join(REWARD_WEIGHTS)}")
-        if not isinstance(weight, int | float) or not (math.isfinite(weight) and 0 <= weight < 1e9):
+        if not isinstance(weight, Real) or not 0 <= float(weight) < 1e9:
             raise InputError(f"the weight of {name} must be from 0 to 1e9, not {weight!r}")
-    weights = {**REWARD_WEIGHTS, **(changes or {})}
+    weights = {
+        name: float(weight) for name, weight in {**REWARD_WEIGHTS, **(changes or {})}.items()
+    }
     if not any(weights.values()):
         raise InputError("at least one term of the reward needs a weight above 0")
     return weights

@@ -1,6 +1,5 @@
 """A policy learned from logs, as programs use it."""
 
-import sys
 import warnings
 from collections.abc import Sequence
 from os import PathLike
@@ -139,15 +138,6 @@ class HybridPolicy:
             size = len(task.observation) - 2 * len(task.wide_columns)
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return self._featurise(row[None])
-
-
-def holds_hybrid_policy(path: Path) -> bool:
-    """Whether a file says that it is one, of whatever format."""
-    try:
-        unpack_arrays(path, _KIND, sys.maxsize)
-    except InputError:
-        return False
-    return True
 
 
 def load_hybrid_policy(path: str | PathLike[str]) -> HybridPolicy:

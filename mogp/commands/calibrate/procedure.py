@@ -135,7 +135,8 @@ def _starting_setting(task: DialogueTask) -> Setting:
     return task.parameters.changed(channel=rate, user={})
 
 
-def _usable(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+def require_enough(corpus: Corpus) -> Corpus:
+    """The calls in which a caller speaks. Refuses a corpus with too few."""
     calls = [each for each in corpus.dialogues if any(t.speaker == "user" for t in each.turns)]
     corpus = replace(corpus, dialogues=calls)
     if len(calls) < MIN_CALLS or corpus.users.max() + 1 < MIN_CALLERS:
@@ -143,6 +144,11 @@ def _usable(corpus: Corpus, rng: np.random.Generator) -> Corpus:
             f"calibration needs {MIN_CALLS} calls by {MIN_CALLERS} callers, and {corpus.name} "
             f"has {len(calls)} in which a caller speaks, by {len(set(corpus.users))}"
         )
+    return corpus
+
+
+def _usable(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+    calls = (corpus := require_enough(corpus)).dialogues
     if len(calls) <= MAX_CALLS:
         return corpus
     note = f"A random {MAX_CALLS:,} of the {len(calls):,} calls were used."

@@ -1,5 +1,7 @@
 """What `calibrate` found."""
 
+from typing import Literal
+
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
 from mogp.decision.results import Check, Interval
@@ -21,6 +23,10 @@ class Statistic(Record):
 
 
 class CalibrationResult(Record):
+    """The `results.json` in the report's folder."""
+
+    kind: Literal["calibration"] = "calibration"
+    format: int = 1
     task: TaskSummary
     corpus: str
     calls: tuple[int, int]  # for the fit, and held out

@@ -1,40 +1,19 @@
-"""`mogp collect`"""
+"""`mogp collect`. Its flags are in `options.py`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
-from mogp.commands import flags
+from mogp.commands.collect.options import CollectOptions
+from mogp.commands.options import command, keywords
 
 
-def collect(
-    task: flags.TaskArgument,
-    out: Annotated[Path, Option(metavar="FILE.jsonl", help="Where to write the log.")],
-    episodes: Annotated[int, Option(help="How many to log.")] = 3000,
-    seed: flags.Seed = 0,
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
-    gamma: flags.Gamma = None,
-    setting: flags.Setting = None,
-    error_rate: flags.ErrorRate = None,
-    no_hang_up: flags.NoHangUp = False,
-    constraints: flags.Constraints = None,
-    name_column: flags.NameColumn = None,
-    objectives: flags.Objectives = None,
-) -> None:
+@command(CollectOptions)
+def collect(options: CollectOptions) -> None:
     """Log episodes from a mix of imperfect policies."""
     import mogp
-    from mogp.commands.collect.report import collection_table
+    from mogp.report.measures import number
+    from mogp.report.table import Cell, Table
     from mogp.report.terminal import print_table
 
-    log = mogp.collect(
-        task,
-        out=out,
-        episodes=episodes,
-        seed=seed,
-        gamma=gamma,
-        force=force,
-        **flags.task_options(setting, error_rate, no_hang_up, constraints, name_column, objectives),
-    )
-    title = f"Wrote {log.path}: {log.episodes:,} episodes, {log.steps:,} steps"
-    print_table(collection_table(log.means, title, log.policies))
+    log = mogp.collect(**keywords(options))
+    header = ["policy", *next(iter(log.means.values()))]
+    rows: list[list[Cell]] = [[name, *map(number, row.values())] for name, row in log.means.items()]
+    title = f"Wrote {options.out}: {log.episodes:,} episodes, {log.steps:,} steps"
+    print_table(Table(header, rows, title, log.policies))

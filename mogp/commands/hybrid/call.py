@@ -1,27 +1,24 @@
 """`hybrid`: a policy, and a balance, from logs alone."""
 
-from collections.abc import Mapping
-from contextlib import nullcontext
-from os import PathLike
-from pathlib import Path
-
 from pydantic import PrivateAttr
 from threadpoolctl import threadpool_limits
 
-from mogp.commands.hybrid.procedure import HybridOptions, HybridPlan
+from mogp.commands.hybrid.options import HybridOptions
+from mogp.commands.hybrid.procedure import HybridPlan
 from mogp.commands.hybrid.report import hybrid_report
 from mogp.commands.hybrid.results import HybridResult
+from mogp.commands.options import library_call
+from mogp.commands.publishing import publish
 from mogp.core.compiled import announce_compilation
-from mogp.core.files import write_atomically
-from mogp.core.weights import Weights
-from mogp.learners.hybrid.cross_validation import HybridSettings
 from mogp.policies.hybrid import HybridPolicy
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.report.terminal import print_text
-from mogp.report.writer import write_report
-from mogp.runs.folder import RESULTS, open_run
-from mogp.runs.versions import mogp_version
+from mogp.runs.folder import POLICY, figure_files, open_run
+
+_TABLES = ("table3", "table4", "tests", "trials", "users", "paper", "curves", "curves-true")
+_FIGURES = figure_files("figure2", "figure3", "curves", "tradeoff")
+_OUTPUTS = (POLICY, *(f"{name}.csv" for name in _TABLES), *_FIGURES)
 
 
 class HybridRun(Reported, HybridResult):
@@ -37,51 +34,26 @@ class HybridRun(Reported, HybridResult):
         return hybrid_report(self)
 
 
-def hybrid(
-    corpus: str | PathLike[str],
-    *,
-    out: str | PathLike[str] | None = None,
-    weights: Weights | None = None,
-    reward: Mapping[str, float] | None = None,
-    score: str | None = None,
-    outcome: str | None = None,
-    folds: int = 5,
-    calls: int = 10_000,
-    trace_decay: float = 0.9,
-    gamma: float = 1.0,
-    seed: int = 0,
-    force: bool = False,
-    progress: bool = True,
-) -> HybridRun:
+@library_call(HybridOptions)
+def hybrid(options: HybridOptions) -> HybridRun:
     """Learn policies from logs (Henderson et al. 2008), and score them by cross-validation.
 
-    `corpus` is a path, or "flights" for the synthetic corpus. `weights` adds a sweep on the learned
-    user and a model-based balance. `reward` changes weights of the questionnaire reward, `score` is
-    "slots" or "task", and `outcome` names the field that says whether a dialogue succeeded. `calls`
-    are simulated for each policy. `out` is a folder for the results, the report and the policy;
-    `force` replaces another run there.
+    `corpus` is a path, or "flights" for the synthetic corpus. `weights`, or a rule option such as
+    `require`, adds a sweep on the learned user and a model-based balance. The other arguments are
+    the flags of `mogp hybrid`. With `out`, the results, report and policy are stored there.
     """
-    given = {"folds": folds, "calls": calls, "trace_decay": trace_decay, "gamma": gamma}
-    plan = HybridPlan(
-        corpus if isinstance(corpus, str) else Path(corpus),
-        HybridOptions.checked({"reward": reward or {}, "score": score, "outcome": outcome}, ""),
-        HybridSettings.checked({**given, "seed": seed}, ""),
-        weights,
-    )
 
     def announce(news: str) -> None:
-        if progress:
+        if options.progress:
             print_text(news, style="dim", stderr=True)
 
-    identity = plan.identity | {"mogp": mogp_version()}
-    with nullcontext() if out is None else open_run(Path(out), identity, force=force) as folder:
+    plan = HybridPlan(options)
+    with open_run(
+        options.out, plan.identity, outputs=_OUTPUTS, inputs=[options.corpus], force=options.force
+    ) as folder:
         with announce_compilation(), threadpool_limits(1):
             found, policy = plan.run(announce)
         result = HybridRun(**dict(found))
         result._policy = policy
-        if folder is not None:
-            with folder.publishing() as staging:
-                policy.save(staging / "policy.npz")
-                write_report(hybrid_report(result), staging)
-                write_atomically(staging / RESULTS, result.model_dump_json(indent=1))
+        publish(folder, result, result._report, policy=policy)
     return result

@@ -1,21 +1,25 @@
 """One run of the hybrid learner: from its options and logs to its results and its policy."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, Literal
+from os import fspath
+from typing import Any
 
 import numpy as np
 
+from mogp.commands.hybrid.options import HybridOptions
 from mogp.commands.hybrid.results import HybridResult
 from mogp.commands.hybrid.summary import best_combination, summarise
+from mogp.commands.options import keywords
+from mogp.commands.run_flags import ChoiceFlags, FolderFlags
 from mogp.core.arrays import Floats
 from mogp.core.commands import command_line
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.records import Record
 from mogp.core.weights import Weights, weight_grid
-from mogp.corpora.corpus import Corpus, reward_weights
+from mogp.corpora.corpus import reward_weights
 from mogp.corpora.step_logs import StepLog
+from mogp.decision.criteria import make_criteria
+from mogp.decision.requirements import tests_needed
 from mogp.learners.hybrid.cross_validation import (
     SWEEP_OFFSETS,
     Fold,
@@ -30,32 +34,29 @@ from mogp.learners.hybrid.flights.corpus import FLIGHTS
 from mogp.learners.hybrid.logs import load_logs
 from mogp.learners.hybrid.steps import StepDataset
 from mogp.policies.hybrid import HybridPolicy, PolicyHeader
+from mogp.runs.versions import mogp_version
 
 MAX_SWEPT_WEIGHTS = 130
 _UNSWEPT_OFFSET = -20.0
 
 
-class HybridOptions(Record):
-    """How to read and score the logs."""
-
-    reward: dict[str, float]
-    score: Literal["slots", "task"] | None = None
-    outcome: str | None = None
-
-
 class HybridPlan:
     """Making one reads the logs and checks every option. `run` does the work."""
 
-    def __init__(
-        self,
-        corpus: str | Path,
-        options: HybridOptions,
-        settings: HybridSettings,
-        weights: Weights | None,
-    ) -> None:
-        self.corpus, self.options, self.settings, self.weights = corpus, options, settings, weights
-        self.dataset = _dataset(load_logs(corpus, options.outcome), options, settings)
-        self.grid = None if weights is None else _checked_grid(weights, self.dataset)
+    def __init__(self, options: HybridOptions) -> None:
+        self.options = options
+        given = {name: getattr(options, name) for name in HybridSettings.model_fields}
+        self.settings = HybridSettings.checked(given, "")
+        self.dataset = _load_dataset(options)
+        asked = keywords(options, of=ChoiceFlags) | {"min_weight": options.min_weight}
+        self.criteria, self.grid = make_criteria(self.dataset.objectives, **asked), None
+        if options.weights is not None or any(
+            each not in (None, [], ()) for each in asked.values()
+        ):
+            self.grid = _checked_grid(options.weights, self.dataset)
+        for requirement in self.criteria.require:
+            if (needed := tests_needed(requirement, self.criteria.confidence)) > options.calls:
+                raise InputError(f"{requirement} needs more simulated calls: give --calls {needed}")
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -67,22 +68,28 @@ class HybridPlan:
             "data": short_digest(*data),
             **self.settings.model_dump(),
             "weights": None if self.grid is None else self.grid.tolist(),
-            **self.options.model_dump(exclude_none=True),
+            "reward": {name: float(value) for name, value in (self.options.reward or {}).items()},
+            "outcome": self.options.outcome,
             "score": dataset.score,
+            "mogp": mogp_version(),
         }
 
     @property
     def command(self) -> str | None:
-        corpus = str(self.corpus)
-        if corpus.startswith("-") or (corpus == FLIGHTS and corpus != self.corpus):
+        """The command that repeats the run."""
+        flags = keywords(self.options, but=FolderFlags)
+        corpus = fspath(given := flags.pop("corpus"))
+        if corpus.startswith("-") or (corpus == FLIGHTS and corpus != given):
             corpus = f"./{corpus}"
-        options = {
-            "weights": self.weights if isinstance(self.weights, str) else self.grid,
-            **self.options.model_dump(),
-            "reward": [f"{name}={weight:.15g}" for name, weight in self.options.reward.items()],
-            **self.settings.model_dump(exclude_defaults=True),
-        }
-        return command_line(["hybrid", corpus], options)
+        if not isinstance(flags["weights"], str | None):
+            flags["weights"] = self.grid
+        flags["reward"] = [
+            f"{name}={value:.15g}" for name, value in (flags["reward"] or {}).items()
+        ]
+        flags |= dict.fromkeys(HybridSettings.model_fields)  # their defaults are left out
+        return command_line(
+            ["hybrid", corpus], flags | self.settings.model_dump(exclude_defaults=True)
+        )
 
     def run(self, announce: Callable[[str], None]) -> tuple[HybridResult, HybridPolicy]:
         """The paper's two-fold cross-validation, then the one reported, then the policy to keep."""
@@ -94,7 +101,7 @@ class HybridPlan:
             for fold in cross_validate(self.dataset, settings, self.grid if main else None, main):
                 runs[-1].append(fold)
                 announce(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
-        result = summarise(self.dataset, runs, self.grid, self.settings)
+        result = summarise(self.dataset, runs, self.grid, self.settings, self.criteria)
         return result.model_copy(update={"command": self.command}), self._final_policy(runs[-1])
 
     def _final_policy(self, folds: Sequence[Fold]) -> HybridPolicy:
@@ -119,24 +126,27 @@ class HybridPlan:
         return HybridPolicy(header, dataset.on_all_features(models))
 
 
-def _dataset(logs: Corpus | StepLog, options: HybridOptions, settings: HybridSettings) -> Dataset:
+def _load_dataset(options: HybridOptions) -> Dataset:
+    if options.score not in (None, "slots", "task"):
+        raise InputError(f"the score is 'slots' or 'task', not {options.score!r}")
+    logs = load_logs(options.corpus, options.outcome)
     if isinstance(logs, StepLog):
         if options.reward or options.score:
             raise InputError(f"{logs.name} carries its own rewards, so takes no reward or score")
-        require_enough(logs, len(logs.episodes), len(logs.episodes), settings.folds)
-        return StepDataset(logs, settings.gamma)
-    if settings.gamma != 1:
+        require_enough(logs, len(logs.episodes), len(logs.episodes), options.folds)
+        return StepDataset(logs, options.gamma)
+    if options.gamma != 1:
         raise InputError("gamma is for logs from collect: a dialogue's reward is not discounted")
-    require_enough(logs, len(logs.dialogues), len(set(logs.users)), settings.folds)
+    require_enough(logs, len(logs.dialogues), len(set(logs.users)), options.folds)
     score = options.score or ("slots" if logs.synthetic else None)
     return DialogueDataset(logs, reward_weights(options.reward), score, true_callers=logs.synthetic)
 
 
-def _checked_grid(weights: Weights, dataset: Dataset) -> Floats:
+def _checked_grid(weights: Weights | None, dataset: Dataset) -> Floats:
     if not dataset.has_outcome:
         raise InputError(
             f"a balance needs an outcome, and no dialogue of {dataset.name} has one (success, or "
-            "finished in ConvLab-3 data): name its field with --outcome, or leave out --weights"
+            "finished in ConvLab-3 data): name its field with --outcome, or ask for no balance"
         )
     grid = weight_grid(weights, len(dataset.objectives))
     if len(grid) > MAX_SWEPT_WEIGHTS:

@@ -22,6 +22,7 @@ from mogp.commands.hybrid.verdicts import (
     model_based_choice,
 )
 from mogp.core.arrays import Floats
+from mogp.decision.results import Criteria
 from mogp.decision.statistics import Design, estimate, pooled_estimate
 from mogp.learners.hybrid.cross_validation import Fold, HeldOutFit, HybridSettings
 from mogp.learners.hybrid.dataset import Dataset, Measures
@@ -36,7 +37,11 @@ _MOST_SYSTEMS = 20
 
 
 def summarise(
-    dataset: Dataset, runs: Sequence[Sequence[Fold]], grid: Floats | None, settings: HybridSettings
+    dataset: Dataset,
+    runs: Sequence[Sequence[Fold]],
+    grid: Floats | None,
+    settings: HybridSettings,
+    criteria: Criteria,
 ) -> HybridResult:
     """Gather cross-validation runs into the stored result. The last run gives the tables."""
     folds, logged, score = runs[-1], dataset.logged, dataset.score
@@ -87,7 +92,7 @@ def summarise(
         "notes": (*result.notes, *cautions(result)),
     }
     if grid is not None:
-        verdicts["curves"], verdicts["choice"] = model_based_choice(dataset, folds, grid)
+        verdicts["curves"], verdicts["choice"] = model_based_choice(dataset, folds, grid, criteria)
     return result.model_copy(update=verdicts)
 
 

@@ -10,12 +10,11 @@ from mogp.commands.hybrid.results import AgainstLogs, HybridResult
 from mogp.core.arrays import Floats
 from mogp.decision import wording
 from mogp.decision.case import Case
-from mogp.decision.checks.pick import clear, stable
+from mogp.decision.checks.pick import clear, requirements, stable
 from mogp.decision.choice import decide
-from mogp.decision.criteria import make_criteria
 from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.findings import Finding, Remedy, RemedyKind
-from mogp.decision.results import Choice, Curve, Difference
+from mogp.decision.results import Choice, Criteria, Curve, Difference
 from mogp.decision.statistics import SIGNIFICANCE, Design, estimate
 from mogp.learners.hybrid.cross_validation import Fold
 from mogp.learners.hybrid.dataset import TRUE_USER, Dataset
@@ -118,7 +117,7 @@ def cautions(result: HybridResult) -> list[str]:
 
 
 def model_based_choice(
-    dataset: Dataset, folds: Sequence[Fold], grid: Floats
+    dataset: Dataset, folds: Sequence[Fold], grid: Floats, criteria: Criteria
 ) -> tuple[dict[str, Curve], Choice]:
     """The usual decision, on the curve that the learned user gives, with folds as replicates."""
     objectives, conventions = dataset.objectives, dataset.conventions
@@ -129,19 +128,13 @@ def model_based_choice(
     curves = {
         name: sweep.points() for name, sweep in zip(("hybrid", TRUE_USER), sweeps, strict=False)
     }
-    checks = (
-        partial(_q_beats_chance, dataset, folds),
-        clear,
-        partial(_no_worse_than_imitation, folds),
-        stable,
-    )
+    learned = partial(_q_beats_chance, dataset, folds)
+    keeps_up = partial(_no_worse_than_imitation, folds)
+    checks = (learned, clear, requirements, keeps_up, stable, _untested_on_real_users)
     # The usual advice names options that logs do not have.
     remedies = dict.fromkeys(RemedyKind, Remedy(_MORE_LOGS))
     remedies[RemedyKind.TESTS] = Remedy("Raise --calls, or add more logs.")
-    criteria = make_criteria(objectives)
-    return curves, decide(
-        Evidence(sweeps[0]), criteria, (*checks, _untested_on_real_users), remedies
-    )
+    return curves, decide(Evidence(sweeps[0]), criteria, checks, remedies)
 
 
 def _q_beats_chance(dataset: Dataset, folds: Sequence[Fold], case: Case) -> Finding:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
@@ -23,7 +22,7 @@ _KEPT_SUCCESS = 0.8  # of the logged step's, after an unlikely action
 
 def read_warm_start(logs: str | PathLike[str], task: Task) -> WarmStart:
     """Read any logs that `hybrid` does as episodes of this task, and fit their behaviour model."""
-    return warm_start_from(load_logs(logs if isinstance(logs, str) else Path(logs)), task)
+    return warm_start_from(load_logs(logs), task)
 
 
 def warm_start_from(logs: Corpus | StepLog, task: Task) -> WarmStart:

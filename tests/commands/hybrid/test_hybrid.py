@@ -139,6 +139,8 @@ def test_a_mutated_policy_acts_or_is_refused(tmp_path):
         (lambda lines: [{**d, "turns": d["turns"][:1]} for d in lines], {}, "never answers a user"),
         (list, {"reward": {"joy": 1}}, "no term 'joy'"),
         (list, {"folds": 1}, "folds"),
+        (list, {"require": "joy>=1"}, "joy"),
+        (list, {"require": "share(turns>20)<=0.1%", "calls": 100}, "give --calls"),
         (list, {"score": "best"}, "'slots' or 'task'"),
         (list, {"weights": "0.5,2"}, "from 0 to 1"),
     ],
@@ -237,6 +239,18 @@ def test_the_command_repeats_the_run(flights_log, tmp_path):
     assert CliRunner().invoke(app, arguments).exit_code == 0
     again = HybridResult.model_validate_json((tmp_path / "out" / "results.json").read_text())
     assert again.model_dump() == result.model_dump()
+
+
+def test_a_requirement_brings_a_sweep_and_decides_its_choice(run, flights_log):
+    short, long = (point["mean"] for point in run[1]["curves"]["hybrid"])
+    options = {"calls": 150, "folds": 3, "score": "slots", "weights": "0.1,0.8", "confidence": 0.5}
+    bound = f"turns<={(short['turns'] + long['turns']) / 2:.2f}"
+    result = mogp.hybrid(flights_log, require=bound, maximize="success", **options)
+    assert (result.choice.rule, result.choice.weights) == ("constraints", (0.1, 0.9))
+    assert bound in shlex.split(result.command)
+    unmet = mogp.hybrid(flights_log, require="turns<=0.5", calls=100, folds=2)
+    assert (unmet.choice.weights, unmet.choice.verdict) == (None, "unsupported")
+    assert len(unmet.curves["hybrid"]) == 9
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ from mogp.commands.hybrid.summary import summarise
 from mogp.core.episodes import Episodes
 from mogp.core.task import Coordinate, Objectives, TaskSpec
 from mogp.corpora.step_logs import StepLog
+from mogp.decision.criteria import make_criteria
 from mogp.learners.hybrid.cross_validation import HybridSettings, cross_validate
 from mogp.learners.hybrid.models.combination import (
     REINFORCEMENT,
@@ -82,7 +83,8 @@ def test_centring_by_hand():
 
 def summary(dataset):
     settings, grid = HybridSettings(calls=300), np.array([[0.1, 0.9], [0.5, 0.5], [0.9, 0.1]])
-    return summarise(dataset, [list(cross_validate(dataset, settings, grid))], grid, settings)
+    runs = [list(cross_validate(dataset, settings, grid))]
+    return summarise(dataset, runs, grid, settings, make_criteria(dataset.objectives))
 
 
 def test_q_stays_bounded_when_no_episode_ends():

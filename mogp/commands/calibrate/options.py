@@ -1,0 +1,34 @@
+"""The options of `calibrate`. Each field is a keyword of the call, and a flag."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mogp.commands import flags
+from mogp.commands.options import OnCommandLine
+from mogp.commands.task_flags import TaskFlags
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateOptions(TaskFlags):
+    task: Annotated[
+        str | PathLike[str],
+        Argument(metavar="DOMAIN", help="A built-in domain, or a domain's file or table."),
+        OnCommandLine(str),
+    ] = field(kw_only=False)
+    logs: Annotated[
+        str | PathLike[str],
+        Option(metavar="CORPUS", help="A .jsonl or .csv log of acts, or DSTC2 or ConvLab-3 data."),
+        OnCommandLine(Path),
+    ] = field(kw_only=False)
+    out: str | PathLike[str] | None = None  # the command requires it
+    outcome: flags.Outcome = None
+    seed: flags.Seed = 0
+    force: Annotated[bool, Option("--force", help="Replace the file and its report.")] = False
+    # These change nothing in a fit, so the command has no flags for them.
+    objectives: Any = None
+    hang_up: bool | None = None
+    max_steps: int | None = None
