@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 from pydantic_core import from_json
 
 from mogp.core.acts import Act
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.records import Record
 
@@ -27,6 +27,7 @@ REWARD_WEIGHTS = MappingProxyType(
     }
 )
 MAX_TURNS = 2000
+_VERDICTS = ("success", "perceived_success")
 
 
 class Hypothesis(NamedTuple):
@@ -107,11 +108,19 @@ class Corpus:
 
     def success(self, weights: Mapping[str, float] = REWARD_WEIGHTS) -> Floats | None:
         """Actual success, or else perceived success, or else a reward of over half the best."""
-        for question in ("success", "perceived_success"):
+        for question in _VERDICTS:
             if (answers := self.answers(question)) is not None:
                 return answers
         rewards = self.final_rewards(weights)
         return None if rewards is None else (rewards > rewards.max() / 2).astype(float)
+
+    def success_is_known(self) -> Bools:
+        """For each dialogue, whether `success` is its own, and not the mean of the others."""
+        outcomes = [dialogue.outcome for dialogue in self.dialogues]
+        for question in _VERDICTS:
+            if any(known := [question in outcome for outcome in outcomes]):
+                return np.array(known)
+        return np.array([bool(outcome) for outcome in outcomes])
 
 
 def reward_weights(changes: Mapping[str, float] | None) -> dict[str, float]:

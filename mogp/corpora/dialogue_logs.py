@@ -57,6 +57,7 @@ _TURN_FIELDS = {
     "text": "utterance(text)?|transcript(ion)?",
     "true_acts": "trueact",
 }
+_MIN_COPIED = 20  # a shorter cycle of dialogues is a script's work, and no export
 _TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)|uttidx"}
 # If one of these fields is missing, an ignored heading that matches its pattern is pointed out.
 _HINTS = {"success": "succe|complet|resolv", "user": "user|caller|customer", "confidence": "conf"}
@@ -202,12 +203,20 @@ def read_json_log(path: Path, lines: Iterable[Line], outcome: str | None) -> Cor
     require_distinct(entries)
     dialogues = [dialogue for *_, dialogue in entries]
     notes = [fields.note("Fields", path)] if dialogues else []
-    if (half := len(dialogues) // 2) and dialogues[:half] == dialogues[half:]:
+    if len(once := _without_copies(dialogues)) < len(dialogues):
         notes.append(
-            "The second half of the log repeats the first. If it was appended twice, delete one "
-            "copy: as it stands, the intervals are too narrow."
+            f"The log repeats its first {len(once):,} dialogues, as if an export had been appended "
+            "again. They are counted once."
         )
-    return Corpus.of(path.name, dialogues, notes)
+    return Corpus.of(path.name, once, notes)
+
+
+def _without_copies(dialogues: list[LoggedDialogue]) -> list[LoggedDialogue]:
+    """The first copy, if the list is several copies of one. More would narrow every interval."""
+    for size in range(1, len(dialogues) // 2 + 1):
+        if len(dialogues) % size == 0 and dialogues[size:] == dialogues[:-size]:
+            return dialogues[:size] if size >= _MIN_COPIED else dialogues
+    return dialogues
 
 
 def history_turns(history: object) -> list[LoggedTurn]:

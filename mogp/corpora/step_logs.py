@@ -59,10 +59,16 @@ def require_listed_actions(spec: TaskSpec) -> None:
         raise InputError(f"logs need a finite list of actions, and {spec.name}'s are continuous")
 
 
+def without_arguments(spec: TaskSpec) -> TaskSpec:
+    """For logs and policies, which are handed on: an environment's arguments may hold keys."""
+    details = {name: value for name, value in spec.details.items() if name != "arguments"}
+    return spec.model_copy(update={"details": details})
+
+
 def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> Iterator[str]:
     """`calls` has each episode's fields as a log of dialogue acts, if it is a dialogue."""
     header = {"format": LOG_FORMAT, "policies": log.policies}
-    yield _line({**header, "task": log.spec.model_dump(mode="json")})
+    yield _line({**header, "task": without_arguments(log.spec).model_dump(mode="json")})
     episodes, state = log.episodes, partial(_state, exact=bool(log.spec.wide_columns))
     for index, stop in enumerate(episodes.lengths.cumsum()):
         steps = [

@@ -4,19 +4,20 @@ import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from mogp.core.arrays import Floats, Masks
 from mogp.core.errors import InputError
-from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
+from mogp.core.files import pack_arrays, settled, unpack_arrays, write_atomically
 from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
 from mogp.corpora.corpus import LoggedTurn
 from mogp.corpora.dialogue_logs import history_turns
+from mogp.envs.masks import mask_in
 from mogp.envs.observations import observation_row
 from mogp.learners.base import checked_array
 from mogp.learners.hybrid.dataset import scaled_offset
@@ -32,7 +33,7 @@ from mogp.learners.hybrid.models.combination import (
 from mogp.learners.hybrid.models.maxent import masked_softmax
 from mogp.learners.hybrid.steps import step_features
 
-_KIND, _FORMAT = "hybrid policy", 2
+_KIND, _FORMAT = "hybrid policy", 3
 
 
 class PolicyHeader(Record):
@@ -50,6 +51,9 @@ class PolicyHeader(Record):
     holds_turn: bool = False
     reads_values: bool = False  # format 1 did not, so took inform(name=none) for an offer
     task: TaskSpec | None = None
+    # Formats 1 and 2 had neither of these.
+    needs_mask: bool = False  # whether the logs ever forbade an action
+    verdict: Literal["better", "worse", "cannot tell"] | None = None  # than the logged system
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -103,10 +107,15 @@ class HybridPolicy:
     def actions(self) -> tuple[str, ...]:
         return self._header.actions
 
+    @property
+    def verdict(self) -> str | None:
+        """Whether its run found it "better" or "worse" than the logged system, or "cannot tell"."""
+        return self._header.verdict
+
     def action(self, state: Any, weights: Weight | None = None, *, mask: Any = None) -> str:
         """The name of the best allowed action: for the logged reward, or else for these weights."""
         choose = self._header.policy_for(self._models, weights).chooser()
-        choices = choose(self._features(state), self._mask(mask))
+        choices = choose(self._features(state), self._mask(state, mask))
         if choices.fell_back[0]:
             warnings.warn("u is above every Q here, so the likeliest action is taken", stacklevel=2)
         return self.actions[choices.actions[0]]
@@ -114,16 +123,22 @@ class HybridPolicy:
     def probabilities(self, state: Any, *, mask: Any = None) -> dict[str, float]:
         """S: how likely the logged systems were to take each action."""
         likelihood = masked_softmax(
-            self._features(state) @ self._models.behaviour, self._mask(mask)
+            self._features(state) @ self._models.behaviour, self._mask(state, mask)
         )
         return dict(zip(self.actions, likelihood[0].tolist(), strict=True))
 
     def save(self, path: str | PathLike[str]) -> None:
         arrays = {"behaviour": self._models.behaviour, "values": self._models.values}
         header = self._header.model_dump(mode="json")
-        write_atomically(Path(path), pack_arrays(_KIND, _FORMAT, header, arrays))
+        write_atomically(settled(path), pack_arrays(_KIND, _FORMAT, header, arrays))
 
-    def _mask(self, mask: Any) -> Masks:
+    def _mask(self, state: Any, mask: Any) -> Masks:
+        mask = mask_in(state) if mask is None else mask
+        if mask is None and self._header.needs_mask:
+            raise InputError(
+                "this policy learned from logs with action masks, and could act illegally without "
+                "one: give the environment's mask as mask="
+            )
         allowed = np.ones(len(self.actions), bool) if mask is None else np.asarray(mask, bool)
         if allowed.shape != (len(self.actions),) or not allowed.any():
             raise InputError(f"the mask needs {len(self.actions)} entries and must allow an action")
@@ -154,4 +169,6 @@ def load_hybrid_policy(path: str | PathLike[str]) -> HybridPolicy:
         values = checked_array(arrays, "values", (len(header.mix), *shape), np.float32)
     except InputError as error:
         raise InputError(f"{path} is damaged: {error}") from error
+    if header.verdict == "worse":
+        warnings.warn(f"{path} did worse than the logged system that it learned from", stacklevel=2)
     return HybridPolicy(header, Models(behaviour, values, header.end_action))

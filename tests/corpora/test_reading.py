@@ -162,9 +162,15 @@ def test_an_export_appended_twice_is_refused(tmp_path, name, once, message):
         read_logs(written(tmp_path / name, once * 2))
 
 
-def test_nameless_dialogues_that_all_repeat_are_noted(tmp_path):
-    lines = JSONL.split("\n", 1)[1]
-    assert "repeats the first" in read_logs(written(tmp_path / "a.jsonl", lines * 2)).notes[-1]
+@pytest.mark.parametrize("copies", [1, 2, 3])
+def test_an_export_of_nameless_dialogues_counts_once_however_often_it_was_appended(
+    tmp_path, copies
+):
+    calls = ({"turns": [{"speaker": "system", "acts": f"ask(slot{n})"}]} for n in range(20))
+    text = "".join(json.dumps(call) + "\n" for call in calls) * copies
+    corpus = read_logs(written(tmp_path / "a.jsonl", text))
+    assert len(corpus.dialogues) == 20
+    assert ("counted once" in corpus.notes[-1]) == (copies > 1)
 
 
 def test_a_written_dialogue_reads_back(tmp_path):

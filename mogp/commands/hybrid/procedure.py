@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mogp.commands.hybrid.options import HybridOptions
-from mogp.commands.hybrid.results import HybridResult
+from mogp.commands.hybrid.results import AgainstLogs, HybridResult
 from mogp.commands.hybrid.summary import best_combination, summarise
 from mogp.commands.options import keywords
 from mogp.commands.run_flags import ChoiceFlags, FolderFlags
@@ -102,10 +102,11 @@ class HybridPlan:
                 runs[-1].append(fold)
                 announce(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
         result = summarise(self.dataset, runs, self.grid, self.settings, self.criteria)
-        return result.model_copy(update={"command": self.command}), self._final_policy(runs[-1])
+        policy = self._final_policy(runs[-1], result.against_logged)
+        return result.model_copy(update={"command": self.command}), policy
 
-    def _final_policy(self, folds: Sequence[Fold]) -> HybridPolicy:
-        """Trained on all the logs, less a fifth that stops the training."""
+    def _final_policy(self, folds: Sequence[Fold], against: AgainstLogs | None) -> HybridPolicy:
+        """Trained on all the logs, except a fifth that stops the training early."""
         dataset, rng = self.dataset, np.random.default_rng(self.settings.seed)
         models = dataset.fit(*hold_out(dataset, rng), rng, self.settings.trace_decay)
         grid, offsets = [[0.0] * len(dataset.objectives)], [_UNSWEPT_OFFSET]
@@ -121,6 +122,7 @@ class HybridPlan:
             grid=tuple(map(tuple, grid)),
             offsets=tuple(offsets),
             reads_values=True,
+            verdict=against.verdict if against else None,
             **dataset.policy_fields(),
         )
         return HybridPolicy(header, dataset.on_all_features(models))

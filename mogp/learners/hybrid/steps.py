@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from mogp.core.arrays import Floats, Ints
 from mogp.core.episodes import Episodes
 from mogp.core.task import TaskSpec
-from mogp.corpora.step_logs import StepLog
+from mogp.corpora.step_logs import StepLog, without_arguments
 from mogp.dialogue.conventions import stored_conventions
 from mogp.dialogue.scenario import ENV_ID
 from mogp.gp.features import feature_map
@@ -75,7 +75,8 @@ class StepDataset(Dataset):
         return SimulatedUsers({"replay": Replay(self, dialogues[: fitting + 1]).simulate})
 
     def policy_fields(self) -> dict[str, Any]:
-        return {"actions": self.log.spec.actions, "task": self.log.spec}
+        spec, needs_mask = without_arguments(self.log.spec), not self.decisions.masks.all()
+        return {"actions": spec.actions, "task": spec, "needs_mask": needs_mask}
 
     def measure(self, totals: Floats, discounted: Floats) -> Measures:
         means = totals / self.objectives.scales

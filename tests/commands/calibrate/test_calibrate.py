@@ -1,5 +1,6 @@
 """`calibrate`, against settings that are known and calls that can be counted by hand."""
 
+import errno
 import json
 import runpy
 from dataclasses import replace
@@ -14,6 +15,7 @@ from mogp.commands.calibrate.calls import logged_calls, simulated_calls
 from mogp.commands.calibrate.channel import fit_channel
 from mogp.commands.calibrate.patience import fit_patience
 from mogp.commands.calibrate.statistics import samples
+from mogp.core import files
 from mogp.core.policy import act_randomly
 from mogp.core.streams import Phase, episode_keys
 from mogp.corpora.mapping.acts import ActMapper
@@ -46,8 +48,13 @@ def table(path):
     return logged_calls(corpus.dialogues, corpus.users, corpus.success(), mapper)
 
 
-def test_a_known_setting_is_recovered_and_written(log, tmp_path):
-    fit = mogp.calibrate(TASK, log, out=tmp_path / "users.toml")
+@pytest.fixture(scope="module")
+def fit(log):
+    return mogp.calibrate(TASK, log, out=log.parent / "users.toml"), log.parent
+
+
+def test_a_known_setting_is_recovered_and_written(log, fit):
+    fit, tmp_path = fit
     user = fit.setting.user
     assert fit.setting.channel.error_rate == pytest.approx(0.35, abs=0.03)
     assert np.mean(user.patience) == pytest.approx(2, abs=1)
@@ -159,6 +166,30 @@ def test_refusals_write_nothing(tmp_path, task, name, out, cause):
     with pytest.raises(mogp.InputError, match=cause):
         mogp.calibrate(task, FIXTURES / name, out=tmp_path / out)
     assert not [*tmp_path.iterdir()]
+
+
+def test_the_starting_setting_is_never_replaced(log, tmp_path):
+    TRUTH.save(start := tmp_path / "users.toml")
+    with pytest.raises(mogp.InputError, match="is read by this command"):
+        mogp.calibrate(TASK, log, setting=start, out=start, force=True)
+    assert mogp.Setting.load(start) == TRUTH
+
+
+def test_a_full_disk_is_named_and_the_same_call_then_works(log, fit, tmp_path, monkeypatch):
+    write, out, full_at = files._replace, tmp_path / "users.toml", ["users.toml", "statistics.csv"]
+
+    def write_until_full(path, data):
+        if [path.name] == full_at[-1:]:
+            full_at.pop()
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, data)
+
+    monkeypatch.setattr(files, "_replace", write_until_full)
+    monkeypatch.setattr(procedure, "calibrate", lambda *_, **__: fit[0])
+    for named in ("users-report", "users.toml"):
+        with pytest.raises(OSError, match=named):
+            mogp.calibrate(TASK, log, out=out)
+    assert mogp.calibrate(TASK, log, out=out).setting == mogp.Setting.load(out)
 
 
 def test_a_stored_collected_log_gives_its_acts_and_its_steps():

@@ -169,6 +169,34 @@ def test_hybrid_replaces_neither_a_users_file_nor_another_run(run, flights_log, 
         mogp.hybrid(corpus, out=run[0], seed=5)
 
 
+def test_not_even_force_lets_hybrid_replace_its_own_corpus(flights_log, tmp_path):
+    corpus = shutil.copy(flights_log, tmp_path / "logs.jsonl")
+    (tmp_path / "users.csv").symlink_to(corpus)
+    with pytest.raises(mogp.InputError, match="is read by this command"):
+        mogp.hybrid(corpus, out=tmp_path, force=True)
+
+
+def test_a_policy_keeps_its_verdict_and_is_not_loaded_in_silence_if_it_did_worse(run):
+    verdict = run[1]["against_logged"]["verdict"]
+    assert load_hybrid_policy(run[0] / "policy.npz").verdict == verdict
+    with pytest.warns(UserWarning, match="did worse than the logged system"):
+        policy = mogp.load_policy(FIXTURES / "hybrid-policy-3.npz")
+    assert (policy.verdict, policy.action(0, mask=[1, 1])) == ("worse", "1")
+
+
+def test_unrated_calls_are_not_taken_for_successes(flights_log, tmp_path):
+    rng, lines = random.Random(0), map(json.loads, flights_log.read_text().splitlines())
+    calls = [
+        {"turns": line["turns"], "success": rng.random() < 0.65 if at % 3 == 0 else None}
+        for at, line in enumerate(lines)
+    ]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, calls)))
+    (point,) = mogp.hybrid(tmp_path / "a.jsonl", calls=300, folds=2, weights=0.9).curves["hybrid"]
+    rated = np.mean([call["success"] for call in calls[::3]])
+    assert rated > 0.5
+    assert point.mean["success"] == pytest.approx(rated, abs=0.12)
+
+
 def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
     rng, lines = random.Random(0), flights_log.read_text().splitlines()
     turns = [record["turns"] for record in map(json.loads, lines) if "turns" in record]

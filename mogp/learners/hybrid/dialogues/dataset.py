@@ -84,6 +84,7 @@ class DialogueDataset(Dataset):
         if answered < len(corpus.dialogues) / 2:
             raise InputError(f"in most dialogues of {corpus.name}, the system never answers a user")
         self.success = final_rewards if success is None else success
+        self._is_rated = corpus.success_is_known() | (success is None)
         self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
         self.decisions, tracker = annotated.system, annotated.tracker
         self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
@@ -120,9 +121,8 @@ class DialogueDataset(Dataset):
         }
         if self._true_callers:
             users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
-        success_model = self._on_all_features(
-            fit_maxent(self._success_labels, dialogues, held_out, rng)
-        )
+        rated = (self._rated(dialogues), self._rated(held_out))
+        success_model = self._on_all_features(fit_maxent(self._success_labels, *rated, rng))
         simulators = {
             name: functools.partial(self._simulate, user, success_model)
             for name, user in users.items()
@@ -173,6 +173,11 @@ class DialogueDataset(Dataset):
         labels = (self.success > 0.5).astype(int)
         return Decisions(self.annotated.finals, labels, np.ones((1, 2), np.int8), ones)
 
+    def _rated(self, dialogues: Ints) -> Ints:
+        """Those whose success is known or, if none is, all such dialogues of the corpus."""
+        rated = dialogues[self._is_rated[dialogues]]
+        return rated if len(rated) else np.flatnonzero(self._is_rated)
+
     def _rewards(self, final_rewards: Floats) -> Rewards:
         costs = self.annotated.tracker.costs[self.annotated.actions[self.decisions.actions]]
         values = np.outer(costs, [-1.0, 0.0, OBJECTIVES.scales[1]])
@@ -211,10 +216,11 @@ class DialogueDataset(Dataset):
         scripts = self.annotated.scripts
         whole = self._measure(scripts)
         cut = self._measure([until_first_offer(s) for s in scripts]) if self._has_offers else None
+        rated, success = self._is_rated, self.success[self._is_rated]
         correlations = {
-            name: float(np.corrcoef(whole[name], self.success)[0, 1])
+            name: float(np.corrcoef(whole[name][rated], success)[0, 1])
             for name in (SLOT_SCORE, TASK_SCORE)
-            if name in whole and np.ptp(whole[name]) > 0 and np.ptp(self.success) > 0
+            if name in whole and np.ptp(whole[name][rated]) > 0 and np.ptp(success) > 0
         }
         systems = [dialogue.system for dialogue in corpus.dialogues]
         return LoggedScores(corpus.users, systems, whole, cut, correlations)
@@ -229,7 +235,7 @@ def _cautions(corpus: Corpus, final_rewards: Floats | None) -> list[str]:
             "with --outcome."
         )
     elif unrated := sum(not dialogue.outcome for dialogue in corpus.dialogues):
-        notes.append(f"{unrated:,} dialogues have no outcome, and were given the others' mean.")
+        notes.append(f"{unrated:,} dialogues have no outcome. Q gives them the others' mean.")
     if final_rewards is not None and np.ptp(final_rewards) == 0:
         notes.append("Every dialogue has the same outcome, so Q can only learn to shorten them.")
     prompts = [turn for each in corpus.dialogues for turn in each.turns if turn.speaker == "system"]

@@ -107,6 +107,3 @@ def _stopping_value(s: Floats, q: Floats, masks: Masks, end_action: int | None) 
     if end_action is not None:
         value = np.where(masks[:, end_action], q[:, end_action], value)
     return value
-
-
-decide = choose_actions
