@@ -1,6 +1,5 @@
 """`calibrate`: a simulator's setting, from logged calls."""
 
-from os import fspath
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -15,7 +14,6 @@ from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import check_output
 from mogp.corpora.reading import read_calls
-from mogp.dialogue.domain_files import files_of
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.runs.folder import figure_files, open_run
@@ -41,7 +39,7 @@ def calibrate(options: CalibrateOptions) -> Calibration:
     """
     require_at_least("seed", options.seed, 0)
     task = require_dialogue(options.resolve_task(), "calibration")
-    inputs = [*files_of(fspath(options.task)), options.setting, options.logs]
+    inputs = [*options.input_files(), options.logs]
     out = (
         None
         if options.out is None

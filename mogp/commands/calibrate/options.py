@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 from mogp.commands import flags
 from mogp.commands.options import OnCommandLine
-from mogp.commands.task_flags import TaskFlags
+from mogp.commands.task_flags import DialogueFlags
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrateOptions(TaskFlags):
+class CalibrateOptions(DialogueFlags):
     task: Annotated[
         str | PathLike[str],
         Argument(metavar="DOMAIN", help="A built-in domain, or a domain's file or table."),
@@ -31,4 +31,3 @@ class CalibrateOptions(TaskFlags):
     # These change nothing in a fit, so the command has no flags for them.
     objectives: Any = None
     hang_up: bool | None = None
-    max_steps: int | None = None

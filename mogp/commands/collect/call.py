@@ -41,7 +41,7 @@ def collect(options: CollectOptions) -> Collection:
         raise InputError(f"collect logs at most {MAX_COLLECTED:,} episodes, not {episodes:,}")
     if Path(options.out).suffix.lower() != ".jsonl":
         raise InputError(f"the log is a file whose name ends in .jsonl, not {options.out}")
-    path = check_output(options.out, force=options.force, inputs=[options.task, options.setting])
+    path = check_output(options.out, force=options.force, inputs=options.input_files())
     task = options.resolve_task()
     with announce_compilation():
         log = collect_episodes(task, episodes=episodes, seed=seed, gamma=options.gamma)
