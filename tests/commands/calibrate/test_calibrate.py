@@ -179,7 +179,7 @@ def test_a_full_disk_is_named_and_the_same_call_then_works(log, fit, tmp_path, m
     write, out, full_at = files._replace, tmp_path / "users.toml", ["users.toml", "statistics.csv"]
 
     def write_until_full(path, data):
-        if [path.name] == full_at[-1:]:
+        if [path.name] == full_at[-1:] and len(data) > 1:  # the check before the work passes
             full_at.pop()
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, data)
