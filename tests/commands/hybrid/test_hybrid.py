@@ -184,19 +184,6 @@ def test_a_policy_keeps_its_verdict_and_is_not_loaded_in_silence_if_it_did_worse
     assert (policy.verdict, policy.action(0, mask=[1, 1])) == ("worse", "1")
 
 
-def test_unrated_calls_are_not_taken_for_successes(flights_log, tmp_path):
-    rng, lines = random.Random(0), map(json.loads, flights_log.read_text().splitlines())
-    calls = [
-        {"turns": line["turns"], "success": rng.random() < 0.65 if at % 3 == 0 else None}
-        for at, line in enumerate(lines)
-    ]
-    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, calls)))
-    (point,) = mogp.hybrid(tmp_path / "a.jsonl", calls=300, folds=2, weights=0.9).curves["hybrid"]
-    rated = np.mean([call["success"] for call in calls[::3]])
-    assert rated > 0.5
-    assert point.mean["success"] == pytest.approx(rated, abs=0.12)
-
-
 def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):
     rng, lines = random.Random(0), flights_log.read_text().splitlines()
     turns = [record["turns"] for record in map(json.loads, lines) if "turns" in record]
@@ -269,18 +256,6 @@ def test_the_command_repeats_the_run(flights_log, tmp_path):
     assert again.model_dump() == result.model_dump()
 
 
-def test_a_requirement_brings_a_sweep_and_decides_its_choice(run, flights_log):
-    short, long = (point["mean"] for point in run[1]["curves"]["hybrid"])
-    options = {"calls": 150, "folds": 3, "score": "slots", "weights": "0.1,0.8", "confidence": 0.5}
-    bound = f"turns<={(short['turns'] + long['turns']) / 2:.2f}"
-    result = mogp.hybrid(flights_log, require=bound, maximize="success", **options)
-    assert (result.choice.rule, result.choice.weights) == ("constraints", (0.1, 0.9))
-    assert bound in shlex.split(result.command)
-    unmet = mogp.hybrid(flights_log, require="turns<=0.5", calls=100, folds=2)
-    assert (unmet.choice.weights, unmet.choice.verdict) == (None, "unsupported")
-    assert len(unmet.curves["hybrid"]) == 9
-
-
 @pytest.fixture(scope="module")
 def task():
     return resolve_task("CamRestaurants")
@@ -328,6 +303,22 @@ def test_hybrid_reads_a_collected_log_and_repeats_itself(task, collected):
         "CamRestaurants", first.policy, weights=[0.02, 0.9], episodes=50
     ).points
     assert low.mean["success"] < 0.1 < 0.8 < high.mean["success"]
+
+
+def test_a_requirement_brings_a_sweep_and_decides_its_choice(collected):
+    free, short, none = (
+        mogp.hybrid(collected.path, require=f"turns<={most}", maximize="success", **options)
+        for most, options in (
+            (25, {"calls": 100, "folds": 2}),
+            (3, {"calls": 100, "folds": 2, "weights": "0.02,0.9", "confidence": 0.5}),
+            (0.5, {"calls": 100, "folds": 2, "weights": 0.9}),
+        )
+    )
+    assert (len(free.curves["hybrid"]), free.choice.rule) == (9, "constraints")
+    assert free.choice.point.mean["success"] > 0.7
+    assert short.choice.weights == (0.02, 0.98)
+    assert "turns<=3" in shlex.split(short.command)
+    assert (none.choice.weights, none.choice.verdict) == (None, "unsupported")
 
 
 def test_one_fit_of_the_baseline_serves_every_weight(task):

@@ -1,6 +1,7 @@
 """Information states, scores and simulated calls."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from mogp.learners.hybrid.dialogues.moves import OFFER, Move, holds_turn, uttera
 from mogp.learners.hybrid.dialogues.simulation import CallRules, score_states, simulate
 from mogp.learners.hybrid.dialogues.states import FeatureSet, States, StateTracker
 from mogp.learners.hybrid.dialogues.users import LogLinearUser, NgramUser, Prompt
-from mogp.learners.hybrid.models.combination import SUPERVISED, Choices, LinearPolicy
+from mogp.learners.hybrid.models.combination import IMITATION, SUPERVISED, Choices, LinearPolicy
 
 
 def turns(text):
@@ -235,3 +236,17 @@ def test_the_true_callers_judge_success_by_what_they_wanted(flights):
     succeeded = true.totals[:, 0] > 0
     assert 0.6 < succeeded.mean() < 1
     assert (true.measures["task_score"][succeeded] > 0).all()
+
+
+def test_unrated_calls_are_not_taken_for_successes(flights):
+    rng = np.random.default_rng(0)
+    calls = [
+        replace(call, outcome={"success": float(rng.random() < 0.6)} if at % 3 == 0 else {})
+        for at, call in enumerate(flights.dialogues[::2])
+    ]
+    dataset = DialogueDataset(Corpus("rated", calls), REWARD_WEIGHTS)
+    train, validation = hold_out(dataset, rng)
+    policy = LinearPolicy(dataset.fit(train, validation, rng), IMITATION, dataset.mix)
+    run = dataset.simulated_users(train, validation, rng).main(policy, 500, 0)
+    completed = run.measures["task_score"] > 0
+    assert (run.totals[completed, 0] > 0).mean() == pytest.approx(0.6, abs=0.1)  # imputed: 0.87
