@@ -1,5 +1,6 @@
 """`mogp calibrate`. Its other flags are in `options.py`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,6 @@ def calibrate(
     from mogp.report.terminal import print_text
     from mogp.report.writer import print_report
 
-    print_report(calibration_report(mogp.calibrate(**keywords(options) | {"out": out})))
+    print_report(calibration_report(mogp.calibrate(**keywords(replace(options, out=out)))))
     page = report_folder(out) / "report.html"
     print_text(f"Wrote {out}, for --setting, and {page}.", stderr=True)

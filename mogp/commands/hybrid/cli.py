@@ -1,5 +1,6 @@
 """`mogp hybrid`. Its flags are in `options.py`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mogp.commands.hybrid.options import HybridOptions
@@ -17,5 +18,5 @@ def hybrid(options: HybridOptions) -> None:
 
     run = keywords(options, but=FolderFlags)
     out = Path(options.out or default_folder(str(options.corpus), run))
-    print_report(hybrid_report(mogp.hybrid(**keywords(options) | {"out": out})))
+    print_report(hybrid_report(mogp.hybrid(**keywords(replace(options, out=out)))))
     print_text(f"Wrote {out / 'report.html'}, beside the tables and policy.npz.", stderr=True)

@@ -48,7 +48,8 @@ class HybridPlan:
         given = {name: getattr(options, name) for name in HybridSettings.model_fields}
         self.settings = HybridSettings.checked(given, "")
         self.dataset = _load_dataset(options)
-        asked = keywords(options, of=ChoiceFlags) | {"min_weight": options.min_weight}
+        asked = keywords(options, of=ChoiceFlags)
+        asked["min_weight"] = options.min_weight
         self.criteria, self.grid = make_criteria(self.dataset.objectives, **asked), None
         if options.weights is not None or any(
             each not in (None, [], ()) for each in asked.values()
