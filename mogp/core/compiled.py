@@ -176,7 +176,8 @@ def cache_key(layer: Path) -> str:
     core = Path(__file__).parent
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     digest.update(Path(__file__).read_bytes())
-    for folder in (core, core.with_name("gp"), layer):  # any layer may call those two
+    callees = ["gp", "dialogue"] if layer.name == "commands" else ["gp"]
+    for folder in (core, *map(core.with_name, callees), layer):
         for path in sorted(folder.rglob("*.py")):
             if b"from mogp.core.compiled import" in (source := path.read_bytes()):
                 digest.update(source)

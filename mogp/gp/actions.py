@@ -69,9 +69,7 @@ class FeaturePosterior:
                 np.array([np.bincount(self.groups, part) for part in each])
                 for each in (sizes, posterior._effective_parameters())
             )
-            variances = np.clip(
-                size / np.maximum(freedom, _MIN_VARIANCE), _MIN_VARIANCE, _MAX_VARIANCE
-            )
+            variances = np.clip(size / np.maximum(freedom, 1e-8), _MIN_VARIANCE, _MAX_VARIANCE)
             variances[1, 1:] = np.maximum(variances[1, 1:], least)
             posterior = type(self)(self.grams, self.groups, variances)
         return posterior
@@ -105,22 +103,20 @@ class TabularPosterior:
         state, action, pair = self.variances
         self._shrinkage = 1 / (1 + counts * pair)  # a pair's weight on its state and action effects
         self._weights = weights = counts * self._shrinkage
-        self._state_variances = 1 / (1 / state + weights.sum(axis=1))
+        self._state_var = 1 / (1 / state + weights.sum(axis=1))
         actions = counts.shape[1]
         level = np.full((actions, actions), 1 / actions)
         prior = (np.eye(actions) - level) / action + level / (action + actions * _LEVEL_VARIANCE)
-        precision = (
-            prior + np.diag(weights.sum(axis=0)) - weights.T * self._state_variances @ weights
-        )
-        self._action_covariance = np.linalg.inv(precision)
+        precision = prior + np.diag(weights.sum(axis=0)) - weights.T * self._state_var @ weights
+        self._action_cov = np.linalg.inv(precision)
 
     def mean(self, sums: Floats) -> Floats:
         # The targets are few, and NumPy is several times quicker with a short axis first.
         table = sums.transpose(2, 0, 1).copy()
-        alone = np.einsum("tsa,sa->ts", table, self._shrinkage) * self._state_variances
+        alone = np.einsum("tsa,sa->ts", table, self._shrinkage) * self._state_var
         actions = np.einsum("tsa,sa->ta", table, self._shrinkage) - alone @ self._weights
-        actions = actions @ self._action_covariance
-        states = alone - self._state_variances * (actions @ self._weights.T)
+        actions = actions @ self._action_cov
+        states = alone - self._state_var * (actions @ self._weights.T)
         table *= self.variances[2]
         table += states[..., None]
         table += actions[:, None]
@@ -131,13 +127,8 @@ class TabularPosterior:
         def loss(logarithms: Floats) -> float:
             return -type(self)(self.counts, np.exp(logarithms)).log_likelihood(sums, squares)
 
-        bounds = np.log(
-            [
-                (_MIN_VARIANCE, _MAX_VARIANCE),
-                (_MIN_VARIANCE, _MAX_VARIANCE),
-                (max(least, _MIN_VARIANCE), _MAX_VARIANCE),
-            ]
-        )
+        lowest = (_MIN_VARIANCE, _MIN_VARIANCE, max(least, _MIN_VARIANCE))
+        bounds = np.log([(low, _MAX_VARIANCE) for low in lowest])
         best = minimize(loss, np.log([0.5, 0.05, 0.1]), bounds=bounds, tol=1e-6)
         return type(self)(self.counts, np.exp(best.x))
 
@@ -146,9 +137,9 @@ class TabularPosterior:
         state, action, _ = self.variances
         unexplained = _residual_sum_of_squares(squares, sums, self.mean(sums[..., None])[..., 0])
         log_determinant = (
-            -np.linalg.slogdet(self._action_covariance)[1]
+            -np.linalg.slogdet(self._action_cov)[1]
             + (self.counts.shape[1] - 1) * np.log(action)
-            + np.log(state / self._state_variances).sum()
+            + np.log(state / self._state_var).sum()
             - np.log(self._shrinkage).sum()
         )
         return float(-((self.counts.sum() - 1) * np.log(unexplained) + log_determinant) / 2)

@@ -59,9 +59,7 @@ class CellPosterior:
 
 def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
     """A k-d tree: halve cells across their widest side, `depth` times or until rows are equal."""
-    return _grow_tree(
-        observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0
-    )
+    return _tree(observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0)
 
 
 def fitted_cells(
@@ -71,10 +69,10 @@ def fitted_cells(
 
     It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
     """
-    return _grow_tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
+    return _tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
 
 
-def _grow_tree(
+def _tree(
     observations: Floats, extras: Floats, limit: int, depth: int, min_split: int, seed: int
 ) -> Cells:
     nodes = 2 * max(1, min(limit, len(observations))) - 1
@@ -83,8 +81,8 @@ def _grow_tree(
     points = table[: observations.shape[1]]
     widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
     spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
-    side_sums = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
-    used = _grow(table, widths, depth, min_split, stream, side_sums, spans, *tree)
+    sums = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
+    used = _grow(table, widths, depth, min_split, stream, sums, spans, *tree)
     return Cells._make(part[:used] for part in tree)
 
 
@@ -95,7 +93,7 @@ def _grow(
     depth: int,
     min_split: int,
     stream: Keys,
-    side_sums: Floats,
+    sums: Floats,
     spans: Ints,
     columns: Ints,
     thresholds: Floats,
@@ -110,9 +108,7 @@ def _grow(
     while node < used:
         start, stop, level = spans[node]
         if used < len(links) and stop - start >= min_split and level < depth:
-            columns[node], thresholds[node] = _best_cut(
-                table, widths, start, stop, stream, side_sums
-            )
+            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream, sums)
         if columns[node] < 0:
             links[node] = cells
             cells += 1
@@ -128,7 +124,7 @@ def _grow(
 
 @inner
 def _best_cut(
-    table: Floats, widths: Floats, start: int, stop: int, stream: Keys, side_sums: Floats
+    table: Floats, widths: Floats, start: int, stop: int, stream: Keys, sums: Floats
 ) -> tuple[int, float]:
     """The column and threshold at which to split a node's rows; column -1 if there is none.
 
@@ -150,7 +146,7 @@ def _best_cut(
             explained = 1e-12  # so that width decides where the targets are flat
             for line in range(len(widths), len(table) - 1):
                 targets, actions = table[line][start:stop], table[-1][start:stop]
-                explained += _between_sum_of_squares(targets, actions, values, threshold, side_sums)
+                explained += _between_sum_of_squares(targets, actions, values, threshold, sums)
             score *= explained * (1 + uniform(stream))
         if score > best:
             best, choice, cut = score, column, threshold
@@ -159,22 +155,22 @@ def _best_cut(
 
 @inner
 def _between_sum_of_squares(
-    targets: Floats, actions: Floats, values: Floats, threshold: float, side_sums: Floats
+    targets: Floats, actions: Floats, values: Floats, threshold: float, sums: Floats
 ) -> float:
     """The targets' sum of squares between the two sides of a cut, added up over actions.
 
     Each action is taken apart, as one action's gain may hide another's loss.
     """
-    side_sums[:] = 0
+    sums[:] = 0
     for row in range(len(values)):
         action, side = int(actions[row]), int(values[row] > threshold)
-        side_sums[action, side, 0] += 1
-        side_sums[action, side, 1] += targets[row]
+        sums[action, side, 0] += 1
+        sums[action, side, 1] += targets[row]
     explained = 0.0
-    for action in range(len(side_sums)):
-        lower, upper = side_sums[action, 0, 0], side_sums[action, 1, 0]
+    for action in range(len(sums)):
+        lower, upper = sums[action, 0, 0], sums[action, 1, 0]
         if lower and upper:
-            gap = side_sums[action, 0, 1] / lower - side_sums[action, 1, 1] / upper
+            gap = sums[action, 0, 1] / lower - sums[action, 1, 1] / upper
             explained += gap**2 * lower * upper / (lower + upper)
     return explained
 

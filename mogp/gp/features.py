@@ -92,17 +92,13 @@ class FeatureMap:
 
 def _levels(coordinates: Sequence[Coordinate]) -> Ints:
     """How many indicators each column gets; 0 for one that is treated as continuous."""
-    levels, remaining = np.zeros(len(coordinates), int), _MAX_INDICATORS
+    levels, spare = np.zeros(len(coordinates), int), _MAX_INDICATORS
     for column, entry in enumerate(coordinates):
         if entry.kind != "real" and entry.low is not None and entry.high is not None:
             count = int(entry.high - entry.low) + 1
-            if (
-                0
-                < count
-                <= (remaining if entry.kind == "category" else min(remaining, _MAX_LEVELS))
-            ):
+            if 0 < count <= (spare if entry.kind == "category" else min(spare, _MAX_LEVELS)):
                 levels[column] = count
-                remaining -= count
+                spare -= count
     return levels
 
 

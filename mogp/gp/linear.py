@@ -43,7 +43,7 @@ class LinearPosterior:
             mean,
             np.pad(root, ((0, 0), (0, 0), (0, -root.shape[2] % _SIMD_WIDTH))),
         )
-        self._single_root = self._root.astype(np.float32)  # sampling is limited by memory speed
+        self.single_root = self._root.astype(np.float32)  # sampling is limited by memory speed
 
     @property
     def root(self) -> Floats:
@@ -56,7 +56,7 @@ class LinearPosterior:
         order, f = groups.argsort(kind="stable"), np.empty(self._root.shape[2])
         _potter_update(self.mean, self._root, self.noise, features, groups, targets, order, f)
         for group in set(groups.tolist()):
-            self._single_root[group] = self._root[group]
+            self.single_root[group] = self._root[group]
 
     def means(self, features: Floats) -> Floats:
         """The posterior mean for each row in each group: (rows, groups)."""
@@ -73,10 +73,10 @@ class LinearPosterior:
 
         A draw is mean + spread x standard deviation x a standard normal number.
         """
-        means, roots, x = self.means(features), self._single_root, features.astype(np.float32)
+        means, roots, x = self.means(features), self.single_root, features.astype(np.float32)
         f, draws = np.empty(roots.shape[2], np.float32), np.empty(allowed.shape)
         highest, best = np.full(len(keys), -np.inf), np.zeros(len(keys), np.int64)
-        _find_best(roots, x, means, allowed, spread, keys, f, draws, highest, best)
+        fill_best_draws(roots, x, means, allowed, spread, keys, f, draws, highest, best)
         return best
 
 
@@ -96,7 +96,7 @@ def _fill_variances(roots: Floats, features: Floats, wanted: Masks, f: Floats, o
 
 
 @compiled_algebra
-def _find_best(
+def fill_best_draws(
     roots: Floats,
     features: Floats,
     means: Floats,

@@ -51,12 +51,17 @@ class DataFiles:
                 if isinstance(item, str | os.PathLike):
                     self.bind(str(key), item)
 
+    def paths(self) -> dict[str, set[Path]]:
+        """The absolute files that each name in the code may stand for. Most have just one."""
+        names = filter(_DATA.search, self._reached(self._read) - self._reached(self._written))
+        places = {name: [folder / name for folder in self._folders] for name in sorted(names)}
+        found = {name: set(filter(os.path.isfile, each)) for name, each in places.items()}
+        return {name: {path.absolute() for path in each} for name, each in found.items() if each}
+
     def digests(self) -> dict[str, str]:
         """A digest of each file's content, by the name that the code gives it."""
-        names = filter(_DATA.search, self._reached(self._read) - self._reached(self._written))
-        found = {name: sorted({folder / name for folder in self._folders}) for name in names}
-        digests = {name: {*map(file_digest, paths)} - {""} for name, paths in found.items()}
-        return {name: "".join(sorted(each)) for name, each in sorted(digests.items()) if each}
+        paths = self.paths()
+        return {name: "".join(sorted(set(map(file_digest, paths[name])))) for name in paths}
 
     def _scan_call(self, call: ast.Call) -> None:
         function, values = _name(call.func), [*call.args, *(each.value for each in call.keywords)]

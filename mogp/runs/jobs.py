@@ -13,7 +13,7 @@ from mogp.learners.storage import POLICY_FORMAT
 if TYPE_CHECKING:
     from mogp.runs.folder import RunFolder
 
-JOB_FORMAT = 2
+JOB_FORMAT = 3
 Result = TypeVar("Result")
 
 

@@ -37,13 +37,19 @@ def code_digests(*roots: object) -> dict[str, str]:
     packages and databases have none, so a caller must also check behaviour.
     """
     collector = _DefinitionCollector()
-    for root in roots:
-        collector.follow(root)
+    collector.follow(roots)
     for name, value in collector.values:
         if name not in collector.changed:  # a counter or a cache is no setting
             collector.texts[name].add(value)
     digests = {name: short_digest(repr(sorted(texts))) for name, texts in collector.texts.items()}
     return dict(sorted((digests | collector.data_files.digests()).items()))
+
+
+def data_files(*roots: object) -> list[Path]:
+    """The absolute paths of the data files that `code_digests` covers."""
+    collector = _DefinitionCollector()
+    collector.follow(roots)
+    return sorted({path for paths in collector.data_files.paths().values() for path in paths})
 
 
 class _Source(NamedTuple):

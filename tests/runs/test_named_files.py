@@ -5,7 +5,7 @@ import runpy
 import pytest
 
 from mogp.runs.command_code import command_digests
-from mogp.runs.source_code import code_digests
+from mogp.runs.source_code import code_digests, data_files
 
 TRAINER = """
 import json, numpy as np
@@ -70,6 +70,7 @@ def test_an_environment_rests_on_the_data_that_it_only_reads(project):
     (project / "src/train.py").write_text(TRAINER.replace("from lab import physics", ""))
     maze = runpy.run_path(str(project / "src/train.py"))["Maze"]
     before = code_digests(maze)
+    assert {path.name for path in data_files(maze)} == READ
     for name in ("size.json", "walls.json", "src/table.csv", "count.json", "log.csv"):
         (project / name).write_text("2")
     after = code_digests(maze)

@@ -96,9 +96,8 @@ class KernelLearner(Learner[KernelSettings]):
         return np.sqrt(self._predict(observations, masks, weights, with_variances=True)[1])
 
     def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        return best_allowed(
-            self._predict(observations, masks, weights, with_variances=False)[0], masks
-        )
+        means, _ = self._predict(observations, masks, weights, with_variances=False)
+        return best_allowed(means, masks)
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
         means, variances = self._predict(observations, masks, weights, with_variances=True)
@@ -118,9 +117,8 @@ class KernelLearner(Learner[KernelSettings]):
     def _predict(
         self, observations: Floats, masks: Masks, weights: Floats, *, with_variances: bool
     ) -> tuple[Floats, Floats]:
-        return self._values.predict(
-            self.beliefs(observations), weights, masks, with_variances=with_variances
-        )
+        beliefs = self.beliefs(observations)
+        return self._values.predict(beliefs, weights, masks, with_variances=with_variances)
 
 
 def _dictionary_caps(cap: int | None, actions: int, separate: bool) -> list[int]:
