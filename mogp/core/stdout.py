@@ -24,8 +24,9 @@ def checked_stdout() -> Iterator[None]:
     Under PYTHONUNBUFFERED, Python drops the rest of a write that a full disk cuts short. A buffered
     writer tries the rest, and so meets the error.
     """
-    stdout = sys.stdout
-    if stdout is None or stdout is not sys.__stdout__ or stdout.isatty():
+    stdout = sys.__stdout__
+    is_captured = stdout is not sys.stdout
+    if stdout is None or is_captured or stdout.isatty():
         yield
         return
     stdout.flush()
