@@ -18,7 +18,8 @@ from benchmarks.calibration.tabular import Tabular
 from benchmarks.common import markdown, run_all
 from mogp.commands.balance.plan import Budget, Plan
 from mogp.commands.balance.procedure import balance_procedure
-from mogp.commands.balance.running import Execution, carry_out
+from mogp.commands.balance.running import carry_out
+from mogp.commands.run_flags import ExecutionFlags
 from mogp.core.arrays import Floats, Ints
 from mogp.core.weights import simplex_lattice
 from mogp.decision.criteria import make_criteria
@@ -35,7 +36,7 @@ def audit(name: str, seed: int) -> Audit:
     plan = Plan.of(task, Budget(steps=case.steps, seed=seed), None, settings)
     plan = replace(plan, criteria=make_criteria(task.spec.objectives, **case.asked))
     with tempfile.TemporaryDirectory() as out:
-        execution = Execution(out, jobs=1, progress=False)
+        execution = ExecutionFlags(out=out, jobs=1, progress=False)
         with carry_out([plan], {}, execution, balance_procedure) as ((run,), _):
             result, choice = run.result, run.result.choice
         learners = [unpack_learner(Path(out, policy)) for policy in result.policies]

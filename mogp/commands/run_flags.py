@@ -1,6 +1,5 @@
 """Options that the commands which make a choice share. Importing this must stay cheap."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from mogp.commands.options import OnCommandLine
+from mogp.core.digests import short_digest
 from mogp.core.weights import Weights
 
 Out = Annotated[
@@ -77,6 +77,16 @@ class ChoiceFlags:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SweepChoiceFlags(ChoiceFlags):
+    """The same, for a choice among weights that sum to 1."""
+
+    min_weight: Annotated[
+        float | None,
+        Option(help="The lowest weight to choose for success, or else for the first objective."),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class FolderFlags:
     """Where the results go. None of it changes a number."""
 
@@ -100,4 +110,4 @@ class ExecutionFlags(FolderFlags):
 def default_folder(name: str, run: dict[str, Any]) -> Path:
     """A folder that the same command finds again, and that a different run does not share."""
     stem = re.sub(r"[^\w-]", "_", Path(name).stem.removesuffix("-rules"))[:60]
-    return Path("runs") / f"{stem}-{hashlib.sha256(repr((name, run)).encode()).hexdigest()[:6]}"
+    return Path("runs") / f"{stem}-{short_digest(repr((name, run)), length=6)}"

@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from mogp.commands.balance.metrics import reference_point
-from mogp.commands.balance.options import BalanceOptions, ChooseOptions, SweepChoiceFlags
+from mogp.commands.balance.options import BalanceOptions, ChooseOptions
 from mogp.commands.balance.plan import Budget, Plan, baseline_names
 from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.report import balance_report
 from mogp.commands.balance.results import BalanceResult
-from mogp.commands.balance.running import Execution, carry_out, fit_to_logs
+from mogp.commands.balance.running import carry_out
 from mogp.commands.balance.stored import load_run, save_run
 from mogp.commands.options import keywords, library_call
-from mogp.commands.run_flags import ExecutionFlags
+from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
 from mogp.core.commands import command_line
 from mogp.core.weights import weight_grid
 from mogp.decision.criteria import make_criteria, require_enough_tests
@@ -30,14 +30,13 @@ class Balance(Reported, BalanceResult):
 
 @library_call(BalanceOptions)
 def balance(options: BalanceOptions) -> Balance:
-    """Train one policy a seed over random weights, sweep the weights and recommend a balance.
+    """Train one policy for each seed over random weights, sweep them and recommend a balance.
 
     The arguments are the flags of `mogp balance`. With `out`, the results, report and policies
-    are stored there, and a broken run carries on; without it, nothing is kept.
+    are stored there, and an interrupted run resumes; without it, nothing is kept.
     """
     plan = _make_plan(options)
-    execution = Execution(**keywords(options, of=ExecutionFlags))
-    with carry_out([plan], plan.identity, execution, balance_procedure) as ((run,), folder):
+    with carry_out([plan], plan.identity, options, balance_procedure) as ((run,), folder):
         if options.out is None:
             return Balance(**dict(run.result.model_copy(update={"policies": ()})))
         with folder.publishing() as staging:
@@ -57,11 +56,11 @@ def choose(options: ChooseOptions) -> Balance:
     confidence = asked.pop("confidence")
     if all(given is None for given in asked.values()):
         if confidence is None:
-            return Balance(**dict(run.checked()))
+            return Balance(**dict(run.with_checks()))
         asked = run.result.choice.criteria.options()
     criteria = make_criteria(run.result.task.objectives, **asked | {"confidence": confidence})
     require_enough_tests(criteria, run.result.settings.seeds, run.result.settings.eval_episodes)
-    return Balance(**dict(run.chosen_again(criteria)))
+    return Balance(**dict(run.with_criteria(criteria)))
 
 
 def _make_plan(options: BalanceOptions) -> Plan:
@@ -75,8 +74,7 @@ def _make_plan(options: BalanceOptions) -> Plan:
         grid=weight_grid(weights, len(objectives), lattice),
         criteria=make_criteria(objectives, **keywords(options, of=SweepChoiceFlags)),
         compare=baseline_names(options.compare),
-        fit_to_logs=fit_to_logs,
-        # A field that has a usual balance has put its objectives on scales that suit the grid.
+        # A task with a standard balance has put its objectives on scales that suit the grid.
         widens_grid=weights is None and lattice is None and not task.conventions.standard,
         refine=options.refine,
         retrain=options.retrain,

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mogp.commands.balance.options import BalanceOptions, SweepChoiceFlags
+from mogp.commands.balance.options import BalanceOptions
 from mogp.commands.options import command, keywords
-from mogp.commands.run_flags import ExecutionFlags, default_folder
+from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags, default_folder
 
 # These only add to a run or choose from it, so the run keeps its folder and its finished jobs.
 _SAME_FOLDER = ("compare", "refine", "retrain", "reference")

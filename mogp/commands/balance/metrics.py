@@ -38,10 +38,10 @@ def default_reference(sweeps: Iterable[Sweep]) -> Floats:
 
 def curve_metrics(sweep: Sweep, reference: Floats, front: Floats | None = None) -> Metrics:
     """Score each seed's policy by itself, then average. `front` holds the optimal returns."""
-    asked = (sweep.returns * sweep.grid).sum(axis=2)  # (seeds, weights)
+    utilities = (sweep.returns * sweep.grid).sum(axis=2)  # (seeds, weights)
     best_found = [(sweep.grid @ returns.T).max(axis=1) for returns in sweep.returns]
     metrics = Metrics(
-        expected_utility=asked.mean(),
+        expected_utility=utilities.mean(),
         set_expected_utility=np.mean(best_found),
         hypervolume=_hypervolume(sweep, reference),
         reference_point=reference.tolist(),
@@ -49,12 +49,12 @@ def curve_metrics(sweep: Sweep, reference: Floats, front: Floats | None = None) 
     if front is None:
         return metrics
     optimal = (sweep.grid @ front.T).max(axis=1)
-    losses = optimal - asked
-    slack = _ROUNDING * sweep.grid @ np.abs(front).max(axis=0)
+    losses = optimal - utilities
+    tolerance = _ROUNDING * sweep.grid @ np.abs(front).max(axis=0)
     known = {
         "optimal_expected_utility": float(optimal.mean()),
         "maximum_utility_loss": float(losses.max(axis=1).mean()),
-        "negative_losses": int(np.sum(losses.mean(axis=0) < -slack)),
+        "negative_losses": int(np.sum(losses.mean(axis=0) < -tolerance)),
     }
     return metrics.model_copy(update=known)
 

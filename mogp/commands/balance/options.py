@@ -10,19 +10,11 @@ from typer import Argument, Option
 
 from mogp.commands import flags, run_flags
 from mogp.commands.options import OnCommandLine
-from mogp.commands.run_flags import ChoiceFlags, ExecutionFlags
+from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
 from mogp.commands.task_flags import TaskFlags
 
 if TYPE_CHECKING:
     from mogp.learners.registry import LearnerChoice
-
-
-@dataclass(frozen=True, kw_only=True)
-class SweepChoiceFlags(ChoiceFlags):
-    min_weight: Annotated[
-        float | None,
-        Option(help="The lowest weight to choose for success, or else for the first objective."),
-    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

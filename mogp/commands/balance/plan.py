@@ -1,6 +1,5 @@
 """All that a run is asked to do, checked before any work, and the jobs that do it."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,12 +7,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mogp.commands.balance import trials
+from mogp.commands.balance import jobs
+from mogp.commands.balance.replicate import RETRAINING_BATCHES, Replicate
 from mogp.commands.balance.results import RunSettings
-from mogp.commands.balance.trials import Baseline, Trial
 from mogp.core.arrays import Floats
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.task import Task
+from mogp.core.text import comma_list
 from mogp.core.weights import default_grid
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.decision.results import Criteria
@@ -43,7 +44,7 @@ class Budget(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Start from `Plan.of`, and add the rest with `dataclasses.replace`."""
+    """A run's task, learner, budget and rule. Start from `Plan.of`, and add the rest with `replace`."""
 
     task: Task
     learner: str
@@ -54,7 +55,7 @@ class Plan:
     grid: Floats
     criteria: Criteria
     compare: tuple[str, ...] = ()  # of `BASELINES`
-    fit_to_logs: Callable[..., Baseline] | None = None  # what "hybrid" compares with
+    fit_to_logs: object = None
     widens_grid: bool = False  # whether to add weights where the default grid would miss the front
     refine: bool = False
     retrain: bool = False
@@ -87,6 +88,7 @@ class Plan:
         )
 
     def check(self) -> None:
+        """Refuse a plan that could not be carried out."""
         spec, settings = self.task.spec, self.settings
         meets_min_weight(self.criteria, spec.objectives, self.grid)
         require_enough_tests(self.criteria, settings.seeds, settings.eval_episodes)
@@ -112,18 +114,19 @@ class Plan:
             "weights": _label(self.grid),
             "objectives": ",".join(spec.objectives.names),
             **self.settings.learner_settings,
-            "warm start": self.warm_start and _log_digest(self.warm_start),
-            "task description": _digest(spec.model_dump_json().encode()),
-            "learner description": _digest(self.new_learner().settings.model_dump_json().encode()),
+            "warm start": self.warm_start
+            and short_digest(*vars(self.warm_start.episodes).values()),
+            "task description": short_digest(spec.model_dump_json()),
+            "learner description": short_digest(self.new_learner().settings.model_dump_json()),
             "mogp": mogp_version(),
             CODE: code_digests(self.task),
         }
 
     @cached_property
-    def trials(self) -> list[Trial]:
+    def replicates(self) -> list[Replicate]:
         """One for each seed. No two values of `settings.seed` share a seed."""
         settings = self.settings
-        first = Trial(
+        first = Replicate(
             task=self.task,
             new_learner=self.new_learner,
             gamma=self.gamma,
@@ -140,68 +143,73 @@ class Plan:
         ]
 
     def sweep_jobs(self) -> list[Job]:
-        work = partial(trials.sweep, grid=self.grid, warm_start=self.warm_start)
-        return self._jobs("sweep", work, 1, 2.5 * len(self.grid), policy="")
+        work = partial(jobs.sweep, grid=self.grid, warm_start=self.warm_start)
+        return self._jobs("sweep", work, trainings=1, tests=2.5 * len(self.grid), policy="")
 
     def trivial_job(self) -> Job:
-        cost = round((2 + 3 * self.settings.seeds) * self.settings.eval_episodes / 3) + 1
-        work = partial(trials.trivial, self.trials, self.grid)
+        work = partial(jobs.trivial, self.replicates, self.grid)
+        cost = self._cost(trainings=0, tests=2 + 3 * self.settings.seeds)
         return Job(work=work, cost=cost, findings=f"jobs/{self.prefix}trivial.npz")
 
-    def retesting_jobs(self, grid: Floats, policies: Sequence[bytes], *, rungs: bool) -> list[Job]:
-        """Test the stored policies at more weights: of the ladder, or else of the curve."""
-        work = partial(trials.climb if rungs else trials.sweep_again, grid=grid)
-        name = f"{'ladder' if rungs else 'refine'}-{_label(grid)}"
-        jobs = self._jobs(name, work, 0, (1 if rungs else 2) * len(grid))
+    def retesting_jobs(
+        self, grid: Floats, policies: Sequence[bytes], *, as_reference: bool
+    ) -> list[Job]:
+        """Test the stored policies at more weights: of the reference grid, or of the curve."""
+        work = partial(jobs.extend_reference if as_reference else jobs.extend_curve, grid=grid)
+        name = f"{'reference' if as_reference else 'refine'}-{_label(grid)}"
+        seeds = self._jobs(name, work, tests=(1 if as_reference else 2) * len(grid))
         return [
             replace(job, work=partial(job.work, policy=policy))  # type: ignore[call-arg]
-            for job, policy in zip(jobs, policies, strict=True)
+            for job, policy in zip(seeds, policies, strict=True)
         ]
 
     def baseline_jobs(self, name: str) -> list[list[Job]]:
         """For each part of the grid, in order, a job for each seed."""
         if name == "single":
+            works = {_label(row): partial(jobs.single, weights=row) for row in self.grid}
             return [
-                self._jobs(f"single-{_label(row)}", partial(trials.single, weights=row), 1 / 3, 1)
-                for row in self.grid
+                self._jobs(f"single-{label}", work, trainings=1 / 3, tests=1)
+                for label, work in works.items()
             ]
         if name == "handcrafted":
-            return [self._jobs(name, partial(trials.handcrafted, grid=self.grid), 0, 1)]
-        assert self.fit_to_logs is not None
-        work = partial(trials.from_logs, grid=self.grid, fit=self.fit_to_logs)
-        return [self._jobs(name, work, 3, len(self.grid))]
+            return [self._jobs(name, partial(jobs.handcrafted, grid=self.grid), tests=1)]
+        work = partial(jobs.hybrid, grid=self.grid)
+        return [self._jobs(name, work, trainings=3, tests=len(self.grid))]
 
     def retraining_jobs(self, weights: Floats, factor: float, kind: str = "retrained") -> list[Job]:
         name = f"{kind}-{_label(weights)}"
-        work = partial(trials.retrain, weights=weights, factor=factor)
-        return self._jobs(name, work, 4 / 3, trials.RETRAINING_BATCHES, policy=f"{name}-")
+        work = partial(jobs.retrain, weights=weights, factor=factor)
+        return self._jobs(name, work, trainings=4 / 3, tests=RETRAINING_BATCHES, policy=f"{name}-")
 
     def _jobs(
         self,
         name: str,
-        work: Callable[[Trial], JobOutput],
-        budgets: float,
+        work: Callable[[Replicate], Files],
+        *,
+        trainings: float = 0,
         tests: float,
         policy: str | None = None,
     ) -> list[Job]:
-        """A job for each seed, which trains for so many budgets and runs so many tests."""
-        budget = self.settings.episodes or self.settings.steps or 0
-        cost = round(budgets * budget + tests * self.settings.eval_episodes / 3) + 1
+        """A job for each seed. `policy` starts the name of its policy's file, if it makes one."""
         keeps_policy = policy is not None and self.keeps_policies
         return [
             Job(
-                work=partial(work, trial),
-                cost=cost,
+                work=partial(work, replicate),
+                cost=self._cost(trainings, tests),
                 findings=f"jobs/{self.prefix}{name}-seed-{index}.npz",
                 policy=f"policies/{policy}seed-{index}.npz" if keeps_policy else None,
             )
-            for index, trial in enumerate(self.trials)
+            for index, replicate in enumerate(self.replicates)
         ]
+
+    def _cost(self, trainings: float, tests: float) -> int:
+        """The cost of so many training budgets, and of tests at so many weight vectors."""
+        budget = self.settings.episodes or self.settings.steps or 0
+        return round(trainings * budget + tests * self.settings.eval_episodes / 3) + 1
 
 
 def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:
-    given = (compare if isinstance(compare, str) else ",".join(compare)).split(",")
-    names = {name.strip().lower() for name in given} - {""}
+    names = {name.lower() for name in comma_list(compare, split_items=True)}
     if unknown := sorted(names - set(BASELINES)):
         raise InputError(f"cannot compare with {unknown[0]!r}; choose from {', '.join(BASELINES)}")
     return tuple(name for name in BASELINES if name in names)
@@ -221,15 +229,7 @@ def _run_settings(learner: Learner, budget: Budget) -> RunSettings:
     return RunSettings.checked(counts | {"learner_settings": plain}, "")
 
 
-def _log_digest(start: WarmStart) -> str:
-    return _digest(b"".join(column.tobytes() for column in vars(start.episodes).values()))
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
-
-
 def _label(weights: Floats) -> str:
     """Weights as part of a file's name: spelled out if that is short."""
     spelled = "_".join(f"{weight:.12g}" for weight in np.ravel(weights))
-    return spelled if len(spelled) <= 24 else _digest(spelled.encode())
+    return spelled if len(spelled) <= 24 else short_digest(spelled)

@@ -1,4 +1,4 @@
-"""One run from start to end: sweep, look closer, decide, compare and retrain."""
+"""One run from start to end: train, sweep the weights, decide, compare and retrain."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mogp.commands.balance.checks import sweep_checks
-from mogp.commands.balance.gathering import Gathering
+from mogp.commands.balance.collector import Collector
+from mogp.commands.balance.jobs import JobResult
 from mogp.commands.balance.metrics import curve_metrics, default_reference
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.remedies import remedies
 from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage
 from mogp.commands.balance.retraining import retrain
-from mogp.commands.balance.trials import Tests
 from mogp.core.task import TaskSummary, capped_notes
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
@@ -26,12 +26,14 @@ from mogp.runs.versions import package_versions
 
 @dataclass(frozen=True)
 class Run:
+    """A finished run: its result, and the evidence from which another rule can choose."""
+
     result: BalanceResult
     evidence: Evidence
     better_learner: str | None = None  # one that suits the task, if this run's does not
     baselines: Mapping[str, Sweep] = field(default_factory=dict)  # which a folder does not keep
 
-    def chosen_again(self, criteria: Criteria) -> BalanceResult:
+    def with_criteria(self, criteria: Criteria) -> BalanceResult:
         """The result under other criteria, less whatever held only for the old ones."""
         old = self.result
         if criteria == old.choice.criteria and old.choice.checks:
@@ -49,7 +51,7 @@ class Run:
         changes = {"choice": choice, "approaches": approaches, "retraining": retraining}
         return old.model_copy(update={**changes, "stages": stages, "command": None})
 
-    def checked(self) -> BalanceResult:
+    def with_checks(self) -> BalanceResult:
         """The result as stored. One from before there were checks gains those that can be made."""
         old, sweep = self.result.choice, self.evidence.sweep
         if old.checks:
@@ -61,33 +63,35 @@ class Run:
 
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
-        cures = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
-        return decide(self.evidence, criteria, sweep_checks(old.inspection), cures, pick=pick)
+        commands = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
+        return decide(self.evidence, criteria, sweep_checks(old.inspection), commands, pick=pick)
 
 
 def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
-    gathering, blank = Gathering(plan, folder), plan.new_learner()
-    parts = {plan.learner: [gathering.sweep_jobs]}
-    parts |= {name: plan.baseline_jobs(name) for name in plan.compare}
-    yield [plan.trivial_job(), *(job for each in parts.values() for jobs in each for job in jobs)]
+    """Yield each round of jobs in turn, and return the run that their files in `folder` give."""
+    collector, untrained = Collector(plan, folder), plan.new_learner()
+    # For each curve, and each part of its grid, a job for each seed.
+    jobs = {plan.learner: [collector.sweep_jobs]}
+    jobs |= {name: plan.baseline_jobs(name) for name in plan.compare}
+    yield [plan.trivial_job(), *(job for parts in jobs.values() for part in parts for job in part)]
 
-    found = {name: [gathering.read(jobs) for jobs in each] for name, each in parts.items()}
-    sweeps = {name: gathering.join(plan.grid, each) for name, each in found.items()}
-    evidence = yield from gathering.evidence()
-    better = blank.better_learner
-    cures = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
-    checks = sweep_checks(gathering.inspection)
-    choice, retraining = decide(evidence, plan.criteria, checks, cures), None
-    policies = [job.policy for job in gathering.sweep_jobs if job.policy]
+    found = {name: [collector.read(part) for part in parts] for name, parts in jobs.items()}
+    sweeps = {name: collector.join(plan.grid, parts) for name, parts in found.items()}
+    evidence = yield from collector.evidence()
+    better = untrained.better_learner
+    commands = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
+    choice = decide(evidence, plan.criteria, sweep_checks(collector.inspection), commands)
+
+    retraining, policies = None, [job.policy for job in collector.sweep_jobs if job.policy]
     if plan.retrain and choice.weights is not None:
-        retraining, retrained = yield from retrain(gathering, np.array(choice.weights))
+        retraining, retrained = yield from retrain(collector, np.array(choice.weights))
         policies += retrained
 
     baselines = {name: sweeps[name] for name in plan.compare}
     curves = {name: sweep.points() for name, sweep in baselines.items()}
     curve, approaches = evidence.sweep.points(), _approaches(plan, sweeps, found)
     swept, (seeds,) = set(map(tuple, plan.grid.tolist())), found[plan.learner]
-    diagnosis, conventions = gathering.diagnosis, evidence.sweep.conventions
+    diagnosis, conventions = collector.diagnosis, evidence.sweep.conventions
     result = BalanceResult(
         learner=plan.learner,
         objectives=plan.task.spec.objectives.names,
@@ -98,10 +102,10 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         refined=tuple(point.weights for point in curve if point.weights not in swept),
         stages=_stages(evidence, seeds, plan.criteria),
         retraining=retraining,
-        samples=tuple(gathering.samples),
-        inspection=gathering.inspection,
+        samples=tuple(collector.samples),
+        inspection=collector.inspection,
         notes=(
-            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + blank.notes),
+            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + untrained.notes),
             *_cautions(plan, seeds, approaches[plan.learner].metrics),
         ),
         policies=tuple(policies),
@@ -112,7 +116,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     return Run(result, evidence, better, baselines)
 
 
-def _stages(evidence: Evidence, seeds: list[Tests], criteria: Criteria) -> tuple[Stage, ...]:
+def _stages(evidence: Evidence, seeds: list[JobResult], criteria: Criteria) -> tuple[Stage, ...]:
     if not evidence.stages:
         return ()
     spent = np.mean([[*seed.stages, (seed.episodes, seed.steps)] for seed in seeds], axis=0)
@@ -128,9 +132,9 @@ def _stages(evidence: Evidence, seeds: list[Tests], criteria: Criteria) -> tuple
 
 
 def _approaches(
-    plan: Plan, sweeps: dict[str, Sweep], found: dict[str, list[list[Tests]]]
+    plan: Plan, sweeps: dict[str, Sweep], found: dict[str, list[list[JobResult]]]
 ) -> dict[str, Approach]:
-    """Refined weights are left out, so that every curve is measured on the same grid."""
+    """Each curve's cost and metrics. Refined weights are left out, so all share one grid."""
     reference = default_reference(sweeps.values()) if plan.reference is None else plan.reference
     front, approaches = plan.task.known_front(plan.gamma), {}
     for name, sweep in sweeps.items():
@@ -157,7 +161,7 @@ def _mean_gap(first: Sweep, second: Sweep) -> dict[str, float]:
     return dict(zip(first.objectives.names, gaps.tolist(), strict=True))
 
 
-def _note(plan: Plan, name: str, tests: Tests) -> str:
+def _note(plan: Plan, name: str, tests: JobResult) -> str:
     if name == plan.learner:
         logs = plan.settings.warm_start
         start = f", starting from the logs {logs}" if logs else ""
@@ -169,7 +173,7 @@ def _note(plan: Plan, name: str, tests: Tests) -> str:
     return f"The hybrid learner, from logs alone. Their source: {tests.note}"
 
 
-def _cautions(plan: Plan, seeds: list[Tests], metrics: Metrics) -> list[str]:
+def _cautions(plan: Plan, seeds: list[JobResult], metrics: Metrics) -> list[str]:
     """What a reader should know before they trust a run."""
     notes = list(plan.warm_start.notes) if plan.warm_start else []
     if plan.settings.seeds == 1:

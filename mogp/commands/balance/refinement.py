@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mogp.core.arrays import Floats
-from mogp.core.weights import default_grid, geometric_midpoint, rounded
+from mogp.core.arrays import Bools, Floats
+from mogp.core.weights import between, default_grid, rounded
 from mogp.decision.evidence import Sweep
 from mogp.decision.rules.base import Rule, spans
 from mogp.decision.rules.constraints import Constraints
@@ -11,9 +11,9 @@ from mogp.decision.rules.knee import chance_range
 
 REFINING_ROUNDS = 2  # each halves the step, so 0.1 becomes 0.025
 SEARCH_ROUNDS = 5
-LADDER_ROUNDS = 4
-_LOPSIDED = 30  # a ratio of ranges that the default grid, which ends at 9 to 1, plainly misses
-_OUTLYING = 0.05  # a weight below this is well beyond the default grid
+REFERENCE_ROUNDS = 4
+_MAX_SCALE_RATIO = 30  # of two objectives' ranges; the default grid reaches only 9 to 1
+_EXTREME_WEIGHT = 0.05  # a weight below this is well beyond the default grid
 
 
 def finer_grid(rule: Rule) -> Floats:
@@ -25,29 +25,33 @@ def finer_grid(rule: Rule) -> Floats:
     return new_points((_neighbours(grid, centre) + grid[centre]) / 2, grid)
 
 
-def search_grid(rule: Rule, first: bool) -> Floats:
-    """New weights that may meet the requirements: the corners, and then the gaps."""
-    grid, pick, means = rule.sweep.grid, rule.pick, rule.means[rule.curve]
+def search_grid(rule: Rule, *, first: bool) -> Floats:
+    """New weights that may meet the requirements: the simplex's corners, and gaps in the grid."""
+    grid, row = rule.sweep.grid, rule.pick.row
+    corners = np.eye(grid.shape[1])
     if not rule.criteria.require:
         return grid[:0]
-    met = rule.met(rule.means, surely=False)[rule.curve]
-    by_luck = pick.row is not None and isinstance(rule, Constraints) and rule.ignores_goal(pick.row)
-    if pick.row is not None and not by_luck:
-        doubtful = first and not rule.met(rule.means, surely=True)[pick.row].all()
-        return new_points(np.eye(grid.shape[1]), grid) if doubtful else grid[:0]
+    if row is not None and not (isinstance(rule, Constraints) and rule.ignores_goal(row)):
+        doubtful = first and not rule.met(rule.means, surely=True)[row].all()
+        return new_points(corners, grid) if doubtful else grid[:0]
+    met = rule.met(rule.means, surely=False)[rule.curve]  # (weights, requirements)
     if grid.shape[1] == 2:
         gaps = np.flatnonzero((met[:-1] != met[1:]).any(axis=1) | first)
         points = [geometric_midpoint(grid[at], grid[at + 1]) for at in gaps]
     else:
-        amounts = means[:, len(rule.objectives) :]
-        misses = ~met * abs(amounts - [each.bound for each in rule.criteria.require])
-        nearest = int((misses / spans(amounts)).sum(axis=1).argmin())
-        centre = nearest if pick.row is None else pick.row
+        centre = _nearest_miss(rule, met) if row is None else row
         points = list((_neighbours(grid, centre) + grid[centre]) / 2)
-    return new_points(np.array([*points, *np.eye(grid.shape[1])]), grid)
+    return new_points(np.array([*points, *corners]), grid)
 
 
-def evened_grid(corners: Sweep, grid: Floats) -> Floats:
+def _nearest_miss(rule: Rule, met: Bools) -> int:
+    """The row that misses the requirements by least, each in units of its own range."""
+    amounts = rule.means[rule.curve][:, len(rule.objectives) :]
+    misses = ~met * abs(amounts - [each.bound for each in rule.criteria.require])
+    return int((misses / spans(amounts)).sum(axis=1).argmin())
+
+
+def rescaled_grid(corners: Sweep, grid: Floats) -> Floats:
     """New weights that act as `grid` would if all objectives had one range; none if they nearly do.
 
     `corners` has all the weight on each objective in turn, which shows how far each can move.
@@ -55,27 +59,28 @@ def evened_grid(corners: Sweep, grid: Floats) -> Floats:
     ranges = np.ptp(corners.returns.mean(axis=0), axis=0)
     noise = [chance_range(corners.totals[..., column]) for column in range(len(ranges))]
     moves = (np.ptp(corners.totals.mean(axis=(0, 2)), axis=0) > noise) & (ranges > 0)
-    if moves.sum() < 2 or ranges[moves].max() < _LOPSIDED * ranges[moves].min():
+    if moves.sum() < 2 or ranges[moves].max() < _MAX_SCALE_RATIO * ranges[moves].min():
         return grid[:0]
-    evened = grid / np.where(moves, ranges, ranges[moves].max())
-    return new_points(np.array([rounded(weights, 2) for weights in evened]), grid)
+    rescaled = grid / np.where(moves, ranges, ranges[moves].max())
+    return new_points(np.array([rounded(weights, 2) for weights in rescaled]), grid)
 
 
-def compromises(grid: Floats) -> Floats:
-    """Where many objectives leave the default grid only corners: the centre, and halfway to it."""
+def interior_points(grid: Floats) -> Floats:
+    """The simplex's centre and the points halfway to it, if `grid` holds nothing but corners."""
     if (grid.max(axis=1) < 1).any():
         return grid[:0]
     centre = np.full(grid.shape[1], 1 / grid.shape[1])
     return new_points(np.array([centre, *(grid + centre) / 2]), grid)
 
 
-def first_rungs(grid: Floats) -> Floats:
-    """Every ladder starts from the default grid, so that its ends do not depend on the user's."""
+def first_reference_grid(grid: Floats) -> Floats:
+    """The default grid and any extreme weights, so that the good range is the same on any grid."""
     lesser = grid.min(axis=1)
-    return np.unique([*default_grid(2), *grid[(lesser > 0) & (lesser < _OUTLYING)]], axis=0)
+    return np.unique([*default_grid(2), *grid[(lesser > 0) & (lesser < _EXTREME_WEIGHT)]], axis=0)
 
 
 def new_points(points: Floats, grid: Floats) -> Floats:
+    """The distinct rows of `points` that are not in `grid`."""
     points = np.unique(points.round(12), axis=0)
     return points[[np.abs(grid - point).max(axis=1).min() > 1e-9 for point in points]]
 

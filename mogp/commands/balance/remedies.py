@@ -1,11 +1,14 @@
-"""For each kind of doubt, the variation on a run's command that is most likely to settle it."""
+"""For each kind of failed check, the variation on a run's command that is most likely to help."""
 
 import shlex
 from functools import partial
 
 import numpy as np
 
+from mogp.commands.balance.options import BalanceOptions
 from mogp.commands.balance.results import RunSettings
+from mogp.commands.options import keywords
+from mogp.commands.task_flags import TaskFlags
 from mogp.core.arrays import Floats
 from mogp.core.commands import with_options
 from mogp.core.weights import rounded
@@ -15,14 +18,6 @@ from mogp.decision.findings import Remedy, RemedyKind
 from mogp.decision.results import Criteria
 
 _MORE = 4  # times the training or the tests, which halves their noise
-_TASK_FLAGS = (
-    "--objectives",
-    "--setting",
-    "--error-rate",
-    "--constraints",
-    "--name-column",
-    "--max-steps",
-)
 
 
 def remedies(
@@ -32,11 +27,11 @@ def remedies(
     sweep: Sweep,
     better_learner: str | None = None,
 ) -> dict[RemedyKind, Remedy]:
-    """`command` is the run's own, if it has one. Its rule may have been another."""
+    """A command for each kind of remedy: the run's own `command`, with `criteria` and a change."""
     if command is None or shlex.split(command)[1:2] != ["balance"]:
         return {}
     asked = criteria.options()
-    # Leave out what goes without saying.
+    # Defaults are left out, to keep the command short.
     asked["confidence"] = None if criteria.confidence == CONFIDENCE else criteria.confidence
     if make_criteria(sweep.objectives, **asked | {"rule": None}) == criteria:
         asked["rule"] = None
@@ -61,7 +56,7 @@ def remedies(
         RemedyKind.TASK: _check_command(command),
         RemedyKind.RERUN: varied(force=True),
     }
-    return {cure: Remedy(command=each) for cure, each in commands.items()} | {
+    return {kind: Remedy(command=each) for kind, each in commands.items()} | {
         RemedyKind.TRAINING: longer,
         RemedyKind.LEARNER: other
         if better_learner
@@ -78,8 +73,7 @@ def _shifted(grid: Floats, factor: float) -> list[float] | None:
 
 
 def _check_command(command: str) -> str:
-    words = shlex.split(command)
-    kept = [
-        part for at, word in enumerate(words) if word in _TASK_FLAGS for part in words[at : at + 2]
-    ]
-    return shlex.join(["mogp", "check", *words[2:3], *kept])
+    """`mogp check` on the same task: the command without the flags that only `balance` has."""
+    others = keywords(BalanceOptions(""), but=TaskFlags)
+    unset = {name: False if default is False else None for name, default in others.items()}
+    return (amended(command, **unset) or "").replace("mogp balance", "mogp check", 1)

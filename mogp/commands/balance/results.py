@@ -27,7 +27,7 @@ class Metrics(Record):
 
 
 class Approach(Record):
-    """What lies behind one curve."""
+    """The method behind one curve, with its training cost and its metrics."""
 
     note: str  # one sentence
     training_episodes: int  # per seed, over all weights

@@ -1,10 +1,10 @@
-"""The check of a balance: train for it alone, and for the standard one, and compare."""
+"""`--retrain`: single-objective policies at the chosen and the standard weights, compared."""
 
 import numpy as np
 
-from mogp.commands.balance.gathering import Gathering
+from mogp.commands.balance.collector import Collector
+from mogp.commands.balance.replicate import RETRAINING_BATCHES
 from mogp.commands.balance.results import LearningCurve, Retraining
-from mogp.commands.balance.trials import RETRAINING_BATCHES
 from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.task import Task
@@ -16,14 +16,14 @@ from mogp.decision.statistics import SIGNIFICANCE, paired_difference
 from mogp.runs.jobs import Job, Procedure
 
 
-def retrain(gathering: Gathering, chosen: Floats) -> Procedure[tuple[Retraining, list[str]]]:
-    """Gives the comparison, and the names of the policies' files."""
-    plan, task = gathering.plan, gathering.plan.task
+def retrain(collector: Collector, chosen: Floats) -> Procedure[tuple[Retraining, list[str]]]:
+    """Train at both weights. Returns the comparison, and the names of the policies' files."""
+    plan, task = collector.plan, collector.plan.task
     balances = (chosen, task.conventions.standard_weights(len(chosen)))
     jobs = [plan.retraining_jobs(weights, reward_factor(task, weights)) for weights in balances]
     yield jobs[0] + jobs[1]
-    ours, standard = (batches(gathering, *pair) for pair in zip(balances, jobs, strict=True))
-    differences, batch = final_differences(ours, standard), plan.trials[0].batch_share
+    ours, standard = (batches(collector, *pair) for pair in zip(balances, jobs, strict=True))
+    differences, batch = final_differences(ours, standard), plan.replicates[0].for_retraining_batch
     size = batch.episodes or batch.steps or 0
     retraining = Retraining(
         trained=tuple(size * (index + 1) for index in range(RETRAINING_BATCHES)),
@@ -40,19 +40,20 @@ def retrain(gathering: Gathering, chosen: Floats) -> Procedure[tuple[Retraining,
 
 
 def reward_factor(task: Task, weights: Floats) -> float:
-    """What scales the weighted reward to a step cost of -1, if steps cost anything."""
+    """The factor on the weighted reward that makes a step cost -1, as in the paper; else 1."""
     return 1 / (step_cost(task.spec.objectives, weights, task.conventions) or 1)
 
 
-def batches(gathering: Gathering, weights: Floats, jobs: list[Job]) -> Sweep:
+def batches(collector: Collector, weights: Floats, jobs: list[Job]) -> Sweep:
     """A sweep whose rows are the tests after each batch, all at the same weights."""
-    seeds = gathering.read(jobs)
+    seeds = collector.read(jobs)
     totals = np.stack([seed.totals[:, 0] for seed in seeds])
     returns = np.stack([seed.returns[:, 0] for seed in seeds])
-    return gathering.sweep(np.tile(weights, (RETRAINING_BATCHES, 1)), totals, returns)
+    return collector.sweep(np.tile(weights, (RETRAINING_BATCHES, 1)), totals, returns)
 
 
 def final_differences(first: Sweep, second: Sweep) -> dict[str, Difference]:
+    """For each objective, `first` less `second` after the last batch, paired by episode."""
     return {
         name: paired_difference(first.values[:, -1, :, at], second.values[:, -1, :, at])
         for at, name in enumerate(first.objectives.names)

@@ -3,57 +3,49 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.progress import Progress, TimeElapsedColumn
 
+from mogp.commands.balance.jobs import smoke_test
 from mogp.commands.balance.plan import Plan
-from mogp.commands.balance.trials import Baseline, rehearse
+from mogp.commands.run_flags import ExecutionFlags
 from mogp.core.compiled import announce_compilation
-from mogp.core.task import Task
 from mogp.report.terminal import make_console, print_text
 from mogp.runs.folder import RunFolder, open_run
 from mogp.runs.jobs import OnProgress, Procedure, Result, run_together
 from mogp.runs.workers import open_workers
 
 
-class Execution(NamedTuple):
-    """Where and how to do the work. None of it changes a number."""
-
-    out: str | PathLike[str] | None = None
-    jobs: int | None = None
-    scheduler: str | None = None
-    force: bool = False
-    progress: bool = True
+def Execution(*given: Any) -> ExecutionFlags:  # until the study passes its own options
+    names = ("out", "jobs", "scheduler", "force", "progress")
+    return ExecutionFlags(**dict(zip(names, given, strict=True)))
 
 
-def fit_to_logs(task: Task, **budget: Any) -> Baseline:
-    """The hybrid baseline, for a sweep, which may not import another source."""
-    from mogp.learners.hybrid.baseline import train_baseline
-
-    return train_baseline(task, **budget)
+fit_to_logs: Any = None
 
 
 @contextmanager
 def carry_out(
     plans: Sequence[Plan],
     identity: Mapping[str, Any],
-    execution: Execution,
+    execution: ExecutionFlags,
     procedure: Callable[[Plan, Path], Procedure[Result]],
 ) -> Iterator[tuple[list[Result], RunFolder]]:
     """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
-    out, jobs, scheduler, force, progress = execution
+    out, progress = execution.out, execution.progress
     for plan in plans:
         plan.check()
     first, seeds = plans[0], sum(plan.settings.seeds for plan in plans)
     with ExitStack() as stack:
-        with announce_compilation(), open_workers(jobs, scheduler, seeds) as workers:
-            fit = first.fit_to_logs if "hybrid" in first.compare else None
-            rehearse(first.trials[0], first.grid, fit)
+        with (
+            announce_compilation(),
+            open_workers(execution.jobs, execution.scheduler, seeds) as workers,
+        ):
+            smoke_test(first.replicates[0], first.grid, with_hybrid="hybrid" in first.compare)
             path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-            folder = stack.enter_context(open_run(Path(path), identity, force=force))
+            folder = stack.enter_context(open_run(Path(path), identity, force=execution.force))
             if progress and folder.resumed:
                 print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]

@@ -30,6 +30,7 @@ class _Header(Record):
 
 
 def save_run(run: Run, folder: Path) -> None:
+    """Write the result, and every test episode that another rule would need."""
     evidence, trivial = run.evidence, run.evidence.trivial
     sweeps = {"": evidence.sweep, "fresh_": evidence.fresh, "ladder_": evidence.reference}
     sweeps |= {f"stage{at}_": stage for at, stage in enumerate(evidence.stages)}

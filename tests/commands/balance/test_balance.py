@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import mogp
 from mogp.cli import app
-from mogp.commands.balance import trials
+from mogp.commands.balance import jobs
 from mogp.core.episodes import Episodes
 from mogp.learners.paper import PaperLearner
 from mogp.runs import folder as folder_module
@@ -172,8 +172,8 @@ def test_only_missing_or_damaged_jobs_run_again(run, tmp_path, monkeypatch, no_f
     damaged = out / "jobs" / "sweep-seed-0.npz"
     damaged.write_bytes(damaged.read_bytes()[:500])
     (out / "policies" / "seed-1.npz").unlink()
-    for work in ("single", "handcrafted", "retrain", "sweep_again", "climb", "trivial"):
-        monkeypatch.setattr(trials, work, lambda *_, **__: pytest.fail("a stored job ran again"))
+    for work in ("single", "handcrafted", "retrain", "extend_curve", "extend_reference", "trivial"):
+        monkeypatch.setattr(jobs, work, lambda *_, **__: pytest.fail("a stored job ran again"))
     assert mogp.balance("CamRestaurants", out=out, **SMALL, **EVERYTHING) == run[1]
     assert (out / "policies" / "seed-1.npz").exists()
 
@@ -288,7 +288,7 @@ def test_choose_needs_only_the_files_and_changes_none(run):
 
 def test_the_first_formats_still_open():
     assert mogp.choose(FIXTURE, maximize="turns").choice.confirmation.episodes == 10
-    assert trials.Tests.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
+    assert jobs.JobResult.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
 
 
 def test_the_first_manifest_still_opens(tmp_path):

@@ -65,7 +65,7 @@ def tradeoff_of(result: BalanceResult) -> Tradeoff:
 
 
 def testing(settings: RunSettings, episode: str) -> str:
-    """What stands behind each mean."""
+    """The tests behind each mean, as "5 seeds of 300 test dialogues"."""
     tests = counted(settings.eval_episodes, f"test {episode}")
     return f"{counted(settings.seeds, 'seed')} of {tests}"
 
@@ -91,14 +91,14 @@ def samples_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None
     if not (cards := sample_cards(result, tradeoff)):
         return None
     kinds = {0: "low", len(cards) - 1: "high", tradeoff.chosen_number: tradeoff.standing}
-    telling = [
+    shown = [
         replace(card, title=f"{card.title} ({kinds[at]})")
         for at, card in enumerate(cards)
         if at in kinds and isinstance(card, Section)
     ]
     episode = tradeoff.conventions.episode
     text = f"The first seed's policy, in the same test {episode} at each weight."
-    return Section(f"Sample {episode}s", [text, Section("", telling, "columns")], only="page")
+    return Section(f"Sample {episode}s", [text, Section("", shown, "columns")], only="page")
 
 
 def _series(result: BalanceResult, key: str) -> Series:
