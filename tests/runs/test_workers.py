@@ -71,7 +71,7 @@ def stalled(folder, count):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mogp.commands.balance.call.write_report", lambda result, folder: None)
+    monkeypatch.setattr("mogp.commands.publishing.write_report", lambda result, folder: None)
     script, source = {"__name__": "__main__"}, tmp_path / "cell.py"
     source.write_text(SCRIPT)
     exec(compile(SCRIPT, source, "exec"), script)

@@ -1,6 +1,7 @@
 """Find a reward balance, and choose again from a stored run."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mogp.commands.balance.metrics import reference_point
@@ -10,15 +11,20 @@ from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.report import balance_report
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.balance.running import carry_out
-from mogp.commands.balance.stored import load_run, save_run
+from mogp.commands.balance.stored import EPISODES, file_digests, load_run, save_episodes
 from mogp.commands.options import keywords, library_call
+from mogp.commands.publishing import publish
 from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
 from mogp.core.commands import command_line
+from mogp.core.files import settled
 from mogp.core.weights import weight_grid
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.report.document import Report
 from mogp.report.reported import Reported
-from mogp.report.writer import write_report
+from mogp.runs.folder import figure_files
+from mogp.runs.source_code import data_files
+
+_OUTPUTS = (EPISODES, "curves.csv", *figure_files("curves", "front", "stages", "learning"))
 
 
 class Balance(Reported, BalanceResult):
@@ -35,21 +41,26 @@ def balance(options: BalanceOptions) -> Balance:
     The arguments are the flags of `mogp balance`. With `out`, the results, report and policies
     are stored there, and an interrupted run resumes; without it, nothing is kept.
     """
-    plan = _make_plan(options)
-    with carry_out([plan], plan.identity, options, balance_procedure) as ((run,), folder):
-        if options.out is None:
-            return Balance(**dict(run.result.model_copy(update={"policies": ()})))
-        with folder.publishing() as staging:
-            save_run(run, staging)
-            write_report(balance_report(run.result), staging)
-    return Balance(**dict(run.result))
+    # Paths are settled before any code of the user's runs, since that may change folder.
+    execution, logs = replace(options, out=settled(options.out)), settled(options.warm_start)
+    files = options.input_files()
+    plan = _make_plan(options, logs)
+    files += data_files(plan.task)
+    with carry_out(
+        [plan], plan.identity, execution, balance_procedure, outputs=_OUTPUTS, inputs=[logs, *files]
+    ) as ((run,), folder):
+        result = run.result if folder.is_kept else run.result.model_copy(update={"policies": ()})
+        save = partial(save_episodes, run, data_files=file_digests(files, folder.path))
+        publish(folder, result, partial(balance_report, result), write_more=save)
+    return Balance(**dict(result))
 
 
 @library_call(ChooseOptions)
 def choose(options: ChooseOptions) -> Balance:
     """Apply another rule to the run that `balance` stored in `folder`; with none, just read it.
 
-    Nothing is trained or written, and the task is not needed.
+    Nothing is trained or written, and the task is not run. If a file of data that it read has
+    changed since, the choice is unsupported.
     """
     run = load_run(Path(options.folder))
     asked = keywords(options, of=SweepChoiceFlags) | {"require": options.require or None}
@@ -63,7 +74,7 @@ def choose(options: ChooseOptions) -> Balance:
     return Balance(**dict(run.with_criteria(criteria)))
 
 
-def _make_plan(options: BalanceOptions) -> Plan:
+def _make_plan(options: BalanceOptions, logs: Path | None) -> Plan:
     task = options.resolve_task()
     objectives, weights, lattice = task.spec.objectives, options.weights, options.lattice
     budget = Budget(*(getattr(options, name) for name in Budget._fields))
@@ -81,7 +92,7 @@ def _make_plan(options: BalanceOptions) -> Plan:
         reference=reference_point(options.reference, len(objectives)),
         command=command_line(["balance", flags.pop("task")], flags),
     )
-    return plan if options.warm_start is None else _warm_started(plan, Path(options.warm_start))
+    return plan if logs is None else _warm_started(plan, logs)
 
 
 def _warm_started(plan: Plan, logs: Path) -> Plan:

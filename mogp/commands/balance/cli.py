@@ -1,5 +1,6 @@
 """`mogp balance`. Its flags are in `options.py`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mogp.commands.balance.options import BalanceOptions
@@ -19,7 +20,7 @@ def balance(options: BalanceOptions) -> None:
     from mogp.report.writer import print_report
 
     out = Path(options.out or _default_folder(options))
-    result = mogp.balance(**keywords(options) | {"out": out})
+    result = mogp.balance(**keywords(replace(options, out=out)))
     print_report(balance_report(result))
     print_text(f"\nThe report is {out / 'report.html'}")
 

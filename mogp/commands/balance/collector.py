@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,14 @@ from mogp.commands.balance.jobs import JobResult
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.results import Sample
 from mogp.core.arrays import Floats
+from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.files import unpack_arrays
+from mogp.core.task import Diagnosis
 from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.ranges import next_reference_weights
 from mogp.decision.rules import make_rule
 from mogp.decision.statistics import Design
 from mogp.learners.model.inspection import Inspection
-from mogp.learners.storage import POLICY_FORMAT
 from mogp.runs.jobs import Job, Procedure
 
 _TEST, _FRESH = 0, 1  # the two tests of a sweep's job: to choose, and to confirm
@@ -29,9 +30,18 @@ class Collector:
 
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.folder, self.sweep_jobs = plan, folder, plan.sweep_jobs()
-        self.diagnosis = plan.task.diagnose()
         self.samples: list[Sample] = []
         self.inspection: Inspection | None = None
+        self._policies: list[bytes] = []
+        self._capped = 0  # test episodes that mogp's own time limit cut off
+
+    @cached_property
+    def _probed(self) -> Diagnosis:
+        return self.plan.task.diagnose()
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return self._probed.with_capped(self._capped)
 
     def read(self, jobs: Sequence[Job]) -> list[JobResult]:
         return [JobResult.read(self.folder / job.findings) for job in jobs]
@@ -48,7 +58,7 @@ class Collector:
 
     def evidence(self) -> Procedure[Evidence]:
         """All the evidence for a choice. The sweep's jobs and the trivial job must be done."""
-        grid, seeds = self.plan.grid, self.read(self.sweep_jobs)
+        grid, seeds = self.plan.grid, self._count_capped(self.read(self.sweep_jobs))
         (trivial,) = self.read([self.plan.trivial_job()])
         others = self.sweep(np.zeros(trivial.returns.shape[1:]), trivial.totals, trivial.returns)
         self._keep_samples(grid, seeds)
@@ -61,8 +71,11 @@ class Collector:
         )
         if not self.plan.keeps_policies:
             return evidence
+        self._policies = list(map(self._read_policy, self.sweep_jobs, seeds))
         evidence = yield from self._extend_curve(evidence)
-        return (yield from self._add_reference(evidence)) if grid.shape[1] == 2 else evidence
+        if grid.shape[1] == 2:
+            evidence = yield from self._add_reference(evidence)
+        return replace(evidence, diagnosis=self.diagnosis)
 
     def _stages(self, seeds: Sequence[JobResult]) -> tuple[Sweep, ...]:
         """The sweep at each stage of training. The last is the final one, cut to the same tests."""
@@ -116,24 +129,23 @@ class Collector:
 
     def _retest(self, grid: Floats, *, as_reference: bool) -> Procedure[list[JobResult]]:
         """Test each seed's stored policy at more weights."""
-        no_policies = [b""] * len(self.sweep_jobs)
-        jobs = self.plan.retesting_jobs(grid, no_policies, as_reference=as_reference)
-        try:
-            self.read(jobs)
-        except InputError:  # some are yet to be done, and only they need the policies
-            policies = [self._swept_policy(job) for job in self.sweep_jobs]
-            jobs = self.plan.retesting_jobs(grid, policies, as_reference=as_reference)
+        jobs = self.plan.retesting_jobs(grid, self._policies, as_reference=as_reference)
         yield jobs
-        return self.read(jobs)
+        return self._count_capped(self.read(jobs))
 
-    def _swept_policy(self, job: Job) -> bytes:
+    def _read_policy(self, job: Job, result: JobResult) -> bytes:
+        """The policy that a sweep tested. A user may since have trained its file further."""
         assert job.policy is not None
-        header, _ = unpack_arrays(path := self.folder / job.policy, "policy", POLICY_FORMAT)
-        if header.get("steps") != self.read([job])[0].steps:
+        policy = (path := self.folder / job.policy).read_bytes()
+        if short_digest(policy) != result.policy_digest:
             raise InputError(
                 f"{path} has changed since the sweep: move it away, and run this again"
             )
-        return path.read_bytes()
+        return policy
+
+    def _count_capped(self, results: list[JobResult]) -> list[JobResult]:
+        self._capped += sum(result.capped for result in results)
+        return results
 
     def _keep_samples(self, grid: Floats, seeds: Sequence[JobResult]) -> None:
         pairs = zip(grid.tolist(), seeds[0].samples, strict=False)  # most tasks have none

@@ -3,6 +3,7 @@
 Workers import this module, so it leaves out the statistics and the reports.
 """
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mogp.commands.balance.recording import Recording
 from mogp.commands.balance.replicate import RETRAINING_BATCHES, Replicate
 from mogp.core.arrays import Floats
+from mogp.core.digests import short_digest
 from mogp.core.episodes import Episodes, Outcomes
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.core.policy import Actor
@@ -44,6 +47,8 @@ class JobResult(NamedTuple):
     stage_returns: Floats | None = None
     actions_change_state: bool = True
     inspection: dict[str, Any] | None = None  # what `Learner.inspect` gave
+    policy_digest: str = ""  # of the file of the policy that a sweep trained
+    recording: Recording | None = None  # of that policy
 
     @classmethod
     def of(cls, tests: Sequence[Outcomes], **rest: Any) -> "JobResult":
@@ -55,10 +60,14 @@ class JobResult(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "JobResult":
         header, arrays = unpack_arrays(path, "job", JOB_FORMAT)
-        return cls(**{**header, **arrays})
+        recording = Recording.from_arrays(arrays) if "recorded_actions" in arrays else None
+        own = {name: array for name, array in arrays.items() if name in cls._fields}
+        return cls(**header, **own, recording=recording)
 
     def pack(self) -> bytes:
         fields = self._asdict()
+        if recording := fields.pop("recording"):
+            fields |= recording.arrays()
         arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
         header = {name: value for name, value in fields.items() if name not in arrays}
         return pack_arrays("job", JOB_FORMAT, header, arrays)
@@ -75,6 +84,8 @@ def sweep(replicate: Replicate, grid: Floats, warm_start: WarmStart | None) -> F
         stages=[(each.episodes, each.steps) for each in earlier],
         stage_totals=stages.totals,
         stage_returns=stages.returns,
+        policy_digest=short_digest(policy or b""),
+        recording=Recording.of(replicate, learner.act, grid),
     )
     return Files(result.pack(), policy)
 
@@ -139,7 +150,7 @@ def smoke_test(replicate: Replicate, grid: Floats, *, with_hybrid: bool) -> None
     """Run a tiny sweep. That compiles what workers will need, and finds a broken task early."""
     tiny = replace(replicate, episodes=2, steps=replicate.steps and 20, eval_episodes=2)
     tiny.train(learner := tiny.new_learner())
-    extend_curve(tiny, grid[:2], pack_learner(learner))
+    _test_on_grid(tiny, _copy(tiny, learner), grid[:2])
     if with_hybrid:
         hybrid(tiny, grid[:2])
 
@@ -156,7 +167,7 @@ def _train_in_stages(
     def keep_copies(_: Episodes) -> None:
         for stage in _STAGES:
             if stage not in copies and 1 <= stage * replicate.share_used(learner) <= _MAX_OVERSHOOT:
-                copies[stage] = unpack_learner(pack_learner(learner), replicate.kernel)
+                copies[stage] = _copy(replicate, learner)
                 copies[stage].begin(replicate.seed, None)
                 copies[stage].finish()  # so that it has learned from all the steps that it counts
 
@@ -167,6 +178,13 @@ def _train_in_stages(
         copies[stage], explore = start()
         replicate.with_budget_share(1, stage).train(copies[stage], explore=explore)
     return learner, [copies[stage] for stage in _STAGES]
+
+
+def _copy(replicate: Replicate, learner: Learner) -> Learner:
+    """The learner as it would be after storing, or a plain copy if the run stores no policies."""
+    if replicate.keeps_policies:
+        return unpack_learner(pack_learner(learner), replicate.kernel)
+    return copy.deepcopy(learner)
 
 
 def _test_on_grid(replicate: Replicate, learner: Learner, grid: Floats) -> JobResult:

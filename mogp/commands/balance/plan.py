@@ -44,7 +44,7 @@ class Budget(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """A run's task, learner, budget and rule. Start from `Plan.of`, and add the rest with `replace`."""
+    """A run's task, learner, budget and rule. Start from `Plan.of`, and `replace` the rest."""
 
     task: Task
     learner: str
@@ -105,7 +105,7 @@ class Plan:
     @property
     def identity(self) -> dict[str, Any]:
         """What decides the numbers of any one job. The rest only says which jobs are needed."""
-        spec = self.task.spec
+        spec, start = self.task.spec, self.warm_start
         return {
             "task": spec.name,
             **spec.details,
@@ -114,8 +114,7 @@ class Plan:
             "weights": _label(self.grid),
             "objectives": ",".join(spec.objectives.names),
             **self.settings.learner_settings,
-            "warm start": self.warm_start
-            and short_digest(*vars(self.warm_start.episodes).values()),
+            "warm start": start and short_digest(*vars(start.episodes).values()),
             "task description": short_digest(spec.model_dump_json()),
             "learner description": short_digest(self.new_learner().settings.model_dump_json()),
             "mogp": mogp_version(),
@@ -142,6 +141,12 @@ class Plan:
             for index in range(settings.seeds)
         ]
 
+    @property
+    def job_files(self) -> list[str]:
+        """Patterns for the names of the files that the jobs may write."""
+        policies = ["policies/seed-*.npz", "policies/retrained-*.npz"]
+        return [f"jobs/{self.prefix}*seed-*.npz", *(policies if self.keeps_policies else ())]
+
     def sweep_jobs(self) -> list[Job]:
         work = partial(jobs.sweep, grid=self.grid, warm_start=self.warm_start)
         return self._jobs("sweep", work, trainings=1, tests=2.5 * len(self.grid), policy="")
@@ -155,12 +160,17 @@ class Plan:
         self, grid: Floats, policies: Sequence[bytes], *, as_reference: bool
     ) -> list[Job]:
         """Test the stored policies at more weights: of the reference grid, or of the curve."""
-        work = partial(jobs.extend_reference if as_reference else jobs.extend_curve, grid=grid)
+        work = jobs.extend_reference if as_reference else jobs.extend_curve
         name = f"{'reference' if as_reference else 'refine'}-{_label(grid)}"
-        seeds = self._jobs(name, work, tests=(1 if as_reference else 2) * len(grid))
+        cost = self._cost(trainings=0, tests=(1 if as_reference else 2) * len(grid))
+        # The name tells the policy, since a seed that is trained again may not come out the same.
         return [
-            replace(job, work=partial(job.work, policy=policy))  # type: ignore[call-arg]
-            for job, policy in zip(seeds, policies, strict=True)
+            Job(
+                work=partial(work, replicate, grid, policy),
+                cost=cost,
+                findings=f"jobs/{self.prefix}{name}-seed-{index}-{short_digest(policy)}.npz",
+            )
+            for index, (replicate, policy) in enumerate(zip(self.replicates, policies, strict=True))
         ]
 
     def baseline_jobs(self, name: str) -> list[list[Job]]:

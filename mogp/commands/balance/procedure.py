@@ -14,9 +14,11 @@ from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.remedies import remedies
 from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage
 from mogp.commands.balance.retraining import retrain
-from mogp.core.task import TaskSummary, capped_notes
+from mogp.core.task import TaskSummary
+from mogp.decision.case import Case
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.findings import Finding, RemedyKind
 from mogp.decision.results import Choice, Criteria, Vector
 from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import Pick
@@ -32,11 +34,12 @@ class Run:
     evidence: Evidence
     better_learner: str | None = None  # one that suits the task, if this run's does not
     baselines: Mapping[str, Sweep] = field(default_factory=dict)  # which a folder does not keep
+    changed_files: tuple[str, ...] = ()  # that the task read, and that have been edited since
 
     def with_criteria(self, criteria: Criteria) -> BalanceResult:
         """The result under other criteria, less whatever held only for the old ones."""
         old = self.result
-        if criteria == old.choice.criteria and old.choice.checks:
+        if criteria == old.choice.criteria and old.choice.checks and not self.changed_files:
             return old
         choice = self._decide(criteria)
         approaches = {
@@ -52,19 +55,30 @@ class Run:
         return old.model_copy(update={**changes, "stages": stages, "command": None})
 
     def with_checks(self) -> BalanceResult:
-        """The result as stored. One from before there were checks gains those that can be made."""
+        """The result as stored, checked again if it predates checks or its task has changed."""
         old, sweep = self.result.choice, self.evidence.sweep
-        if old.checks:
+        if old.checks and not self.changed_files:
             return self.result
         row, edge = (weights and sweep.row_of(weights) for weights in (old.weights, old.edge))
         new = self._decide(old.criteria, Pick(row, old.status, edge))  # type: ignore[arg-type]
-        added = {name: getattr(new, name) for name in ("verdict", "checks", "range", "remedy")}
+        names = ("verdict", "checks", "range", "remedy", *(["advice"] if old.checks else []))
+        added = {name: getattr(new, name) for name in names}
         return self.result.model_copy(update={"choice": old.model_copy(update=added)})
 
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
         commands = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
-        return decide(self.evidence, criteria, sweep_checks(old.inspection), commands, pick=pick)
+        checks = (self._up_to_date, *sweep_checks(old.inspection))
+        return decide(self.evidence, criteria, checks, commands, pick=pick)
+
+    def _up_to_date(self, case: Case) -> Finding | None:
+        if not self.changed_files:
+            return None
+        detail = (
+            f"The task reads {', '.join(self.changed_files)}, which has changed since this run, so "
+            "these tests are of the task as it was."
+        )
+        return Finding("up to date", False, detail, RemedyKind.RERUN, fatal=True)
 
 
 def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
@@ -106,7 +120,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         inspection=collector.inspection,
         notes=(
             *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + untrained.notes),
-            *_cautions(plan, seeds, approaches[plan.learner].metrics),
+            *_cautions(plan, approaches[plan.learner].metrics),
         ),
         policies=tuple(policies),
         settings=plan.settings,
@@ -173,12 +187,11 @@ def _note(plan: Plan, name: str, tests: JobResult) -> str:
     return f"The hybrid learner, from logs alone. Their source: {tests.note}"
 
 
-def _cautions(plan: Plan, seeds: list[JobResult], metrics: Metrics) -> list[str]:
+def _cautions(plan: Plan, metrics: Metrics) -> list[str]:
     """What a reader should know before they trust a run."""
     notes = list(plan.warm_start.notes) if plan.warm_start else []
     if plan.settings.seeds == 1:
         notes.append("With one seed, the intervals leave out how much training runs differ.")
-    notes += capped_notes(sum(seed.capped for seed in seeds))
     if metrics.negative_losses:
         notes.append(
             f"The utility loss is negative at {metrics.negative_losses} of the weights: the policy "

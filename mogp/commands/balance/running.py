@@ -1,7 +1,6 @@
 """What `balance` and `study` share: carrying out plans in a folder."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from rich.progress import Progress, TimeElapsedColumn
 
 from mogp.commands.balance.jobs import smoke_test
 from mogp.commands.balance.plan import Plan
+from mogp.commands.balance.staleness import require_same_task
 from mogp.commands.run_flags import ExecutionFlags
 from mogp.core.compiled import announce_compilation
 from mogp.report.terminal import make_console, print_text
@@ -32,28 +32,38 @@ def carry_out(
     identity: Mapping[str, Any],
     execution: ExecutionFlags,
     procedure: Callable[[Plan, Path], Procedure[Result]],
+    *,
+    outputs: Iterable[str] = (),
+    inputs: Iterable[object] = (),
 ) -> Iterator[tuple[list[Result], RunFolder]]:
-    """Give the finished runs while their folder is still locked. Without `out` it is temporary."""
-    out, progress = execution.out, execution.progress
+    """Do the jobs of all the plans, and give their runs while the folder is still locked.
+
+    `identity`, `outputs` and `inputs` are for `open_run`; the jobs' own files are added here.
+    """
+    out, jobs, scheduler = execution.out, execution.jobs, execution.scheduler
     for plan in plans:
         plan.check()
+    if jobs is None and scheduler is None and any(plan.task.max_copies == 1 for plan in plans):
+        jobs = 1  # its copies may share a simulator outside the process
     first, seeds = plans[0], sum(plan.settings.seeds for plan in plans)
+    outputs = [*outputs, *(pattern for plan in plans for pattern in plan.job_files)]
     with ExitStack() as stack:
-        with (
-            announce_compilation(),
-            open_workers(execution.jobs, execution.scheduler, seeds) as workers,
-        ):
+        with announce_compilation(), open_workers(jobs, scheduler, seeds) as workers:
+            # This comes first so that --force deletes nothing for a task that cannot run.
             smoke_test(first.replicates[0], first.grid, with_hybrid="hybrid" in first.compare)
-            path = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-            folder = stack.enter_context(open_run(Path(path), identity, force=execution.force))
-            if progress and folder.resumed:
+            folder = stack.enter_context(
+                open_run(out, identity, outputs=outputs, inputs=inputs, force=execution.force)
+            )
+            for plan in plans if folder.is_kept else ():
+                require_same_task(plan, folder)
+            if execution.progress and folder.resumed:
                 print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]
             try:
-                with _progress_bar(progress) as on_progress:
+                with _progress_bar(execution.progress) as on_progress:
                     runs = run_together(procedures, folder, workers, on_progress)
             except KeyboardInterrupt:
-                if out is not None:
+                if folder.is_kept:
                     print_text(f"Stopped. The same command carries on in {out}.", stderr=True)
                 raise
         yield runs, folder

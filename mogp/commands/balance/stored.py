@@ -1,6 +1,7 @@
 """A finished run's results and test episodes, on disk."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,11 @@ from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.rules import RULES
 from mogp.decision.statistics import Design
 from mogp.learners.base import checked_array
+from mogp.runs.data_files import file_digest
 from mogp.runs.folder import MANIFEST, RESULTS, read_json
 
 EPISODES = "episodes.npz"
-_EPISODES_FORMAT = 2
+_EPISODES_FORMAT = 3
 
 
 class _Header(Record):
@@ -27,10 +29,24 @@ class _Header(Record):
     diagnosis: Diagnosis | None = None
     actions_change_state: bool = True
     better_learner: str | None = None
+    # From format 3: the digest of each file that the task reads, by its path from the folder.
+    data_files: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
 
 
 def save_run(run: Run, folder: Path) -> None:
-    """Write the result, and every test episode that another rule would need."""
+    """Write the result and its episodes."""
+    save_episodes(run, folder)
+    write_atomically(folder / RESULTS, run.result.model_dump_json(indent=1) + "\n")
+
+
+def file_digests(files: Iterable[Path], folder: Path) -> dict[str, str]:
+    """Each file's digest, by its path from a run's folder, which may move with it."""
+    on_same_drive = (file for file in files if file.anchor == folder.anchor)
+    return {os.path.relpath(file, folder.resolve()): file_digest(file) for file in on_same_drive}
+
+
+def save_episodes(run: Run, folder: Path, data_files: Mapping[str, str] | None = None) -> None:
+    """Write every test episode that another rule would need, and the task's `file_digests`."""
     evidence, trivial = run.evidence, run.evidence.trivial
     sweeps = {"": evidence.sweep, "fresh_": evidence.fresh, "ladder_": evidence.reference}
     sweeps |= {f"stage{at}_": stage for at, stage in enumerate(evidence.stages)}
@@ -45,9 +61,9 @@ def save_run(run: Run, folder: Path) -> None:
         diagnosis=evidence.diagnosis,
         actions_change_state=trivial is None or trivial.actions_change_state,
         better_learner=run.better_learner,
+        data_files=dict(data_files or {}),
     ).model_dump(mode="json")
     write_atomically(folder / EPISODES, pack_arrays("episodes", _EPISODES_FORMAT, header, arrays))
-    write_atomically(folder / RESULTS, run.result.model_dump_json(indent=1) + "\n")
 
 
 def load_run(folder: Path) -> Run:
@@ -60,7 +76,13 @@ def load_run(folder: Path) -> Run:
         raise InputError(
             f"{folder / EPISODES} does not match {RESULTS} ({error}): run `mogp balance` again"
         ) from error
-    return Run(result, evidence, header.better_learner)
+    # A folder that was handed on has none of these files beside it, and nothing to compare.
+    changed = tuple(
+        Path(name).name
+        for name, digest in header.data_files.items()
+        if file_digest(folder / name) not in ("", digest)
+    )
+    return Run(result, evidence, header.better_learner, changed_files=changed)
 
 
 def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.ndarray]) -> Evidence:
@@ -107,9 +129,9 @@ def _load_result(folder: Path) -> BalanceResult:
             if unfinished
             else f"there is no run in {folder}: give the --out folder of `mogp balance`"
         )
-    data = read_json(path, RESULTS_FORMAT)
-    if "domains" in data:
+    if (folder / "runs").is_dir() and not (folder / EPISODES).exists():
         raise InputError(f"{folder} holds a study: give one of the folders in {folder / 'runs'}")
+    data = read_json(path, RESULTS_FORMAT)
     if "approaches" not in data:
         raise InputError(
             f"{path} was not written by `mogp balance`. For another rule, give its flags to the "

@@ -52,7 +52,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("mogp.commands.balance.call.write_report", lambda result, folder: None)
+    monkeypatch.setattr("mogp.commands.publishing.write_report", lambda result, folder: None)
 
 
 def test_the_folder_keeps_the_contract(run):
@@ -135,7 +135,7 @@ def test_a_policy_that_was_trained_on_is_not_swept_as_the_old_one(tmp_path, no_f
     (name, _) = mogp.balance("CamRestaurants", out=tmp_path, **SMALL).policies
     mogp.train("CamRestaurants", policy=tmp_path / name, out=tmp_path / name, episodes=10)
     with pytest.raises(mogp.InputError, match="changed since the sweep"):
-        mogp.balance("CamRestaurants", out=tmp_path, refine=True, **SMALL)
+        mogp.balance("CamRestaurants", out=tmp_path, **SMALL)
 
 
 def test_reuse_is_announced_and_other_arguments_are_another_run(tmp_path, capsys, no_figures):

@@ -10,7 +10,7 @@ import pytest
 
 import mogp
 from tests.release.questions import FIXTURES
-from tests.release.test_stored import assert_holds, assert_same_means, trained
+from tests.release.test_stored import assert_holds
 
 QUICK = {"steps": 160, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
 
@@ -107,15 +107,11 @@ def test_an_untrained_run_gives_the_command_for_more_training():
     assert choice.remedy != mogp.balance("CamRestaurants", **options).command
 
 
-def test_a_run_of_format_2_opens_whole_and_resumes(tmp_path):
+def test_a_run_of_format_2_opens_whole(tmp_path):
     out = shutil.copytree(FIXTURES / "run-2", tmp_path / "run")
     stored = json.loads((out / "results.json").read_text())
     assert_holds(mogp.choose(out).model_dump(mode="json"), stored)
     assert None not in [check.passed for check in mogp.choose(out, rule="knee").choice.checks]
-    before = trained(out)
-    options = {"episodes": 100, "eval_episodes": 10, "seeds": 2, "weights": "0.1,0.5,0.9"}
-    assert_same_means(mogp.balance("CamRestaurants", out=out, jobs=1, **options), stored)
-    assert before.items() <= trained(out).items()
 
 
 @pytest.mark.parametrize("options", [{}, {"rule": "knee"}])

@@ -46,7 +46,7 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
         painters.append(partial(many.parallel_panel, tradeoff=staged))
         panel, caption = (max(4, len(measures)), 3.4), f"{caption} {PARALLEL}"
     keys = [*(each.key for each in series[::-1]), ("the rule's pick at each stage", STAR)]
-    chart = chart_of(staged, "stages", "convergence", painters, caption, keys, panel)
+    chart = chart_of(staged, "stages", "has it settled?", painters, caption, keys, panel)
     rows: list[list[Cell]] = []
     for amount, utility, stage in zip(trained, utilities, stages, strict=True):
         point = next((p for p in stage.points if p.weights == stage.chosen_weights), None)
@@ -54,8 +54,8 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
         rows.append([amount, number(utility), weights_cell(stage.chosen_weights), *means])
     header = [f"training {unit}", "expected utility", "the rule's pick"]
     header += [f"{measure.name} there" for measure in measures]
-    text = "The same policy as it trained. If it has converged, the last two stages are alike."
-    return Section("Has training converged?", [text, chart, Table(header, rows)], only="page")
+    text = "The same policy as it trained. If it has settled, the last two stages are alike."
+    return Section("Has it settled?", [text, chart, Table(header, rows)], only="page")
 
 
 def retraining_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
