@@ -10,7 +10,7 @@ from mogp.decision.results import Choice, Curve, Difference, Point, Vector
 from mogp.dialogue.conventions import stored_conventions
 from mogp.learners.model.inspection import Inspection
 
-RESULTS_FORMAT = 2
+RESULTS_FORMAT = 3
 
 
 class Metrics(Record):

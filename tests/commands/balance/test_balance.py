@@ -58,7 +58,7 @@ def no_figures(monkeypatch):
 def test_the_folder_keeps_the_contract(run):
     out, result = run
     stored = json.loads((out / "results.json").read_text())
-    assert [stored[key] for key in ("format", "learner")] == [2, "paper"]
+    assert [stored[key] for key in ("format", "learner")] == [3, "paper"]
     assert stored["objectives"] == ["success", "turns"]
     assert list(stored["curves"]) == ["paper", "single", "handcrafted"]
     for point in stored["curves"]["paper"]:
