@@ -63,7 +63,7 @@ def choose(options: ChooseOptions) -> Balance:
     changed since, the choice is unsupported.
     """
     run = load_run(Path(options.folder))
-    asked = keywords(options, of=SweepChoiceFlags) | {"require": options.require or None}
+    asked = keywords(replace(options, require=options.require or None), of=SweepChoiceFlags)
     confidence = asked.pop("confidence")
     if all(given is None for given in asked.values()):
         if confidence is None:

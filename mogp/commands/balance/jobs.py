@@ -26,7 +26,7 @@ from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.trivial import try_trivial_policies
 from mogp.learners.warm_start import WarmStart
-from mogp.runs.jobs import JOB_FORMAT, Files
+from mogp.runs.jobs import JOB_FORMAT, JobOutput
 
 _STAGES = (4, 2)  # the policy is also tested after a quarter and a half of its budget
 _MAX_OVERSHOOT = 1.4  # a batch that ends this many times later than a stage cannot stand for it
@@ -61,8 +61,8 @@ class JobResult(NamedTuple):
     def read(cls, path: Path) -> "JobResult":
         header, arrays = unpack_arrays(path, "job", JOB_FORMAT)
         recording = Recording.from_arrays(arrays) if "recorded_actions" in arrays else None
-        own = {name: array for name, array in arrays.items() if name in cls._fields}
-        return cls(**header, **own, recording=recording)
+        own: dict[str, Any] = {name: array for name, array in arrays.items() if name in cls._fields}
+        return cls(**header | own, recording=recording)
 
     def pack(self) -> bytes:
         fields = self._asdict()
@@ -73,7 +73,7 @@ class JobResult(NamedTuple):
         return pack_arrays("job", JOB_FORMAT, header, arrays)
 
 
-def sweep(replicate: Replicate, grid: Floats, warm_start: WarmStart | None) -> Files:
+def sweep(replicate: Replicate, grid: Floats, warm_start: WarmStart | None) -> JobOutput:
     """Train one policy over random weights, and test it at each weight vector."""
     learner, earlier = _train_in_stages(replicate, warm_start)
     policy = pack_learner(learner) if replicate.keeps_policies else None
@@ -87,55 +87,55 @@ def sweep(replicate: Replicate, grid: Floats, warm_start: WarmStart | None) -> F
         policy_digest=short_digest(policy or b""),
         recording=Recording.of(replicate, learner.act, grid),
     )
-    return Files(result.pack(), policy)
+    return JobOutput(result.pack(), policy)
 
 
-def extend_curve(replicate: Replicate, grid: Floats, policy: bytes) -> Files:
+def extend_curve(replicate: Replicate, grid: Floats, policy: bytes) -> JobOutput:
     """Test a stored policy at more weights that the rule may choose."""
     learner = unpack_learner(policy, replicate.kernel)
-    return Files(_test_on_grid(replicate, learner, grid).pack())
+    return JobOutput(_test_on_grid(replicate, learner, grid).pack())
 
 
-def extend_reference(replicate: Replicate, grid: Floats, policy: bytes) -> Files:
+def extend_reference(replicate: Replicate, grid: Floats, policy: bytes) -> JobOutput:
     """Test a stored policy on the reference grid. Its points are never chosen or confirmed."""
     learner = unpack_learner(policy, replicate.kernel)
-    return Files(JobResult.of([replicate.test(learner.act, grid)]).pack())
+    return JobOutput(JobResult.of([replicate.test(learner.act, grid)]).pack())
 
 
-def single(replicate: Replicate, weights: Floats) -> Files:
+def single(replicate: Replicate, weights: Floats) -> JobOutput:
     """Train and test a single-objective policy for one weight vector."""
     learner = replicate.new_learner()
     replicate.for_one_weight.train(learner, weights)
     tests = [replicate.test(learner.act, weights[None])]
-    return Files(JobResult.of(tests, episodes=learner.episodes, steps=learner.steps).pack())
+    return JobOutput(JobResult.of(tests, episodes=learner.episodes, steps=learner.steps).pack())
 
 
-def handcrafted(replicate: Replicate, grid: Floats) -> Files:
+def handcrafted(replicate: Replicate, grid: Floats) -> JobOutput:
     """Test the task's fixed rules. They ignore the weights, so one test serves them all."""
     assert replicate.task.handcrafted is not None
     once = JobResult.of([replicate.test(replicate.task.handcrafted, grid[:1])])
     totals, returns = (each.repeat(len(grid), axis=1) for each in (once.totals, once.returns))
-    return Files(JobResult(totals, returns).pack())
+    return JobOutput(JobResult(totals, returns).pack())
 
 
-def hybrid(replicate: Replicate, grid: Floats) -> Files:
+def hybrid(replicate: Replicate, grid: Floats) -> JobOutput:
     """Fit the hybrid learner to as much logged experience as the sweep trains on, and test it."""
     from mogp.learners.hybrid.baseline import train_baseline  # most runs need not import it
 
     budget = {"episodes": replicate.episodes, "steps": replicate.steps}
     fitted = train_baseline(replicate.task, seed=replicate.seed, gamma=replicate.gamma, **budget)
     training = {"episodes": fitted.episodes, "steps": fitted.steps, "note": fitted.note}
-    return Files(JobResult.of([replicate.test(fitted.actor, grid)], **training).pack())
+    return JobOutput(JobResult.of([replicate.test(fitted.actor, grid)], **training).pack())
 
 
-def trivial(replicates: Sequence[Replicate], grid: Floats) -> Files:
+def trivial(replicates: Sequence[Replicate], grid: Floats) -> JobOutput:
     """Test random actions and the best constant ones: a test for each seed, a row for each."""
     first, seeds = replicates[0], [each.seed for each in replicates]
     tests, matters = try_trivial_policies(first.task, grid, seeds, first.eval_episodes, first.gamma)
-    return Files(JobResult.of(tests, actions_change_state=matters).pack())
+    return JobOutput(JobResult.of(tests, actions_change_state=matters).pack())
 
 
-def retrain(replicate: Replicate, weights: Floats, factor: float) -> Files:
+def retrain(replicate: Replicate, weights: Floats, factor: float) -> JobOutput:
     """Train for one weight vector on rewards times `factor`, with a test after each batch."""
     learner, tests = replicate.new_learner(), []
     batch = replace(replicate.for_retraining_batch, task=scaled_task(replicate.task, factor))
@@ -143,7 +143,9 @@ def retrain(replicate: Replicate, weights: Floats, factor: float) -> Files:
         batch.train(learner, weights)
         tests.append(replicate.test(learner.act, weights[None]))
     policy = pack_learner(learner, weights, factor) if replicate.keeps_policies else None
-    return Files(JobResult.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy)
+    return JobOutput(
+        JobResult.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy
+    )
 
 
 def smoke_test(replicate: Replicate, grid: Floats, *, with_hybrid: bool) -> None:
@@ -199,4 +201,6 @@ def _test_on_grid(replicate: Replicate, learner: Learner, grid: Floats) -> JobRe
     task, seed = replicate.task, replicate.seed
     samples = task.samples(learner.act, grid, seed)
     inspection = inspect(task, learner, grid, seed) if isinstance(learner, ModelLearner) else None
-    return result._replace(samples=samples, inspection=inspection and inspection.model_dump())
+    return result._replace(
+        samples=samples, inspection=inspection.model_dump() if inspection else None
+    )

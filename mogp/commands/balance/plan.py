@@ -194,7 +194,7 @@ class Plan:
     def _jobs(
         self,
         name: str,
-        work: Callable[[Replicate], Files],
+        work: Callable[[Replicate], JobOutput],
         *,
         trainings: float = 0,
         tests: float,

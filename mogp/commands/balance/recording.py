@@ -149,4 +149,4 @@ def _differ_in_distribution(stored: Floats, today: Floats, again: Floats) -> Boo
 
     differences = np.hstack([stored - today, abs(stored - today) - abs(again - today)])
     p_values = np.array([wilcoxon(each).pvalue if each.any() else 1 for each in differences.T])
-    return (p_values < _FALSE_ALARM / len(p_values)).reshape(2, -1).any(axis=0)
+    return p_values.reshape(2, -1).min(axis=0) < _FALSE_ALARM / len(p_values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats
-from mogp.core.weights import between, default_grid, rounded
+from mogp.core.weights import default_grid, geometric_midpoint, rounded
 from mogp.decision.evidence import Sweep
 from mogp.decision.rules.base import Rule, spans
 from mogp.decision.rules.constraints import Constraints

@@ -76,4 +76,4 @@ def _check_command(command: str) -> str:
     """`mogp check` on the same task: the command without the flags that only `balance` has."""
     others = keywords(BalanceOptions(""), but=TaskFlags)
     unset = {name: False if default is False else None for name, default in others.items()}
-    return (amended(command, **unset) or "").replace("mogp balance", "mogp check", 1)
+    return (with_options(command, **unset) or "").replace("mogp balance", "mogp check", 1)

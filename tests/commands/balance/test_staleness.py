@@ -147,13 +147,8 @@ def test_the_folder_is_where_it_was_named_and_no_input_is_replaced(tmp_path, mon
 
 
 def test_episodes_that_mogp_cut_off_leave_the_verdict_in_doubt(monkeypatch):
-    class Endless(Shop):
-        def step(self, action):
-            return *super().step(action)[:2], False, False, {}
-
     monkeypatch.setenv("SHOP_PRICES", json.dumps(PRICES))
-    options = QUICK | {"seeds": 1, "eval_episodes": 1, "weights": [0.2, 0.8]}
-    monkeypatch.setattr("mogp.commands.balance.refinement.first_reference_grid", lambda grid: grid)
-    monkeypatch.setattr("mogp.commands.balance.refinement.REFERENCE_ROUNDS", 0)
-    checks = mogp.balance(Endless, **options).choice.checks
-    assert [each.passed for each in checks if each.name == "task"] == [False]
+    monkeypatch.setattr("mogp.learners.loop.capped_in", lambda envs: 1)
+    result = mogp.balance(Shop, **QUICK)
+    assert result.choice.verdict == "uncertain"
+    assert "totals are incomplete" in str(result)
