@@ -1,5 +1,6 @@
 """The options that shape a task, for every command that takes one. Importing this is cheap."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 _TEXT, _LIST = OnCommandLine(str), OnCommandLine(str, flags.split_list)
 
 
+def _allow_local_module(task: str) -> str:
+    """Let `module:Id` name a module in the current folder, as `python` would."""
+    if ":" in task:
+        sys.path.append(str(Path.cwd()))
+    return task
+
+
 @dataclass(frozen=True, kw_only=True)
 class DialogueFlags:
     """For the commands that take only dialogue tasks. The others take `TaskFlags`."""
@@ -28,7 +36,7 @@ class DialogueFlags:
         "TaskName",
         Argument(
             metavar="TASK",
-            callback=flags._look_here_too,
+            callback=_allow_local_module,
             help="A built-in domain, a PyDial *-rules.json, a domain .toml, entities in a .csv, "
             ".json or SQLite file, "
             "or a Gymnasium id (module:Id imports the module first).",
@@ -48,7 +56,9 @@ class DialogueFlags:
         Option(help="Dialogue: env1 to env6, or a .toml as calibrate writes. [default: env3]"),
         _TEXT,
     ] = None
-    error_rate: flags.ErrorRate = None
+    error_rate: Annotated[
+        float | None, Option(help="Dialogue: the share of turns that are misheard, from 0 to 1.")
+    ] = None
     hang_up: Annotated[
         bool | None,
         Option("--no-hang-up", help="Dialogue: the system may not end a dialogue itself."),
@@ -79,4 +89,7 @@ class TaskFlags(DialogueFlags):
     """For the commands that take any task."""
 
     features: Callable[[Any], Any] | None = None
-    max_steps: flags.MaxSteps = None
+    max_steps: Annotated[
+        int | None,
+        Option(help="Other environments: cut episodes off here. [default: its own limit]"),
+    ] = None

@@ -32,8 +32,8 @@ class RewardTerms(gymnasium.Wrapper):
         self._frames: list[list[Floats]] = []  # the terms of each inner layer, within this step
         if any(type(layer).__module__ != TimeLimit.__module__ for layer in layers(env)[:-1]):
             for layer in layers(env)[1:]:
-                self._frames.append(frames := [])
-                Hook(layer, partial(_keep_frame, RewardReader(layer, names), frames))
+                self._frames.append([])
+                Hook(layer, partial(_keep_frame, RewardReader(layer, names), self._frames[-1]))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         # Recorders such as Minari's need the same keys after a reset as after a step.
