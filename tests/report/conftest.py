@@ -192,7 +192,6 @@ def study():
                 name="Plateau",
                 hang_up=on,
                 finding=finding,
-                verdict="does not hold",
                 evidence="It was seen.",
             )
             for on, finding in ((True, "too noisy to tell"), (False, "contradicted"))

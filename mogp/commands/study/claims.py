@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from mogp.commands.study.published import DOMAINS
-from mogp.commands.study.results import Claim, ClaimVerdict, Finding
+from mogp.commands.study.results import Claim, Finding
 from mogp.core.arrays import Floats
 from mogp.decision.statistics import SIGNIFICANCE, Estimate, estimate, holm
 
@@ -47,10 +47,9 @@ Domains: TypeAlias = Mapping[str, Successes]  # all in one setting
 class _Judgement(NamedTuple):
     finding: Finding
     evidence: str
-    shown_somewhere: bool = False
 
 
-class _Test(NamedTuple):
+class _PValues(NamedTuple):
     """In one domain, a p-value that is small if the claim is true, and one if it is false."""
 
     support: float
@@ -63,19 +62,14 @@ def judge_claims(domains: Domains, hang_up: bool) -> list[Claim]:
     for name, test in CLAIMS.items():
         if test is _domain_dependence and len(domains) == 1:
             continue
-        finding, evidence, somewhere = test(domains) if _has_seeds(domains) else one_seed
-        undecided = finding == "too noisy to tell"
-        unproven: ClaimVerdict = "holds in part" if undecided and somewhere else "does not hold"
-        verdict: ClaimVerdict = "holds" if finding == "supported" else unproven
-        claims.append(
-            Claim(name=name, hang_up=hang_up, finding=finding, verdict=verdict, evidence=evidence)
-        )
+        finding, evidence = test(domains) if _has_several_seeds(domains) else one_seed
+        claims.append(Claim(name=name, hang_up=hang_up, finding=finding, evidence=evidence))
     return claims
 
 
 def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
     """For each domain, the p-values of its gains, corrected for the number of domains."""
-    if not _has_seeds(domains):
+    if not _has_several_seeds(domains):
         return {}
     corrected = {
         over: holm([_mean(each.gains[over]).p_value for each in domains.values()])
@@ -88,23 +82,13 @@ def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
 
 
 def _plateau(domains: Domains) -> _Judgement:
-    rises, falls, tests = [], [], []
-    for each in domains.values():
-        *earlier, last = np.moveaxis(each.curve, 1, 0)
-        rise, last_step = last - earlier[0], last - earlier[-1]
-        slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
-        level, drops = max(_LEVEL, rise.mean() / 5), [_mean(each - last) for each in earlier]
-        needed = [_above(_mean(rise), 0), _above(slowing, 0)]
-        needed += [_below(change, level) for change in (_mean(last - earlier[-2]), *drops)]
-        against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
-        against += [_above(_mean(last_step), _LEVEL), *(_above(drop, level) for drop in drops)]
-        tests.append(_Test(max(needed), _any_of(against)))
-        rises.append(_mean(rise))
-        falls.append(each.curve.mean(axis=(0, 2)).max() - last.mean())
+    curves = [each.curve for each in domains.values()]
+    rises = [_mean(curve[:, -1] - curve[:, 0]) for curve in curves]
+    falls = [curve.mean(axis=(0, 2)).max() - curve[:, -1].mean() for curve in curves]
     risen = sum(p < SIGNIFICANCE for p in holm([_above(rise, 0) for rise in rises]))
-    return _across(
+    return _judge_by_domain(
         domains,
-        tests,
+        [_plateau_test(curve) for curve in curves],
         exceptions=0,
         shown=f"Success rises, and ends level to within {100 * _LEVEL:g} points or a fifth of that "
         "rise,",
@@ -115,16 +99,30 @@ def _plateau(domains: Domains) -> _Judgement:
     )
 
 
+def _plateau_test(curve: Floats) -> _PValues:
+    """Test that success rises, slows down and ends level. All three must be shown, or one fail."""
+    *earlier, last = np.moveaxis(curve, 1, 0)
+    rise, last_step = last - earlier[0], last - earlier[-1]
+    slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
+    level, drops = max(_LEVEL, rise.mean() / 5), [_mean(each - last) for each in earlier]
+    needed = [_above(_mean(rise), 0), _above(slowing, 0)]
+    needed += [_below(change, level) for change in (_mean(last - earlier[-2]), *drops)]
+    against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
+    against += [_above(_mean(last_step), _LEVEL), *(_above(drop, level) for drop in drops)]
+    return _PValues(max(needed), _any_of(against))
+
+
 def _domain_dependence(domains: Domains) -> _Judgement:
+    """Test whether the weights that single seeds choose differ between domains."""
     choices = [each.choices for each in domains.values() if each.choices is not None]
     if len(choices) < 2:
         return _Judgement("too noisy to tell", "Fewer than two domains have a plateau.")
-    # One test of all the domains at once needs no correction, and is exact for tied choices.
+    # A permutation test of all the domains at once needs no correction, and allows for ties.
     p_value = stats.permutation_test(
-        choices, _spread_of_means, vectorized=True, alternative="greater", random_state=0
+        choices, _variance_of_means, vectorized=True, alternative="greater", random_state=0
     ).pvalue
-    rounding = _GRID_STEP / np.sqrt(12 * len(choices[0]))  # equal choices are not exact ones
-    means = [_at_least(estimate(each), rounding) for each in choices]
+    rounding = _GRID_STEP / np.sqrt(12 * len(choices[0]))  # the grid's rounding error
+    means = [_error_floor(estimate(each), rounding) for each in choices]
     gaps = [first.minus(second) for first, second in itertools.permutations(means, 2)]
     weights = sorted(each.mean for each in means)
     evidence = (
@@ -140,19 +138,20 @@ def _domain_dependence(domains: Domains) -> _Judgement:
 
 
 def _agreement(domains: Domains) -> _Judgement:
+    """Test whether the mean gap between multi- and single-objective success is small."""
     distances, tests = [], []
     for each in domains.values():
         gaps = each.curve - each.single
         # The distance between the true curves lies between these: noise inflates the first, and
         # gaps of opposite signs cancel in the second.
-        upper = _at_least(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
+        upper = _error_floor(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
         lower = _mean(gaps.mean(axis=1) * np.sign(gaps.mean()))
-        tests.append(_Test(_below(upper, _RESEMBLANCE), _above(lower, _RESEMBLANCE)))
+        tests.append(_PValues(_below(upper, _RESEMBLANCE), _above(lower, _RESEMBLANCE)))
         distances.append(np.abs(gaps.mean(axis=(0, 2))).mean())
-    return _across(
+    return _judge_by_domain(
         domains,
         tests,
-        exceptions=_papers_exceptions(domains),
+        exceptions=_allowed_exceptions(domains),
         shown=f"The success curves are within {100 * _RESEMBLANCE:g} points on average",
         opposite="they are further apart",
         figures=f"The mean gap is {_points(distances, sign='')}.",
@@ -160,19 +159,19 @@ def _agreement(domains: Domains) -> _Judgement:
 
 
 def _gain(domains: Domains) -> _Judgement:
-    """Larger rewards alone raise success, so the balance must also beat the control."""
+    """Test whether retraining at the choice beats both the standard balance and the control."""
     gains = [{over: _mean(gap) for over, gap in each.gains.items()} for each in domains.values()]
     tests = [
-        _Test(
+        _PValues(
             max(_above(gain, 0) for gain in each.values()),
             _any_of([_below(gain, _NEGLIGIBLE) for gain in each.values()]),
         )
         for each in gains
     ]
-    return _across(
+    return _judge_by_domain(
         domains,
         tests,
-        exceptions=_papers_exceptions(domains),
+        exceptions=_allowed_exceptions(domains),
         shown="Retraining at the chosen balance beats both the standard one and the control",
         opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point on one of them",
         figures=f"Success changes by {_points(each['standard'].mean for each in gains)} from the "
@@ -189,16 +188,16 @@ CLAIMS = {
 }
 
 
-def _across(
+def _judge_by_domain(
     domains: Domains,
-    tests: Sequence[_Test],
+    tests: Sequence[_PValues],
     *,
     exceptions: int,
     shown: str,
     opposite: str,
     figures: str,
 ) -> _Judgement:
-    """Judge a claim that is made for all the domains but so many exceptions."""
+    """Judge a claim that must hold in all domains but `exceptions`, with Holm's correction."""
     supporting, contradicting = (
         [name for name, p in zip(domains, holm(list(p_values)), strict=True) if p < SIGNIFICANCE]
         for p_values in zip(*tests, strict=True)
@@ -213,30 +212,30 @@ def _across(
     undecided = len(domains) - len(supporting) - len(contradicting)
     evidence = (
         f"{shown} in {len(supporting)} of {len(domains)} domains{_named(supporting, domains)}; "
-        f"{opposite} in {len(contradicting)}{_named(contradicting, domains)}; and noise hides "
-        f"which in {undecided}. The claim needs {needed}. {figures}"
+        f"{opposite} in {len(contradicting)}{_named(contradicting, domains)}; and the data "
+        f"cannot decide in {undecided}. The claim needs {needed}. {figures}"
     )
-    return _Judgement(finding, evidence, bool(supporting))
+    return _Judgement(finding, evidence)
 
 
-def _papers_exceptions(domains: Domains) -> int:
+def _allowed_exceptions(domains: Domains) -> int:
     """The paper itself makes two of its claims for five of its six domains."""
     return int(len(domains) == len(DOMAINS))
 
 
-def _has_seeds(domains: Domains) -> bool:
+def _has_several_seeds(domains: Domains) -> bool:
     return all(len(each.curve) > 1 for each in domains.values())
 
 
 def _mean(gaps: Floats) -> Estimate:
-    """Of (seeds, dialogues): the usual 95% interval, with the seeds' heavier tails beyond it."""
+    """Estimate the mean of (seeds, dialogues), as a t distribution with the seeds' freedom."""
     usual, freedom = estimate(gaps), len(gaps) - 1
     error = usual.margin() / Estimate(0, 1, freedom).margin()
     # Even if all agree, one dialogue could have gone the other way.
-    return _at_least(Estimate(usual.mean, error, freedom), 1 / gaps.size)
+    return _error_floor(Estimate(usual.mean, error, freedom), 1 / gaps.size)
 
 
-def _at_least(value: Estimate, error: float) -> Estimate:
+def _error_floor(value: Estimate, error: float) -> Estimate:
     return value._replace(error=max(value.error, error))
 
 
@@ -250,10 +249,11 @@ def _below(value: Estimate, bound: float) -> float:
 
 
 def _any_of(p_values: list[float]) -> float:
+    """The p-value for at least one of several effects being real."""
     return min(holm(p_values))
 
 
-def _spread_of_means(*groups: Floats, axis: int) -> Floats:
+def _variance_of_means(*groups: Floats, axis: int) -> Floats:
     return np.var([group.mean(axis=axis) for group in groups], axis=0).round(12)
 
 

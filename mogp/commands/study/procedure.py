@@ -17,7 +17,7 @@ from mogp.commands.balance.retraining import (
     reward_factor,
 )
 from mogp.commands.study.claims import Successes, corrected_gains, judge_claims
-from mogp.commands.study.design import Part
+from mogp.commands.study.design import Condition
 from mogp.commands.study.published import paper_row
 from mogp.commands.study.results import (
     Claim,
@@ -36,7 +36,7 @@ from mogp.runs.versions import package_versions
 
 
 class StudyRun(NamedTuple):
-    """A sweep at another error rate has the run alone."""
+    """One condition's run. Runs of the error-rate sweep have no successes or control."""
 
     run: Run
     successes: Successes | None = None
@@ -44,7 +44,11 @@ class StudyRun(NamedTuple):
 
 
 def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
-    """An ordinary run, and then the standard ratio again, at the chosen success reward."""
+    """Run `balance` with retraining, and then train the control.
+
+    The control has the standard ratio of rewards, scaled to the chosen success reward. It shows
+    whether a gain comes from the balance or only from larger rewards.
+    """
     run = yield from balance_procedure(plan, folder)
     if (retraining := run.result.retraining) is None:
         return StudyRun(run)
@@ -52,7 +56,7 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
     chosen, standard = (np.array(each.weights) for each in (retraining.chosen, retraining.standard))
     factors = [reward_factor(plan.task, weights) for weights in (chosen, standard)]
     jobs = [plan.retraining_jobs(*each) for each in zip((chosen, standard), factors, strict=True)]
-    # A job's name must tell all that it depends on, and this one's scale follows the choice.
+    # The control's scale depends on the choice, so its jobs are named after the chosen weight.
     factor = factors[0] * chosen[0] / standard[0]
     scaled = plan.retraining_jobs(standard, factor, kind=f"control-{chosen[0]:g}")
     jobs.append(jobs[1] if np.array_equal(chosen, standard) else scaled)
@@ -79,24 +83,25 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
     return StudyRun(run, successes, control)
 
 
-def gather(runs: Mapping[Part, StudyRun]) -> StudyResult:
-    results = {part: each.run.result for part, each in runs.items()}
+def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
+    """Test the paper's claims in each setting, and collect every run by domain."""
+    results = {condition: each.run.result for condition, each in runs.items()}
     claims: list[Claim] = []
     controls: dict[str, list[Control]] = {}
-    for hang_up in dict.fromkeys(part.hang_up for part in runs):
+    for hang_up in dict.fromkeys(condition.hang_up for condition in runs):
         setting = {
-            part.domain: each.successes
-            for part, each in runs.items()
-            if part.hang_up == hang_up and each.successes
+            condition.domain: each.successes
+            for condition, each in runs.items()
+            if condition.hang_up == hang_up and each.successes
         }
         claims += judge_claims(setting, hang_up)
         p_values = corrected_gains(setting)
         for name in setting:
-            control = runs[Part(name, hang_up)].control
+            control = runs[Condition(name, hang_up)].control
             assert control is not None
             corrected = control.model_copy(update={"corrected_p_values": p_values.get(name)})
             controls.setdefault(name, []).append(corrected)
-    tasks = {part.domain: result.task for part, result in results.items()}
+    tasks = {condition.domain: result.task for condition, result in results.items()}
     first = next(iter(results.values()))
     return StudyResult(
         learner=first.learner,
@@ -108,16 +113,16 @@ def gather(runs: Mapping[Part, StudyRun]) -> StudyResult:
                     {key: task.details[key] for key in DomainSize.model_fields}
                 ),
                 paper=paper_row(name),
-                with_hang_up=results.get(Part(name, True)),
-                without_hang_up=results.get(Part(name, False)),
+                with_hang_up=results.get(Condition(name, True)),
+                without_hang_up=results.get(Condition(name, False)),
                 controls=tuple(controls[name]),
             )
             for name, task in tasks.items()
         ),
         error_rates=tuple(
-            ErrorRateRun(error_rate=part.error_rate, result=result)
-            for part, result in results.items()
-            if part.error_rate is not None
+            ErrorRateRun(error_rate=condition.error_rate, result=result)
+            for condition, result in results.items()
+            if condition.error_rate is not None
         ),
         claims=tuple(claims),
         notes=first.notes,

@@ -2,12 +2,12 @@
 
 from typing import Literal, TypeAlias
 
-from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult, LearningCurve, RunSettings
+from mogp.commands.balance.results import BalanceResult, LearningCurve, RunSettings
 from mogp.core.records import Record
 from mogp.decision.results import Difference
 
+STUDY_FORMAT = 3
 Finding: TypeAlias = Literal["supported", "contradicted", "too noisy to tell"]
-ClaimVerdict: TypeAlias = Literal["holds", "holds in part", "does not hold"]
 
 
 class DomainSize(Record):
@@ -65,22 +65,29 @@ class Claim(Record):
 
     name: str
     hang_up: bool
-    finding: Finding | None = None  # None in a study of the first release
-    # For programs that predate `finding`: "holds" if it is supported, "holds in part" if it is
-    # undecided but shown in some domains, and otherwise "does not hold".
-    verdict: ClaimVerdict
+    finding: Finding
     evidence: str  # the test and its outcome, in a sentence or two
+
+
+class OldClaim(Record):
+    """A claim as formats 1 and 2 stored it. Format 1 has only the verdict."""
+
+    name: str
+    hang_up: bool
+    finding: Finding | None = None
+    verdict: Literal["holds", "holds in part", "does not hold"]
+    evidence: str
 
 
 class StudyResult(Record):
     """All that `study` found."""
 
-    format: int = RESULTS_FORMAT
+    format: int = STUDY_FORMAT
     learner: str
     source: Literal["synthetic", "file"]
     domains: tuple[DomainStudy, ...]
     error_rates: tuple[ErrorRateRun, ...] = ()  # on one domain; empty for the paper's part alone
-    claims: tuple[Claim, ...]
+    claims: tuple[Claim | OldClaim, ...]
     notes: tuple[str, ...] = ()
     settings: RunSettings
     versions: dict[str, str]

@@ -18,7 +18,7 @@ def claims(truth, seeds=10, domains=2, seed=0):
 
 def test_plain_truths_are_supported():
     found = claims(replace(TRUE, choice_step=0.2, noise=0.005))
-    assert [(claim.finding, claim.verdict) for claim in found] == [("supported", "holds")] * 4
+    assert [claim.finding for claim in found] == ["supported"] * 4
 
 
 @pytest.mark.parametrize(
@@ -35,8 +35,7 @@ def test_plain_truths_are_supported():
     ids=["hump", "line", "flat", "same choice", "apart", "loss", "scale"],
 )
 def test_plain_falsehoods_are_contradicted(claim, truth):
-    found = claims(truth)[claim]
-    assert (found.finding, found.verdict) == ("contradicted", "does not hold")
+    assert claims(truth)[claim].finding == "contradicted"
 
 
 @pytest.mark.parametrize("case", [name for name, (_, is_true, _) in CASES.items() if not is_true])
@@ -73,7 +72,7 @@ def test_two_seeds_that_agree_do_not_tell_domains_apart():
         "Laptops": replace(second, choices=np.full(2, 0.7)),
     }
     claim = judge_claims(domains, True)[DEPENDENCE]
-    assert (claim.finding, claim.verdict) == (NOISY, "does not hold")
+    assert claim.finding == NOISY
     assert "p = 0.33" in claim.evidence  # two of the six ways to pair four seeds
 
 
@@ -83,10 +82,7 @@ def test_five_of_the_six_domains_are_enough_for_a_gain():
     findings = [
         judge_claims(good | dict(list(none.items())[:count]), True)[GAIN] for count in (1, 2)
     ]
-    assert [(each.finding, each.verdict) for each in findings] == [
-        ("supported", "holds"),
-        (NOISY, "holds in part"),
-    ]
+    assert [each.finding for each in findings] == ["supported", NOISY]
 
 
 def test_p_values_are_corrected_for_the_number_of_domains():

@@ -6,6 +6,7 @@ import pytest
 
 import mogp
 from mogp.commands.study.published import DOMAINS, paper_row
+from mogp.commands.study.report import study_report
 from mogp.commands.study.results import StudyResult
 from mogp.core.task import Objectives
 from mogp.core.weights import default_grid
@@ -84,12 +85,14 @@ def test_the_error_rate_is_swept(study):
     assert len(json.loads((out / "results.json").read_text())["claims"]) == 6
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_format_opens_whole(version):
     stored = (Path(__file__).parents[2] / "fixtures" / f"study-results-{version}.json").read_text()
     study = StudyResult.model_validate_json(stored)
     assert study.format == version
     assert_holds(study.model_dump(mode="json"), json.loads(stored))
+    findings = [row[2] for row in study_report(study).exports["claims"].rows]
+    assert findings == [c.get("finding") or c["verdict"] for c in json.loads(stored)["claims"]]
 
 
 def test_the_papers_weights_give_its_rewards():

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
 _STARS = ("the rule's choice", STAR)
-_LOW = (3.7, 3.1)  # a panel with one axes
+_SHORT = (3.7, 3.1)  # inches, for a panel with one plot
 
 
 def figure_1(variant: Variant) -> Chart:
@@ -92,7 +92,7 @@ def domain_size(variant: Variant) -> Chart | None:
     painters = [partial(_size_panel, domains=domains, size=s) for s in DomainSize.model_fields]
     title = "The chosen success reward against the size of the domain"
     chart = _chart(variant, "domain-size", title, painters, caption)
-    return replace(chart, keys=[(domain.name, pen) for domain, _, pen in domains], panel=_LOW)
+    return replace(chart, keys=[(domain.name, pen) for domain, _, pen in domains], panel=_SHORT)
 
 
 def error_rates(runs: Sequence[ErrorRateRun]) -> Chart:
@@ -117,7 +117,7 @@ def error_rates(runs: Sequence[ErrorRateRun]) -> Chart:
         ],
         f"{BANDS} Numbers by the stars are success rewards, at -1 a turn.",
         [*(each.key for each in series), _STARS],
-        _LOW,
+        _SHORT,
     )
 
 
@@ -150,21 +150,21 @@ def _size_panel(
     ranks = np.tril(equal, -1).sum(axis=1) - (equal.sum(axis=1) - 1) / 2
     places = sizes + ranks * 0.055 * (np.ptp(sizes) or 1)
     axes.axhline(STANDARD_REWARD, color=MUTED, linewidth=0.9, linestyle=":")
-    rewards, said = [float(STANDARD_REWARD)], []
+    rewards, descriptions = [float(STANDARD_REWARD)], []
     for (domain, ours, pen), x, count in zip(domains, places, sizes, strict=True):
         papers = domain.paper.success_reward
         axes.plot([x, x], [ours, papers], color=pen.color, linewidth=0.7, zorder=1.9)
         axes.plot(x, papers, **pen.line, markersize=10, markerfacecolor="white")
         axes.plot(x, ours, **pen.line, markersize=6, markeredgewidth=0, zorder=3)
         rewards += [ours, papers]
-        said.append(f"{domain.name}, with {count}: {short(ours)}")
+        descriptions.append(f"{domain.name}, with {count}: {short(ours)}")
     axes.set_yscale("log")
     axes.minorticks_off()
     ticks = (1, 2, 5, 10, 15, 20, 30, 50, 100, 200, 500)
     axes.set_yticks(ticks, [str(tick) for tick in ticks])
     axes.set(ylim=(min(rewards) / 1.3, max(rewards) * 1.3), xmargin=0.08)
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    return Panel(f"The chosen success reward by number of {size}. {'; '.join(said)}.")
+    return Panel(f"The chosen success reward by number of {size}. {'; '.join(descriptions)}.")
 
 
 def _rate_choice_panel(cell: "SubFigure", runs: Sequence[ErrorRateRun]) -> Panel:

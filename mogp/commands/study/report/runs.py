@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mogp.commands.balance.results import BalanceResult
-from mogp.commands.study.results import Claim, DomainStudy, StudyResult
+from mogp.commands.study.results import Claim, DomainStudy, OldClaim, StudyResult
 from mogp.dialogue.conventions import SUCCESS
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
@@ -24,7 +24,7 @@ class Variant:
 
     @property
     def suffix(self) -> str:
-        """Of its files' names."""
+        """What ends the names of its files."""
         return "" if self.hang_up else "-no-hang-up"
 
 
@@ -33,7 +33,7 @@ def hang_up_label(hang_up: bool) -> str:
 
 
 def variants(study: StudyResult) -> list[Variant]:
-    """Those that were run, with hang-up first."""
+    """The settings that the study ran, the one with hang-up first."""
     both = (
         Variant(True, [(each, run) for each in study.domains if (run := each.with_hang_up)]),
         Variant(False, [(each, run) for each in study.domains if (run := each.without_hang_up)]),
@@ -46,5 +46,5 @@ def success_reward(result: BalanceResult) -> float | None:
     return (result.choice.rewards or {}).get(SUCCESS)
 
 
-def finding(claim: Claim) -> str:
-    return claim.finding or claim.verdict  # the first release's studies have only the verdict
+def finding(claim: Claim | OldClaim) -> str:
+    return claim.finding if isinstance(claim, Claim) else claim.finding or claim.verdict

@@ -64,7 +64,7 @@ def study_report(study: StudyResult) -> Report:
         lead=[
             *(f"{_tally(study, variant)}." for variant in both[1:]),
             *(["More --seeds would decide more of them."] if _undecided(study) else []),
-            " ".join(["This repeats the study of Ultes et al. (2017).", *map(_picks, both)]),
+            " ".join(["This repeats the study of Ultes et al. (2017).", *map(_choices, both)]),
             _HANG_UP,
             *map(Caution, study.notes),
         ],
@@ -101,7 +101,7 @@ def _undecided(study: StudyResult) -> bool:
     return any(finding(claim) == "too noisy to tell" for claim in study.claims)
 
 
-def _picks(variant: Variant) -> str:
+def _choices(variant: Variant) -> str:
     runs = [run for _, run in variant.runs if run.choice.status == "chosen"]
     if not (rewards := [reward for run in runs if (reward := success_reward(run)) is not None]):
         return f"{capital(variant.label)}, no balance stands out in any domain."
@@ -113,11 +113,11 @@ def _picks(variant: Variant) -> str:
 
 
 def _claims(study: StudyResult) -> list[Block]:
-    said: dict[str, list[Block]] = {}
+    texts: dict[str, list[Block]] = {}
     for claim in study.claims:
         setting = capital(hang_up_label(claim.hang_up))
-        said.setdefault(claim.name, []).append(f"{setting}: {finding(claim)}. {claim.evidence}")
-    return [Section(name, paragraphs, "columns") for name, paragraphs in said.items()]
+        texts.setdefault(claim.name, []).append(f"{setting}: {finding(claim)}. {claim.evidence}")
+    return [Section(name, paragraphs, "columns") for name, paragraphs in texts.items()]
 
 
 def _runs(variant: Variant) -> list[Section]:

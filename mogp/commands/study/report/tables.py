@@ -37,7 +37,7 @@ def study_tables(study: StudyResult) -> dict[str, Table]:
         for claim in study.claims
     ]
     title = f"The paper's claims ({ORIGINS[study.source]})"
-    tables["claims"] = Table(["claim", "setting", "verdict", "evidence"], rows, title, keys=2)
+    tables["claims"] = Table(["claim", "setting", "finding", "evidence"], rows, title, keys=2)
     return tables
 
 
@@ -68,8 +68,8 @@ def _choice_cells(result: BalanceResult) -> list[Cell]:
     return [*cells, number(choice.break_even, 2), STATUSES[choice.status]]
 
 
-def _filled(table: Table) -> Table:
-    """The table without its empty columns, such as break-even without hang-up."""
+def _without_empty_columns(table: Table) -> Table:
+    """Without hang-up, for example, there is no break-even weight to show."""
     columns = range(1, len(table.header))
     return table.columns(
         [0, *(c for c in columns if any(row[c] is not None for row in table.rows))]
@@ -79,7 +79,7 @@ def _filled(table: Table) -> Table:
 def _choices_table(study: StudyResult, variant: Variant) -> Table:
     rows = [[domain.name, *_choice_cells(run)] for domain, run in variant.runs]
     title = f"Chosen balances, {variant.label} ({ORIGINS[study.source]})"
-    return _filled(Table(["domain", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
+    return _without_empty_columns(Table(["domain", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
 
 
 def _table_1(study: StudyResult, variant: Variant) -> Table:
@@ -110,9 +110,9 @@ def _table_1(study: StudyResult, variant: Variant) -> Table:
     if any(domain.controls for domain in study.domains):
         note += (
             " Each p is corrected for the number of domains. The control has the standard ratio at "
-            "the chosen success reward, so the gain over it is the balance's own, not scale's."
+            "the chosen success reward, so a gain over it is not due to larger rewards."
         )
-    return _filled(Table(header, rows, title, note))
+    return _without_empty_columns(Table(header, rows, title, note))
 
 
 def _table_1_header(*balances: str) -> list[str]:
@@ -146,7 +146,7 @@ def _error_rates_table(study: StudyResult) -> Table:
     ]
     task = study.error_rates[0].result.task
     title = f"{task.name} at each error rate ({ORIGINS[study.source]})"
-    return _filled(Table(["error rate", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
+    return _without_empty_columns(Table(["error rate", *_CHOICE_HEADER], rows, title, _REWARD_NOTE))
 
 
 def all_curves_table(study: StudyResult) -> Table:
