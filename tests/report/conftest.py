@@ -5,11 +5,12 @@ import pytest
 
 from mogp.commands.balance import results as sweep_types
 from mogp.commands.study import results as study_types
-from mogp.commands.study.report import write_study
+from mogp.commands.study.report import study_report, write_markdown
 from mogp.core.task import Objectives, TaskSummary
 from mogp.core.weights import simplex_lattice
 from mogp.decision import results as types
 from mogp.dialogue.conventions import dialogue_conventions
+from mogp.report.writer import write_report
 
 SETTINGS = sweep_types.RunSettings(
     episodes=3000, steps=None, eval_episodes=300, seeds=5, seed=0, learner_settings={"gamma": 1.0}
@@ -230,5 +231,6 @@ def study_result():
 @pytest.fixture(scope="session")
 def study_folder(study_result, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    write_study(study_result, folder)
+    write_markdown(study_result, folder)
+    write_report(study_report(study_result), folder)
     return folder

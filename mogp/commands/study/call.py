@@ -1,13 +1,15 @@
 """The study of Ultes et al. (2017), in one call."""
 
-from mogp.commands.balance.running import Execution, carry_out
-from mogp.commands.balance.stored import save_run
-from mogp.commands.options import keywords, library_call
-from mogp.commands.run_flags import ExecutionFlags
+from pathlib import Path
+
+from mogp.commands.balance.running import carry_out
+from mogp.commands.balance.stored import EPISODES, file_digests, save_episodes
+from mogp.commands.options import library_call
+from mogp.commands.publishing import publish
 from mogp.commands.study.design import StudyDesign
 from mogp.commands.study.options import StudyOptions
 from mogp.commands.study.procedure import study_procedure, study_result
-from mogp.commands.study.report import study_report, write_study
+from mogp.commands.study.report import REPORT_FILES, study_report, write_markdown
 from mogp.commands.study.results import StudyResult
 from mogp.core.files import write_atomically
 from mogp.report.document import Report
@@ -31,17 +33,27 @@ def study(options: StudyOptions) -> Study:
     `paper_only` leaves all that out. `domain_dir` holds PyDial's files for the domains.
     """
     design = StudyDesign(options)
-    plans, execution = design.plans(), Execution(**keywords(options, of=ExecutionFlags))
-    with carry_out([*plans.values()], design.identity, execution, study_procedure) as (
-        done,
-        folder,
-    ):
+    plans, files = design.plans(), {name: design.files(name) for name in design.domains}
+    stored = [f"runs/{each.name}/{name}" for each in plans for name in (RESULTS, EPISODES)]
+    with carry_out(
+        [*plans.values()],
+        design.identity,
+        options,
+        study_procedure,
+        outputs=[*REPORT_FILES, *stored],
+        inputs=[file for each in files.values() for file in each],
+    ) as (done, folder):
         runs = dict(zip(plans, done, strict=True))
         result = Study(**dict(study_result(runs)))
-        if folder.is_kept:
-            with folder.publishing() as staging:
-                for condition, each in runs.items():
-                    save_run(each.run, staging / "runs" / condition.name)
-                write_atomically(staging / RESULTS, result.model_dump_json(indent=1) + "\n")
-                write_study(result, staging)
+
+        def write_more(staging: Path) -> None:
+            write_markdown(result, staging)
+            for condition, each in runs.items():
+                place = Path("runs", condition.name)
+                digests = file_digests(files[condition.domain], folder.path / place)
+                save_episodes(each.run, staging / place, digests)
+                text = each.run.result.model_dump_json(indent=1) + "\n"
+                write_atomically(staging / place / RESULTS, text)
+
+        publish(folder, result, result._report, write_more=write_more)
     return result

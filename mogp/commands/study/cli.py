@@ -1,5 +1,6 @@
 """`mogp study`. Its flags are in `options.py`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mogp.commands.options import command, keywords
@@ -21,6 +22,6 @@ def study(options: StudyOptions) -> None:
     given = keywords(options, but=ExecutionFlags)
     run = {name: value for name, value in given.items() if name not in _SAME_FOLDER}
     out = Path(options.out or default_folder("study", run))
-    result = mogp.study(**keywords(options) | {"out": out})
+    result = mogp.study(**keywords(replace(options, out=out)))
     print_report(study_report(result))
     print_text(f"\nThe report is {out / 'report.html'}")

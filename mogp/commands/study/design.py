@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mogp.commands.balance.plan import Budget, Plan, baseline_names
-from mogp.commands.balance.running import fit_to_logs
 from mogp.commands.options import keywords
 from mogp.commands.run_flags import ExecutionFlags
 from mogp.commands.study.options import StudyOptions
 from mogp.commands.study.published import DOMAINS
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError
+from mogp.core.files import settled
 from mogp.core.text import comma_list
-from mogp.dialogue.domain_files import load_domain
+from mogp.dialogue.domain_files import files_of, load_domain
 from mogp.dialogue.task import DialogueTask
 from mogp.runs.folder import CODE
 
@@ -66,6 +66,10 @@ class StudyDesign:
         }
         return command_line(["study"], keywords(self.options, but=ExecutionFlags) | spelled)
 
+    def files(self, domain: str) -> list[Path]:
+        """The user's files that a domain is read from."""
+        return [] if self.options.domain_dir is None else files_of(self._source(domain))
+
     def _conditions(self) -> list[Condition]:
         hang_up = self.options.hang_up
         conditions = [Condition(name, hang_up) for name in self.domains]
@@ -80,7 +84,6 @@ class StudyDesign:
         return replace(
             Plan.of(task, self.budget, self.options.learner),
             compare=self._baselines(condition),
-            fit_to_logs=fit_to_logs,
             retrain=condition.error_rate is None,
             keeps_policies=False,  # so no weight is added to the paper's grid
             prefix=f"{condition.name}/",
@@ -100,7 +103,7 @@ class StudyDesign:
     def _source(self, domain: str) -> str | Path:
         if self.options.domain_dir is None:
             return domain
-        path = Path(self.options.domain_dir, f"{_PYDIAL_NAMES.get(domain, domain)}-rules.json")
+        path = settled(self.options.domain_dir) / f"{_PYDIAL_NAMES.get(domain, domain)}-rules.json"
         if not path.is_file():
             raise InputError(
                 f"there is no {path}: --domain-dir is PyDial's ontology/ontologies folder"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mogp.commands.balance.gathering import Gathering
+from mogp.commands.balance.collector import Collector
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.procedure import Run, balance_procedure
 from mogp.commands.balance.retraining import (
@@ -52,7 +52,7 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
     run = yield from balance_procedure(plan, folder)
     if (retraining := run.result.retraining) is None:
         return StudyRun(run)
-    gathering, sweep = Gathering(plan, folder), run.evidence.sweep
+    collector, sweep = Collector(plan, folder), run.evidence.sweep
     chosen, standard = (np.array(each.weights) for each in (retraining.chosen, retraining.standard))
     factors = [reward_factor(plan.task, weights) for weights in (chosen, standard)]
     jobs = [plan.retraining_jobs(*each) for each in zip((chosen, standard), factors, strict=True)]
@@ -63,7 +63,7 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
     yield jobs[-1]
 
     tests = [
-        batches(gathering, *each) for each in zip((chosen, standard, standard), jobs, strict=True)
+        batches(collector, *each) for each in zip((chosen, standard, standard), jobs, strict=True)
     ]
     has_plateau = run.result.choice.status == "chosen"
     successes = Successes(

@@ -2,11 +2,10 @@
 
 from typing import Literal, TypeAlias
 
-from mogp.commands.balance.results import BalanceResult, LearningCurve, RunSettings
+from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult, LearningCurve, RunSettings
 from mogp.core.records import Record
 from mogp.decision.results import Difference
 
-STUDY_FORMAT = 3
 Finding: TypeAlias = Literal["supported", "contradicted", "too noisy to tell"]
 
 
@@ -82,7 +81,7 @@ class OldClaim(Record):
 class StudyResult(Record):
     """All that `study` found."""
 
-    format: int = STUDY_FORMAT
+    format: int = RESULTS_FORMAT
     learner: str
     source: Literal["synthetic", "file"]
     domains: tuple[DomainStudy, ...]

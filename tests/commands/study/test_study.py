@@ -6,7 +6,7 @@ import pytest
 
 import mogp
 from mogp.commands.study.published import DOMAINS, paper_row
-from mogp.commands.study.report import study_report
+from mogp.commands.study.report import REPORT_FILES, study_report
 from mogp.commands.study.results import StudyResult
 from mogp.core.task import Objectives
 from mogp.core.weights import default_grid
@@ -18,6 +18,7 @@ from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
+from mogp.report.document import charts_in
 from tests.release.test_stored import assert_holds
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
@@ -27,7 +28,7 @@ SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress":
 def study(tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mogp.commands.study.call.write_study", lambda result, folder: None)
+        patch.setattr("mogp.commands.publishing.write_report", lambda result, folder: None)
         mogp.study(out=out, domains="camhotels", paper_only=True, **SMALL)
         return out, mogp.study(out=out, domains="camhotels", **SMALL)
 
@@ -105,6 +106,22 @@ def test_real_domains_are_found_under_pydials_names(data_dir):
     options = SMALL | {"seeds": 1, "paper_only": True}
     result = mogp.study(domain_dir=data_dir / "pydial-domains", domains=["Laptops"], **options)
     assert (result.source, result.domains[0].size.constraints) == ("file", 11)
+
+
+def test_every_report_file_is_declared(study):
+    report = study_report(study[1])
+    written = {f"{name}.csv" for name in report.exports}
+    written |= {f"{chart.name}.svg" for chart in charts_in(report.sections)}
+    assert written <= set(REPORT_FILES)
+
+
+@pytest.mark.parametrize("name", ["table1.csv", "figure2.png", "runs/TV/results.json"])
+def test_a_users_file_is_refused_before_any_work(tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(mogp.InputError, match="is not part of this run"):
+        mogp.study(out=tmp_path, domains="TV", paper_only=True, **SMALL)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["mine"]
 
 
 @pytest.mark.parametrize("bad", [{"domains": "Flights"}, {"domain_dir": "nowhere"}])

@@ -1,5 +1,5 @@
 """The report of `study`."""
 
-from mogp.commands.study.report.sections import study_report, write_study
+from mogp.commands.study.report.sections import REPORT_FILES, study_report, write_markdown
 
-__all__ = ["study_report", "write_study"]
+__all__ = ["REPORT_FILES", "study_report", "write_markdown"]

@@ -29,19 +29,27 @@ from mogp.report.figures.chart import Chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import explorer, number_blocks
 from mogp.report.table import Table
-from mogp.report.writer import write_report
+from mogp.runs.folder import figure_files
 
+_SUFFIXES = ("", "-no-hang-up")
+_FIGURES = [name + s for name in ("figure1", "figure2", "fronts", "domain-size") for s in _SUFFIXES]
+_CSV = [name + suffix for name in ("choices", "table1") for suffix in _SUFFIXES]
+_CSV += ["curves", "domains", "table1-paper", "error-rates", "claims"]
+REPORT_FILES = (
+    "tables.md",
+    *figure_files(*_FIGURES, "error-rates"),
+    *(f"{t}.csv" for t in _CSV),
+)
 _HANG_UP = (
     "With hang-up, the system may end a dialogue itself. That is our addition: the paper does not "
     "say whether its system could."
 )
 
 
-def write_study(study: StudyResult, folder: Path) -> None:
-    """Write the report, and all its tables in Markdown."""
+def write_markdown(study: StudyResult, folder: Path) -> None:
+    """Write all the tables to `tables.md`."""
     tables = study_tables(study).values()
     write_atomically(folder / "tables.md", "\n".join(table.markdown() for table in tables))
-    write_report(study_report(study), folder)
 
 
 def study_report(study: StudyResult) -> Report:
