@@ -55,7 +55,6 @@ class Plan:
     grid: Floats
     criteria: Criteria
     compare: tuple[str, ...] = ()  # of `BASELINES`
-    fit_to_logs: object = None
     widens_grid: bool = False  # whether to add weights where the default grid would miss the front
     refine: bool = False
     retrain: bool = False

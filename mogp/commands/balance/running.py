@@ -18,14 +18,6 @@ from mogp.runs.jobs import OnProgress, Procedure, Result, run_together
 from mogp.runs.workers import open_workers
 
 
-def Execution(*given: Any) -> ExecutionFlags:  # until the study passes its own options
-    names = ("out", "jobs", "scheduler", "force", "progress")
-    return ExecutionFlags(**dict(zip(names, given, strict=True)))
-
-
-fit_to_logs: Any = None
-
-
 @contextmanager
 def carry_out(
     plans: Sequence[Plan],

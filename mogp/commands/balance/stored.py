@@ -33,9 +33,9 @@ class _Header(Record):
     data_files: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
 
 
-def save_run(run: Run, folder: Path) -> None:
+def save_run(run: Run, folder: Path, data_files: Mapping[str, str] | None = None) -> None:
     """Write the result and its episodes."""
-    save_episodes(run, folder)
+    save_episodes(run, folder, data_files)
     write_atomically(folder / RESULTS, run.result.model_dump_json(indent=1) + "\n")
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mogp.commands.balance.running import carry_out
-from mogp.commands.balance.stored import EPISODES, file_digests, save_episodes
+from mogp.commands.balance.stored import EPISODES, file_digests, save_run
 from mogp.commands.options import library_call
 from mogp.commands.publishing import publish
 from mogp.commands.study.design import StudyDesign
@@ -11,7 +11,6 @@ from mogp.commands.study.options import StudyOptions
 from mogp.commands.study.procedure import study_procedure, study_result
 from mogp.commands.study.report import REPORT_FILES, study_report, write_markdown
 from mogp.commands.study.results import StudyResult
-from mogp.core.files import write_atomically
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.runs.folder import RESULTS
@@ -51,9 +50,7 @@ def study(options: StudyOptions) -> Study:
             for condition, each in runs.items():
                 place = Path("runs", condition.name)
                 digests = file_digests(files[condition.domain], folder.path / place)
-                save_episodes(each.run, staging / place, digests)
-                text = each.run.result.model_dump_json(indent=1) + "\n"
-                write_atomically(staging / place / RESULTS, text)
+                save_run(each.run, staging / place, digests)
 
         publish(folder, result, result._report, write_more=write_more)
     return result

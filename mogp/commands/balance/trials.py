@@ -1,5 +1,0 @@
-"""Until the study no longer imports this."""
-
-from typing import Any
-
-Baseline = Any
