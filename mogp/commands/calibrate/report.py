@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mogp.commands.calibrate.results import CalibrationResult, Statistic
+from mogp.decision.wording import listing
 from mogp.report.document import Caution, Checks, Report, Section, on_page
 from mogp.report.figures.chart import Chart, Panel
 from mogp.report.figures.style import PENS
@@ -40,7 +41,7 @@ def calibration_report(result: CalibrationResult) -> Report:
         lead=[
             Checks(result.checks),
             f"The logs could not inform these, which stay as in {result.start.name}: {kept}.",
-            f"They gave no reason to change the user's {_listed(same)}." if same else None,
+            f"They gave no reason to change the user's {listing(same)}." if same else None,
             *map(Caution, result.notes),
         ],
         sections=[
@@ -57,12 +58,8 @@ def _headline(result: CalibrationResult) -> str:
     names = {end: [c.name for c in result.checks if c.passed is end] for end in words}
     if not names[True]:
         words[False] = "misses the held-out callers'"
-    parts = [f"{words[end]} {_listed(some)}" for end, some in names.items() if some]
-    return f"The fitted simulator {_listed(parts)}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    parts = [f"{words[end]} {listing(some)}" for end, some in names.items() if some]
+    return f"The fitted simulator {listing(parts)}"
 
 
 def _statistics(result: CalibrationResult) -> Table:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from mogp.commands import flags
 from mogp.commands.options import OnCommandLine
-from mogp.commands.run_flags import ChoiceFlags, FolderFlags, WeightGrid
+from mogp.commands.run_flags import FolderFlags, SweepChoiceFlags, WeightGrid
 from mogp.core.errors import InputError
 from mogp.core.text import comma_list
 
@@ -23,7 +23,7 @@ def _parse_reward(text: str) -> dict[str, float]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class HybridOptions(ChoiceFlags, FolderFlags):
+class HybridOptions(SweepChoiceFlags, FolderFlags):
     corpus: Annotated[
         str | PathLike[str],
         Argument(
@@ -47,5 +47,4 @@ class HybridOptions(ChoiceFlags, FolderFlags):
     calls: Annotated[int, Option(help="Simulated calls for each policy.")] = 10_000
     trace_decay: Annotated[float, Option(help="The lambda of SARSA(lambda).")] = 0.9
     gamma: Annotated[float, Option(help="The discount, for logs from collect.")] = 1.0
-    min_weight: Annotated[float | None, Option(help="The lowest success weight to choose.")] = None
     seed: flags.Seed = 0

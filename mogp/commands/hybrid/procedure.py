@@ -10,7 +10,7 @@ from mogp.commands.hybrid.options import HybridOptions
 from mogp.commands.hybrid.results import AgainstLogs, HybridResult
 from mogp.commands.hybrid.summary import best_combination, summarise
 from mogp.commands.options import keywords
-from mogp.commands.run_flags import ChoiceFlags, FolderFlags
+from mogp.commands.run_flags import FolderFlags, SweepChoiceFlags
 from mogp.core.arrays import Floats
 from mogp.core.commands import command_line
 from mogp.core.digests import short_digest
@@ -48,8 +48,7 @@ class HybridPlan:
         given = {name: getattr(options, name) for name in HybridSettings.model_fields}
         self.settings = HybridSettings.checked(given, "")
         self.dataset = _load_dataset(options)
-        asked = keywords(options, of=ChoiceFlags)
-        asked["min_weight"] = options.min_weight
+        asked = keywords(options, of=SweepChoiceFlags)
         self.criteria, self.grid = make_criteria(self.dataset.objectives, **asked), None
         if options.weights is not None or any(
             each not in (None, [], ()) for each in asked.values()
