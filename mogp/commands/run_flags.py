@@ -26,28 +26,6 @@ WeightGrid = Annotated[
     Option(help="The first objective's weights, as 0.1,0.2,...,0.9; or vectors, as 0.2:0.3:0.5."),
     OnCommandLine(str),
 ]
-Rule = Annotated[
-    str | None,
-    Option(metavar="NAME", help="plateau, knee or constraints. [default: by objectives and flags]"),
-]
-Require = Annotated[
-    list[str] | None,
-    Option(
-        metavar="EXPR",
-        help='A bound on a mean, a share of episodes or a tail: "success>=0.9", '
-        '"share(loss<-50)<=1%" or "worst(loss,5%)>=-3". May be repeated.',
-    ),
-]
-Confidence = Annotated[
-    float | None,
-    Option(help="How sure to be of each requirement; 0.5 judges the means alone. [default: 0.95]"),
-]
-Minimize = Annotated[
-    str | None, Option(metavar="NAME", help="Choose the lowest mean of this objective.")
-]
-Maximize = Annotated[
-    str | None, Option(metavar="NAME", help="Choose the highest mean of this objective.")
-]
 Jobs = Annotated[int | None, Option(help="How many processes to use. [default: one a core]")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
@@ -61,7 +39,12 @@ Force = Annotated[
 class ChoiceFlags:
     """What the user asks of the choice. `make_criteria` takes these as keywords."""
 
-    rule: Rule = None
+    rule: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="plateau, knee or constraints. [default: by objectives and flags]"
+        ),
+    ] = None
     require: Annotated[
         str | Sequence[str] | None,
         Option(
@@ -71,9 +54,18 @@ class ChoiceFlags:
         ),
         OnCommandLine(list[str]),
     ] = None
-    minimize: Minimize = None
-    maximize: Maximize = None
-    confidence: Confidence = None
+    minimize: Annotated[
+        str | None, Option(metavar="NAME", help="Choose the lowest mean of this objective.")
+    ] = None
+    maximize: Annotated[
+        str | None, Option(metavar="NAME", help="Choose the highest mean of this objective.")
+    ] = None
+    confidence: Annotated[
+        float | None,
+        Option(
+            help="How sure to be of each requirement; 0.5 judges the means alone. [default: 0.95]"
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

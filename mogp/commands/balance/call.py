@@ -21,7 +21,8 @@ from mogp.core.weights import weight_grid
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.report.document import Report
 from mogp.report.reported import Reported
-from mogp.runs.folder import CODE, figure_files
+from mogp.runs.folder import figure_files
+from mogp.runs.source_code import data_files
 
 _OUTPUTS = (EPISODES, "curves.csv", *figure_files("curves", "front", "stages", "learning"))
 
@@ -44,10 +45,9 @@ def balance(options: BalanceOptions) -> Balance:
     execution, logs = replace(options, out=settled(options.out)), settled(options.warm_start)
     files = options.input_files()
     plan = _make_plan(options, logs)
-    identity = plan.identity
-    files += [settled(name) for name in identity[CODE] if Path(name).is_file()]
+    files += data_files(plan.task)
     with carry_out(
-        [plan], identity, execution, balance_procedure, outputs=_OUTPUTS, inputs=[logs, *files]
+        [plan], plan.identity, execution, balance_procedure, outputs=_OUTPUTS, inputs=[logs, *files]
     ) as ((run,), folder):
         result = run.result if folder.is_kept else run.result.model_copy(update={"policies": ()})
         save = partial(save_episodes, run, data_files=file_digests(files, folder.path))

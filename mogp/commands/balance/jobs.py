@@ -20,8 +20,6 @@ from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase
 from mogp.learners.base import Learner
-from mogp.learners.model.inspection import inspect
-from mogp.learners.model.learner import ModelLearner
 from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.trivial import try_trivial_policies
@@ -46,7 +44,7 @@ class JobResult(NamedTuple):
     stage_totals: Floats | None = None  # as `totals`, with a test for each stage, on fewer episodes
     stage_returns: Floats | None = None
     actions_change_state: bool = True
-    inspection: dict[str, Any] | None = None  # what `Learner.inspect` gave
+    inspection: dict[str, Any] | None = None  # a learner's own diagnostics, if it has `inspect`
     policy_digest: str = ""  # of the file of the policy that a sweep trained
     recording: Recording | None = None  # of that policy
 
@@ -200,7 +198,7 @@ def _test_on_grid(replicate: Replicate, learner: Learner, grid: Floats) -> JobRe
         return result
     task, seed = replicate.task, replicate.seed
     samples = task.samples(learner.act, grid, seed)
-    inspection = inspect(task, learner, grid, seed) if isinstance(learner, ModelLearner) else None
+    inspection = learner.inspect(task, grid, seed) if hasattr(learner, "inspect") else None
     return result._replace(
         samples=samples, inspection=inspection.model_dump() if inspection else None
     )
