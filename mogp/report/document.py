@@ -112,8 +112,29 @@ class Report:
     verdict: Verdict | None  # colours the headline
     lead: Sequence[Block]  # the reasons for the headline
     sections: Sequence[Block]
-    preview: Sequence[Table | Chart] = ()  # what a notebook shows under the lead
+    preview: Sequence[Table | Chart] = ()  # under the lead, in a notebook
     exports: Mapping[str, Table] = field(default_factory=dict)  # each is written as NAME.csv
+    texts: Mapping[str, str] = field(default_factory=dict)  # other files to write, by name
+    with_pdf: bool = False  # whether figures are written as PDF too, for a paper
+    figure: Chart | None = None  # for a page's first screen, if not the first chart of `preview`
+
+    @property
+    def main_figure(self) -> Chart | None:
+        return self.figure or next(charts_in([*self.preview, *self.sections]), None)
+
+    @property
+    def main_doubt(self) -> Check | None:
+        """The check that makes the verdict uncertain. An unsupported headline names its own."""
+        checks = (
+            check for block in self.lead if isinstance(block, Checks) for check in block.checks
+        )
+        doubt = next((check for check in checks if not check.passed), None)
+        return doubt if self.verdict == "uncertain" else None
+
+    @property
+    def key_numbers(self) -> Tiles | None:
+        """The lead's first tiles, which a page puts between the headline and the main figure."""
+        return next((block for block in self.lead if isinstance(block, Tiles)), None)
 
 
 def check_title(check: Check) -> str:

@@ -47,10 +47,15 @@ def print_report(report: Report) -> None:
 
 def write_report(report: Report, folder: Path) -> None:
     """Write `report.html`, each export as CSV, and each chart as PNG and SVG."""
-    charts = {chart.name: chart for chart in charts_in([*report.lead, *report.sections])}
-    drawings = {name: draw(chart) for name, chart in charts.items()}
+    charts = {
+        chart.name: chart
+        for chart in charts_in([report.main_figure, *report.lead, *report.sections])
+    }
+    drawings = {name: draw(chart, pdf=report.with_pdf) for name, chart in charts.items()}
     for name, table in report.exports.items():
         write_atomically(folder / f"{name}.csv", table.csv())
+    for name, text in report.texts.items():
+        write_atomically(folder / name, text)
     for name, drawing in drawings.items():
         drawing.picture.save(folder, name)
     write_atomically(folder / "report.html", _render("page.html", report, drawings))

@@ -40,8 +40,8 @@ def visit(browser):
     """Opens a folder's page. The test fails if that logs an error or fetches anything."""
     faults, pages = [], []
 
-    def open_page(folder, width=1100, **options):
-        page = browser.new_page(viewport={"width": width, "height": 844}, **options)
+    def open_page(folder, width=1100, height=844, **options):
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         address = (folder / "report.html").as_uri()
         page.on("pageerror", faults.append)
@@ -107,6 +107,7 @@ def click_at(panel, spot):
 def test_the_page_leads_with_the_verdict_and_its_grounds(visit, run_folder):
     page = visit(run_folder)
     assert page.inner_text("body").startswith("Supported. Any success reward from 16 to 180 works")
+    page.get_by_text("checks passed").click()
     lead = " ".join(page.inner_text("header").split())
     for part in ("synthetic domain", "Passed learned: It beats random", "success 70.0 to 77.0"):
         assert part in lead
@@ -146,7 +147,7 @@ def test_everything_follows_the_slider(visit, run_folder):
 
 def test_a_click_on_a_baseline_shows_the_baseline(visit, run_folder):
     page = visit(run_folder)
-    panel = page.locator("[data-spots]").first
+    panel = page.locator(".explorer [data-spots]").first
     click_at(panel, *spots(panel)["12"])
     assert readout(page)[:2] == ["0.4", "81.0%"]
     assert page.inner_text(".readout").startswith("single-objective")
@@ -155,9 +156,52 @@ def test_a_click_on_a_baseline_shows_the_baseline(visit, run_folder):
     assert readout(page)[:2] == ["0.4", "90.0%"]
 
 
+def test_a_click_on_the_star_selects_the_choice_and_not_a_baseline_under_it(
+    visit, make_dialogue_run, tmp_path
+):
+    run = make_dialogue_run()
+    learner = run.curves[run.learner]
+    under = [
+        each.model_copy(update={"mean": {**each.mean, "success": each.mean["success"] - 0.01}})
+        for each in learner
+    ]
+    write_report(
+        balance_report(run.model_copy(update={"curves": {**run.curves, "single": under}})), tmp_path
+    )
+    page = visit(tmp_path)
+    panel = page.locator(".explorer [data-spots]").first
+    (star,), (marker,) = spots(panel)["5"], spots(panel)["3"]
+    for spot, shown in ((star, "★ multi"), (marker, "multi")):
+        for offset in ((0, 2), (0, 0), (-2, 1)):
+            page.get_by_role("slider").press("Home")
+            click_at(panel, np.add(spot, offset))
+            assert page.inner_text(".readout").startswith(shown)
+            assert readout(page)[0] == ("0.6" if spot is star else "0.4")
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (1280, 720)])
+def test_the_first_screen_has_the_verdict_the_answer_and_the_main_figure(
+    visit, run_folder, wide_folder, study_folder, width, height
+):
+    for folder in (run_folder, wide_folder, study_folder):
+        page = visit(folder, width, height)
+        for part in page.locator("h1, header .tiles, header .window:first-child").all():
+            assert part.bounding_box()["y"] + part.bounding_box()["height"] <= height
+        assert page.locator("header .panel").first.bounding_box()["height"] > 200
+
+
+def test_no_table_is_cut_off_on_a_desktop_and_a_phone_says_when_one_is(visit, study_folder):
+    cut_off = "frames => frames.filter(frame => frame.scrollWidth > frame.clientWidth + 1).length"
+    assert visit(study_folder).eval_on_selector_all(".scroll", cut_off) == 0
+    phone = visit(study_folder, width=390)
+    phone.wait_for_selector(".scroll.wide")
+    shown = phone.locator(".scroll:visible")
+    assert phone.locator(".scroll.wide:visible").count() == shown.evaluate_all(cut_off)
+
+
 def test_a_click_between_two_axes_selects_that_line(visit, wide_folder):
     page = visit(wide_folder)
-    panel = page.locator("[data-spots]")
+    panel = page.locator(".explorer [data-spots]")
     lines = np.array(list(spots(panel).values()))
     for axis in range(5):
         between = 0.63 * lines[:, axis] + 0.37 * lines[:, axis + 1]
@@ -201,7 +245,7 @@ def test_it_reads_without_scripts(visit, run_folder):
     page = visit(run_folder, java_script_enabled=False)
     assert "said at 0.6" in page.inner_text("main")
     assert page.locator("input:visible, button:visible").count() == 0
-    assert page.locator(".panel:visible").count() == 7
+    assert page.locator("main .panel:visible").count() == 7
 
 
 @pytest.mark.parametrize(
@@ -210,7 +254,7 @@ def test_it_reads_without_scripts(visit, run_folder):
 )
 def test_figures_are_drawn_in_the_systems_colours(visit, run_folder, scheme, paper, pen):
     page = visit(run_folder, color_scheme=scheme)
-    panel = page.get_by_role("img", name="success goes from 0.0% to 92.0%")
+    panel = page.get_by_role("img", name="success goes from 0.0% to 92.0%").first
     image = Image.open(io.BytesIO(panel.screenshot())).convert("RGB")
     counts = {colour: count for count, colour in image.getcolors(2**24)}
     assert counts[paper] > 10_000

@@ -71,7 +71,7 @@ class Drawing(NamedTuple):
     windows: Sequence[Window]
 
 
-def draw(chart: Chart) -> Drawing:
+def draw(chart: Chart, *, pdf: bool = False) -> Drawing:
     columns = min(chart.columns, len(chart.painters))
     rows, width = math.ceil(len(chart.painters) / columns), columns * chart.panel[0]
     title = textwrap.wrap(one_line(chart.title), int(width * _TITLE_LETTERS))
@@ -94,7 +94,7 @@ def draw(chart: Chart) -> Drawing:
                 panel.finish()
         windows = list(map(_window, cells, panels))
         size = (figure.get_size_inches() * POINTS_PER_INCH).round(2).tolist()
-        return Drawing(Picture.of(figure), size, windows)
+        return Drawing(Picture.of(figure, pdf=pdf), size, windows)
 
 
 def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) -> list["Axes"]:

@@ -91,6 +91,7 @@ _SETTINGS = {
     "legend.frameon": False,
     "legend.fontsize": 9,
     "legend.handlelength": 2.8,
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3 fonts
     "svg.fonttype": "none",  # text stays text, and the viewer's fonts cover every script
     "svg.hashsalt": "mogp",  # the same figure gives the same bytes
 }
@@ -130,19 +131,26 @@ def with_dark_mode(svg: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Picture:
-    """A finished figure, in both formats."""
+    """A finished figure, in each format."""
 
     png: bytes
     svg: bytes
+    pdf: bytes | None = None
 
     @classmethod
-    def of(cls, figure: "Figure") -> "Picture":
-        png, svg = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3})
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-        return cls(png.getvalue(), svg.getvalue())
+    def of(cls, figure: "Figure", *, pdf: bool = False) -> "Picture":
+        def saved(kind: str, **options: Any) -> bytes:
+            figure.savefig(buffer := io.BytesIO(), format=kind, **options)
+            return buffer.getvalue()
+
+        return cls(
+            saved("png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3}),
+            saved("svg", metadata={"Date": None}),
+            saved("pdf", metadata={"CreationDate": None}) if pdf else None,
+        )
 
     def save(self, folder: Path, name: str) -> None:
-        """Write `name.png` and `name.svg`, each atomically."""
-        write_atomically(folder / f"{name}.png", self.png)
-        write_atomically(folder / f"{name}.svg", self.svg)
+        """Write `name.png`, `name.svg` and any `name.pdf`, each atomically."""
+        for suffix, content in vars(self).items():
+            if content is not None:
+                write_atomically(folder / f"{name}.{suffix}", content)

@@ -19,7 +19,7 @@ def decision_blocks(
         return [*cautions]
     shown = choice.point if tiles and choice.verdict != "unsupported" else None
     return [
-        on_page(point_tiles(tradeoff, shown)) if shown else None,
+        point_tiles(tradeoff, shown) if shown else None,
         *wording.explanation(choice, tradeoff.conventions),
         *(_mixture(tradeoff, choice.mixture) if choice.mixture else ()),
         Checks(choice.checks) if choice.checks else None,

@@ -5,6 +5,9 @@ const all = (within, selector) => [...within.querySelectorAll(selector)];
 const least = (items, cost) => items.reduce((best, item) => (cost(item) < cost(best) ? item : best));
 const rings = (spots, r) => spots.map(([x, y]) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`).join("");
 
+// In the points of a figure, as it draws them.
+const [MARKER_RADIUS, STAR_RADIUS, LINE_RADIUS] = [3, 7, 2];
+
 function distanceToSegment({ x, y }, [ax, ay], [bx, by]) {
   const [dx, dy] = [bx - ax, by - ay];
   const along = Math.max(0, Math.min(1, ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy || 1)));
@@ -24,6 +27,7 @@ function connect(explorer) {
   const slider = explorer.querySelector("input[type=range]");
   const form = explorer.querySelector(".bounds");
   const columns = JSON.parse(explorer.dataset.bounds);
+  const chosen = JSON.parse(explorer.dataset.chosen);
   const readouts = all(explorer, ".readout [data-point]");
   const parts = all(explorer, "[data-point]");
   const stops = Array.from({ length: Number(slider.max) + 1 }, (_, point) => point);
@@ -62,10 +66,18 @@ function connect(explorer) {
   for (const { svg, spots, joined } of panels) {
     svg.addEventListener("click", (event) => {
       const click = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
-      const distance = (point) => Math.min(...spots[point].map((spot, at, line) => (
-        distanceToSegment(click, spot, (joined && line[at + 1]) || spot))));
+      const distance = (point, from = click) => Math.min(...spots[point].map((spot, at, line) => (
+        distanceToSegment(from, spot, (joined && line[at + 1]) || spot))));
       const points = Object.keys(spots).map(Number).filter(kept);
-      if (points.length) select(least(points, distance));
+      if (!points.length) return;
+      const nearest = least(points, distance);
+      if (joined) return select(points.includes(chosen) && distance(chosen) <= LINE_RADIUS ? chosen : nearest);
+      // The star is drawn over the first curve, and that over the baselines. A covered point loses.
+      const [x, y] = least(spots[nearest], (spot) => distanceToSegment(click, spot, spot));
+      const covers = (point, radius) => Math.min(distance(point), distance(point, { x, y }) + 1) <= radius;
+      if (points.includes(chosen) && covers(chosen, STAR_RADIUS)) return select(chosen);
+      const above = points.filter((point) => point < stops.length && covers(point, MARKER_RADIUS));
+      select(above.length ? least(above, distance) : nearest);
     });
   }
   for (const row of all(explorer, "tr[data-point]")) row.addEventListener("click", () => select(Number(row.dataset.point)));
@@ -106,6 +118,11 @@ const keyColumns = new ResizeObserver((tables) => tables.forEach(({ target }) =>
   });
 }));
 
+const overflows = new ResizeObserver((frames) => frames.forEach(({ target }) => {
+  target.classList.toggle("wide", target.scrollWidth > target.clientWidth + 1);
+}));
+
+all(document, ".scroll, .window").forEach((frame) => overflows.observe(frame));
 all(document, "table.points").forEach(makeSortable);
 all(document, ".scroll table").forEach((table) => keyColumns.observe(table));
 all(document, ".explorer").forEach(connect);
