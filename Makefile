@@ -29,7 +29,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -oE '[a-z0-9-]+(\[\w+\])?>=[0-9.]+' pyproject.toml | sed -E 's/(\[.*)?>=/==/' > .venv-oldest/oldest.txt
 	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/oldest.txt \
-		--editable ".[dask,minari,mo,dev]"
+		--editable ".[dask,excel,minari,mo,dev]"
 	.venv-oldest/bin/pytest --quiet --numprocesses 2 --dist loadfile
 
 benchmark: .venv/development
@@ -56,5 +56,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dask,minari,mo,dev]"
+	$(INSTALL) ".[dask,excel,minari,mo,dev]"
 	touch $@ .venv/runtime

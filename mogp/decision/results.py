@@ -9,7 +9,7 @@ from mogp.core.records import Record
 Vector: TypeAlias = tuple[float, ...]  # one entry per objective
 Interval: TypeAlias = tuple[float, float]
 Relation: TypeAlias = Literal[">=", ">", "<=", "<"]
-Status: TypeAlias = Literal["chosen", "flat", "no_plateau", "no_knee", "unmet"]
+Status: TypeAlias = Literal["chosen", "flat", "no_plateau", "no_knee", "undecided", "unmet"]
 Verdict: TypeAlias = Literal["supported", "uncertain", "unsupported"]
 
 

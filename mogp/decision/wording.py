@@ -14,6 +14,7 @@ STATUSES = {
     "flat": "flat",
     "no_plateau": "no plateau",
     "no_knee": "no knee",
+    "undecided": "cannot tell",
     "unmet": "requirements unmet",
 }
 _CLOSE = 1.5  # a reward within this factor of the range's low end is close to the edge

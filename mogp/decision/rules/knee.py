@@ -98,7 +98,7 @@ class Knee(Rule):
             costly = rows[self.sweep.grid[rows, self.objectives.names.index(cost)] > 0]
             rows = costly if len(costly) else rows
         gains = means[:, : len(self.objectives)] * self.signs
-        gains = gains[:, np.ptp(gains[rows], axis=0) > self._noise + TIE]
+        gains = gains[:, np.ptp(gains[rows], axis=0) > self.noise + TIE]
         if gains.shape[1] > 1:
             rows = rows[moocore.is_nondominated(gains[rows], maximise=True, keep_weakly=True)]
         return _Front(rows, (gains - gains[rows].min(axis=0)) / spans(gains[rows]))
@@ -131,7 +131,8 @@ class Knee(Rule):
         return TOLERANCE * success_unit(self.sweep) * (1 + TIE)
 
     @cached_property
-    def _noise(self) -> Floats:
+    def noise(self) -> Floats:
+        """For each objective, the range over the curve below which it counts as not moving."""
         values, errors = self.sweep.values, self.sweep.value_errors
         return np.array(
             [chance_range(values[..., at], errors[..., at]) for at in range(len(self.objectives))]
