@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from mogp.decision.case import Case
 from mogp.decision.checks import COMMON_CHECKS, CheckFunction
 from mogp.decision.evidence import Evidence, Predictions, Sweep
@@ -33,7 +35,7 @@ def decide(
     case, sweep = Case(rule, pick or rule.pick), evidence.sweep
     row, status, edge = case.pick
     findings = sorted(filter(None, (check(case) for check in checks)), key=_severity)
-    advice, command = _advice(findings, remedies or {})
+    advice, command = _advice([_fit_remedy(each, sweep) for each in findings], remedies or {})
     explanation, measured = rule.explain(case.pick), not isinstance(sweep, Predictions)
     return Choice(
         weights=None if row is None else case.weights.tolist(),
@@ -73,6 +75,14 @@ def _severity(finding: Finding) -> int:
 def _verdict(findings: Sequence[Finding]) -> Verdict:
     worst = min(map(_severity, findings), default=2)
     return "unsupported" if worst == 0 else "supported" if worst == 3 else "uncertain"
+
+
+def _fit_remedy(finding: Finding, sweep: Sweep) -> Finding:
+    """Where a policy's test episodes are all alike, more of them would add nothing."""
+    alike = sweep.design.observed and not np.ptp(sweep.totals, axis=2).any()
+    if finding.remedy is RemedyKind.TESTS and alike and sweep.totals.shape[2] > 1:
+        return finding._replace(remedy=RemedyKind.SEEDS, advice=None)
+    return finding
 
 
 def _advice(

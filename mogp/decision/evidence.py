@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.conventions import Conventions
 from mogp.core.episodes import Outcomes
 from mogp.core.task import Diagnosis, Objectives
@@ -183,13 +183,26 @@ class Sweep:
         return tuple(self.point(row) for row in range(len(self.grid)))
 
     def _interval(self, row: int, column: int) -> Interval:
-        return interval(
+        low, high = interval(
             self.values[:, row, :, column],
             self.design,
             share=self.objectives.names[column] in self.conventions.shares,
             observed_range=self.observed_range[column],
             errors=self.value_errors[:, row, column],
         )
+        if not self._is_count[column]:
+            return low, high
+        # A t interval over two or three seeds reaches far beyond the largest count that a task
+        # allows. Requirements are still judged by the whole interval, in `confidence_bound`.
+        least, most = self.observed_range[column]
+        return max(low, least), min(high, most)
+
+    @cached_property
+    def _is_count(self) -> Bools:
+        """For each objective, whether it is observed, varies, and takes only whole numbers."""
+        whole = (self.values == self.values.round()).all(axis=(0, 1, 2))
+        varies = np.ptp(self.observed_range, axis=1) > 0
+        return whole & varies & (self.design.observed and len(self.grid) > 1)
 
 
 @dataclass(frozen=True)

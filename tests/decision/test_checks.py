@@ -14,6 +14,7 @@ from mogp.decision.criteria import make_criteria
 from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.findings import Remedy, RemedyKind
 from mogp.decision.requirements import confidence_bound
+from mogp.decision.statistics import Design
 
 PAIR, GRID = Objectives(names=("a", "b"), scales=(1, 1)), default_grid(2)
 CIRCLE = 10 * GRID / np.linalg.norm(GRID, axis=1, keepdims=True)
@@ -132,3 +133,21 @@ def test_checks_that_cannot_be_made_withhold_support():
     choice = judge(replace(evidence_of(), trivial=None, stages=()))
     unmade = [check.name for check in choice.checks if check.passed is None]
     assert (choice.verdict, unmade) == ("uncertain", ["learned", "settled"])
+
+
+def test_two_seeds_give_a_count_no_interval_beyond_the_highest_count():
+    counts = np.array([[0, 2, 5], [0, 1, 2]], float)  # seeds, weights
+    totals = np.stack([counts, -0.3 * counts], axis=-1)[:, :, None].repeat(4, axis=2)
+    sweep = Sweep(PAIR, GRID[:3], totals, totals.mean(axis=2), design=Design(deterministic=True))
+    assert sweep.point(2).ci95["a"] == (0, 5)
+    assert sweep.point(2).ci95["b"][0] < -5  # an amount has no such limit
+    bounded = decide(Evidence(sweep, sweep), make_criteria(PAIR, require="a<=6", maximize="a"))
+    assert bounded.weights == tuple(GRID[1])  # at the last, a third seed might count 7
+
+
+def test_more_episodes_are_not_advised_where_none_differ():
+    means = np.array([[[0, 0], [2.5, -1], [5, -2]], [[0, 0], [1.5, -1], [3, -2]]])
+    totals = means[:, :, None].repeat(4, axis=2)
+    sweep = Sweep(PAIR, GRID[:3], totals, totals.mean(axis=2), design=Design(deterministic=True))
+    choice = decide(Evidence(sweep, sweep), make_criteria(PAIR, require="a>=3", maximize="b"))
+    assert (choice.verdict, choice.advice) == ("uncertain", "Raise --seeds.")

@@ -35,6 +35,7 @@ def episodes_differ(case: Case) -> Finding:
         return Finding(name, True, f"The {noun}s differ, though their outcomes here do not.")
     same = (
         f"No two test {noun}s differ, yet the task's code has a source of chance, so rare events "
-        "would be missed; if it has none in effect, give it the attribute deterministic = True."
+        "may have been missed."
     )
-    return Finding(name, False, same, RemedyKind.TESTS)
+    advice = "If chance plays no part, give the environment the attribute deterministic = True."
+    return Finding(name, False, same, advice=advice)

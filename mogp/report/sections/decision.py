@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from mogp.core.weights import weight_text
 from mogp.decision import wording
 from mogp.decision.results import Mixture, Point
-from mogp.report.document import Block, Caution, Checks, Code, Facts, Section, Tiles, on_page
+from mogp.report.document import Block, Caution, Checks, Code, Facts, Section, Tiles
 from mogp.report.measures import weights_text
 from mogp.report.tradeoff import Tradeoff
 
