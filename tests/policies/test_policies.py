@@ -225,6 +225,8 @@ def test_training_loses_no_policy_and_replaces_no_other_file(saved, tmp_path):
     (mine := tmp_path / "shops.csv").write_text("name,area\n")
     with pytest.raises(mogp.InputError, match="is no policy"):
         mogp.train("CamRestaurants", episodes=1, out=mine)
+    with pytest.raises(mogp.InputError, match="is read by this command"):
+        mogp.train(mine, constraints=["area"], out=mine, force=True)
     assert mine.read_text() == "name,area\n"
 
 

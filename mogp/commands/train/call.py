@@ -13,7 +13,14 @@ from mogp.commands.options import library_call
 from mogp.commands.train.options import TrainOptions
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import exclusive, require_writable, settled, stored_kind, write_atomically
+from mogp.core.files import (
+    exclusive,
+    require_not_input,
+    require_writable,
+    settled,
+    stored_kind,
+    write_atomically,
+)
 from mogp.core.task import Task, capped_notes
 from mogp.core.weights import weight_vector
 from mogp.decision.case import Case
@@ -52,6 +59,7 @@ def train(options: TrainOptions) -> Policy:
     require_at_least("seed", options.seed, 0)
     out, given, continued = settled(options.out), options.policy, None
     if out is not None:
+        require_not_input(out, options.input_files())
         _require_policy_or_free(out, options.force)
     if isinstance(given, str | PathLike):
         given, continued = _read_policy(settled(given))
