@@ -96,7 +96,7 @@ class TablePolicy:
         single = single or (isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())))
         vector = self._vector(weights)
         if single and not self.columns:
-            states = np.empty((1, 0))
+            states: Floats = np.empty((1, 0))
         else:
             states = self._states([dict(rows)] if single else rows, extrapolate)
         actions = [self.actions[at] for at in self._act(states, vector)]
