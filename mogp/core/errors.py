@@ -10,6 +10,10 @@ class InputError(ValueError):
     """An argument, file or environment cannot be used. The message names the cause."""
 
 
+class NotFiniteError(InputError):
+    """An environment gave NaN or infinity, or a network diverged. Other seeds may be sound."""
+
+
 class users_code:
     """Wraps a call to the user's code, so that its errors keep their traceback.
 

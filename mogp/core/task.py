@@ -164,7 +164,8 @@ class Task(Protocol):
         with zero reward. `seed` fixes whatever a run draws only once. The returned arrays may be
         overwritten by the next call. `step` takes what an `Actor` gives; where that is continuous,
         masks have no columns. With `options={"episodes": n}` only the first n are wanted, and the
-        actions of the rest mean nothing.
+        actions of the rest mean nothing. With Gymnasium's `options={"reset_mask": mask}` only the
+        marked environments restart, and the others carry on.
         """
 
     @property

@@ -75,7 +75,8 @@ class GymBatch(VectorEnv):
         self._masks = np.ones((count, actions), np.int8)
         self._rewards = np.zeros((count, len(names)))
         self._terminated, self._truncated = np.zeros(count, bool), np.zeros(count, bool)
-        self._time = 0
+        self._time = 0  # steps since the batch was made
+        self._deadlines = [0] * count  # the time at which each episode is cut off
 
     @property
     def running(self) -> list[int]:
@@ -83,11 +84,16 @@ class GymBatch(VectorEnv):
         return np.flatnonzero(~(self._terminated | self._truncated)).tolist()
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Floats, dict[str, Any]]:
-        self._time = 0
-        self._terminated[:] = self._truncated[:] = False
-        self._truncated[(options or {}).get("episodes", self.num_envs) :] = True
+        options = options or {}
+        if "reset_mask" in options:
+            rows = np.flatnonzero(options["reset_mask"]).tolist()
+        else:
+            rows = list(range(options.get("episodes", self.num_envs)))
+            self._terminated[:], self._truncated[:] = False, True
+        self._terminated[rows] = self._truncated[rows] = False
         with users_code():
-            for row in self.running:
+            for row in rows:
+                self._deadlines[row] = self._time + self._adapter.max_steps
                 env, key = self.envs[row], seed[row]
                 reseed(self.generators[row].values(), key)
                 # 32 bits, because many environments hand the seed to generators that take no more.
@@ -99,7 +105,6 @@ class GymBatch(VectorEnv):
         self._time += 1
         self._rewards[:] = 0
         adapter, values = self._adapter, self._actions.values(actions)
-        last = self._time >= adapter.max_steps
         taken = values.tolist() if self._actions.are_numbers else values
         with users_code():
             for row in self.running:
@@ -108,7 +113,7 @@ class GymBatch(VectorEnv):
                 observation, reward, terminated, truncated, info = (
                     result if len(result) == 5 else require_gymnasium_api(result, 5)
                 )
-                if terminated or truncated or last:
+                if terminated or truncated or self._time >= self._deadlines[row]:
                     self._terminated[row], self._truncated[row] = terminated, not terminated
                     self.capped += adapter.default_limit and not (terminated or truncated)
                 self._rewards[row] = self.read_reward(reward, info)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mogp.core.arrays import Floats
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, NotFiniteError
 from mogp.core.task import Coordinate, TaskSpec
 from mogp.envs.numbers import UNBOUNDED, as_array
 
@@ -69,7 +69,7 @@ class PrecisionGuard:
         if np.abs(rows).max() < _FLOAT32_INTEGERS:
             return
         if not np.isfinite(rows).all():
-            raise InputError(
+            raise NotFiniteError(
                 "the environment gave an observation that is NaN or infinite in single precision"
             )
         if len(self._originals) > 100_000:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import Env
 
 from mogp.core.arrays import Floats
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, NotFiniteError
 from mogp.core.task import Objectives
 from mogp.envs.layers import declared
 from mogp.envs.numbers import as_array
@@ -157,7 +157,7 @@ class RewardReader:
         """Refuse NaN and infinite rewards, in one vector or in rows of them."""
         if not (finite := np.isfinite(rewards)).all():
             name = self._names[np.argwhere(~finite)[0, -1]]
-            raise InputError(
+            raise NotFiniteError(
                 f"the environment gave a NaN or infinite reward for {name!r}, "
                 "which would spread to every value learned"
             )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.learners.model.network import Network, Soap
+from mogp.learners.network import Network, Soap
 
 _BATCH, _PASSES = 256, 2
 _UNIT = 0.1  # the network's unit of output, as a share of the returns' scale

@@ -8,9 +8,9 @@ from mogp.learners.model.critic import Critic
 from mogp.learners.model.dynamics import Dynamics
 from mogp.learners.model.fitting import Fitter
 from mogp.learners.model.memory import Transitions
-from mogp.learners.model.network import Network
 from mogp.learners.model.planner import Explorer, Planner, lambda_returns
 from mogp.learners.model.simulator import Simulator
+from mogp.learners.network import Network
 
 LINE = States([Coordinate(kind="real", low=-10, high=10)])
 
