@@ -16,6 +16,9 @@ class Conventions(Record):
     standard: tuple[float, ...] | None = None  # the usual weights, where the field has any
     giving_up: dict[str, float] | None = None  # the outcomes of giving up at once, if allowed
     if_flat: str | None = None  # what to advise the user if the curve is flat
+    # Set where weights are in the user's own units, and do not sum to 1. They are then stored as
+    # sizes, and these are their signs.
+    weight_signs: tuple[float, ...] | None = None
 
     def standard_weights(self, objectives: int) -> np.ndarray:
         """The usual weights, or else equal ones."""

@@ -76,6 +76,8 @@ def simplex_lattice(objectives: int, steps: int) -> Floats:
 
 def weight_text(weight: float) -> str:
     """A weight to three significant digits of its distance from 0 or 1: 0.125, 0.99975."""
+    if not 0 <= weight <= 1:  # in the user's own units
+        return f"{weight:.6g}"
     return f"{weight:z.3g}" if weight <= 0.5 else f"{1 - float(f'{1 - weight:.3g}'):.12g}"
 
 

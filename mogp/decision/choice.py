@@ -61,7 +61,7 @@ def decide(
 
 def _rewards(sweep: Sweep, row: int) -> dict[str, float] | None:
     if sweep.terms:
-        return dict(zip(sweep.terms, sweep.grid[row].tolist(), strict=True))
+        return sweep.named_weights(row)
     return rewards(sweep.objectives, sweep.grid[row], sweep.conventions)
 
 

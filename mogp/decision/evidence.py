@@ -129,7 +129,12 @@ class Sweep:
         """Write a row's weights as the command line takes them."""
         if not self.terms:
             return wording.weights(self.grid[row])
-        return wording.named_weights(dict(zip(self.terms, self.grid[row], strict=True)))
+        return wording.named_weights(self.named_weights(row))
+
+    def named_weights(self, row: int) -> dict[str, float]:
+        """A row's weights in the user's own units, by the names of their terms."""
+        signed = self.grid[row] * (self.declared.weight_signs or 1)
+        return dict(zip(self.terms, signed.tolist(), strict=True))
 
     def row_of(self, weights: Sequence[float] | Floats) -> int | None:
         tolerance = 1e-11 * np.abs(weights) if self.terms else 1e-11

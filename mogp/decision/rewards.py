@@ -23,6 +23,8 @@ def rewards(
     objectives: Objectives, weights: Sequence[float] | Floats, conventions: Conventions
 ) -> dict[str, float] | None:
     """The reward for one unit of each objective, at a step cost of -1 where there is one."""
+    if (signs := conventions.weight_signs) is not None:
+        return dict(zip(objectives.names, np.multiply(weights, signs).tolist(), strict=True))
     if len(weights) != len(objectives) or not (cost := step_cost(objectives, weights, conventions)):
         return None
     scaled = np.multiply(weights, objectives.scales) / cost + 0.0

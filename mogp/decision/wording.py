@@ -65,6 +65,8 @@ def bounded(requirement: Requirement, value: float, conventions: Conventions) ->
 def balance(vector: Sequence[float], objectives: Objectives, conventions: Conventions) -> str:
     """Describe weights as rewards to set, such as "a success reward of 20"."""
     scaled, labels = rewards(objectives, vector, conventions), conventions.labels
+    if scaled and conventions.weight_signs:
+        return f"the weights {named_weights(scaled)}"
     if scaled and labels and labels.keys() <= scaled.keys():
         named = [f"a {label} of {short(scaled.pop(name))}" for name, label in labels.items()]
         return listing(
@@ -106,13 +108,14 @@ def explanation(choice: Choice, conventions: Conventions) -> list[str]:
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def mixture_code(mixture: Mixture) -> str:
+def mixture_code(mixture: Mixture, conventions: Conventions | None = None) -> str:
     """Python code that runs a mixture."""
-    vectors = [list(part.weights) for part in mixture.parts]
+    vectors = [signed(part.weights, conventions or Conventions()) for part in mixture.parts]
     shares = [part.share for part in mixture.parts]
-    return (
-        f"weights = random.choices({vectors}, {shares})[0]  # once, as an episode starts\n"
-        "action = policy.action(observation, weights)  # at each of its steps"
+    return f"weights = random.choices({vectors}, {shares})[0]  # once, as an episode starts\n" + (
+        "env = mogp.RandomWeights(task, start=start, ranges=ranges, weights=weights)"
+        if conventions and conventions.weight_signs
+        else "action = policy.action(observation, weights)  # at each of its steps"
     )
 
 
@@ -143,7 +146,10 @@ def _range_sentence(choice: Choice, objectives: Objectives, conventions: Convent
 
 def _mixture(mixture: Mixture, alone: bool, conventions: Conventions) -> str:
     parts = listing(
-        [f"{weights(part.weights)} for {100 * part.share:.3g}%" for part in mixture.parts]
+        [
+            f"{weights(signed(part.weights, conventions))} for {100 * part.share:.3g}%"
+            for part in mixture.parts
+        ]
     )
     return (
         f"A mixture meets the requirements{'' if alone else ' more cheaply'}: drawing the weights "
@@ -156,12 +162,20 @@ def _stability(choice: Choice, conventions: Conventions) -> str | None:
     if not choice.wins or choice.weights is None:
         return None
     shares = [
-        f"{_brief(win.weights) if win.weights else 'nothing'} in {win.share:.0%}"
+        f"{_brief(win.weights, conventions) if win.weights else 'nothing'} in {win.share:.0%}"
         for win in choice.wins[:3]
         if win is choice.wins[0] or win.share >= 0.01
     ]
     return f"The {choice.rule} rule picks {listing(shares)} of bootstrap resamples."
 
 
-def _brief(vector: Sequence[float]) -> str:
-    return weight(vector[0]) if len(vector) == 2 else weights(vector)
+def signed(vector: Sequence[float], conventions: Conventions) -> list[float]:
+    """Weights as the user writes them: with their signs, if they are in the user's own units."""
+    signs = conventions.weight_signs or [1] * len(vector)
+    return [entry * sign for entry, sign in zip(vector, signs, strict=True)]
+
+
+def _brief(vector: Sequence[float], conventions: Conventions) -> str:
+    if len(vector) == 2 and not conventions.weight_signs:
+        return weight(vector[0])
+    return weights(signed(vector, conventions))

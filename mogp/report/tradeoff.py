@@ -6,11 +6,13 @@ from functools import cached_property
 
 from mogp.core.conventions import Conventions
 from mogp.core.task import Objectives
+from mogp.decision import wording
 from mogp.decision.results import Choice, Curve, Point, Vector
 from mogp.decision.rewards import rewards
 from mogp.decision.wording import short
 from mogp.report.figures.style import PENS, Pen
-from mogp.report.measures import Measure, measures_of, weights_text
+from mogp.report.measures import Measure, measures_of
+from mogp.report.table import Number
 from mogp.report.text import one_line
 
 
@@ -91,7 +93,28 @@ class Tradeoff:
     def weight_label(self) -> str:
         """The heading for weights as `weights_text` writes them."""
         names = self.objectives.names
-        return f"{one_line(names[0], 24)} weight" if len(names) <= 2 else "weights"
+        return "weights" if self.axis is None else f"{one_line(names[self.axis], 24)} weight"
+
+    @cached_property
+    def axis(self) -> int | None:
+        """The objective whose weight alone tells the points apart, if there is one."""
+        if not self.conventions.weight_signs:
+            return 0 if len(self.objectives) <= 2 else None
+        columns = zip(*(point.weights for point in self.points), strict=True)
+        varying = [at for at, column in enumerate(columns) if len(set(column)) > 1]
+        return varying[0] if len(varying) == 1 else None
+
+    def signed(self, weights: Vector) -> list[float]:
+        """Weights with their signs, if they are in the user's own units."""
+        return wording.signed(weights, self.conventions)
+
+    def weights_text(self, weights: Vector) -> str:
+        """The weight on the axis, or else the whole vector."""
+        signed = self.signed(weights)
+        return wording.weights(signed if self.axis is None else [signed[self.axis]])
+
+    def weights_cell(self, weights: Vector) -> Number:
+        return Number(self.signed(weights)[self.axis or 0], self.weights_text(weights))
 
     def first_number(self, series: int) -> int:
         """The index in `points` of this series' first point."""
@@ -110,4 +133,4 @@ class Tradeoff:
         return ", ".join(f"{labels[name]} {short(scaled[name])}" for name in names) or None
 
     def balance_label(self, weights: Vector) -> str:
-        return self.quoted(weights) or f"{self.weight_label} {weights_text(weights)}"
+        return self.quoted(weights) or f"{self.weight_label} {self.weights_text(weights)}"

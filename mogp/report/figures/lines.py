@@ -12,7 +12,7 @@ from mogp.decision.results import Point
 from mogp.report.figures.chart import Marks, Panel, stack
 from mogp.report.figures.labels import label_points
 from mogp.report.figures.style import INK, MUTED, PENS, STAR, Pen
-from mogp.report.measures import Measure, weights_text
+from mogp.report.measures import Measure
 from mogp.report.tradeoff import Series, Tradeoff
 
 if TYPE_CHECKING:
@@ -43,29 +43,39 @@ def draw_stars(axes: "Axes", xs: Sequence[float] | np.ndarray, ys: np.ndarray) -
 def weight_panel(
     cell: "SubFigure", tradeoff: Tradeoff, measures: Sequence[Measure], title: str
 ) -> Panel:
-    """Measures against the first weight, with the choice, its range and the break-even weight."""
+    """Measures against one weight, with the choice, its range and the break-even weight."""
     choice, points, curve = tradeoff.choice, tradeoff.points, tradeoff.curve
     column = stack(cell, title, tradeoff.weight_label, [measure.label for measure in measures])
-    _fit_weight_axis(column[0], _first_weights(curve))
+    at = tradeoff.axis or 0
+
+    def places(points: Sequence[Point]) -> list[float]:
+        return [point.weights[at] for point in points]
+
+    if signs := tradeoff.conventions.weight_signs:
+        _fit_log_axis(column[0], places(curve), signs[at])
+    else:
+        _fit_weight_axis(column[0], places(curve))
     marks = []
     for axes, measure in zip(column, measures, strict=True):
         _fit_value_axis(axes, measure, points)
         for series in reversed(tradeoff.series):
-            draw_band(axes, _first_weights(series.points), measure, series)
-        draw_stars(axes, _first_weights(tradeoff.stars), measure.means(tradeoff.stars))
+            draw_band(axes, places(series.points), measure, series)
+        draw_stars(axes, places(tradeoff.stars), measure.means(tradeoff.stars))
         if choice and choice.weights:
-            axes.axvline(choice.weights[0], color=INK, linewidth=0.7, zorder=1)
+            axes.axvline(choice.weights[at], color=INK, linewidth=0.7, zorder=1)
         if ends := tradeoff.range:
             axes.plot(ends, (0, 0), **RANGE.line, transform=axes.get_xaxis_transform(), zorder=3)
             axes.axvspan(*ends, color=RANGE.color, alpha=0.1, linewidth=0, zorder=0)
         if (weight := break_even(tradeoff)) is not None:
             _mark_break_even(axes, weight, named=axes is column[0])
-        marks.append(Marks(axes, _first_weights(points), measure.means(points)))
+        marks.append(Marks(axes, places(points), measure.means(points)))
     trends = "; ".join(
         f"{each.name} goes from {each.mean(curve[0]).text} to {each.mean(curve[-1]).text}"
         for each in measures
     )
-    return Panel(f"{title}. As the {tradeoff.weight_label} rises, {trends}.", marks)
+    return Panel(
+        f"{title}. As the {tradeoff.weight_label} {'grows' if signs else 'rises'}, {trends}.", marks
+    )
 
 
 def break_even(tradeoff: Tradeoff) -> float | None:
@@ -82,7 +92,7 @@ def front_panel(
     points, curve, stars = tradeoff.points, tradeoff.curve, tradeoff.stars
     axes.grid(axis="x")
     axes.set(xlim=_limits(across, points), ylim=_limits(upward, points))
-    path = len(tradeoff.objectives) == 2  # only then do neighbouring weights form one
+    path = tradeoff.axis is not None  # only then do neighbouring weights form one
     for series in reversed(tradeoff.series):
         style = series.pen.line | ({"linewidth": 1} if path else {"linestyle": "", "alpha": 0.7})
         axes.plot(across.means(series.points), upward.means(series.points), **style)
@@ -97,7 +107,7 @@ def front_panel(
     for bars, at, along in ((axes.vlines, across, upward), (axes.hlines, upward, across)):
         bars(at.means(curve), *along.ends(curve), color=PENS[0].color, alpha=0.4, linewidth=0.8)
     named = [*stars[:1], *curve]
-    texts = [weights_text(point.weights) for point in named]
+    texts = [tradeoff.weights_text(point.weights) for point in named]
     labels = list(zip(across.means(named), upward.means(named), texts, strict=True))
     taken = list(zip(across.means(points), upward.means(points), strict=True))
     return panel._replace(finish=partial(label_points, axes, labels, avoid=taken))
@@ -128,8 +138,12 @@ def learning_panel(
     return Panel(f"{title}. Learning curves: {endings}.")
 
 
-def _first_weights(points: Sequence[Point]) -> list[float]:
-    return [point.weights[0] for point in points]
+def _fit_log_axis(axes: "Axes", sizes: Sequence[float], sign: float) -> None:
+    """For the size of a weight in the user's own units. The labels show its sign."""
+    axes.set_xscale("log")
+    ticks = [float(f"{tick:.2g}") for tick in np.geomspace(min(sizes), max(sizes), 5)]
+    axes.set_xticks(ticks, [f"{sign * tick:g}" for tick in ticks])
+    axes.minorticks_off()
 
 
 def _limits(measure: Measure, points: Sequence[Point]) -> tuple[float, float]:

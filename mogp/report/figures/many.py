@@ -109,7 +109,9 @@ def parallel_panel(cell: "SubFigure", tradeoff: Tradeoff) -> Panel:
         remark(x, -0.045, measure.text(worst[x] / measure.factor))
         write(x, -0.14, one_line(measure.name, 13), weight="bold")
         if tradeoff.chosen and not tradeoff.outcomes:
-            remark(x, -0.225, f"★ weight {weight_text(tradeoff.chosen.weights[x])}")
+            remark(
+                x, -0.225, f"★ weight {weight_text(tradeoff.signed(tradeoff.chosen.weights)[x])}"
+            )
     rows = heights(tradeoff.points)
     marks = [Marks(axes, np.full(len(rows), x), rows[:, x]) for x in xs]
     names = listing([measure.name for measure in measures])

@@ -9,7 +9,6 @@ from mogp.decision.wording import capital
 from mogp.report.figures import lines, many
 from mogp.report.figures.chart import Chart, Painter
 from mogp.report.figures.style import STAR, Pen
-from mogp.report.measures import weights_text
 from mogp.report.text import one_line
 from mogp.report.tradeoff import Tradeoff
 
@@ -40,10 +39,11 @@ def curves_chart(tradeoff: Tradeoff) -> Chart:
     chart = partial(chart_of, tradeoff, "curves", "what each weight gives")
     keys = [*(series.key for series in tradeoff.series), *_choice_keys(tradeoff)]
     painters: list[Painter]
-    if len(tradeoff.objectives) > 3:
+    on_simplex = not tradeoff.conventions.weight_signs
+    if tradeoff.axis is None and (len(tradeoff.objectives) > 3 or not on_simplex):
         painters = [partial(many.parallel_panel, tradeoff=tradeoff)]
         return chart(painters, PARALLEL, keys, many.parallel_size(len(tradeoff.measures)))
-    if len(tradeoff.objectives) == 3:
+    if tradeoff.axis is None:
         painters = [
             partial(many.simplex_panel, tradeoff=tradeoff, index=index, measure=measure)
             for index, series in enumerate(tradeoff.series)
@@ -75,7 +75,7 @@ def front_chart(tradeoff: Tradeoff) -> Chart | None:
         for up, across in combinations(tradeoff.measures, 2)
     ]
     caption = "The front: one point for each weight vector."
-    if len(tradeoff.objectives) == 2:
+    if tradeoff.axis is not None:
         caption = f"The front. Labels give the {tradeoff.weight_label}; bars are 95% intervals."
     keys = [*(series.key for series in tradeoff.series), *_choice_keys(tradeoff)]
     if tradeoff.choice and tradeoff.choice.mixture:
@@ -86,5 +86,5 @@ def front_chart(tradeoff: Tradeoff) -> Chart | None:
 def _choice_keys(tradeoff: Tradeoff) -> list[tuple[str, Pen]]:
     if not (point := tradeoff.chosen):
         return []
-    parts = one_line(weights_text(point.weights), 40), tradeoff.quoted(point.weights)
+    parts = one_line(tradeoff.weights_text(point.weights), 40), tradeoff.quoted(point.weights)
     return [(f"{tradeoff.standing}: {', '.join(filter(None, parts))}", STAR)]

@@ -6,7 +6,6 @@ from mogp.core.weights import weight_text
 from mogp.decision import wording
 from mogp.decision.results import Mixture, Point
 from mogp.report.document import Block, Caution, Checks, Code, Facts, Section, Tiles
-from mogp.report.measures import weights_text
 from mogp.report.tradeoff import Tradeoff
 
 
@@ -31,13 +30,15 @@ def decision_blocks(
 def point_tiles(tradeoff: Tradeoff, point: Point, against: Point | None = None) -> Tiles:
     """A point's weights and means, and how far each mean is from another point's."""
     names, weights = tradeoff.objectives.names, point.weights
-    tiles = []
-    if len(names) == 2:
+    tiles, on_simplex = [], not tradeoff.conventions.weight_signs
+    if len(names) == 2 and on_simplex:
         meaning = tradeoff.quoted(weights) or f"{names[1]} weight {weight_text(weights[1])}"
-        tiles.append([tradeoff.weight_label, weights_text(weights), meaning])
+        tiles.append([tradeoff.weight_label, tradeoff.weights_text(weights), meaning])
     for at, measure in enumerate(tradeoff.measures):
-        weighted = len(names) > 2 and not tradeoff.outcomes
-        name = f"{measure.name} (weight {weight_text(weights[at])})" if weighted else measure.name
+        weighted = (len(names) > 2 or not on_simplex) and not tradeoff.outcomes
+        name = measure.name
+        if weighted:
+            name += f" (weight {weight_text(tradeoff.signed(weights)[at])})"
         tiles.append([name, measure.mean(point).text, f"95%: {measure.interval(point)}"])
         if against:
             gap = point.mean[measure.name] - against.mean[measure.name]
@@ -61,5 +62,5 @@ def _mixture(tradeoff: Tradeoff, mixture: Mixture) -> list[Block]:
     intervals = [f"{m.name} {m.span(mixture.ci95[m.name])}" for m in tradeoff.measures]
     return [
         f"The mixture's 95% intervals: {wording.listing(intervals)}.",
-        Code("To run the mixture", wording.mixture_code(mixture)),
+        Code("To run the mixture", wording.mixture_code(mixture, tradeoff.conventions)),
     ]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from mogp.decision.results import Point
 from mogp.decision.wording import capital
 from mogp.report.document import AtSelection, Block, Code, Explorer, Section, in_terminal, on_page
-from mogp.report.measures import weights_text
 from mogp.report.sections.charts import curves_chart, front_chart
 from mogp.report.sections.decision import point_tiles
 from mogp.report.sections.tables import baselines_table, points_table, utility_cells
@@ -60,7 +59,7 @@ def explorer(tradeoff: Tradeoff, blocks: Sequence[Block]) -> Explorer:
     return Explorer(
         blocks,
         AtSelection(readouts),
-        f"Try {'other' if len(tradeoff.objectives) > 2 else 'another'} {tradeoff.weight_label}",
+        f"Try {'other' if tradeoff.axis is None else 'another'} {tradeoff.weight_label}",
         len(tradeoff.curve),
         tradeoff.chosen_number,
         {
@@ -74,7 +73,7 @@ def explorer(tradeoff: Tradeoff, blocks: Sequence[Block]) -> Explorer:
 
 def _readout(tradeoff: Tradeoff, series: Series, point: Point, utility: str) -> Section:
     chosen = series is tradeoff.series[0] and point == tradeoff.chosen
-    name = f"{series.name} at {tradeoff.weight_label} {weights_text(point.weights)}"
+    name = f"{series.name} at {tradeoff.weight_label} {tradeoff.weights_text(point.weights)}"
     if not tradeoff.outcomes:
         name += f"; utility {utility}"
     code: Block = f"Here {tradeoff.conventions.step_cost} cost nothing."

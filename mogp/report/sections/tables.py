@@ -6,7 +6,7 @@ import numpy as np
 
 from mogp.core.weights import weight_text
 from mogp.decision.results import Curve, Point
-from mogp.report.measures import Measure, decimals_for, weights_cell
+from mogp.report.measures import Measure, decimals_for
 from mogp.report.table import Cell, Number, Table
 from mogp.report.tradeoff import Tradeoff
 
@@ -32,13 +32,15 @@ def points_table(
             "any choice. curves.csv has them all."
         )
     columns: list[tuple[str, Sequence[Cell]]] = []
-    if brief or len(names) <= 2:
-        columns.append((tradeoff.weight_label, [weights_cell(point.weights) for point in points]))
-        notes += [f"Weights are in the order {':'.join(names)}."] * (len(names) > 2)
+    if brief or tradeoff.axis is not None:
+        columns.append(
+            (tradeoff.weight_label, [tradeoff.weights_cell(point.weights) for point in points])
+        )
+        notes += [f"Weights are in the order {':'.join(names)}."] * (tradeoff.axis is None)
     else:
         columns += [("row", range(1, len(points) + 1))] * (len(names) > _MOST_KEYS)
         for name, weights in zip(
-            names, zip(*(p.weights for p in points), strict=True), strict=True
+            names, zip(*(tradeoff.signed(p.weights) for p in points), strict=True), strict=True
         ):
             columns.append((f"{name} weight", [Number(w, weight_text(w)) for w in weights]))
     keys = len(columns) if len(columns) <= _MOST_KEYS else 1
@@ -73,7 +75,7 @@ def baselines_table(tradeoff: Tradeoff) -> Table | None:
     found = [{point.weights: point for point in each.points} for each in others]
     rows: list[list[Cell]] = [
         [
-            weights_cell(weights),
+            tradeoff.weights_cell(weights),
             *(m.mean(at[weights]) if weights in at else None for at in found for m in measures),
         ]
         for weights in sorted({weights for at in found for weights in at})
@@ -91,7 +93,7 @@ def curves_export(tradeoff: Tradeoff, source: str, keys: Sequence[str]) -> Table
     rows: list[list[Cell]] = [
         [
             *(tradeoff.name, source, key),
-            *point.weights,
+            *tradeoff.signed(point.weights),
             *(value for name in names for value in (point.mean[name], *point.ci95[name])),
             point.utility,
             int(key == keys[0] and at == tradeoff.chosen_number),
