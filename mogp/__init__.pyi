@@ -16,6 +16,7 @@ from .core.errors import InputError
 from .core.task import Structure
 from .dialogue.settings import Setting
 from .dialogue.transcript import Objective, Transcript
+from .envs.wrappers.random_weights import RandomWeights
 from .envs.wrappers.scalar_reward import ScalarReward
 from .policies.hybrid import HybridPolicy, load_hybrid_policy
 from .policies.loading import load_policy
@@ -30,6 +31,7 @@ __all__ = [
     "InputError",
     "Objective",
     "Policy",
+    "RandomWeights",
     "ScalarReward",
     "Setting",
     "Structure",

@@ -19,7 +19,7 @@ from mogp.dialogue.transcript import Objective
 from mogp.envs.task import gym_task
 
 # A built-in domain, a domain file, a Gymnasium id, or a function that makes an environment.
-TaskName: TypeAlias = str | PathLike[str] | Callable[[], gymnasium.Env]
+TaskName: TypeAlias = str | PathLike[str] | Callable[..., gymnasium.Env]
 
 
 class TaskOptions(TypedDict, total=False):
@@ -35,6 +35,8 @@ class TaskOptions(TypedDict, total=False):
     # Other environments
     features: Callable[[Any], Any]
     max_steps: int
+    env_options: Mapping[str, Any]
+    action_range: Any
 
 
 _GYMNASIUM_ID = re.compile(r":|-v\d+$")
@@ -42,10 +44,13 @@ _GYMNASIUM_ID = re.compile(r":|-v\d+$")
 _FILE_SUFFIXES = (".toml", *TABLE_SUFFIXES, ".xlsx", ".xls", ".ods")
 _DOMAIN_OPTIONS = ("constraints", "name_column")
 _DIALOGUE_OPTIONS = ("objectives", "setting", "error_rate", "hang_up", *_DOMAIN_OPTIONS)
-_ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps")
+_ENVIRONMENT_OPTIONS = ("objectives", "features", "max_steps", "env_options", "action_range")
 
 
-def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
+def resolve_task(
+    task: TaskName, *, own_policy: bool = False, **options: Unpack[TaskOptions]
+) -> Task:
+    """`own_policy` says that only a policy of the user's will act: see `gym_task`."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("objectives"), str):
         given["objectives"] = comma_list(given["objectives"])
@@ -61,7 +66,7 @@ def resolve_task(task: TaskName, **options: Unpack[TaskOptions]) -> Task:
             f"deep-sea-treasure-v0, or one of {', '.join(BUILT_IN)}"
         )
     _require_options(given, _ENVIRONMENT_OPTIONS, "a Gymnasium environment")
-    return gym_task(task, **given)
+    return gym_task(task, own_policy=own_policy, **given)
 
 
 def task_files(task: TaskName, setting: object = None) -> list[Path]:

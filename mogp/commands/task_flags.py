@@ -1,7 +1,8 @@
 """The options that shape a task, for every command that takes one. Importing this is cheap."""
 
+import ast
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from typer import Argument, Option
 
 from mogp.commands import flags
 from mogp.commands.options import OnCommandLine, keywords
+from mogp.core.errors import InputError
 
 if TYPE_CHECKING:
     from mogp.core.task import Task
@@ -26,6 +28,39 @@ def _allow_local_module(task: str) -> str:
     if ":" in task:
         sys.path.append(str(Path.cwd()))
     return task
+
+
+def read_env_options(texts: Sequence[str]) -> dict[str, Any]:
+    """Each KEY=VALUE. A value is a Python literal, true, false or null, or else plain text."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    options = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (equals and key.isidentifier()):  # the text is not quoted, as it may be a key
+            raise InputError("write each --env-option as KEY=VALUE")
+        if key in options:
+            raise InputError(f"the environment's option {key} is given twice")
+        try:
+            options[key] = ast.literal_eval(value)
+        except (ValueError, SyntaxError, TypeError):
+            options[key] = words.get(value.lower(), value)
+    return options
+
+
+EnvOptions = Annotated[
+    Mapping[str, Any] | None,
+    Option(
+        "--env-option",
+        metavar="KEY=VALUE",
+        help="Other environments: an argument of the constructor. May be repeated.",
+    ),
+    OnCommandLine(list[str], read_env_options),
+]
+ActionRange = Annotated[
+    Any,
+    Option(metavar="LOW:HIGH", help="Other environments: bound continuous actions to this range."),
+    _TEXT,
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +106,11 @@ class DialogueFlags:
     ] = None
     name_column: flags.NameColumn = None
 
-    def resolve_task(self) -> "Task":
+    def resolve_task(self, **changes: Any) -> "Task":
         from mogp.tasks import resolve_task
 
         kind = TaskFlags if isinstance(self, TaskFlags) else DialogueFlags
-        return resolve_task(**keywords(self, of=kind))
+        return resolve_task(**keywords(self, of=kind) | changes)
 
     def input_files(self) -> list[Path]:
         """The files that the task is read from, which no output may replace."""
@@ -92,4 +127,30 @@ class TaskFlags(DialogueFlags):
     max_steps: Annotated[
         int | None,
         Option(help="Other environments: cut episodes off here. [default: its own limit]"),
+    ] = None
+    env_options: EnvOptions = None
+    action_range: ActionRange = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightSpaceFlags:
+    """For a user's own policy: the weights of the `mogp.RandomWeights` that it is trained in."""
+
+    start: Annotated[
+        str | Sequence[str] | Mapping[str, float] | None,
+        Option(
+            metavar="WEIGHTS",
+            help="Your own trainer or policy: your present weights, as speed=1,effort=0.01. The "
+            "first keeps its value, and answers are in these units.",
+        ),
+        OnCommandLine(list[str]),
+    ] = None
+    ranges: Annotated[
+        str | Sequence[str] | Mapping[str, Sequence[float]] | None,
+        Option(
+            "--range",
+            metavar="TERM=LOW:HIGH",
+            help="With --start: the range of a weight. [default: a factor of 10 each way]",
+        ),
+        OnCommandLine(list[str]),
     ] = None

@@ -1,13 +1,18 @@
 """The command line that repeats a library call, and variations on it."""
 
+import ast
+import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from os import PathLike, fspath
 from typing import Any
 
 from mogp.core.secrets import masked
 
 _PYTHON_ONLY = ("features", "learner_settings")
+_FLAGS = {"env_options": "--env-option", "ranges": "--range"}  # that are not named as keywords
+_LITERAL_WORDS = ("true", "false", "none", "null")
 
 
 def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
@@ -21,7 +26,11 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
         return None
     parts = [_as_text(word) for word in words]
     for name, value in flags.items():
-        if value is True:
+        if isinstance(value, Mapping):
+            parts += [part for item in _items(name, value) for part in (_flag(name), item)]
+        elif name == "action_range" and value is not None:
+            parts += [_flag(name), _as_text(value, ":,")]
+        elif value is True:
             parts.append(_flag(name))
         elif value is not None and value is not False and (text := _as_text(value)) != "":
             parts += [_flag(name), text]
@@ -35,14 +44,31 @@ def with_options(command: str | None, **options: Any) -> str | None:
         return None
     words = shlex.split(command)[1:]
     for name, value in options.items():
-        if _flag(name) in words:
+        while _flag(name) in words:
             at = words.index(_flag(name))
             del words[at : at + (1 if isinstance(value, bool) else 2)]
     return command_line(words, options)
 
 
 def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+
+
+def _items(name: str, given: Mapping[str, Any]) -> list[str | None]:
+    """A mapping as KEY=VALUE for a repeated flag. An environment's options are Python literals."""
+    items: list[str | None] = []
+    for key, value in (masked(given) if name == "env_options" else given).items():
+        text = _as_literal(value) if name == "env_options" else _as_text(value, ":")
+        items.append(text and f"{key}={text}")
+    return items
+
+
+def _as_literal(value: Any) -> str | None:
+    with suppress(ValueError, SyntaxError):
+        if ast.literal_eval(repr(value)) == value:
+            is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z*][\w*./-]*", value)
+            return value if is_word and value.lower() not in _LITERAL_WORDS else repr(value)
+    return None
 
 
 def _as_text(value: Any, separators: str = ",:") -> str | None:

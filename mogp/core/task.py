@@ -1,15 +1,13 @@
 """What the learners know of a task, and how they get its environments."""
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, TypeAlias
 
-import numpy as np
 from gymnasium.vector import VectorEnv
 from pydantic import AfterValidator, NonNegativeInt, model_validator
 
 from mogp.core.actions import ActionArray
-from mogp.core.arrays import Actions, Floats, Keys, Masks
+from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.records import Record
@@ -188,17 +186,6 @@ class Task(Protocol):
     def known_front(self, gamma: float) -> Floats | None:
         """The Pareto front of discounted returns, if it is known: (points, objectives)."""
         return None
-
-    def driven_by(self, choose: Callable[[Any, Floats, Masks], Any]) -> tuple["Task", Actor]:
-        """A user's function as an actor, and the task to run it on.
-
-        `choose` gets one observation as the environment gave it, the weights and the mask.
-        """
-
-        def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-            return np.array(list(map(choose, observations, weights, masks)))
-
-        return self, act
 
     def samples(self, actor: Actor, weights: Floats, seed: int) -> list[list[str]]:
         """For each weight vector, the lines of one episode that a person can read."""

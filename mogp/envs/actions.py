@@ -14,7 +14,7 @@ from mogp.core.errors import InputError
 from mogp.envs.numbers import UNBOUNDED, as_array
 
 MAX_ACTIONS = 1024
-_TUNE = "To choose weights with a trainer of your own, use mogp tune"
+_TUNE = "With a trainer of your own, use mogp balance --trainer or mogp tune"
 
 
 def describe_actions(space: spaces.Space) -> tuple[tuple[str, ...], ActionArray | None]:
@@ -40,11 +40,13 @@ def _action_array(space: spaces.Space) -> ActionArray:
             kind = "box" if space.dtype.kind == "f" else "multi_discrete"
             low, high = space.low.astype(float), space.high.astype(float)
             if not (np.abs([low, high]) < UNBOUNDED).all():
-                raise InputError(f"its actions are unbounded: give their Box bounds. {_TUNE}")
+                raise InputError(
+                    f"its actions are unbounded: bound them with --action-range LOW:HIGH. {_TUNE}"
+                )
         case _:
             raise InputError(
                 f"its actions are {type(space).__name__}, and mogp takes Discrete, MultiDiscrete, "
-                f"MultiBinary and Box: convert them with a TransformAction wrapper. {_TUNE}"
+                f"MultiBinary and Box: convert them with a TransformAction wrapper"
             )
     bounds = {"low": low.ravel().tolist(), "high": high.ravel().tolist()}
     fields = {"kind": kind, "shape": space.shape, "dtype": str(space.dtype), **bounds}

@@ -10,6 +10,7 @@ from gymnasium import Env, spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from mogp.core.actions import ActionArray
 from mogp.core.arrays import Actions, Bools, Floats
 from mogp.core.errors import InputError, users_code
 from mogp.core.task import TaskSpec
@@ -34,6 +35,10 @@ class AdapterOptions:
     # Under frame skipping: the layer that sees every frame, and which objectives to sum there.
     frames: tuple[int, tuple[bool, ...]] | None = None
     side_by_side: bool = True  # False if copies share state
+    # For a user's own policy: the true bounds of its actions, where the spec's are only those that
+    # baselines draw from; and whether `features` is only mogp's summary of what that policy sees.
+    action_bounds: ActionArray | None = None
+    summarised: bool = False
 
 
 class GymBatch(VectorEnv):
@@ -54,7 +59,7 @@ class GymBatch(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
         self._adapter, self._wide = adapter, spec.wide_columns
-        self._actions = action_codec(spec.actions, spec.action_array)
+        self._actions = action_codec(spec.actions, adapter.action_bounds or spec.action_array)
         with ExitStack() as stack, users_code():
             shared = global_generators()
             stack.enter_context(restoring(shared[n] for n in adapter.unseeded if n in shared))
@@ -70,6 +75,7 @@ class GymBatch(VectorEnv):
                 Hook(layers(env)[adapter.frames[0]], self._see_frame)
         self.guard = PrecisionGuard(self._wide)
         self.seen: list[Any] = [None] * count  # the observations before they are flattened
+        self.originals = [None] * count if adapter.summarised else self.seen  # for own policies
         self.capped = 0  # episodes that the default time limit has cut off
         self._observations = np.zeros((count, columns), np.float32)
         self._masks = np.ones((count, actions), np.int8)
@@ -136,6 +142,7 @@ class GymBatch(VectorEnv):
         allowed = self._read_masks[row](observation, info)
         self._masks[row] = 1 if allowed is None else allowed
         if self._adapter.features is not None:
+            self.originals[row] = observation
             observation = self._adapter.features(observation)
         self.seen[row] = observation
         if self._wide or not isinstance(observation, np.ndarray) or observation.ndim != 1:

@@ -1,7 +1,7 @@
 """Build a `TaskSpec` from an environment's spaces and attributes, and from one step."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec
 
+from mogp.core.actions import ActionArray
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 from mogp.core.secrets import masked
@@ -23,6 +24,7 @@ from mogp.envs.observations import (
     describe_observations,
     flatten_observation,
 )
+from mogp.envs.own_policy import open_actions, summary
 from mogp.envs.rewards import declared_objectives, inferred_names
 
 
@@ -43,10 +45,15 @@ def describe(
     names: Sequence[str] | None,
     features: Callable[[Any], Any] | None,
     max_steps: int | None,
+    options: Mapping[str, Any],
+    *,
+    own_policy: bool = False,
 ) -> tuple[TaskSpec, AdapterOptions, Diagnosis]:
     """Read the spaces, the objectives and the time limit, and take one step to find the mask."""
-    actions, array = describe_actions(env.action_space)
-    coordinates = describe_observations(env.observation_space) if features is None else None
+    actions, array, bounds = _actions(env, own_policy)
+    coordinates = None if features else _coordinates(env, own_policy)
+    summarised = features is None and coordinates is None
+    features = summary if summarised else features
     objectives = declared_objectives(env, names)
     step = _first_step(env, action_codec(actions, array))
     stated = [max_steps, *(getattr(layer, "_max_episode_steps", None) for layer in layers(env))]
@@ -65,12 +72,40 @@ def describe(
         "structure": None if features else _structure(env),
         "details": {
             "max_steps": limit,
-            "own_features": features is not None,
-            **_describe_arguments(env.unwrapped.spec),
+            "own_features": features is not None and not summarised,
+            **_describe_arguments(env.unwrapped.spec, options),
         },
     }
-    adapter = AdapterOptions(features, limit, not any(stated), objectives is None, step.mask)
+    adapter = AdapterOptions(
+        features=features,
+        max_steps=limit,
+        default_limit=not any(stated),
+        inferred_names=objectives is None,
+        mask=step.mask,
+        action_bounds=bounds,
+        summarised=summarised,
+    )
     return TaskSpec.checked(fields, ""), adapter, Diagnosis(doubts=step.doubts, notes=tuple(notes))
+
+
+def _actions(
+    env: Env, own_policy: bool
+) -> tuple[tuple[str, ...], ActionArray | None, ActionArray | None]:
+    try:
+        return *describe_actions(env.action_space), None
+    except InputError:
+        if not own_policy:
+            raise
+    return (), *open_actions(env.action_space)
+
+
+def _coordinates(env: Env, own_policy: bool) -> tuple[Coordinate, ...] | None:
+    try:
+        return describe_observations(env.observation_space)
+    except InputError:
+        if not own_policy:
+            raise
+    return None
 
 
 def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
@@ -101,15 +136,21 @@ def _first_step(env: Env, actions: ListedActions) -> _FirstStep:
     return step._replace(mask=source or finder.converted_source(), doubts=tuple(doubts))
 
 
-def _describe_arguments(made_from: EnvSpec | None) -> dict[str, str | None]:
+def _describe_arguments(
+    made_from: EnvSpec | None, options: Mapping[str, Any]
+) -> dict[str, str | None]:
     """What results may hold of the constructor's arguments: a few to show, and a digest of all.
 
     Text that was registered with the id is never shown, since it may be a key under any name.
     """
-    if made_from is None:
+    if made_from is None and not options:
         return {"arguments": None}
-    registered = getattr(gymnasium.registry.get(made_from.id), "kwargs", made_from.kwargs)
-    given, safe = made_from.kwargs, masked(dict(sorted(made_from.kwargs.items())))
+    given = dict(options)
+    registered: Mapping[str, Any] = {}
+    if made_from is not None:
+        given = made_from.kwargs | given
+        registered = getattr(gymnasium.registry.get(made_from.id), "kwargs", made_from.kwargs)
+    safe = masked(dict(sorted(given.items())))
     shown = [
         f"{name}={value!r}"
         for name, value in safe.items()

@@ -2,9 +2,10 @@
 
 import dataclasses
 import importlib.util
+import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from traceback import walk_tb
 from typing import Any
@@ -18,22 +19,25 @@ from mogp.core.secrets import masked
 from mogp.envs.layers import OLD_API
 
 _LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
+_EXTRAS = {"Box2D": ("Box2D", "box2d"), "mujoco": ("MuJoCo", "mujoco")}  # by the module's name
+_UNKNOWN_OPTION = re.compile(r"unexpected keyword argument '(\w+)'")
 
 
-def env_factory(source: str | Callable[[], Env], max_steps: int | None) -> Callable[[], Env]:
+def env_factory(
+    source: str | Callable[..., Env], max_steps: int | None, options: Mapping[str, Any]
+) -> Callable[[], Env]:
     """A function that makes a new copy of the environment at each call."""
     if isinstance(source, str):
         # Gymnasium's checker warns of every vector reward.
         env_id = _registered_id(source)
-        return partial(
-            gymnasium.make, env_id, max_episode_steps=max_steps, disable_env_checker=True
-        )
+        own: dict[str, Any] = {"max_episode_steps": max_steps, "disable_env_checker": True}
+        return partial(gymnasium.make, env_id, **own | dict(options))
     if not callable(source):
         raise InputError(
             "episodes run side by side, so give an environment's id or a function that makes one, "
             f"such as lambda: MyEnv(), not {source!r}"
         )
-    return source
+    return partial(source, **options) if options else source
 
 
 def _registered_id(source: str) -> str:
@@ -76,6 +80,12 @@ def first_env(factory: Callable[[], Env], source: object) -> Env:
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         if "Gym is incompatible" in str(error):
             raise InputError(f"{source}: {OLD_API}") from error
+        if missing := _missing_simulator(error):
+            raise InputError(f"{source} needs {missing}") from error
+        if (unknown := _UNKNOWN_OPTION.search(str(error))) and unknown[1] in _given_options(
+            factory
+        ):
+            raise InputError(f"the environment takes no option {unknown[1]!r}") from None
         if isinstance(error, gymnasium.error.Error) or _raised_by_gymnasium(error):
             raise InputError(masked(f"cannot make the environment {source!r}: {error}")) from error
         raise
@@ -84,6 +94,27 @@ def first_env(factory: Callable[[], Env], source: object) -> Env:
     if hasattr(env, "step") and not (isinstance(env, type) or hasattr(env, "num_envs")):
         raise InputError(f"{type(env).__name__}: {OLD_API}")
     raise InputError(f"the function must return one gymnasium.Env, not {env!r}")
+
+
+def _missing_simulator(error: Exception) -> str | None:
+    """The physics engine that an environment failed to import, and how to install it."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if (
+            isinstance(cause, ImportError)
+            and (package := str(cause.name).partition(".")[0]) in _EXTRAS
+        ):
+            name, extra = _EXTRAS[package]
+            command = f'pip install ".[{extra}]"'
+            return f"{name}, which is not installed. In your clone of mogp, run: {command}"
+        cause = cause.__cause__
+    return None
+
+
+def _given_options(factory: Any) -> set[str]:
+    if not isinstance(factory, partial):
+        return set()
+    return {*factory.keywords, *(name for inner in factory.args for name in _given_options(inner))}
 
 
 def _raised_by_gymnasium(error: Exception) -> bool:

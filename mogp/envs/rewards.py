@@ -43,7 +43,9 @@ def declared_objectives(env: Env, names: Sequence[str] | None) -> Objectives | N
 
 def inferred_names(reward: Any, info: Mapping[str, Any]) -> list[str]:
     """Name the objectives after one step's reward, where nothing else names them."""
-    terms = info.get("vector_reward", _grouped(info) or reward) if is_scalar(reward) else reward
+    terms = (
+        info.get("vector_reward", grouped_terms(info) or reward) if is_scalar(reward) else reward
+    )
     if dataclasses.is_dataclass(terms):
         terms = _fields(terms)
     if isinstance(terms, Mapping):
@@ -70,7 +72,7 @@ def is_scalar(reward: Any) -> bool:
     return not is_several and as_array(reward).size == 1
 
 
-def _grouped(info: Mapping[str, Any]) -> dict[str, Any]:
+def grouped_terms(info: Mapping[str, Any]) -> dict[str, Any]:
     """The terms in all groups of `info`, such as `info["rewards"]`, as one dict."""
     groups = (part for key, part in info.items() if isinstance(part, dict) and _is_group(key))
     return {name: term for group in groups for name, term in group.items()}
@@ -115,9 +117,9 @@ class RewardReader:
                 # MO-Gymnasium's LinearReward, like our own wrapper, keeps the vector in `info`.
                 reward = info.get("vector_reward", info)
                 if reward is info and self._exhaustive:
-                    reward = _grouped(info)
+                    reward = grouped_terms(info)
                 elif reward is info and not info.keys() >= self._wanted:
-                    reward = {**_grouped(info), **info}
+                    reward = {**grouped_terms(info), **info}
             if not isinstance(reward, Mapping) and (fields := _fields(reward)):
                 reward = fields if fields.keys() >= self._wanted else list(fields.values())
             if isinstance(reward, Mapping):

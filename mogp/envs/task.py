@@ -1,7 +1,7 @@
 """Any Gymnasium environment with several objectives, as a `Task`."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec
 
-from mogp.core.arrays import Actions, Floats, Keys, Masks
+from mogp.core.arrays import Floats
 from mogp.core.errors import InputError, require_at_least, users_code
-from mogp.core.policy import Actor
 from mogp.core.task import Diagnosis, Task, TaskSpec
 from mogp.envs.batch import AdapterOptions, GymBatch
 from mogp.envs.contents import global_generators, restoring
@@ -22,6 +21,7 @@ from mogp.envs.making import env_factory, first_env, make_quietly, portable_spec
 from mogp.envs.probe.procedure import examine
 from mogp.envs.probe.rollouts import Probe
 from mogp.envs.rewards import declared_columns
+from mogp.envs.wrappers.bounded_actions import read_action_range, with_bounded_actions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +34,6 @@ class GymTask(Task):
     adapter: AdapterOptions
     diagnosis: Diagnosis
     own_rewards: bool  # True if no wrapper was seen to change the rewards
-    on_batch: Callable[[GymBatch], None] | None = None
 
     @property
     def max_copies(self) -> int:
@@ -52,20 +51,7 @@ class GymTask(Task):
     def make_envs(self, count: int, seed: int) -> GymBatch:
         if count > self.max_copies:
             raise InputError(f"copies of {self.spec.name} cannot run side by side, as this needs")
-        batch = GymBatch(self.make_env, count, self.spec, self.adapter)
-        if self.on_batch is not None:
-            self.on_batch(batch)
-        return batch
-
-    def driven_by(self, choose: Callable[[Any, Floats, Masks], Any]) -> tuple[Task, Actor]:
-        batches: list[GymBatch] = []
-
-        def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-            batch = batches[-1]
-            seen = [batch.seen[row] for row in batch.running]
-            return np.array(list(map(choose, seen, weights, masks)))
-
-        return dataclasses.replace(self, on_batch=batches.append), act
+        return GymBatch(self.make_env, count, self.spec, self.adapter)
 
     def known_front(self, gamma: float) -> Floats | None:
         """The Pareto front that the environment declares, if any: (points, objectives)."""
@@ -89,22 +75,34 @@ def gym_task(
     objectives: Sequence[str] | None = None,
     features: Callable[[Any], Any] | None = None,
     max_steps: int | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    action_range: Any = None,
+    own_policy: bool = False,
 ) -> GymTask:
     """Describe and probe the environment that an id names, or that a function makes.
 
     `objectives` names the reward's columns, or the keys that hold its terms. `features` turns an
-    observation into the numbers to learn from. Episodes are cut off at `max_steps`.
+    observation into the numbers to learn from. Episodes are cut off at `max_steps`. `env_options`
+    go to the constructor, and `action_range` bounds continuous actions. With `own_policy`, only a
+    user's own policy will act, so any observations and unbounded actions will do.
     """
     if max_steps is not None:
         require_at_least("max_steps", max_steps, 1)
     if features is not None and not callable(features):
         raise InputError(f"features must be a function of an observation, not {features!r}")
+    if not isinstance(env_options, Mapping | None):
+        raise InputError("env_options must be a dict of the environment's arguments")
+    bounds = None if action_range is None else read_action_range(action_range)
     with users_code(), restoring(global_generators().values()):
-        factory = env_factory(source, max_steps)
+        factory = env_factory(source, max_steps, env_options or {})
+        if bounds:
+            factory = partial(with_bounded_actions, factory, *bounds)
         env = first_env(factory, source)
         try:
             with env, reporting_old_api(env):
-                spec, adapter, found = describe(env, objectives, features, max_steps)
+                spec, adapter, found = describe(
+                    env, objectives, features, max_steps, env_options or {}, own_policy=own_policy
+                )
             make_env = partial(make_quietly, factory)
             probe = Probe(make_env, spec, adapter, doubts=[*found.doubts], notes=[*found.notes])
             diagnosis = examine(probe)

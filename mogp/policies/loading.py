@@ -11,16 +11,18 @@ from mogp.policies.policy import Policy
 if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
+    from mogp.policies.external.stored import TrainedPolicy
     from mogp.policies.hybrid import HybridPolicy
     from mogp.policies.table import TablePolicy
 
 
 def load_policy(
-    path: File, *, kernel: "Kernel | None" = None
-) -> "Policy | HybridPolicy | TablePolicy":
+    path: File, *, kernel: "Kernel | None" = None, allow_pickle: bool = False
+) -> "Policy | HybridPolicy | TablePolicy | TrainedPolicy":
     """Read the policy file of any command. Its header says which kind of policy it holds.
 
-    `kernel` is needed only if the policy was trained with a kernel class of your own.
+    `kernel` is needed only if the policy was trained with a kernel class of your own. What your
+    own trainer returned is stored as a pickle, which runs code, and so needs `allow_pickle`.
     """
     path = settled(path)
     kind = stored_kind(path)
@@ -35,6 +37,15 @@ def load_policy(
         from mogp.policies.table import load_table_policy
 
         return load_table_policy(path)
+    if kind == "trainer's policy":
+        if not allow_pickle:
+            raise InputError(
+                f"{path} holds a pickle of what a trainer returned, and reading it runs code. If "
+                "you trust the file, use mogp.load_policy(path, allow_pickle=True)"
+            )
+        from mogp.policies.external.stored import unpack_trained
+
+        return unpack_trained(path)
     return Policy(*unpack_policy(path, kernel))
 
 

@@ -113,7 +113,7 @@ def test_unnamed_columns_are_numbered():
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"action_space": spaces.Box(-1, np.inf, (2,))}, "unbounded.*mogp tune"),
+        ({"action_space": spaces.Box(-1, np.inf, (2,))}, "unbounded.*--action-range"),
         ({"action_space": spaces.Discrete(10**9)}, "limit is 1,024"),
         ({"space": spaces.Box(0, 255, (8, 8, 3), np.uint8)}, "images"),
         ({"space": spaces.Dict(view=spaces.Box(0, 1, (3, 84, 84)))}, "images"),

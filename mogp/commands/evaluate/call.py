@@ -1,57 +1,54 @@
 """Test one policy at each weight."""
 
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mogp.commands.evaluate.options import EvaluateOptions
+from mogp.commands.evaluate.results import Evaluation
 from mogp.commands.options import library_call
+from mogp.core.arrays import Floats
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import settled
-from mogp.core.records import Record
-from mogp.core.task import TaskSpec, TaskSummary, capped_notes
+from mogp.core.imports import is_named, load_named
+from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
 from mogp.core.weights import weight_grid
 from mogp.decision.evidence import Sweep
-from mogp.decision.results import Curve
 from mogp.decision.statistics import Design
+from mogp.envs.user_units import in_user_units
+from mogp.envs.wrappers.weight_space import WeightSpace, start_terms
 from mogp.learners import loop
 from mogp.learners.registry import default_gamma
 from mogp.policies.evaluation import subject_of
-
-
-class Evaluation(Record):
-    """How one policy does at each weight vector, on the same episodes."""
-
-    format: int = 1
-    task: TaskSummary
-    gamma: float  # the discount of each point's utility
-    points: Curve
-    notes: tuple[str, ...] = ()  # cautions to show with the result
+from mogp.policies.external.kinds import is_external
+from mogp.policies.external.stored import TrainedPolicy
+from mogp.policies.policy import Policy
 
 
 @library_call(EvaluateOptions)
 def evaluate(options: EvaluateOptions) -> Evaluation:
-    """Test a policy of either kind, its file, "handcrafted" or "random" at each weight.
+    """Test a policy at each weight, on the same episodes. The points are in the weights' order.
 
-    The policy may also be a function from an observation and a weight vector to an action. If it
-    has a parameter called `mask`, it gets the action mask too.
+    The policy is one of mogp's or its file, "handcrafted", "random", or your own: a model of
+    Stable-Baselines3, a torch module, or a function of an observation and, if it has those
+    parameters, the weights and a `mask`. For one trained in `RandomWeights`, give the same `start`
+    and `ranges`; `weights` are then in those units, as dicts or vectors.
     """
     episodes, seed, gamma = options.episodes, options.seed, options.gamma
-    weights, lattice, policy = options.weights, options.lattice, options.policy
-    if isinstance(policy, str | PathLike) and policy not in ("handcrafted", "random"):
-        policy = settled(policy)
     require_at_least("episodes", episodes, 1)
     require_at_least("seed", seed, 0)
     if gamma is not None and not 0 <= gamma <= 1:
         raise InputError(f"gamma must be from 0 to 1, not {gamma}")
-    problem = options.resolve_task()
-    spec, diagnosis = problem.spec, problem.diagnose()
-    tested, actor, trained = subject_of(problem, policy)
-    if weights is None and lattice is None and trained and trained.weights is not None:
-        weights = np.array([trained.weights])
-    grid = weight_grid(weights, len(spec.objectives), lattice)
+    policy = _loaded(options.policy)
+    task, space = _task_and_space(options, policy)
+    conditioned = options.conditioned
+    if isinstance(policy, TrainedPolicy):
+        policy, conditioned = policy.policy, True
+    tested, actor, trained = subject_of(task, policy, space, conditioned=conditioned)
+    spec, diagnosis, grid = task.spec, task.diagnose(), _grid(options, space, trained)
     if (values := episodes * grid.size) > loop.MAX_TEST_VALUES:
         raise InputError(
             f"weights x episodes x objectives is {values:,}, and the limit is "
@@ -62,12 +59,49 @@ def evaluate(options: EvaluateOptions) -> Evaluation:
     with announce_compilation(), threadpool_limits(1):
         outcomes = loop.evaluate(tested, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
     design = Design(deterministic=diagnosis.randomness == "none" and trained is not None)
-    points = Sweep.of(spec.objectives, grid, [outcomes], problem.conventions, design).points()
+    points = Sweep.of(spec.objectives, grid, [outcomes], task.conventions, design).points()
     notes = (
         *(_changes_since_training(trained._learner.spec, spec) if trained else ()),
         *(*diagnosis.faults, *diagnosis.doubts, *capped_notes(outcomes.capped), *diagnosis.notes),
     )
-    return Evaluation(task=TaskSummary.of(problem), gamma=gamma, points=points, notes=notes)
+    summary = TaskSummary.of(task)
+    return Evaluation(task=summary, episodes=episodes, gamma=gamma, points=points, notes=notes)
+
+
+def _loaded(policy: Any) -> Any:
+    """The object that MODULE:NAME names, or a file's settled path. Anything else is kept."""
+    if not isinstance(policy, str | PathLike) or policy in ("handcrafted", "random"):
+        return policy
+    return load_named(str(policy), "policy") if is_named(policy) else settled(policy)
+
+
+def _task_and_space(options: EvaluateOptions, policy: Any) -> tuple[Task, WeightSpace]:
+    is_own = is_external(policy) or isinstance(policy, TrainedPolicy)
+    if options.start is not None and not (is_own or policy == "random"):
+        raise InputError("--start is for a policy of your own; mogp's take weights that sum to 1")
+    stored = policy.weight_space if isinstance(policy, TrainedPolicy) else None
+    names = options.objectives or (stored.terms if stored else start_terms(options.start))
+    task = options.resolve_task(objectives=names, own_policy=is_own or policy == "random")
+    space = WeightSpace.of(task.spec.objectives.names, options.start, options.ranges)
+    if stored is not None:
+        if stored.terms != space.terms or (space.start and stored.ranges != space.ranges):
+            raise InputError(f"the policy was trained with {stored.describe()}")
+        space = stored
+    return in_user_units(task, space), space
+
+
+def _grid(options: EvaluateOptions, space: WeightSpace, trained: Policy | None) -> Floats:
+    """The sizes of the weights to test, in the order in which they were given."""
+    weights, lattice = options.weights, options.lattice
+    if space.start is not None:
+        if lattice is not None:
+            raise InputError("a lattice is for weights that sum to 1: with --start, give --weights")
+        return np.abs(space.vectors([space.start] if weights is None else weights))
+    if weights is None and lattice is None and trained and trained.weights is not None:
+        return np.array([trained.weights])
+    if weights is None or lattice is not None or (isinstance(weights, str) and "..." in weights):
+        return weight_grid(weights, len(space.terms), lattice)
+    return space.vectors(weights)
 
 
 def _changes_since_training(trained: TaskSpec, tested: TaskSpec) -> tuple[str, ...]:

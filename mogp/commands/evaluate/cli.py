@@ -1,5 +1,7 @@
 """`mogp evaluate`. Its flags are in `options.py`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -18,14 +20,11 @@ def evaluate(
     from mogp.commands.evaluate.report import print_points
     from mogp.report.terminal import print_text
 
+    sys.path.append(str(Path.cwd()))  # for a policy in a module here
     result = mogp.evaluate(**keywords(options))
     if json:
         print(result.model_dump_json(indent=2))
     else:
-        note = (
-            f"{options.policy}: means of {options.episodes:,} episodes at each weight, with 95% "
-            f"intervals. Utility has a discount of {result.gamma:g}."
-        )
-        print_points(result.task, result.points, note=note)
+        print_points(result.task, result.points, note=f"{options.policy}: {result.basis}")
     for caution in result.notes:
         print_text(f"Note: {caution}", style="yellow", stderr=True)

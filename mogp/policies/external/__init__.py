@@ -1,0 +1,1 @@
+"""Policies that were trained with other libraries, tested as they were trained."""

@@ -1,0 +1,107 @@
+"""Run a policy from another library in mogp's test loop, on the environment's own observations."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from mogp.core.arrays import Actions, Bools, Floats, Ints, Keys, Masks
+from mogp.core.errors import InputError, users_code
+from mogp.core.task import Task, TaskSpec
+from mogp.envs.actions import action_codec
+from mogp.envs.numbers import as_array
+
+
+class Batch(NamedTuple):
+    """What a policy acts on: one row for each episode that is still running."""
+
+    observations: Sequence[Any]  # as the environment gave them
+    weights: Floats  # in the user's units
+    masks: list[Masks] | None  # in the environment's form; None if actions are continuous
+    rows: Ints  # each episode's place in the whole batch, under which a policy keeps its memory
+    starts: Bools  # whether this is the episode's first step
+
+
+BatchPolicy = Callable[[Batch], Any]  # returns one action a row, as `env.step` takes them
+
+
+class TaskSpaces(NamedTuple):
+    """One environment of a task, as a policy that was trained on it must know it."""
+
+    observation: spaces.Space
+    action: spaces.Space
+    layers: tuple[type, ...] = ()  # its wrappers' classes
+
+
+@dataclass
+class Adapter(Task):
+    """A task, and with `act` the actor that plays it by `policy`.
+
+    An actor is given only flat rows, so this also keeps hold of the environments that it made.
+    `signs` turns the weights of the loop, which are never negative, into the user's.
+    """
+
+    task: Task
+    policy: BatchPolicy
+    signs: Floats
+
+    @property
+    def spec(self) -> TaskSpec:
+        return self.task.spec
+
+    @property
+    def max_copies(self) -> int:
+        return self.task.max_copies
+
+    def make_envs(self, count: int, seed: int) -> VectorEnv:
+        self._envs = _Tracked(self.task.make_envs(count, seed))
+        self._codec = action_codec(self.spec.actions, self.spec.action_array)
+        return self._envs
+
+    def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
+        codec, rows = self._codec, np.flatnonzero(self._envs.running)
+        seen = getattr(self._envs.unwrapped, "originals", None)  # a dialogue's rows are its own
+        batch = Batch(
+            observations=list(observations) if seen is None else [seen[row] for row in rows],
+            weights=weights * self.signs,
+            masks=[codec.mask(mask) for mask in masks] if codec.count else None,
+            rows=rows,
+            starts=np.full(len(rows), self._envs.is_new),
+        )
+        with users_code():
+            values = self.policy(batch)
+        if not isinstance(values, list):
+            values = np.atleast_1d(as_array(values))
+        if len(values) != len(rows):
+            raise InputError(f"the policy gave {len(values)} actions for {len(rows)} observations")
+        actions = np.array([codec.action(value) for value in values])
+        if codec.count and len(illegal := np.flatnonzero(masks[range(len(rows)), actions] == 0)):
+            raise InputError(
+                f"the policy chose {values[illegal[0]]!r}, which the action mask forbids. Give a "
+                "function a parameter called mask, or train with masks, as MaskablePPO does"
+            )
+        return actions
+
+
+class _Tracked(VectorWrapper):
+    """Knows which episodes are still running, and whether they have only just started."""
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        self.running = np.arange(self.num_envs) < (options or {}).get("episodes", self.num_envs)
+        self.is_new = True
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        result = self.env.step(actions)
+        self.running, self.is_new = self.running & ~(result[2] | result[3]), False
+        return result
+
+
+def stacked(observations: Sequence[Any]) -> Any:
+    """Observations as one array with a row for each, or as a dict of such arrays."""
+    if isinstance(observations[0], dict):
+        return {key: stacked([each[key] for each in observations]) for key in observations[0]}
+    return np.array([as_array(each) for each in observations])
