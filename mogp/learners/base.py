@@ -1,4 +1,4 @@
-"""What every learner shares."""
+"""The interface between a learner and the training loop, and the defaults that learners share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -17,14 +17,14 @@ from mogp.core.task import TaskSpec
 
 
 class Step(NamedTuple):
-    """One step of the episodes that were still running, which are `rows` of their batch."""
+    """One transition of each episode that was still running."""
 
-    rows: Ints
-    observations: Floats
-    masks: Masks
+    rows: Ints  # which environments of the batch those are
+    observations: Floats  # (rows, columns)
+    masks: Masks  # (rows, actions): 1 where an action is allowed
     actions: Actions
-    rewards: Floats
-    # The rest cover the whole batch, and are valid only until the next step.
+    rewards: Floats  # (rows, objectives)
+    # The rest have a row for every environment of the batch, and the next step overwrites them.
     next_observations: Floats
     next_masks: Masks
     terminated: Bools
@@ -42,16 +42,20 @@ SettingsT = TypeVar("SettingsT", bound=LearnerSettings)
 
 
 class Learner(ABC, Generic[SettingsT]):
-    """A posterior over Q(observation, action, weights). `act` and `explore` are `Actor`s."""
+    """Learns one policy for all weights w, from rewards that are vectors.
+
+    Most learners hold a GP posterior over Q(observation, action, w), the expected return of the
+    weighted reward w.r, which is called the utility. `act` and `explore` are `Actor`s.
+    """
 
     name: ClassVar[str]
     settings_type: ClassVar[type[LearnerSettings]]
     continuous_actions: ClassVar[bool] = False  # whether it takes a `TaskSpec.action_box`
-    # Whether Q takes the weights as an input, so that an episode teaches more under new ones.
+    # Whether Q takes the weights as an input, so that it pays to replay an episode under new ones.
     weights_are_inputs: ClassVar[bool] = False
-    # Whether one more episode costs little, so that it can learn from live users.
+    # Whether an update with one episode is cheap, as learning from live users needs.
     incremental: ClassVar[bool] = False
-    default_steps: ClassVar[int | None] = None  # its budget, if not the paper's 3,000 episodes
+    default_steps: ClassVar[int | None] = None  # None: train for the paper's 3,000 episodes
     default_eval_episodes: ClassVar[int] = 300  # at each weight
 
     def __init__(self, spec: TaskSpec, settings: SettingsT) -> None:
@@ -64,8 +68,8 @@ class Learner(ABC, Generic[SettingsT]):
         self.settings = settings
         self.episodes = 0  # trained on so far; the training loop counts both
         self.steps = 0
-        # The columns of the observation at which a copy of the mask has always begun, so that a
-        # saved policy can read it there. None until a mask has forbidden an action.
+        # Where the observation has always held a copy of the action mask, as the first column of
+        # each copy. A saved policy reads the mask there. None until a mask has forbidden an action.
         self.mask_columns: tuple[int, ...] | None = None
 
     @abstractmethod
@@ -74,7 +78,7 @@ class Learner(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def deviations(self, observations: Floats, masks: Masks, weights: Floats) -> Floats:
-        """The posterior standard deviation of the same; masked actions may be left at 0."""
+        """The posterior standard deviation of each action's utility; 0 will do if it is masked."""
 
     @abstractmethod
     def learn(self, episodes: Episodes) -> None:
@@ -86,10 +90,10 @@ class Learner(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Take back what `arrays` gave. It comes from a file, so check it: `checked_array`."""
+        """Load what `arrays` returned. It comes from a file, so read it with `checked_array`."""
 
     def checked_arrays(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Stored arrays, for a learner whose own never change shape."""
+        """Check stored arrays against this learner's own, if their shapes never change."""
         return {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
 
     @property
@@ -99,16 +103,16 @@ class Learner(ABC, Generic[SettingsT]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a user should know of this learner on this task."""
+        """Sentences for the user, on how this learner suits this task."""
         return ()
 
     @property
     def better_learner(self) -> str | None:
-        """The name of one that usually does better on this task."""
+        """The name of a learner that usually does better on this task, if there is one."""
         return "shared" if self.spec.structure is not None and self.name != "shared" else None
 
     def budget(self, episodes: int | None, steps: int | None) -> tuple[int | None, int | None]:
-        """A user's budget of episodes or of steps, checked; with neither, the learner's own."""
+        """Check the user's budget of (episodes, steps). If both are None, return the default."""
         if episodes is not None and steps is not None:
             raise InputError("give either --episodes or --steps, not both")
         for name, budget in (("episodes", episodes), ("steps", steps)):
@@ -118,10 +122,10 @@ class Learner(ABC, Generic[SettingsT]):
         return (3000, None) if self.default_steps is None else (None, self.default_steps)
 
     def begin(self, seed: int, weights: Floats | None) -> None:
-        """Called as a spell of training starts. `weights` is its one vector, if it has one."""
+        """Called when `train` starts. `weights` is None unless it trains for that vector alone."""
 
     def finish(self) -> None:
-        """Called when that spell has ended."""
+        """Called when `train` ends."""
 
     def observe(self, step: Step) -> None:
         """See each training step as it happens. Most learners wait for `learn`."""
@@ -131,7 +135,7 @@ class Learner(ABC, Generic[SettingsT]):
         return best_allowed(self.means(observations, weights), masks)
 
     def explore(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        """Act greedily on one draw from the widened posterior of each action."""
+        """Thompson sampling, with each posterior standard deviation times `exploration`."""
         spread = self.settings.exploration * self.deviations(observations, masks, weights)
         draws = self.means(observations, weights) + spread * normals(keys, masks.shape[1])
         return best_allowed(draws, masks)
@@ -142,7 +146,10 @@ class Learner(ABC, Generic[SettingsT]):
         return draws / draws.sum(axis=1, keepdims=True)
 
     def utility_targets(self, episodes: Episodes) -> Floats:
-        """The utility from each step on. A truncated episode ends on its best action's mean."""
+        """The discounted return of the weighted reward from each step on: (steps,).
+
+        An episode that a time limit cut off is bootstrapped with the best allowed action's mean.
+        """
         tails, cut = np.zeros(episodes.weights.shape), ~episodes.terminated
         if cut.any():
             means = self.means(episodes.final_observations[cut], episodes.weights[cut])
@@ -155,7 +162,7 @@ class Learner(ABC, Generic[SettingsT]):
 def checked_array(
     arrays: Mapping[str, np.ndarray], name: str, shape: tuple[int | None, ...], dtype: Any = float
 ) -> np.ndarray:
-    """A stored array that is finite and has this type and shape. None matches any length."""
+    """Read a stored array, which must be finite and of this type and shape (None: any length)."""
     array = arrays.get(name)
     if (
         array is None

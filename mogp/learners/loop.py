@@ -1,4 +1,4 @@
-"""The training and evaluation loop. It speaks only the Gymnasium vector API."""
+"""Train and evaluate policies, on any environments that have Gymnasium's vector API."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -14,7 +14,8 @@ from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
 from mogp.learners.base import Learner, Step
 
-# Labels of the keys derived from an episode's key. The environment gets the key itself.
+# Each episode has a random key, which seeds its environment. These labels derive further keys
+# from it: one for its weights, and one for each of its steps.
 _WEIGHTS, _FIRST_STEP = 100, 101
 _EVALUATION_BATCH = 256
 MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
@@ -25,7 +26,7 @@ def play(
 ) -> Iterator[Step]:
     """Run one episode for each key, side by side, for at most `max_steps` steps in all.
 
-    With a budget there must be no more keys than steps. Spare environments are not used.
+    `max_steps`, if given, must be at least the number of keys. Spare environments stay idle.
     """
     seeds: Any = np.resize(keys, envs.num_envs).tolist()  # `VectorEnv` is typed for one seed only
     observations, info = envs.reset(seed=seeds, options={"episodes": len(keys)})
@@ -57,7 +58,7 @@ def record(
     max_steps: int | None = None,
     observe: Callable[[Step], None] | None = None,
 ) -> Episodes:
-    """As `play`, but return the whole episodes."""
+    """Run `play` and return its steps grouped by episode. `observe` sees each as it happens."""
     steps = []
     for step in play(envs, actor, weights, keys, max_steps):
         steps.append(step)
@@ -95,7 +96,7 @@ def train(
     explore: Actor | None = None,
     on_batch: Callable[[Episodes], None] | None = None,
 ) -> int:
-    """Train for so many more episodes or environment steps, whichever runs out first.
+    """Train for `episodes` more episodes or `steps` more steps, whichever runs out first.
 
     Each episode gets fresh random weights, unless `weights` fixes one vector for all. `explore`
     acts in place of the learner's own exploration. Returns how many episodes the default time
@@ -137,6 +138,7 @@ def train(
 
 
 def _mask_columns(batch: Episodes, known: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    """Keep those `known` columns at which this batch's observations, too, hold the mask."""
     seen, masks, width = batch.observations, batch.masks, batch.masks.shape[1]
     if known is None and masks.all():
         return None
@@ -154,7 +156,7 @@ def evaluate(
     gamma: float,
     phase: Phase = Phase.TEST,
 ) -> Outcomes:
-    """Run the same episodes at every weight vector of the grid."""
+    """Test `actor` at each row of `grid`, (weights, objectives), on the same random episodes."""
     keys = np.tile(episode_keys(seed, phase, 0, episodes), len(grid))
     weights = np.repeat(grid, episodes, axis=0)
     totals, discounted = np.zeros(weights.shape), np.zeros(weights.shape)

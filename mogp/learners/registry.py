@@ -20,18 +20,19 @@ LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
 def default_learner(spec: TaskSpec) -> str:
+    """The name of the learner for a task whose user named none."""
     if spec.action_box is not None:
         return ModelLearner.name
     return ReplayLearner.name if spec.structure is None else SharedLearner.name
 
 
 def default_gamma(spec: TaskSpec) -> float:
-    """Asked of the class, since the default learner may refuse a task that others can play."""
+    """The default learner's discount. No learner is made, since it might refuse the task."""
     return LEARNERS[default_learner(spec)].settings_type.model_fields["gamma"].default
 
 
 def make_learner(spec: TaskSpec, learner: LearnerChoice = None, **settings: Any) -> Learner:
-    """An untrained learner, by name or on a GPyTorch kernel. Settings of None keep the default."""
+    """Make an untrained learner, from its name or a GPyTorch kernel. None keeps a default."""
     settings = {name: value for name, value in settings.items() if value is not None}
     if learner is None:
         learner = default_learner(spec)

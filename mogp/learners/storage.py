@@ -1,4 +1,4 @@
-"""The policy file: a learner's settings and posterior, and the task that it fits."""
+"""Write and read policy files: a learner's settings and posterior, and its task's description."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -34,6 +34,8 @@ class _Header(Record):
 
 
 class Stored(NamedTuple):
+    """What a policy file holds. `_Header` explains the fields."""
+
     learner: Learner
     weights: Floats | None
     reward_factor: float
@@ -42,7 +44,7 @@ class Stored(NamedTuple):
 def pack_learner(
     learner: Learner, weights: Floats | None = None, reward_factor: float = 1
 ) -> bytes:
-    """`weights` marks a learner that was trained for that vector alone."""
+    """The bytes of a policy file. Give `weights` if it was trained for that vector alone."""
     header = _Header(
         learner=learner.name,
         settings=learner.settings.model_dump(mode="json"),
@@ -61,7 +63,7 @@ def unpack_learner(source: Path | bytes, kernel: "Kernel | None" = None) -> Lear
 
 
 def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Stored:
-    """`kernel` is needed only for a policy on a kernel class of the user's own."""
+    """Read a policy file. `kernel` is needed only if its class is the user's own."""
     fields, arrays = unpack_arrays(source, "policy", POLICY_FORMAT)
     try:
         header = _Header.checked(fields, "its header")
