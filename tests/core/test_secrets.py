@@ -3,7 +3,7 @@ import pytest
 from mogp.core.commands import command_line
 from mogp.core.secrets import masked
 
-KEY = "made-up-value"
+KEY = "made-up-1"
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,10 @@ KEY = "made-up-value"
         "Command '['train.py', '--api-key', '{}']' failed",
         "-H 'Authorization: Bearer {}' -v",
         "invalid API key: {}",
+        "env LAB={} CUDA_VISIBLE_DEVICES=0,1,2,3,4 MODE=fast PYTHONPATH=/home/me/lab train",
+        "https://api.example/v1?code={}&page=2",
+        "curl -u me:{0} -H X-Api-Key:{0}",
+        "Logging in with token {} now",
         "--start key=1,token={}",
     ],
 )
@@ -36,6 +40,8 @@ def test_a_secret_is_masked_and_the_rest_is_kept(template):
     [
         "--start key=1,door=0.5 --ranges key=0.1:10 --require key>=0.5",
         "train.py --key {key} --max-tokens 100 --tokenizer bpe --key-file id.pem",
+        "door_key:Maze-v0 monkey:train --start secret=1,pin=0.5",
+        "env EFFORT={effort} WEIGHTS={speed},{effort} train",
         "--use-auth --lr 3",
         "KeyError: 'speed'",
         '{"key": 0.25, "pass": true}',
@@ -61,6 +67,12 @@ def test_a_secret_without_its_name_is_found_in_the_command_or_the_environment(mo
 @pytest.mark.parametrize("key", ["0123456789abcdef" * 2, "sk-" + "made-up-0" * 3])
 def test_a_secret_is_found_by_its_shape(key):
     assert masked(f"login {key} now") == "login *** now"
+
+
+def test_a_password_may_have_spaces():
+    assert masked(["env", "DB_PASSWORD=two words", "train"]) == ["env", "DB_PASSWORD=***", "train"]
+    assert masked("env 'DB_PASSWORD=two words' train") == "env 'DB_PASSWORD=***' train"
+    assert masked("sh -c 'DB_PASSWORD=one train {seed}'") == "sh -c 'DB_PASSWORD=*** train {seed}'"
 
 
 def test_a_command_that_is_shown_has_no_secret():
