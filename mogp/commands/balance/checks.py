@@ -7,12 +7,11 @@ from mogp.decision.checks import SIMULATOR_CHECKS, CheckFunction
 from mogp.decision.findings import Finding
 from mogp.learners.model.inspection import Inspection
 
-# Of a change's variance. For a column that is drawn anew at each step, a half is the most there is.
-_LEAST_EXPLAINED = 1 / 3
 _ADVICE = (
-    "Unless that is chance in the task, the policy may be far from the best. Train with a method "
-    "of your own, and let mogp tune choose the weights."
+    "Unless that is chance in the task, the policy may be far from the best. Try another "
+    "--learner, or a trainer of your own (--trainer)."
 )
+_ADD_HISTORY = "Add the last few actions to the observation, or use a recurrent --trainer."
 
 
 def sweep_checks(inspection: Inspection | None) -> tuple[CheckFunction, ...]:
@@ -23,11 +22,19 @@ def sweep_checks(inspection: Inspection | None) -> tuple[CheckFunction, ...]:
 
 def _model_predicts(inspection: Inspection, case: Case) -> Finding | None:
     """A planner can beat trivial policies and settle, in a model that misses what matters."""
-    if not (shares := inspection.explained_changes):
+    name, shares = "model predicts", inspection.explained_inputs
+    if quantity := inspection.delayed:
+        detail = (
+            f"Earlier actions explain {inspection.explained_by_history[quantity]:.0%} more of a "
+            f"quantity that matters ({quantity}) than the model does, so the observation hides a "
+            "delay or other state."
+        )
+        return Finding(name, False, detail, advice=_ADD_HISTORY)
+    if not shares:
         return None
-    missed = sum(share < _LEAST_EXPLAINED for share in shares)
     detail = (
-        f"On held-out steps, the model explains over a third of the change in "
-        f"{len(shares) - missed} of the observation's {len(shares)} varying columns."
+        f"On held-out steps, the model explains {min(shares.values()):.0%} of the change in the "
+        "observations that the rewards depend on"
+        + (f" ({inspection.unpredicted})." if inspection.unpredicted else ", or more.")
     )
-    return Finding("model predicts", 2 * missed <= len(shares), detail, advice=_ADVICE)
+    return Finding(name, inspection.predicts, detail, advice=_ADVICE)

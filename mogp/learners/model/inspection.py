@@ -1,17 +1,20 @@
 """What a report shows of a model: how well it predicts new steps, and what its policy does."""
 
 from contextlib import closing
+from statistics import median_high
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import model_validator
 
-from mogp.core.arrays import Floats, Keys
+from mogp.core.arrays import Floats, Ints, Keys
 from mogp.core.episodes import Episodes
 from mogp.core.records import Record
 from mogp.core.streams import Phase, episode_keys
 from mogp.core.task import Task
 from mogp.learners.loop import record
+from mogp.learners.model import relevance
+from mogp.learners.model.dynamics import Dynamics
 from mogp.learners.model.fitting import varies
 
 if TYPE_CHECKING:
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 
 _STEPS, _COLUMNS = 200, 4  # at most, in a trajectory
 _HELD_OUT = 300  # steps, at least
+# Of a change's variance. For a column that is drawn anew at each step, a half is the most there is.
+MIN_EXPLAINED = 1 / 3
+_MAX_FROM_HISTORY = 1 / 4
 
 
 class Accuracy(Record):
@@ -46,17 +52,39 @@ class Inspection(Record):
     steps: int  # held out
     accuracy: tuple[Accuracy, ...]
     trajectories: tuple[Trajectory, ...]  # the same episode at each weight vector
-    explained_changes: tuple[float, ...]  # `Accuracy.explained`, of each state column that varied
+    # For each reward, and for the end: how well the model predicts the columns that it depends on.
+    explained_inputs: dict[str, float]
+    # For each quantity that the returns depend on: the share of it that earlier actions explain,
+    # and the model does not.
+    explained_by_history: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
 
     @model_validator(mode="before")
     @classmethod
     def _from_older_formats(cls, data: Any) -> Any:
-        """Those told the observation's columns from other quantities only by their names."""
-        if not isinstance(data, dict) or "explained_changes" in data:
+        """Those did not record what the rewards depend on, so every column counts the same."""
+        if not isinstance(data, dict) or "explained_inputs" in data:
             return data
         rows = map(Accuracy.model_validate, data.get("accuracy", ()))
         shares = [row.explained for row in rows if row.name.startswith("change") and row.deviation]
-        return data | {"explained_changes": shares}
+        return data | {"explained_inputs": {"the task": median_high(shares)} if shares else {}}
+
+    @property
+    def unpredicted(self) -> str | None:
+        """The reward whose inputs the model predicts worst, if it predicts too little of them."""
+        name = min(self.explained_inputs, key=self.explained_inputs.__getitem__, default=None)
+        return name if name and self.explained_inputs[name] < MIN_EXPLAINED else None
+
+    @property
+    def delayed(self) -> str | None:
+        """The quantity that earlier actions explain most, if that shows hidden state."""
+        shares = self.explained_by_history
+        name = max(shares, key=shares.__getitem__, default=None)
+        return name if name and shares[name] > _MAX_FROM_HISTORY else None
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the model predicts what the returns depend on."""
+        return self.unpredicted is None and self.delayed is None
 
     def extended(self, other: "Inspection") -> "Inspection":
         """With the trajectories of more weight vectors."""
@@ -65,7 +93,7 @@ class Inspection(Record):
 
 def inspect(task: Task, learner: "ModelLearner", grid: Floats, seed: int) -> Inspection:
     """Play one new episode at every weight vector, and then others to test the model on."""
-    held_out: list[Floats] = []
+    held_out: list[Episodes] = []
     shown, size = [], min(len(grid), task.max_copies)
     with closing(task.make_envs(size, seed)) as envs:
 
@@ -75,35 +103,53 @@ def inspect(task: Task, learner: "ModelLearner", grid: Floats, seed: int) -> Ins
         parts = np.split(grid, range(size, len(grid), size))
         for weights in parts:
             shown += _trajectories(play(weights, episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)))
-        while sum(each.shape[1] for each in held_out) < _HELD_OUT:
+        while sum(len(each.rewards) for each in held_out) < _HELD_OUT:
             for weights in parts:
                 keys = episode_keys(seed, Phase.SHOW, 1 + size * len(held_out), size)
-                held_out.append(_compared(learner, play(weights, keys)))
-    actual, predicted = np.concatenate(held_out, axis=1)
-    errors = np.sqrt(((actual - predicted) ** 2).mean(axis=0))
-    deviations = np.where(varies(actual), actual.std(axis=0), 0)
+                held_out.append(play(weights, keys))
+    return Inspection(**_judge(learner, held_out), trajectories=tuple(shown))
+
+
+def _judge(learner: "ModelLearner", held_out: list[Episodes]) -> dict[str, Any]:
+    """The fields of an `Inspection` that say how well the model predicts these episodes."""
+    model, names = learner.dynamics, _names(learner)
+    columns = zip(*(_steps(model, episodes) for episodes in held_out), strict=True)
+    states, controls, actual, times = map(np.concatenate, columns)
+    errors = actual - relevance.predicted(model, states, controls)
+    variances = np.where(varies(actual), actual.var(axis=0), 0)
+    sizes = np.sqrt([(errors**2).mean(axis=0), variances]).T
     accuracy = tuple(
         Accuracy(name=name, error=error, deviation=deviation)
-        for name, error, deviation in zip(_names(learner), errors, deviations, strict=True)
+        for name, (error, deviation) in zip(names, sizes, strict=True)
     )
-    changes = accuracy[: learner.dynamics.states.width]
-    return Inspection(
-        steps=len(actual),
-        accuracy=accuracy,
-        trajectories=tuple(shown),
-        explained_changes=tuple(each.explained for each in changes if each.deviation),
+    width = model.states.width
+    explained = np.array([each.explained if each.deviation else np.nan for each in accuracy])
+    shares = relevance.dependence(model, learner.transitions, explained[:width])
+    inputs = {
+        name: relevance.explained_inputs(explained[:width], importance)
+        for name, importance in zip(names[width:], shares.T[width:], strict=True)
+    }
+    history = relevance.explained_by_history(
+        model.inputs(states, controls), controls, errors, times, variances
     )
+    relevant = np.flatnonzero(relevance.relevant_quantities(shares) & (variances > 0))
+    return {
+        "steps": len(actual),
+        "accuracy": accuracy,
+        "explained_inputs": {name: share for name, share in inputs.items() if share is not None},
+        "explained_by_history": {names[at]: history[at] for at in relevant},
+    }
 
 
-def _compared(learner: "ModelLearner", episodes: Episodes) -> Floats:
-    """What happened and what was predicted: (2, steps, quantities)."""
-    model, lasts = learner.dynamics, episodes.lengths.cumsum() - 1
+def _steps(model: Dynamics, episodes: Episodes) -> tuple[Floats, Floats, Floats, Ints]:
+    """Each step's state, its control, what followed (as `relevance.predicted`) and its time."""
+    lasts = episodes.lengths.cumsum() - 1
     after, ends = np.roll(episodes.observations, -1, axis=0), np.zeros(len(episodes.rewards))
     after[lasts], ends[lasts] = episodes.final_observations, episodes.terminated
     states = model.states.encode(episodes.observations)
-    step = model.predict(states, model.controls.encode(episodes.actions))
     actual = np.column_stack([model.states.encode(after) - states, episodes.rewards, ends])
-    return np.array([actual, np.column_stack([step.afterstates - states, step.rewards, step.ends])])
+    times = np.concatenate([np.arange(length) for length in episodes.lengths])
+    return states, model.controls.encode(episodes.actions), actual, times
 
 
 def _names(learner: "ModelLearner") -> list[str]:

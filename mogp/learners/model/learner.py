@@ -128,6 +128,11 @@ class ModelLearner(Learner[ModelSettings]):
         effects = self._planner.utilities(shifted, weights) - self._planner.utilities(step, weights)
         return np.linalg.norm(effects, axis=0).reshape(len(observations), -1)
 
+    @property
+    def transitions(self) -> Transitions:
+        """The real steps that are kept."""
+        return Transitions.joined(self._memory)
+
     def inspect(self, task: Task, grid: Floats, seed: int) -> Inspection:
         return inspect(task, self, grid, seed)
 
