@@ -1,6 +1,7 @@
 # Every target first makes .venv, with the versions pinned in constraints.txt.
 PYTHON ?= python3
 TASK ?= CamRestaurants
+EXTRAS := dask,excel,minari,mo,onnx,sb3,dev
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # These run a second time, with numba's bounds checks on and an empty cache.
@@ -29,7 +30,7 @@ test-oldest:
 	$(PYTHON) -m venv .venv-oldest
 	grep -oE '[a-z0-9-]+(\[\w+\])?>=[0-9.]+' pyproject.toml | sed -E 's/(\[.*)?>=/==/' > .venv-oldest/oldest.txt
 	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/oldest.txt \
-		--editable ".[dask,excel,minari,mo,dev]"
+		--editable ".[$(EXTRAS)]"
 	.venv-oldest/bin/pytest --quiet --numprocesses 2 --dist loadfile
 
 benchmark: .venv/development
@@ -56,5 +57,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[dask,excel,minari,mo,dev]"
+	$(INSTALL) ".[$(EXTRAS)]"
 	touch $@ .venv/runtime
