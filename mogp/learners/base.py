@@ -55,6 +55,9 @@ class Learner(ABC, Generic[SettingsT]):
     weights_are_inputs: ClassVar[bool] = False
     # Whether an update with one episode is cheap, as learning from live users needs.
     incremental: ClassVar[bool] = False
+    # None for a learner that updates between batches of whole episodes. Otherwise environments
+    # restart one by one, and all together each time that the steps reach a multiple of this.
+    restart_interval: ClassVar[int | None] = None
     default_steps: ClassVar[int | None] = None  # None: train for the paper's 3,000 episodes
     default_eval_episodes: ClassVar[int] = 300  # at each weight
 
@@ -62,7 +65,7 @@ class Learner(ABC, Generic[SettingsT]):
         if spec.action_box is not None and not self.continuous_actions:
             raise InputError(
                 f"the actions of {spec.name} are continuous, and the {self.name} learner compares "
-                "a finite list: use --learner model"
+                "a finite list: use --learner model or --learner deep"
             )
         self.spec = spec
         self.settings = settings
@@ -86,11 +89,18 @@ class Learner(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
-        """All that has been learned: enough to act, and to carry on training."""
+        """What a policy file holds: enough to act, and to train further."""
 
     @abstractmethod
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Load what `arrays` returned. It comes from a file, so read it with `checked_array`."""
+
+    def training_arrays(self) -> dict[str, np.ndarray]:
+        """What a checkpoint holds besides `arrays`, such as the state of an optimiser."""
+        return {}
+
+    def restore_training(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Load what `training_arrays` returned, after `restore`."""
 
     def checked_arrays(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Check stored arrays against this learner's own, if their shapes never change."""
@@ -100,6 +110,16 @@ class Learner(ABC, Generic[SettingsT]):
     def batch_size(self) -> int:
         """How many episodes to run side by side before the next update."""
         return self.settings.batch
+
+    @property
+    def rollout_steps(self) -> int:
+        """With a `restart_interval`, how many steps to take before the next update."""
+        return self.restart_interval or 1
+
+    @property
+    def at_boundary(self) -> bool:
+        """Whether no episode is under way, so that stopping here does not alter the training."""
+        return self.steps % (self.restart_interval or 1) == 0
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -144,6 +164,10 @@ class Learner(ABC, Generic[SettingsT]):
         """The weights of the next training episodes: uniform on the simplex."""
         draws = -np.log1p(-uniforms(keys, len(self.spec.objectives)))
         return draws / draws.sum(axis=1, keepdims=True)
+
+    def episode_limits(self, keys: Keys) -> Floats:
+        """With a `restart_interval`, the steps after which to cut off each training episode."""
+        return np.full(len(keys), np.inf)
 
     def utility_targets(self, episodes: Episodes) -> Floats:
         """The discounted return of the weighted reward from each step on: (steps,).

@@ -1,6 +1,7 @@
 """Train and evaluate policies, on any environments that have Gymnasium's vector API."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -13,10 +14,11 @@ from mogp.core.policy import Actor
 from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
 from mogp.learners.base import Learner, Step
+from mogp.learners.stream import FIRST_STEP, Starts, Stream
 
 # Each episode has a random key, which seeds its environment. These labels derive further keys
-# from it: one for its weights, and one for each of its steps.
-_WEIGHTS, _FIRST_STEP = 100, 101
+# from it: for its time limit and its weights, and from `FIRST_STEP` on for its steps.
+_LIMIT, _WEIGHTS = 98, 100
 _EVALUATION_BATCH = 256
 MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
 
@@ -32,7 +34,7 @@ def play(
     observations, info = envs.reset(seed=seeds, options={"episodes": len(keys)})
     rows = np.arange(len(keys))
     actions = np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
-    label = _FIRST_STEP
+    label = FIRST_STEP
     while len(rows) > 0:
         seen, masks = observations.take(rows, axis=0), info["action_mask"].take(rows, axis=0)
         chosen = actor(seen, masks, weights.take(rows, axis=0), derive_keys(keys[rows], label))
@@ -99,15 +101,45 @@ def train(
     """Train for `episodes` more episodes or `steps` more steps, whichever runs out first.
 
     Each episode gets fresh random weights, unless `weights` fixes one vector for all. `explore`
-    acts in place of the learner's own exploration. Returns how many episodes the default time
-    limit cut off.
+    acts in place of the learner's own exploration, and `on_batch` is called after each update.
+    Returns how many episodes the default time limit cut off.
     """
     if episodes is None and steps is None:
         raise ValueError("training needs a budget of episodes or steps")
 
+    last_episode = sys.maxsize if episodes is None else learner.episodes + episodes
+    last_step = sys.maxsize if steps is None else learner.steps + steps
+    actor, next_episode = explore or learner.explore, learner.episodes
+
+    def steps_ahead() -> int:
+        """The steps until the budget ends, or until all environments restart."""
+        interval = learner.restart_interval or sys.maxsize
+        return min(last_step - learner.steps, interval - learner.steps % interval)
+
     def next_count() -> int:
-        limits = (learner.batch_size, task.max_copies, episodes, steps)
-        return min(limit for limit in limits if limit is not None)
+        return min(learner.batch_size, task.max_copies, last_episode - next_episode, steps_ahead())
+
+    def start(count: int) -> Starts:
+        """The next `count` episodes, or as many as the budget has left."""
+        nonlocal next_episode
+        count = min(count, last_episode - next_episode)
+        keys = episode_keys(seed, Phase.TRAIN, next_episode, count)
+        next_episode += count
+        if weights is None:
+            asked = learner.sample_weights(derive_keys(keys, _WEIGHTS))
+        else:
+            asked = np.tile(weights, (count, 1))
+        if episodes is not None:  # a budget of episodes pays for whole ones
+            return Starts(keys, asked, np.full(count, np.inf))
+        return Starts(keys, asked, learner.episode_limits(derive_keys(keys, _LIMIT)))
+
+    def batches(envs: VectorEnv) -> Iterable[Episodes]:
+        count = envs.num_envs
+        if learner.restart_interval is None:
+            keys, asked, _ = start(count)
+            return [record(envs, actor, asked, keys, steps_ahead(), learner.observe)]
+        stream = Stream(envs, actor, start, steps_ahead() // count)
+        return stream.rollouts(max(learner.rollout_steps // count, 1))
 
     learner.begin(seed, weights)
     envs, capped = task.make_envs(next_count(), seed), 0
@@ -117,20 +149,13 @@ def train(
                 capped += capped_in(envs)
                 envs.close()
                 envs = task.make_envs(count, seed)
-            keys = episode_keys(seed, Phase.TRAIN, learner.episodes, count)
-            if weights is None:
-                asked = learner.sample_weights(derive_keys(keys, _WEIGHTS))
-            else:
-                asked = np.tile(weights, (count, 1))
-            batch = record(envs, explore or learner.explore, asked, keys, steps, learner.observe)
-            learner.learn(batch)
-            learner.mask_columns = _mask_columns(batch, learner.mask_columns)
-            learner.episodes += count
-            learner.steps += len(batch.actions)
-            episodes = None if episodes is None else episodes - count
-            steps = None if steps is None else steps - len(batch.actions)
-            if on_batch is not None:
-                on_batch(batch)
+            for batch in batches(envs):
+                learner.learn(batch)
+                learner.mask_columns = _mask_columns(batch, learner.mask_columns)
+                learner.episodes = next_episode
+                learner.steps += len(batch.actions)
+                if on_batch is not None:
+                    on_batch(batch)
     finally:
         envs.close()
     learner.finish()

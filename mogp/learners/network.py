@@ -7,7 +7,7 @@ import numpy as np
 from mogp.core.arrays import Floats
 from mogp.core.compiled import compiled
 
-_SOFTNESS = np.float32(0.01)
+SOFTNESS = np.float32(0.01)
 _BETA1, _BETA2 = 0.9, 0.99  # decay rates of the first and second moments
 _WARM_UP, _REFRESH = 20, 40  # steps until the full rate, and between eigendecompositions
 
@@ -26,6 +26,9 @@ class Network:
         for layer in self.layers[:-1]:
             layer[:-1] = rng.normal(0, np.sqrt(2 / len(layer)), layer[:-1].shape)
             layer[-1] = rng.normal(0, 0.5, layer.shape[1])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"layer{depth}": layer for depth, layer in enumerate(self.layers)}
 
     def __call__(self, inputs: Floats) -> Floats:
         return self.activations(inputs)[-1]
@@ -57,7 +60,7 @@ class Soap:
     """
 
     def __init__(self, matrix: Floats) -> None:
-        self._matrix, self._steps = matrix, 0
+        self._matrix, self._steps = matrix, np.zeros((), np.int64)
         self._mean, self._square = np.zeros_like(matrix), np.zeros_like(matrix)
         self._covariances = [np.zeros((size, size), np.float32) for size in matrix.shape]
         self._bases = [np.eye(size, dtype=np.float32) for size in matrix.shape]
@@ -72,10 +75,17 @@ class Soap:
         self._steps += 1
         left, right = self._bases
         move = left.T @ gradient @ right
-        rate *= (1 - _BETA2**self._steps) ** 0.5 / (1 - _BETA1**self._steps)
-        rate *= min(1, self._steps / _WARM_UP)
+        steps = int(self._steps)
+        rate *= (1 - _BETA2**steps) ** 0.5 / (1 - _BETA1**steps)
+        rate *= min(1, steps / _WARM_UP)
         _adam(move.ravel(), self._mean.ravel(), self._square.ravel(), rate)
         self._matrix -= left @ move @ right.T
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Its whole state. Writing into these arrays restores it."""
+        names = ("left_covariance", "right_covariance", "left_basis", "right_basis")
+        sides = dict(zip(names, (*self._covariances, *self._bases), strict=True))
+        return {"steps": self._steps, "mean": self._mean, "square": self._square, **sides}
 
     def _refresh(self) -> None:
         bases = [np.linalg.eigh(covariance)[1] for covariance in self._covariances]
@@ -85,12 +95,31 @@ class Soap:
         self._bases = bases
 
 
+class Optimiser:
+    """SOAP for each layer of a network, on gradients that are clipped to a joint norm of 1."""
+
+    def __init__(self, network: Network) -> None:
+        self._layers = [Soap(layer) for layer in network.layers]
+
+    def step(self, gradients: list[Floats], rate: float) -> None:
+        norm = sum(float(np.vdot(gradient, gradient)) for gradient in gradients) ** 0.5
+        for layer, gradient in zip(self._layers, gradients, strict=True):
+            layer.step(gradient / norm if norm > 1 else gradient, rate)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"layer{depth}_{name}": array
+            for depth, layer in enumerate(self._layers)
+            for name, array in layer.arrays().items()
+        }
+
+
 @compiled
 def _rectify(values: Floats, bias: Floats) -> None:
     for row in range(len(values)):
         for unit in range(len(bias)):
             half = np.float32(0.5) * (values[row, unit] + bias[unit])
-            values[row, unit] = half + np.sqrt(half * half + _SOFTNESS)
+            values[row, unit] = half + np.sqrt(half * half + SOFTNESS)
 
 
 @compiled
@@ -98,7 +127,7 @@ def _times_derivative(deltas: Floats, values: Floats) -> None:
     for row in range(len(values)):
         for unit in range(values.shape[1]):
             square = values[row, unit] * values[row, unit]
-            deltas[row, unit] *= square / (square + _SOFTNESS)
+            deltas[row, unit] *= square / (square + SOFTNESS)
 
 
 @compiled

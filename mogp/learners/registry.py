@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.learners.base import Learner
+from mogp.learners.deep.learner import DeepLearner
 from mogp.learners.kernel.learner import KERNEL_NAMES, KernelLearner
 from mogp.learners.model.learner import ModelLearner
 from mogp.learners.paper import PaperLearner
@@ -15,7 +16,13 @@ if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
 LearnerChoice: TypeAlias = "str | Kernel | None"
-_KINDS: tuple[type[Learner], ...] = (SharedLearner, PaperLearner, ReplayLearner, ModelLearner)
+_KINDS: tuple[type[Learner], ...] = (
+    SharedLearner,
+    PaperLearner,
+    ReplayLearner,
+    ModelLearner,
+    DeepLearner,
+)
 LEARNERS = {kind.name: kind for kind in _KINDS}
 
 

@@ -1,4 +1,4 @@
-"""Write and read policy files: a learner's settings and posterior, and its task's description."""
+"""Write and read policy files and checkpoints: a learner's settings, state and task."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gpytorch.kernels import Kernel
 
 POLICY_FORMAT = 2  # it only added to format 1, so one reader serves both
+CHECKPOINT_FORMAT = 1
 
 
 class _Header(Record):
@@ -45,17 +46,14 @@ def pack_learner(
     learner: Learner, weights: Floats | None = None, reward_factor: float = 1
 ) -> bytes:
     """The bytes of a policy file. Give `weights` if it was trained for that vector alone."""
-    header = _Header(
-        learner=learner.name,
-        settings=learner.settings.model_dump(mode="json"),
-        task=learner.spec,
-        weights=None if weights is None else np.asarray(weights).tolist(),
-        reward_factor=reward_factor,
-        episodes=learner.episodes,
-        steps=learner.steps,
-        mask_columns=learner.mask_columns,
-    )
-    return pack_arrays("policy", POLICY_FORMAT, header.model_dump(mode="json"), learner.arrays())
+    header = _header(learner, weights, reward_factor)
+    return pack_arrays("policy", POLICY_FORMAT, header, learner.arrays())
+
+
+def pack_checkpoint(learner: Learner) -> bytes:
+    """The policy, and all else that training needs to carry on as if it had not stopped."""
+    arrays = learner.arrays() | learner.training_arrays()
+    return pack_arrays("checkpoint", CHECKPOINT_FORMAT, _header(learner, None, 1), arrays)
 
 
 def unpack_learner(source: Path | bytes, kernel: "Kernel | None" = None) -> Learner:
@@ -64,15 +62,40 @@ def unpack_learner(source: Path | bytes, kernel: "Kernel | None" = None) -> Lear
 
 def unpack_policy(source: Path | bytes, kernel: "Kernel | None" = None) -> Stored:
     """Read a policy file. `kernel` is needed only if its class is the user's own."""
-    fields, arrays = unpack_arrays(source, "policy", POLICY_FORMAT)
+    return _unpack(source, "policy", POLICY_FORMAT, kernel)
+
+
+def unpack_checkpoint(source: Path | bytes, kernel: "Kernel | None" = None) -> Learner:
+    return _unpack(source, "checkpoint", CHECKPOINT_FORMAT, kernel).learner
+
+
+def _header(learner: Learner, weights: Floats | None, reward_factor: float) -> dict[str, Any]:
+    # Policies get passed around, and an environment's arguments are no part of acting.
+    details = {name: value for name, value in learner.spec.details.items() if name != "arguments"}
+    return _Header(
+        learner=learner.name,
+        settings=learner.settings.model_dump(mode="json"),
+        task=learner.spec.model_copy(update={"details": details}),
+        weights=None if weights is None else np.asarray(weights).tolist(),
+        reward_factor=reward_factor,
+        episodes=learner.episodes,
+        steps=learner.steps,
+        mask_columns=learner.mask_columns,
+    ).model_dump(mode="json")
+
+
+def _unpack(source: Path | bytes, kind: str, newest: int, kernel: "Kernel | None") -> Stored:
+    fields, arrays = unpack_arrays(source, kind, newest)
     try:
         header = _Header.checked(fields, "its header")
         learner = _untrained(header, kernel)
         learner.restore(arrays)
+        if kind == "checkpoint":
+            learner.restore_training(arrays)
         objectives = len(header.task.objectives)
         weights = None if header.weights is None else weight_vector(header.weights, objectives)
     except InputError as error:
-        where = source if isinstance(source, Path) else "the policy"
+        where = source if isinstance(source, Path) else f"the {kind}"
         raise InputError(f"{where} cannot be used: {error}") from error
     learner.episodes, learner.steps = header.episodes, header.steps
     learner.mask_columns = header.mask_columns

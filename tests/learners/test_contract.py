@@ -51,7 +51,8 @@ def name(request):
 
 
 def train(name, task=Fork, steps=400, **options):
-    quick = {"model": {"planning": 0.01}}.get(name)
+    deep = {"batch": 8, "rollout": 16, "width": 16, "learning_rate": 0.01, "exploration": 5}
+    quick = {"model": {"planning": 0.01}, "deep": deep}.get(name)
     return mogp.train(task, learner=name, steps=steps, gamma=0.5, learner_settings=quick, **options)
 
 

@@ -16,7 +16,7 @@ import mogp
 from mogp.learners.registry import LEARNERS
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "policy-2"
-NAMES = [*LEARNERS, "product", "model-box"]
+NAMES = [*LEARNERS, "product", "model-box", "deep-box"]
 
 
 class Slide(gymnasium.Env):
@@ -81,7 +81,8 @@ def test_it_acts_as_it_did_and_trains_on(name):
 if __name__ == "__main__":
     for name in sys.argv[1:]:
         learner = name.removesuffix("-box")
-        quick = {"planning": 0.05} if learner == "model" else None
+        deep = {"batch": 2, "rollout": 12, "width": 16, "learning_rate": 0.01}
+        quick = {"model": {"planning": 0.05}, "deep": deep}.get(learner)
         policy = mogp.train(
             task(name), learner=learner, episodes=40, gamma=0.7, learner_settings=quick
         )

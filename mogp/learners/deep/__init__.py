@@ -1,0 +1,1 @@
+"""The `deep` learner: weight-conditioned PPO, whose critic ends in a Gaussian process."""
