@@ -5,6 +5,7 @@ from .commands.check.call import check
 from .commands.collect.call import collect
 from .commands.domains.call import describe_domain, init_domain, list_domains
 from .commands.evaluate.call import evaluate
+from .commands.export.call import export
 from .commands.hybrid.call import hybrid
 from .commands.offline.call import offline
 from .commands.study.call import study
@@ -46,6 +47,7 @@ __all__ = [
     "collect",
     "describe_domain",
     "evaluate",
+    "export",
     "hybrid",
     "init_domain",
     "kernels",

@@ -16,6 +16,7 @@ from mogp.commands.check.cli import check
 from mogp.commands.collect.cli import collect
 from mogp.commands.domains import cli as domains
 from mogp.commands.evaluate.cli import evaluate
+from mogp.commands.export.cli import export
 from mogp.commands.hybrid.cli import hybrid
 from mogp.commands.offline.cli import offline
 from mogp.commands.study.cli import study
@@ -39,6 +40,7 @@ for command in (
     check,
     train,
     evaluate,
+    export,
     study,
     collect,
     hybrid,

@@ -30,20 +30,20 @@ class States:
                 columns.append((source, np.nan, low, high))
             self.spans.append(slice(start, len(columns)))
         table = map(np.array, zip(*columns, strict=True))
-        self._sources, self._values, self.low, self.high = table
-        self.indicators = ~np.isnan(self._values)
+        self.sources, self.values, self.low, self.high = table
+        self.indicators = ~np.isnan(self.values)
         self.width = len(columns)
 
     @property
     def names(self) -> list[str]:
         return [
             f"observation {source}" + ("" if np.isnan(value) else f" = {value:g}")
-            for source, value in zip(self._sources, self._values, strict=True)
+            for source, value in zip(self.sources, self.values, strict=True)
         ]
 
     def encode(self, observations: Floats) -> Floats:
-        columns = observations[:, self._sources].astype(float)
-        return np.where(self.indicators, columns == self._values, columns)
+        columns = observations[:, self.sources].astype(float)
+        return np.where(self.indicators, columns == self.values, columns)
 
     def draw_categories(self, chances: Floats, out: Floats, rng: np.random.Generator) -> None:
         """Set each category of `out` to a value drawn by the predicted chances."""

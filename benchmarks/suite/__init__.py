@@ -1,0 +1,1 @@
+"""The `deep` learner on the tasks of MO-Gymnasium."""

@@ -1,0 +1,1 @@
+"""`export`: write a policy as an ONNX model."""

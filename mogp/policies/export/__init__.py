@@ -1,0 +1,1 @@
+"""Policies as ONNX models, which act without mogp or Python."""
