@@ -28,10 +28,10 @@ def deep_outputs(graph: Graph, learner: DeepLearner, observations: str, weights:
         matches = graph("Equal", columns, single(np.nan_to_num(states.values)))
         columns = graph("Where", states.indicators, graph.cast(matches, single), columns)
     # Two subtractions keep the mean's precision, which matters if a column has a large offset.
-    rounded_mean = single(inputs.observations.mean)
+    limit, rounded_mean = single(CLIP), single(inputs.observations.mean)
     columns = graph("Sub", columns, rounded_mean)
     columns = graph("Sub", columns, single(inputs.observations.mean - rounded_mean))
-    columns = graph("Clip", graph("Div", columns, single(inputs.spread)), *single([-CLIP, CLIP]))
+    columns = graph("Clip", graph("Div", columns, single(inputs.spread)), -limit, limit)
 
     shares = normalised(graph, graph("Mul", weights, single(inputs.reward_scales)))
     even = single(1 / len(inputs.reward_scales))

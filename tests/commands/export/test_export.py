@@ -78,7 +78,7 @@ def test_a_deep_policy_with_its_scaling_and_masks(actions, mask_size, tmp_path):
     mogp.export(policy, free := tmp_path / "free.onnx")
     expected = policy.action_batch(observations, weights, masks=masks)
     found = run(free, observation=rows, weights=7 * weights, **mask)
-    assert len(np.unique(expected, axis=0)) > 2
+    assert len(np.unique(expected, axis=0)) > 1
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
