@@ -1,13 +1,15 @@
-"""Independent jobs, each stored as it finishes, so that a broken run can carry on."""
+"""Independent jobs, each stored as it finishes, so that an interrupted run can resume."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from mogp.core.errors import InputError
-from mogp.core.files import unpack_arrays
+from mogp.core.files import stored_kind, unpack_arrays
 from mogp.learners.storage import POLICY_FORMAT
 
 if TYPE_CHECKING:
@@ -20,35 +22,68 @@ Result = TypeVar("Result")
 class JobOutput(NamedTuple):
     """The bytes that a job returns: its test results and, if it trained one, its policy."""
 
-    findings: bytes
+    findings: bytes | None  # None if the job has failed, or is a `LongJob` with more to do
     policy: bytes | None = None
+    checkpoint: bytes | None = None
+    error: str | None = None  # why it failed, if that need not stop the other jobs
 
 
 @dataclass(frozen=True)
 class Job:
     """Work whose files depend on its arguments alone. They are named within the run's folder."""
 
-    work: Callable[[], JobOutput]
-    cost: int  # roughly, in episodes
+    work: Callable[..., JobOutput]
+    cost: float  # roughly, in seconds
     findings: str
     policy: str | None = None
+    seed: int | None = None  # which of a run's seeds it belongs to, counting from 0
+    goes_first: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongJob(Job):
+    """A job that is done in segments, each of which starts from the last one's checkpoint.
+
+    Its `work` takes that checkpoint (None at first), and a function to which it reports how much
+    of its cost is behind it. Checkpoints travel as bytes, so a cluster needs no shared files.
+    """
+
+    checkpoint: str | None  # the file that keeps it, if the job makes any
+    state: bytes | None = field(default=None, repr=False)  # the checkpoint itself
+
+
+class JobsFailed(InputError):
+    """Thrown into a procedure, once its other jobs are done and stored."""
+
+    def __init__(self, errors: Sequence[tuple[Job, str]]) -> None:
+        super().__init__(errors[0][1])
+        self.errors = errors
 
 
 # Yields each set of jobs that it needs next, reads their files, and at last returns a result.
 Procedure: TypeAlias = Generator[list[Job], None, Result]
-# Told, in units of `Job.cost`, how much more is done and how much more there is in all.
-OnProgress: TypeAlias = Callable[[int, int], None]
+# Told, in units of `Job.cost`, how much more is done and by how much the total has changed.
+OnProgress: TypeAlias = Callable[[float, float], None]
+# Takes a job's output, and returns the job's next segment if it has one.
+Finish: TypeAlias = Callable[[Job, JobOutput], Job | None]
+Report: TypeAlias = Callable[[Job, float], None]
+
+
+def ignore_progress(*_: object) -> None:
+    pass
 
 
 class Workers(Protocol):
-    def __call__(self, jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
-        """Do every job, and pass each to `finish` as it ends, perhaps from another thread."""
+    def __call__(
+        self, jobs: Sequence[Job], finish: Finish, report: Report = ignore_progress
+    ) -> None:
+        """Do every job. `finish` and `report` may be called from other threads."""
 
 
-def perform(job: Job) -> JobOutput:
+def perform(job: Job, report: Callable[[float], None] = ignore_progress) -> JobOutput:
     """Run a job on one BLAS thread, which frees the other cores and fixes the order of sums."""
     with threadpool_limits(1):
-        return job.work()
+        return job.work(job.state, report) if isinstance(job, LongJob) else job.work()
 
 
 def run_together(
@@ -59,40 +94,83 @@ def run_together(
 ) -> list[Result]:
     """Advance all the procedures in step, so that the workers share the jobs of all."""
     results: dict[int, Result] = {}
-    while len(results) < len(procedures):
-        jobs: dict[str, Job] = {}
-        for index, procedure in enumerate(procedures):
-            if index not in results:
-                try:
-                    jobs |= {job.findings: job for job in next(procedure)}
-                except StopIteration as stop:
-                    results[index] = stop.value
-        _run(list(jobs.values()), folder, workers, on_progress)
+    wanted: dict[int, list[Job]] = {index: [] for index in range(len(procedures))}
+    errors: dict[str, str] = {}
+    while wanted:
+        for index, jobs in list(wanted.items()):
+            own = [(job, errors[job.findings]) for job in jobs if job.findings in errors]
+            procedure = procedures[index]
+            try:
+                wanted[index] = procedure.throw(JobsFailed(own)) if own else next(procedure)
+            except StopIteration as stop:
+                results[index] = stop.value
+                del wanted[index]
+        distinct = {job.findings: job for jobs in wanted.values() for job in jobs}
+        errors = _Round(folder, on_progress).run(list(distinct.values()), workers)
     return [results[index] for index in range(len(procedures))]
 
 
-def _run(jobs: list[Job], folder: "RunFolder", workers: Workers, on_progress: OnProgress) -> None:
-    def finish(job: Job, files: JobOutput) -> None:
-        if job.policy and files.policy:
-            folder.write(job.policy, files.policy)
-        folder.write(job.findings, files.findings)
-        on_progress(job.cost, 0)
+class _Round:
+    """One set of jobs: stores their files as they come, and keeps count of their progress."""
 
-    folder.claim(name for job in jobs for name in (job.findings, job.policy) if name)
-    # The longest go first, so that no worker is left with one at the end.
-    waiting = sorted((job for job in jobs if not _is_stored(job, folder)), key=lambda j: -j.cost)
-    if waiting:
-        total = sum(job.cost for job in jobs)
-        on_progress(total - sum(job.cost for job in waiting), total)
-        workers(waiting, finish)
+    def __init__(self, folder: "RunFolder", on_progress: OnProgress) -> None:
+        self._folder, self._on_progress = folder, on_progress
+        self._positions: dict[str, float] = {}  # how much of each long job's cost is behind it
+        self._errors: dict[str, str] = {}
+
+    def run(self, jobs: list[Job], workers: Workers) -> dict[str, str]:
+        """Do the jobs that are not stored yet. Returns the errors of those that failed."""
+        names = [(job.findings, job.policy, getattr(job, "checkpoint", None)) for job in jobs]
+        self._folder.claim(name for each in names for name in each if name)
+        waiting = [self._resumed(job) for job in jobs if not is_stored(job, self._folder.path)]
+        if waiting:
+            self._on_progress(0, sum(job.cost for job in waiting))
+            # The longest go first, so that no worker is left with one at the end.
+            waiting.sort(key=lambda job: (not job.goes_first, -job.cost))
+            workers(waiting, self._finish, self._report)
+        return self._errors
+
+    def _resumed(self, job: Job) -> Job:
+        if isinstance(job, LongJob) and job.checkpoint:
+            with suppress(FileNotFoundError):
+                return replace(job, state=(self._folder.path / job.checkpoint).read_bytes())
+        return job
+
+    def _report(self, job: Job, position: float) -> None:
+        """A job's first report says where it resumes. That work comes off the total."""
+        before = self._positions.get(job.findings)
+        self._positions[job.findings] = position
+        if before is None:
+            self._on_progress(0, -min(position, job.cost))
+        else:
+            self._on_progress(position - before, max(position, job.cost) - max(before, job.cost))
+
+    def _finish(self, job: Job, output: JobOutput) -> Job | None:
+        if isinstance(job, LongJob) and job.checkpoint and output.checkpoint:
+            self._folder.write(job.checkpoint, output.checkpoint)
+        if output.error is not None:
+            self._errors[job.findings] = output.error
+        elif output.findings is None:
+            assert isinstance(job, LongJob)
+            return replace(job, state=output.checkpoint)
+        else:
+            if job.policy and output.policy:
+                self._folder.write(job.policy, output.policy)
+            self._folder.write(job.findings, output.findings)
+        if (position := self._positions.get(job.findings)) is None:
+            self._on_progress(job.cost, 0)
+        else:  # it may have stopped early
+            self._on_progress(0, min(position - job.cost, 0))
+        return None
 
 
-def _is_stored(job: Job, folder: "RunFolder") -> bool:
+def is_stored(job: Job, folder: Path) -> bool:
     """Whether the job's files exist and pass their checksums."""
     try:
-        unpack_arrays(folder.path / job.findings, "job", JOB_FORMAT)
-        if job.policy:
-            unpack_arrays(folder.path / job.policy, "policy", POLICY_FORMAT)
+        unpack_arrays(folder / job.findings, "job", JOB_FORMAT)
+        if job.policy:  # of whatever kind the job stores
+            kind = stored_kind(folder / job.policy) or "policy"
+            unpack_arrays(folder / job.policy, kind, POLICY_FORMAT)
     except InputError:
         return False
     return True

@@ -10,15 +10,27 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from multiprocessing import Pipe
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, cpu_count
 
 from mogp.core.errors import InputError, import_extra, require_at_least
-from mogp.runs.jobs import Job, JobOutput, Workers, perform
+from mogp.runs.jobs import (
+    Finish,
+    Job,
+    JobOutput,
+    LongJob,
+    Report,
+    Workers,
+    ignore_progress,
+    perform,
+)
 from mogp.runs.versions import mogp_version
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 4, 20
+_POLL_SECONDS = 0.02
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
 _ADDRESS = "Give the one that `dask scheduler` prints, as tcp://HOST:8786"
 _RESUME = "Finished jobs are kept, and the same command carries on"
@@ -59,19 +71,17 @@ def _processes(count: int, expected: int) -> Iterator[Workers]:
         while helpers:
             helpers.pop().shutdown(wait=kill, kill_workers=kill)
 
-    def run(jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
+    def run(jobs: Sequence[Job], finish: Finish, report: Report = ignore_progress) -> None:
         start_helpers(len(jobs))
-        waiting = deque(jobs)
+        queue = _Queue(jobs, count, finish, report)
         with ThreadPoolExecutor(count) as threads:
             try:
-                feeders = [
-                    threads.submit(_work_through, waiting, finish, helper) for helper in helpers
-                ]
-                _work_through(waiting, finish)
+                feeders = [threads.submit(queue.drain, helper) for helper in helpers]
+                queue.drain()
                 for feeder in feeders:
                     feeder.result()
             except BaseException:
-                waiting.clear()
+                queue.stopped = True
                 stop_helpers(kill=True)
                 raise
 
@@ -103,28 +113,48 @@ def _tie_to_parent(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _work_through(
-    waiting: deque[Job],
-    finish: Callable[[Job, JobOutput], None],
-    helper: ProcessPoolExecutor | None = None,
-) -> None:
-    """Take jobs until none is left. A failure stops the other takers too."""
+class _Queue:
+    """The jobs that wait. Each process has a thread here that takes them one by one."""
+
+    def __init__(self, jobs: Sequence[Job], takers: int, finish: Finish, report: Report) -> None:
+        self._waiting, self._takers = deque(jobs), takers
+        self._finish, self._report = finish, report
+        self.stopped = False
+
+    def drain(self, helper: ProcessPoolExecutor | None = None) -> None:
+        """Do jobs, here or in `helper`, until none is left. A failure stops the other takers."""
+        try:
+            while job := self._take():
+                report = partial(self._report, job)
+                output = _perform_in(helper, job, report) if helper else perform(job, report)
+                if segment := self._finish(job, output):
+                    # Jobs finish in turn, so an interrupted run has some whole ones. Only the last
+                    # few take turns, so that no process is idle while one of them is left.
+                    last_few = len(self._waiting) < self._takers
+                    (self._waiting.append if last_few else self._waiting.appendleft)(segment)
+        except BaseException:
+            self.stopped = True
+            raise
+
+    def _take(self) -> Job | None:
+        with suppress(IndexError):
+            return None if self.stopped else self._waiting.popleft()
+        return None
+
+
+def _perform_in(
+    helper: ProcessPoolExecutor, job: Job, report: Callable[[float], None]
+) -> JobOutput:
     try:
-        while job := _take(waiting):
-            finish(job, perform(job) if helper is None else _perform_in(helper, job))
-    finally:
-        waiting.clear()
-
-
-def _take(waiting: deque[Job]) -> Job | None:
-    with suppress(IndexError):
-        return waiting.popleft()
-    return None
-
-
-def _perform_in(helper: ProcessPoolExecutor, job: Job) -> JobOutput:
-    try:
-        return helper.submit(perform, job).result()
+        if not isinstance(job, LongJob):
+            return helper.submit(perform, job).result()
+        receiver, sender = Pipe(duplex=False)
+        with receiver, sender:
+            future = helper.submit(perform, job, sender.send)
+            while not future.done() or receiver.poll():
+                if receiver.poll(_POLL_SECONDS):
+                    report(receiver.recv())
+            return future.result()
     except pickle.PicklingError as error:
         raise InputError("the task cannot be sent to other processes: use --jobs 1") from error
     except BrokenExecutor as error:
@@ -147,12 +177,17 @@ def _cluster(address: str) -> Iterator[Workers]:
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"the task cannot be sent to a cluster ({error})") from error
 
-    def run(jobs: Sequence[Job], finish: Callable[[Job, JobOutput], None]) -> None:
+    def run(jobs: Sequence[Job], finish: Finish, report: Report = ignore_progress) -> None:
         try:
             sent = {submit(job): job for job in jobs}
-            for future in distributed.as_completed(sent, loop=client.loop):
-                finish(sent.pop(future), future.result())
+            for future in (ending := distributed.as_completed(sent, loop=client.loop)):
+                job, (output, positions) = sent.pop(future), future.result()
                 future.release()
+                for position in positions:
+                    report(job, position)
+                if segment := finish(job, output):
+                    sent[future := submit(segment)] = segment
+                    ending.add(future)
         except (distributed.KilledWorker, CancelledError) as error:
             raise ConnectionError(f"the cluster failed ({error}). {_RESUME}") from error
 
@@ -167,7 +202,8 @@ def _cluster(address: str) -> Iterator[Workers]:
         yield run
 
 
-def _perform_pickled(pickled: bytes) -> JobOutput:
+def _perform_pickled(pickled: bytes) -> tuple[JobOutput, list[float]]:
+    """On a Dask worker: a job's output, and its first and last reports of progress."""
     try:
         job = pickle.loads(pickled)
     except ModuleNotFoundError as error:
@@ -175,7 +211,8 @@ def _perform_pickled(pickled: bytes) -> JobOutput:
             f"a Dask worker cannot import {error.name}: install it there, or put its folder on the "
             f"worker's PYTHONPATH. {_RESUME}"
         ) from error
-    return perform(job)
+    positions: list[float] = []
+    return perform(job, positions.append), positions[:1] + positions[-1:]
 
 
 def _check_cluster(client: Any, address: str) -> None:

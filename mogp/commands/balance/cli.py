@@ -1,6 +1,7 @@
 """`mogp balance`. Its flags are in `options.py`."""
 
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from mogp.commands.balance.options import BalanceOptions
@@ -26,10 +27,20 @@ def balance(options: BalanceOptions) -> None:
 
 
 def _default_folder(options: BalanceOptions) -> Path:
-    ignored = {*_SAME_FOLDER, *keywords(options, of=SweepChoiceFlags)}
+    """The folder of the same run; else of one that can carry on to this budget; else a new one."""
+    from mogp.commands.balance.stored_plan import StoredPlan
+
+    ignored = {*_SAME_FOLDER, "episodes", "steps", *keywords(options, of=SweepChoiceFlags)}
     run = {
         name: value
         for name, value in keywords(options, but=ExecutionFlags).items()
         if name not in ignored and value is not None
     }
-    return default_folder(str(options.task), run)
+    first, budget = default_folder(str(options.task), run), (options.episodes, options.steps)
+    names = chain([first], (first.with_name(f"{first.name}-{number}") for number in count(2)))
+    found = sorted(first.parent.glob(f"{first.name}*"))
+    plans = {folder: plan for folder in found if (plan := StoredPlan.read(folder))}
+    same = [folder for folder, plan in plans.items() if plan.asked_budget == budget]
+    shorter = [folder for folder, plan in plans.items() if plan.can_grow_to(folder, *budget)]
+    free = (folder for folder in names if folder not in plans)
+    return next(chain(same, [] if options.force else shorter, free))

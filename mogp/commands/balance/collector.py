@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mogp.commands.balance import refinement
-from mogp.commands.balance.jobs import JobResult
+from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.results import Sample
 from mogp.core.arrays import Floats
@@ -59,14 +59,12 @@ class Collector:
     def evidence(self) -> Procedure[Evidence]:
         """All the evidence for a choice. The sweep's jobs and the trivial job must be done."""
         grid, seeds = self.plan.grid, self._count_capped(self.read(self.sweep_jobs))
-        (trivial,) = self.read([self.plan.trivial_job()])
-        others = self.sweep(np.zeros(trivial.returns.shape[1:]), trivial.totals, trivial.returns)
         self._keep_samples(grid, seeds)
         evidence = Evidence(
             sweep=self.join(grid, [seeds]),
             fresh=self.join(grid, [seeds], _FRESH),
             stages=self._stages(seeds),
-            trivial=Trivial(others, trivial.actions_change_state),
+            trivial=None if None in self.plan.left_out else self._trivial(),
             diagnosis=self.diagnosis,
         )
         if not self.plan.keeps_policies:
@@ -76,6 +74,12 @@ class Collector:
         if grid.shape[1] == 2:
             evidence = yield from self._add_reference(evidence)
         return replace(evidence, diagnosis=self.diagnosis)
+
+    def _trivial(self) -> Trivial:
+        (result,), seeds = self.read([self.plan.trivial_job()]), self.plan.seed_numbers
+        totals, returns = result.totals[seeds], result.returns[seeds]
+        sweep = self.sweep(np.zeros(returns.shape[1:]), totals, returns)
+        return Trivial(sweep, result.actions_change_state)
 
     def _stages(self, seeds: Sequence[JobResult]) -> tuple[Sweep, ...]:
         """The sweep at each stage of training. The last is the final one, cut to the same tests."""

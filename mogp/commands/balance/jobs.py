@@ -3,20 +3,17 @@
 Workers import this module, so it leaves out the statistics and the reports.
 """
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
+from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.recording import Recording
 from mogp.commands.balance.replicate import RETRAINING_BATCHES, Replicate
-from mogp.core.arrays import Floats
+from mogp.commands.balance.training import STAGES, Training
+from mogp.core.arrays import Actions, Floats, Keys, Masks
 from mogp.core.digests import short_digest
-from mogp.core.episodes import Episodes, Outcomes
-from mogp.core.files import pack_arrays, unpack_arrays
+from mogp.core.errors import NotFiniteError
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase
 from mogp.learners.base import Learner
@@ -24,74 +21,54 @@ from mogp.learners.scaled_task import scaled_task
 from mogp.learners.storage import pack_learner, unpack_learner
 from mogp.learners.trivial import try_trivial_policies
 from mogp.learners.warm_start import WarmStart
-from mogp.runs.jobs import JOB_FORMAT, JobOutput
+from mogp.runs.jobs import JobOutput
 
-_STAGES = (4, 2)  # the policy is also tested after a quarter and a half of its budget
-_MAX_OVERSHOOT = 1.4  # a batch that ends this many times later than a stage cannot stand for it
-
-
-class JobResult(NamedTuple):
-    """What a job stores: one or more tests of a policy, and what it was trained on."""
-
-    totals: Floats  # undiscounted: (tests, weights, episodes, objectives)
-    returns: Floats  # discounted means: (tests, weights, objectives)
-    episodes: int = 0
-    steps: int = 0
-    samples: Sequence[list[str]] = ()  # the lines of one episode for each weight vector, or none
-    note: str = ""  # on where the training data came from, if that needs saying
-    capped: int = 0  # the test episodes that mogp's own limit on steps cut short
-    stages: Sequence[tuple[int, int]] = ()  # the episodes and steps trained at each earlier stage
-    stage_totals: Floats | None = None  # as `totals`, with a test for each stage, on fewer episodes
-    stage_returns: Floats | None = None
-    actions_change_state: bool = True
-    inspection: dict[str, Any] | None = None  # a learner's own diagnostics, if it has `inspect`
-    policy_digest: str = ""  # of the file of the policy that a sweep trained
-    recording: Recording | None = None  # of that policy
-
-    @classmethod
-    def of(cls, tests: Sequence[Outcomes], **rest: Any) -> "JobResult":
-        totals = np.stack([test.totals for test in tests])
-        returns = np.stack([test.discounted.mean(axis=1) for test in tests])
-        capped = sum(test.capped for test in tests)
-        return cls(totals, returns, capped=capped, **rest)
-
-    @classmethod
-    def read(cls, path: Path) -> "JobResult":
-        header, arrays = unpack_arrays(path, "job", JOB_FORMAT)
-        recording = Recording.from_arrays(arrays) if "recorded_actions" in arrays else None
-        own: dict[str, Any] = {name: array for name, array in arrays.items() if name in cls._fields}
-        return cls(**header | own, recording=recording)
-
-    def pack(self) -> bytes:
-        fields = self._asdict()
-        if recording := fields.pop("recording"):
-            fields |= recording.arrays()
-        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
-        header = {name: value for name, value in fields.items() if name not in arrays}
-        return pack_arrays("job", JOB_FORMAT, header, arrays)
+# Every weight is tested to choose, and again on fresh episodes, so that any later rule can confirm
+# its choice from the files alone.
+_PHASES = (Phase.TEST, Phase.CONFIRM)
+_REPORT_SECONDS = 0.05
 
 
-def sweep(replicate: Replicate, grid: Floats, warm_start: WarmStart | None) -> JobOutput:
-    """Train one policy over random weights, and test it at each weight vector."""
-    learner, earlier = _train_in_stages(replicate, warm_start)
+def isolated(work: Callable[..., JobOutput], *arguments: Any) -> JobOutput:
+    """Do a job's work, so that a number that is not finite ends this job and no other."""
+    try:
+        return work(*arguments)
+    except NotFiniteError as error:
+        return JobOutput(None, error=str(error))
+
+
+def sweep(
+    replicate: Replicate,
+    grid: Floats,
+    warm_start: WarmStart | None,
+    checkpoint: bytes | None,
+    report: Callable[[float], None],
+) -> JobOutput:
+    """One segment of training a policy over random weights, and testing it at each weight."""
+    training = Training(replicate, grid, warm_start, checkpoint)
+    report(training.seconds)
+    if not training.advance(report) or not _test_trained(training, report):
+        return JobOutput(None, checkpoint=training.pack())
+    learner, (first, fresh, *earlier) = training.learner, training.tests
     policy = pack_learner(learner) if replicate.keeps_policies else None
-    episodes = replicate.eval_episodes
-    shorter = replace(replicate, eval_episodes=min(episodes, max(episodes // 4, 10)))
-    stages = JobResult.of([shorter.test(each.act, grid) for each in earlier])
-    result = _test_on_grid(replicate, learner, grid)._replace(
+    stages = JobResult.stacked(earlier)
+    result = _with_samples(replicate, learner, grid, JobResult.stacked([first, fresh]))._replace(
         stages=[(each.episodes, each.steps) for each in earlier],
         stage_totals=stages.totals,
         stage_returns=stages.returns,
         policy_digest=short_digest(policy or b""),
+        last_gain=training.gain,
         recording=Recording.of(replicate, learner.act, grid),
     )
-    return JobOutput(result.pack(), policy)
+    return JobOutput(result.pack(), policy, training.pack(with_tests=False))
 
 
 def extend_curve(replicate: Replicate, grid: Floats, policy: bytes) -> JobOutput:
     """Test a stored policy at more weights that the rule may choose."""
     learner = unpack_learner(policy, replicate.kernel)
-    return JobOutput(_test_on_grid(replicate, learner, grid).pack())
+    tests = [replicate.test(learner.act, grid, phase) for phase in _PHASES]
+    result = JobResult.of(tests, episodes=learner.episodes, steps=learner.steps)
+    return JobOutput(_with_samples(replicate, learner, grid, result).pack())
 
 
 def extend_reference(replicate: Replicate, grid: Floats, policy: bytes) -> JobOutput:
@@ -141,59 +118,64 @@ def retrain(replicate: Replicate, weights: Floats, factor: float) -> JobOutput:
         batch.train(learner, weights)
         tests.append(replicate.test(learner.act, weights[None]))
     policy = pack_learner(learner, weights, factor) if replicate.keeps_policies else None
-    return JobOutput(
-        JobResult.of(tests, episodes=learner.episodes, steps=learner.steps).pack(), policy
-    )
+    result = JobResult.of(tests, episodes=learner.episodes, steps=learner.steps)
+    return JobOutput(result._replace(policy_digest=short_digest(policy or b"")).pack(), policy)
 
 
 def smoke_test(replicate: Replicate, grid: Floats, *, with_hybrid: bool) -> None:
     """Run a tiny sweep. That compiles what workers will need, and finds a broken task early."""
     tiny = replace(replicate, episodes=2, steps=replicate.steps and 20, eval_episodes=2)
     tiny.train(learner := tiny.new_learner())
-    _test_on_grid(tiny, _copy(tiny, learner), grid[:2])
+    stored = tiny.copy_of(learner)
+    _with_samples(tiny, stored, grid[:2], JobResult.of([tiny.test(stored.act, grid[:2])]))
     if with_hybrid:
         hybrid(tiny, grid[:2])
 
 
-def _train_in_stages(
-    replicate: Replicate, warm_start: WarmStart | None
-) -> tuple[Learner, list[Learner]]:
-    """The trained learner, and copies of it from earlier. Copying leaves the training as it is."""
-
-    def start() -> tuple[Learner, Actor | None]:
-        learner = replicate.new_learner()
-        return learner, warm_start.teach(learner, replicate.seed) if warm_start else None
-
-    def keep_copies(_: Episodes) -> None:
-        for stage in _STAGES:
-            if stage not in copies and 1 <= stage * replicate.share_used(learner) <= _MAX_OVERSHOOT:
-                copies[stage] = _copy(replicate, learner)
-                copies[stage].begin(replicate.seed, None)
-                copies[stage].finish()  # so that it has learned from all the steps that it counts
-
-    copies: dict[int, Learner] = {}
-    learner, explore = start()
-    replicate.train(learner, explore=explore, on_batch=keep_copies)
-    for stage in set(_STAGES) - copies.keys():  # the batches were too long to stop there
-        copies[stage], explore = start()
-        replicate.with_budget_share(1, stage).train(copies[stage], explore=explore)
-    return learner, [copies[stage] for stage in _STAGES]
+def _test_trained(training: Training, report: Callable[[float], None]) -> bool:
+    """Test the policy twice, and then its earlier stages. Returns False if it must pause first."""
+    replicate, grid = training.replicate, training.grid
+    episodes = replicate.eval_episodes
+    shorter = replace(replicate, eval_episodes=min(episodes, max(episodes // 4, 10)))
+    tests = [(replicate, phase, 1) for phase in _PHASES]
+    tests += [(shorter, Phase.TEST, stage) for stage in STAGES]
+    position = training.seconds
+    for number, (tester, phase, stage) in enumerate(tests):
+        seconds = tester.test_seconds * len(grid)
+        if number == len(training.tests):
+            if not training.has_time_to_test(tester.eval_episodes * len(grid)):
+                return False
+            learner = training.at_stage(stage)
+            actor = _reporting(learner.act, replicate, report, position, position + seconds)
+            outcomes = tester.test(actor, grid, phase)
+            result = JobResult.of([outcomes], episodes=learner.episodes, steps=learner.steps)
+            training.tests.append(result)
+            report(position + seconds)
+        position += seconds
+    return True
 
 
-def _copy(replicate: Replicate, learner: Learner) -> Learner:
-    """The learner as it would be after storing, or a plain copy if the run stores no policies."""
-    if replicate.keeps_policies:
-        return unpack_learner(pack_learner(learner), replicate.kernel)
-    return copy.deepcopy(learner)
+def _reporting(
+    actor: Actor, replicate: Replicate, report: Callable[[float], None], start: float, end: float
+) -> Actor:
+    """The same actor, which reports its steps as progress from `start` to `end` at most."""
+    step_seconds = replicate.costs._replace(is_estimate=True).test_step
+    position = reported = start
+
+    def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
+        nonlocal position, reported
+        position = min(position + len(keys) * step_seconds, end)
+        if position - reported >= _REPORT_SECONDS:
+            report(reported := position)
+        return actor(observations, masks, weights, keys)
+
+    return act
 
 
-def _test_on_grid(replicate: Replicate, learner: Learner, grid: Floats) -> JobResult:
-    """Test twice at each weight vector: once to choose, and on fresh episodes to confirm.
-
-    Confirming every weight lets any later rule confirm its choice from the files alone.
-    """
-    tests = [replicate.test(learner.act, grid, phase) for phase in (Phase.TEST, Phase.CONFIRM)]
-    result = JobResult.of(tests, episodes=learner.episodes, steps=learner.steps)
+def _with_samples(
+    replicate: Replicate, learner: Learner, grid: Floats, result: JobResult
+) -> JobResult:
+    """Add what the report shows of the first seed: episodes, and the learner's diagnostics."""
     if not replicate.shows_samples:
         return result
     task, seed = replicate.task, replicate.seed

@@ -23,15 +23,21 @@ class BalanceOptions(SweepChoiceFlags, ExecutionFlags, TaskFlags):
         "LearnerChoice",
         Option(
             metavar="NAME",
-            help="shared, model, replay or paper; or the kernel product, rbf, matern or "
-            "unbracketed. [default: by task]",
+            help="shared, replay, model, deep or paper; or the kernel product, rbf, matern or "
+            "unbracketed. [default: the one that fits, by a short trial]",
         ),
         OnCommandLine(str),
     ] = None
     episodes: Annotated[
-        int | None, Option(help="Training episodes for each seed. [default: by learner]")
+        int | None, Option(help="Training episodes for each seed. [default: by task]")
     ] = None
-    steps: flags.Steps = None
+    steps: Annotated[
+        int | None,
+        Option(
+            help="Training steps for each seed. A larger number carries a run on. [default: while "
+            "the policy improves, for about 20 minutes in all]"
+        ),
+    ] = None
     eval_episodes: run_flags.EvalEpisodes = None
     seeds: run_flags.Seeds = 5
     seed: flags.Seed = 0

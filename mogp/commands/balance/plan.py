@@ -21,10 +21,11 @@ from mogp.decision.results import Criteria
 from mogp.decision.rules.base import meets_min_weight
 from mogp.learners.base import Learner
 from mogp.learners.loop import MAX_TEST_VALUES
+from mogp.learners.planning import Costs, Pace, RunEstimate, estimate_run, usual_pace
 from mogp.learners.registry import LearnerChoice, make_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.folder import CODE
-from mogp.runs.jobs import Job, JobOutput
+from mogp.runs.jobs import Job, JobOutput, LongJob
 from mogp.runs.source_code import code_digests
 from mogp.runs.versions import mogp_version
 
@@ -41,6 +42,15 @@ class Budget(NamedTuple):
     seeds: int = 5
     seed: int = 0
 
+    def check(self) -> None:
+        if self.episodes is not None and self.steps is not None:
+            raise InputError("give either --episodes or --steps, not both")
+        for name, count in self._asdict().items():
+            if count is not None:
+                require_at_least(name.replace("_", "-"), count, 0 if name == "seed" else 1)
+        if self.seeds > MAX_SEEDS:
+            raise InputError(f"a run can have up to {MAX_SEEDS:,} seeds, not {self.seeds:,}")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
@@ -49,9 +59,16 @@ class Plan:
     task: Task
     learner: str
     new_learner: Callable[[], Learner]
-    kernel: object  # the user's own, which their stored policies need
+    is_learner_picked: bool = False  # by mogp, since the user named none
+    learner_reason: str | None = None  # why; a clause that follows "because"
+    learner_notes: tuple[str, ...] = ()
+    better_learner: str | None = None  # one to try if this one learns too little
+    kernel: object = None  # the user's own, which their stored policies need
+    pace: Pace
     gamma: float
     settings: RunSettings
+    asked_budget: tuple[int | None, int | None] = (None, None)  # the user's episodes and steps
+    least_steps: int | None = None  # from here on, a seed's training ends once it stops improving
     grid: Floats
     criteria: Criteria
     compare: tuple[str, ...] = ()  # of `BASELINES`
@@ -63,6 +80,8 @@ class Plan:
     keeps_policies: bool = True  # without them, only the grid is ever tested
     prefix: str = ""  # of its files' names, where several plans share a folder
     command: str | None = None
+    left_out: frozenset[int | None] = frozenset()  # seeds, from 0; None is the trivial policies
+    gaps: tuple[str, ...] = ()  # sentences on why they are left out
 
     @classmethod
     def of(
@@ -80,8 +99,12 @@ class Plan:
             learner=blank.name,
             new_learner=new_learner,
             kernel=None if isinstance(learner, str) else learner,
+            learner_notes=blank.notes,
+            better_learner=blank.better_learner,
+            pace=usual_pace(task.spec),
             gamma=blank.settings.gamma,
             settings=_run_settings(blank, budget),
+            asked_budget=(budget.episodes, budget.steps),
             grid=default_grid(len(task.spec.objectives)),
             criteria=make_criteria(task.spec.objectives),
         )
@@ -103,13 +126,16 @@ class Plan:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What decides the numbers of any one job. The rest only says which jobs are needed."""
+        """What decides the numbers of any one job, apart from the training budget, which may grow.
+
+        The rest of a plan only says which jobs are needed.
+        """
         spec, start = self.task.spec, self.warm_start
         return {
             "task": spec.name,
             **spec.details,
             "learner": self.learner,
-            **self.settings.model_dump(exclude={"learner_settings", "warm_start"}),
+            **self.settings.model_dump(include={"eval_episodes", "seeds", "seed"}),
             "weights": _label(self.grid),
             "objectives": ",".join(spec.objectives.names),
             **self.settings.learner_settings,
@@ -120,40 +146,96 @@ class Plan:
             CODE: code_digests(self.task),
         }
 
+    def estimate(self, processes: int) -> RunEstimate:
+        """What the sweep will do and how long it takes, without baselines or retraining."""
+        settings = self.settings
+        return estimate_run(
+            Costs(self.pace, self.learner),
+            self.task.spec,
+            (settings.episodes, settings.steps),
+            least_steps=self.least_steps,
+            reason=self.learner_reason,
+            eval_episodes=settings.eval_episodes,
+            weights=len(self.grid),
+            seeds=settings.seeds,
+            processes=processes,
+        )
+
+    def without(self, errors: Sequence[tuple[Job, str]]) -> Self:
+        """The same plan, less the seeds of these failed jobs."""
+        causes = {job.seed: error for job, error in errors}
+        gaps = (
+            f"{'The trivial policies' if seed is None else f'Seed {seed}'} stopped: {error}."
+            for seed, error in causes.items()
+        )
+        return replace(self, left_out=self.left_out | set(causes), gaps=(*self.gaps, *gaps))
+
+    def with_steps(self, steps: int) -> Self:
+        """The same plan with a fixed budget, once it is known how long the seeds trained."""
+        settings = self.settings.model_copy(update={"steps": steps})
+        return replace(self, settings=settings, least_steps=None)
+
+    @cached_property
+    def seed_numbers(self) -> list[int]:
+        return [number for number in range(self.settings.seeds) if number not in self.left_out]
+
     @cached_property
     def replicates(self) -> list[Replicate]:
-        """One for each seed. No two values of `settings.seed` share a seed."""
+        """One for each of `seed_numbers`."""
+        return [self._replicate(number) for number in self.seed_numbers]
+
+    def _replicate(self, number: int) -> Replicate:
+        """No two values of `settings.seed` share a seed."""
         settings = self.settings
-        first = Replicate(
+        return Replicate(
             task=self.task,
             new_learner=self.new_learner,
             gamma=self.gamma,
-            seed=settings.seed * MAX_SEEDS,
+            seed=settings.seed * MAX_SEEDS + number,
             episodes=settings.episodes,
             steps=settings.steps,
             eval_episodes=settings.eval_episodes,
+            costs=Costs(self.pace, self.learner),
+            least_steps=self.least_steps,
             kernel=self.kernel,
             keeps_policies=self.keeps_policies,
+            shows_samples=number == 0,
         )
-        return [
-            replace(first, seed=first.seed + index, shows_samples=index == 0)
-            for index in range(settings.seeds)
-        ]
 
     @property
     def job_files(self) -> list[str]:
         """Patterns for the names of the files that the jobs may write."""
-        policies = ["policies/seed-*.npz", "policies/retrained-*.npz"]
-        return [f"jobs/{self.prefix}*seed-*.npz", *(policies if self.keeps_policies else ())]
+        names = ("*seed-*.npz", "checkpoint-*.npz", "trivial.npz")
+        policies = ("policies/seed-*.npz", "policies/retrained-*.npz") * self.keeps_policies
+        return [*(f"jobs/{self.prefix}{name}" for name in names), *policies]
+
+    def smoke_test(self) -> None:
+        jobs.smoke_test(self.replicates[0], self.grid, with_hybrid="hybrid" in self.compare)
 
     def sweep_jobs(self) -> list[Job]:
-        work = partial(jobs.sweep, grid=self.grid, warm_start=self.warm_start)
-        return self._jobs("sweep", work, trainings=1, tests=2.5 * len(self.grid), policy="")
+        work = partial(jobs.isolated, jobs.sweep)
+        return [
+            LongJob(
+                work=partial(work, replicate, self.grid, self.warm_start),
+                cost=self._cost(trainings=1, tests=2.5 * len(self.grid)),
+                findings=f"jobs/{self.prefix}sweep-seed-{number}.npz",
+                policy=f"policies/seed-{number}.npz" if self.keeps_policies else None,
+                checkpoint=f"jobs/checkpoint-{number}.npz" if self.keeps_policies else None,
+                seed=number,
+            )
+            for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
+        ]
 
     def trivial_job(self) -> Job:
-        work = partial(jobs.trivial, self.replicates, self.grid)
-        cost = self._cost(trainings=0, tests=2 + 3 * self.settings.seeds)
-        return Job(work=work, cost=cost, findings=f"jobs/{self.prefix}trivial.npz")
+        """It covers every seed, and goes first, so that any seeds that finish can be judged."""
+        seeds = self.settings.seeds
+        replicates = [self._replicate(number) for number in range(seeds)]
+        return Job(
+            work=partial(jobs.isolated, jobs.trivial, replicates, self.grid),
+            cost=self._cost(trainings=0, tests=2 + 3 * seeds),
+            findings=f"jobs/{self.prefix}trivial.npz",
+            goes_first=True,
+        )
 
     def retesting_jobs(
         self, grid: Floats, policies: Sequence[bytes], *, as_reference: bool
@@ -162,14 +244,16 @@ class Plan:
         work = jobs.extend_reference if as_reference else jobs.extend_curve
         name = f"{'reference' if as_reference else 'refine'}-{_label(grid)}"
         cost = self._cost(trainings=0, tests=(1 if as_reference else 2) * len(grid))
+        seeds = zip(self.seed_numbers, self.replicates, policies, strict=True)
         # The name tells the policy, since a seed that is trained again may not come out the same.
         return [
             Job(
-                work=partial(work, replicate, grid, policy),
+                work=partial(jobs.isolated, work, replicate, grid, policy),
                 cost=cost,
-                findings=f"jobs/{self.prefix}{name}-seed-{index}-{short_digest(policy)}.npz",
+                findings=f"jobs/{self.prefix}{name}-seed-{number}-{short_digest(policy)}.npz",
+                seed=number,
             )
-            for index, (replicate, policy) in enumerate(zip(self.replicates, policies, strict=True))
+            for number, replicate, policy in seeds
         ]
 
     def baseline_jobs(self, name: str) -> list[list[Job]]:
@@ -188,7 +272,7 @@ class Plan:
     def retraining_jobs(self, weights: Floats, factor: float, kind: str = "retrained") -> list[Job]:
         name = f"{kind}-{_label(weights)}"
         work = partial(jobs.retrain, weights=weights, factor=factor)
-        return self._jobs(name, work, trainings=4 / 3, tests=RETRAINING_BATCHES, policy=f"{name}-")
+        return self._jobs(name, work, trainings=4 / 3, tests=RETRAINING_BATCHES, has_policy=True)
 
     def _jobs(
         self,
@@ -197,24 +281,25 @@ class Plan:
         *,
         trainings: float = 0,
         tests: float,
-        policy: str | None = None,
+        has_policy: bool = False,
     ) -> list[Job]:
-        """A job for each seed. `policy` starts the name of its policy's file, if it makes one."""
-        keeps_policy = policy is not None and self.keeps_policies
+        """A job for each seed."""
+        keeps_policy = has_policy and self.keeps_policies
         return [
             Job(
-                work=partial(work, replicate),
+                work=partial(jobs.isolated, work, replicate),
                 cost=self._cost(trainings, tests),
-                findings=f"jobs/{self.prefix}{name}-seed-{index}.npz",
-                policy=f"policies/{policy}seed-{index}.npz" if keeps_policy else None,
+                findings=f"jobs/{self.prefix}{name}-seed-{number}.npz",
+                policy=f"policies/{name}-seed-{number}.npz" if keeps_policy else None,
+                seed=number,
             )
-            for index, replicate in enumerate(self.replicates)
+            for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
         ]
 
-    def _cost(self, trainings: float, tests: float) -> int:
-        """The cost of so many training budgets, and of tests at so many weight vectors."""
-        budget = self.settings.episodes or self.settings.steps or 0
-        return round(trainings * budget + tests * self.settings.eval_episodes / 3) + 1
+    def _cost(self, trainings: float, tests: float) -> float:
+        """The seconds of so many training budgets, and of tests at so many weight vectors."""
+        replicate = self._replicate(0)
+        return trainings * replicate.training_seconds + tests * replicate.test_seconds
 
 
 def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:
@@ -225,13 +310,9 @@ def baseline_names(compare: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _run_settings(learner: Learner, budget: Budget) -> RunSettings:
+    budget.check()
     episodes, steps = learner.budget(budget.episodes, budget.steps)
     tests = learner.default_eval_episodes if budget.eval_episodes is None else budget.eval_episodes
-    require_at_least("eval-episodes", tests, 1)
-    require_at_least("seeds", budget.seeds, 1)
-    require_at_least("seed", budget.seed, 0)
-    if budget.seeds > MAX_SEEDS:
-        raise InputError(f"a run can have up to {MAX_SEEDS:,} seeds, not {budget.seeds:,}")
     dumped = learner.settings.model_dump(mode="json")
     plain = {name: value for name, value in dumped.items() if not isinstance(value, dict | list)}
     counts = budget._replace(episodes=episodes, steps=steps, eval_episodes=tests)._asdict()

@@ -6,23 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from mogp.commands.balance.checks import sweep_checks
 from mogp.commands.balance.collector import Collector
-from mogp.commands.balance.jobs import JobResult
+from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.metrics import curve_metrics, default_reference
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.remedies import remedies
-from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage
+from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage, Stopping
 from mogp.commands.balance.retraining import retrain
+from mogp.commands.balance.run_checks import run_checks
 from mogp.core.task import TaskSummary
-from mogp.decision.case import Case
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.findings import Finding, RemedyKind
 from mogp.decision.results import Choice, Criteria, Vector
 from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import Pick
-from mogp.runs.jobs import Procedure
+from mogp.runs.jobs import JobsFailed, Procedure
 from mogp.runs.versions import package_versions
 
 
@@ -68,35 +66,45 @@ class Run:
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
         commands = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
-        checks = (self._up_to_date, *sweep_checks(old.inspection))
+        checks = run_checks(old.inspection, old.stopping, old.gaps, self.changed_files)
         return decide(self.evidence, criteria, checks, commands, pick=pick)
-
-    def _up_to_date(self, case: Case) -> Finding | None:
-        if not self.changed_files:
-            return None
-        detail = (
-            f"The task reads {', '.join(self.changed_files)}, which has changed since this run, so "
-            "these tests are of the task as it was."
-        )
-        return Finding("up to date", False, detail, RemedyKind.RERUN, fatal=True)
 
 
 def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
-    """Yield each round of jobs in turn, and return the run that their files in `folder` give."""
-    collector, untrained = Collector(plan, folder), plan.new_learner()
-    # For each curve, and each part of its grid, a job for each seed.
-    jobs = {plan.learner: [collector.sweep_jobs]}
-    jobs |= {name: plan.baseline_jobs(name) for name in plan.compare}
-    yield [plan.trivial_job(), *(job for parts in jobs.values() for part in parts for job in part)]
+    """Yield each round of jobs in turn, and return the run that their files in `folder` give.
 
+    If a seed fails, the run is made of the others. Their jobs are stored, so none is done twice.
+    """
+    while True:
+        try:
+            return (yield from _run(plan, folder))
+        except JobsFailed as failure:
+            plan = plan.without(failure.errors)
+            if not plan.seed_numbers or not plan.keeps_policies:  # a study needs all its seeds
+                raise
+
+
+def _run(plan: Plan, folder: Path) -> Procedure[Run]:
+    sweep_jobs, stopping = plan.sweep_jobs(), None
+    first_jobs = sweep_jobs if None in plan.left_out else [plan.trivial_job(), *sweep_jobs]
+    if plan.least_steps is not None:  # baselines get their share of what the sweep took
+        yield first_jobs
+        stopping = _stopping(plan, Collector(plan, folder).read(sweep_jobs))
+        plan, first_jobs = plan.with_steps(max(stopping.steps)), []
+    # For each baseline, and each part of its grid, a job for each seed.
+    jobs = {name: plan.baseline_jobs(name) for name in plan.compare}
+    yield [*first_jobs, *(job for parts in jobs.values() for part in parts for job in part)]
+
+    collector, jobs = Collector(plan, folder), {plan.learner: [sweep_jobs], **jobs}
     found = {name: [collector.read(part) for part in parts] for name, parts in jobs.items()}
     sweeps = {name: collector.join(plan.grid, parts) for name, parts in found.items()}
     evidence = yield from collector.evidence()
-    better = untrained.better_learner
+    better = plan.better_learner
     commands = remedies(plan.command, plan.settings, plan.criteria, evidence.sweep, better)
-    choice = decide(evidence, plan.criteria, sweep_checks(collector.inspection), commands)
+    checks = run_checks(collector.inspection, stopping, plan.gaps)
+    choice = decide(evidence, plan.criteria, checks, commands)
 
-    retraining, policies = None, [job.policy for job in collector.sweep_jobs if job.policy]
+    retraining, policies = None, [job.policy for job in sweep_jobs if job.policy]
     if plan.retrain and choice.weights is not None:
         retraining, retrained = yield from retrain(collector, np.array(choice.weights))
         policies += retrained
@@ -108,6 +116,7 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
     diagnosis, conventions = collector.diagnosis, evidence.sweep.conventions
     result = BalanceResult(
         learner=plan.learner,
+        learner_reason=plan.learner_reason,
         objectives=plan.task.spec.objectives.names,
         curves={plan.learner: curve, **curves},
         choice=choice,
@@ -115,19 +124,26 @@ def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
         approaches=approaches,
         refined=tuple(point.weights for point in curve if point.weights not in swept),
         stages=_stages(evidence, seeds, plan.criteria),
+        stopping=stopping,
+        gaps=plan.gaps,
         retraining=retraining,
         samples=tuple(collector.samples),
         inspection=collector.inspection,
         notes=(
-            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + untrained.notes),
+            *(diagnosis.faults + diagnosis.doubts + diagnosis.notes + plan.learner_notes),
             *_cautions(plan, approaches[plan.learner].metrics),
         ),
         policies=tuple(policies),
-        settings=plan.settings,
+        settings=plan.settings.model_copy(update={"seeds": len(seeds)}),
         versions=package_versions(),
         command=plan.command,
     )
     return Run(result, evidence, better, baselines)
+
+
+def _stopping(plan: Plan, seeds: list[JobResult]) -> Stopping:
+    steps, gains = zip(*((seed.steps, seed.last_gain) for seed in seeds), strict=True)
+    return Stopping(limit=plan.replicates[0].budget, steps=steps, last_gains=gains)
 
 
 def _stages(evidence: Evidence, seeds: list[JobResult], criteria: Criteria) -> tuple[Stage, ...]:
@@ -156,8 +172,8 @@ def _approaches(
         compared = name not in (plan.learner, "handcrafted")
         approaches[name] = Approach(
             note=_note(plan, name, jobs[0]),
-            training_episodes=round(sum(job.episodes for job in jobs) / plan.settings.seeds),
-            training_steps=round(sum(job.steps for job in jobs) / plan.settings.seeds),
+            training_episodes=round(sum(job.episodes for job in jobs) / len(plan.replicates)),
+            training_steps=round(sum(job.steps for job in jobs) / len(plan.replicates)),
             metrics=curve_metrics(sweep, reference, front),
             chosen_weights=_chosen_weights(sweep, plan.criteria) if compared else None,
             mean_gap=_mean_gap(sweep, sweeps[plan.learner]) if compared else None,
@@ -190,7 +206,7 @@ def _note(plan: Plan, name: str, tests: JobResult) -> str:
 def _cautions(plan: Plan, metrics: Metrics) -> list[str]:
     """What a reader should know before they trust a run."""
     notes = list(plan.warm_start.notes) if plan.warm_start else []
-    if plan.settings.seeds == 1:
+    if len(plan.replicates) == 1:
         notes.append("With one seed, the intervals leave out how much training runs differ.")
     if metrics.negative_losses:
         notes.append(

@@ -40,7 +40,7 @@ def remedies(
     budget = {"episodes": settings.episodes, "steps": settings.steps}
     longer = Remedy(command=varied(**{name: n and _MORE * n for name, n in budget.items()}))
     other = Remedy(
-        f"The {better_learner} learner suits this task better.",
+        f"The {better_learner} learner may suit this task better.",
         varied(learner=better_learner, episodes=None, steps=None, gamma=None),
     )
     commands = {

@@ -85,11 +85,21 @@ class RunSettings(Record):
     warm_start: str | None = None  # the name of the logs
 
 
+class Stopping(Record):
+    """How long each seed trained, when the user gave no budget."""
+
+    limit: int  # the most steps that there was time for
+    steps: tuple[int, ...]
+    # Over the second half of each training, as a share of the range of utility; None if unknown.
+    last_gains: tuple[float | None, ...]
+
+
 class BalanceResult(Record):
     """All that `balance` found. It holds no time or folder, so equal runs give equal results."""
 
     format: int = RESULTS_FORMAT
     learner: str
+    learner_reason: str | None = None  # why mogp picked it, as a clause that follows "because"
     objectives: tuple[str, ...]
     curves: dict[str, Curve]  # the learner's first, which alone has the refined weights
     choice: Choice
@@ -97,6 +107,8 @@ class BalanceResult(Record):
     approaches: dict[str, Approach]  # with the keys of `curves`
     refined: tuple[Vector, ...] = ()  # the weights that refinement added
     stages: tuple[Stage, ...] = ()  # after a quarter, a half and all of the budget
+    stopping: Stopping | None = None
+    gaps: tuple[str, ...] = ()  # sentences on any seeds that failed or are not finished
     retraining: Retraining | None = None
     samples: tuple[Sample, ...] = ()  # for dialogue, one at each of the learner's weights
     inspection: Inspection | None = None  # of the first seed's model, if the learner has one

@@ -5,17 +5,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich.progress import Progress, TimeElapsedColumn
-
-from mogp.commands.balance.jobs import smoke_test
 from mogp.commands.balance.plan import Plan
-from mogp.commands.balance.staleness import require_same_task
+from mogp.commands.balance.progress import progress_display
+from mogp.commands.balance.staleness import recording_file, require_same_task
+from mogp.commands.balance.stored_plan import PLAN
 from mogp.commands.run_flags import ExecutionFlags
 from mogp.core.compiled import announce_compilation
-from mogp.report.terminal import make_console, print_text
+from mogp.report.terminal import print_text
 from mogp.runs.folder import RunFolder, open_run
-from mogp.runs.jobs import OnProgress, Procedure, Result, run_together
-from mogp.runs.workers import open_workers
+from mogp.runs.jobs import Procedure, Result, run_together
+from mogp.runs.workers import cpu_count, open_workers
 
 
 @contextmanager
@@ -27,53 +26,59 @@ def carry_out(
     *,
     outputs: Iterable[str] = (),
     inputs: Iterable[object] = (),
+    prepare: Callable[[RunFolder], None] = lambda folder: None,
 ) -> Iterator[tuple[list[Result], RunFolder]]:
     """Do the jobs of all the plans, and give their runs while the folder is still locked.
 
     `identity`, `outputs` and `inputs` are for `open_run`; the jobs' own files are added here.
+    `prepare` is called before any job, once the folder is known to hold this run.
     """
-    out, jobs, scheduler = execution.out, execution.jobs, execution.scheduler
     for plan in plans:
         plan.check()
-    if jobs is None and scheduler is None and any(plan.task.max_copies == 1 for plan in plans):
-        jobs = 1  # its copies may share a simulator outside the process
-    first, seeds = plans[0], sum(plan.settings.seeds for plan in plans)
-    outputs = [*outputs, *(pattern for plan in plans for pattern in plan.job_files)]
+    jobs, seeds = _processes(plans, execution), sum(plan.settings.seeds for plan in plans)
+    job_files = [pattern for plan in plans for pattern in plan.job_files]
+    records = [PLAN, *map(recording_file, plans)]
+    opening = {"outputs": [*outputs, *job_files, *records], "inputs": inputs}
     with ExitStack() as stack:
-        with announce_compilation(), open_workers(jobs, scheduler, seeds) as workers:
-            # This comes first so that --force deletes nothing for a task that cannot run.
-            smoke_test(first.replicates[0], first.grid, with_hybrid="hybrid" in first.compare)
+        with announce_compilation(), open_workers(jobs, execution.scheduler, seeds) as workers:
+            plans[0].smoke_test()  # first, so that --force deletes nothing for a task that fails
             folder = stack.enter_context(
-                open_run(out, identity, outputs=outputs, inputs=inputs, force=execution.force)
+                open_run(execution.out, identity, force=execution.force, **opening)  # type: ignore[arg-type]
             )
             for plan in plans if folder.is_kept else ():
                 require_same_task(plan, folder)
+            prepare(folder)
             if execution.progress and folder.resumed:
                 print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]
+            processes = min(process_count(plans, execution), seeds)
+            may_end_early = any(plan.least_steps for plan in plans)
             try:
-                with _progress_bar(execution.progress) as on_progress:
+                with progress_display(
+                    execution.progress, processes, may_end_early=may_end_early
+                ) as on_progress:
                     runs = run_together(procedures, folder, workers, on_progress)
             except KeyboardInterrupt:
                 if folder.is_kept:
-                    print_text(f"Stopped. The same command carries on in {out}.", stderr=True)
+                    message = f"Stopped. The same command carries on in {execution.out}."
+                    print_text(message, stderr=True)
                 raise
+            finally:
+                # A run that finished nothing leaves its folder free for any other.
+                if not any(any(folder.path.glob(pattern)) for pattern in job_files):
+                    for name in records:
+                        (folder.path / name).unlink(missing_ok=True)
         yield runs, folder
 
 
-@contextmanager
-def _progress_bar(shown: bool) -> Iterator[OnProgress]:
-    """A bar on standard error. It grows when a choice calls for more jobs."""
-    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
-    console = make_console(stderr=True)
-    with Progress(
-        *columns, console=console, disable=not shown, redirect_stdout=False, refresh_per_second=2
-    ) as bar:
-        bar.add_task("Training and testing", total=0, visible=False)
-        (line,) = bar.tasks
+def process_count(plans: Sequence[Plan], execution: ExecutionFlags) -> int:
+    """How many jobs will run at once. A cluster is taken to have a worker for each seed."""
+    if execution.scheduler is not None:
+        return sum(plan.settings.seeds for plan in plans)
+    return _processes(plans, execution) or cpu_count()
 
-        def on_progress(done: int, more: int) -> None:
-            total = (line.total or 0) + more if more else None
-            bar.update(line.id, advance=done, total=total, visible=True)
 
-        yield on_progress
+def _processes(plans: Sequence[Plan], execution: ExecutionFlags) -> int | None:
+    """The copies of some tasks disturb one another, perhaps through a simulator that they share."""
+    is_open = execution.jobs is None and execution.scheduler is None
+    return 1 if is_open and any(plan.task.max_copies == 1 for plan in plans) else execution.jobs

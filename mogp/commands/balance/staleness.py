@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from mogp.commands.balance.jobs import JobResult
+from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.recording import Recording, find_change
 from mogp.core.errors import InputError
@@ -13,13 +13,17 @@ from mogp.runs.folder import RunFolder
 _RECORDING_FORMAT = 1
 
 
+def recording_file(plan: Plan) -> str:
+    return f"jobs/{plan.prefix}recording.npz"
+
+
 def require_same_task(plan: Plan, folder: RunFolder) -> None:
     """Replay the folder's recordings, and refuse it if the task behaves differently today.
 
     Each finished sweep holds a recording of its policy. A new folder gets one of random actions
     before any job starts, so that every stored job is covered by at least that.
     """
-    first, name = plan.replicates[0], f"jobs/{plan.prefix}recording.npz"
+    first, name = plan.replicates[0], recording_file(plan)
     folder.claim([name])
     recordings = []
     with suppress(InputError):  # a missing or damaged file is made again

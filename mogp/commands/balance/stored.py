@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from mogp.commands.balance.procedure import Run
+from mogp.commands.balance.procedure import Run, balance_procedure
 from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult
+from mogp.commands.balance.stored_plan import StoredPlan
 from mogp.core.errors import InputError
 from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
 from mogp.core.records import Record
@@ -18,9 +21,11 @@ from mogp.decision.statistics import Design
 from mogp.learners.base import checked_array
 from mogp.runs.data_files import file_digest
 from mogp.runs.folder import MANIFEST, RESULTS, read_json
+from mogp.runs.jobs import is_stored
 
 EPISODES = "episodes.npz"
 _EPISODES_FORMAT = 3
+_NOT_FINISHED = "the run in {} is not finished, nor is any seed: give its command again to carry on"
 
 
 class _Header(Record):
@@ -67,7 +72,15 @@ def save_episodes(run: Run, folder: Path, data_files: Mapping[str, str] | None =
 
 
 def load_run(folder: Path) -> Run:
+    """The run that a folder holds: its results, or else what its finished seeds give."""
+    plan = StoredPlan.read(folder)
+    if plan is not None and not (folder / RESULTS).is_file():
+        return _unfinished_run(plan, folder)
     result = _load_result(folder)
+    budget = (None, None) if result.stopping else (result.settings.episodes, result.settings.steps)
+    if plan is not None and plan.asked_budget not in ((None, None), budget):
+        with suppress(InputError):  # it is training further, and may have replaced some policies
+            return _unfinished_run(plan, folder)
     fields, arrays = unpack_arrays(folder / EPISODES, "episodes", _EPISODES_FORMAT)
     try:
         header = _Header.checked(fields, "its header")
@@ -76,13 +89,33 @@ def load_run(folder: Path) -> Run:
         raise InputError(
             f"{folder / EPISODES} does not match {RESULTS} ({error}): run `mogp balance` again"
         ) from error
-    # A folder that was handed on has none of these files beside it, and nothing to compare.
-    changed = tuple(
-        Path(name).name
-        for name, digest in header.data_files.items()
-        if file_digest(folder / name) not in ("", digest)
-    )
+    changed = _changed_files(header.data_files, folder)
     return Run(result, evidence, header.better_learner, changed_files=changed)
+
+
+def _changed_files(digests: Mapping[str, str], folder: Path) -> tuple[str, ...]:
+    """A folder that was handed on has none of these files beside it, and nothing to compare."""
+    changed = (name for name in digests if file_digest(folder / name) not in ("", digests[name]))
+    return tuple(Path(name).name for name in changed)
+
+
+def _unfinished_run(stored: StoredPlan, folder: Path) -> Run:
+    """A run of the seeds whose sweeps are stored. It lacks the weights that are added later."""
+    plan = stored.as_plan()
+    jobs, seeds = [plan.trivial_job(), *plan.sweep_jobs()], plan.settings.seeds
+    left_out = frozenset(job.seed for job in jobs if not is_stored(job, folder))
+    if not (finished := seeds - len(left_out - {None})):
+        raise InputError(_NOT_FINISHED.format(folder))
+    gap = f"The run is not finished, and this answer is from {finished} of its {seeds} seeds."
+    procedure = balance_procedure(replace(plan, left_out=left_out, gaps=(gap,)), folder)
+    try:
+        while True:
+            next(procedure)  # every job that it asks for is stored
+    except StopIteration as stop:
+        run: Run = stop.value
+    policies = tuple(f"policies/seed-{seed}.npz" for seed in range(seeds) if seed not in left_out)
+    result = run.result.model_copy(update={"policies": policies})
+    return replace(run, result=result, changed_files=_changed_files(stored.data_files, folder))
 
 
 def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.ndarray]) -> Evidence:
@@ -125,7 +158,7 @@ def _load_result(folder: Path) -> BalanceResult:
     if not path.is_file():
         unfinished = (folder / MANIFEST).is_file()
         raise InputError(
-            f"the run in {folder} is not finished: give its command again to carry on"
+            _NOT_FINISHED.format(folder)
             if unfinished
             else f"there is no run in {folder}: give the --out folder of `mogp balance`"
         )

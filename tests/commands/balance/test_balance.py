@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import mogp
 from mogp.cli import app
 from mogp.commands.balance import jobs
+from mogp.commands.balance.job_result import JobResult
 from mogp.core.episodes import Episodes
 from mogp.learners.paper import PaperLearner
 from mogp.runs import folder as folder_module
@@ -288,7 +289,7 @@ def test_choose_needs_only_the_files_and_changes_none(run):
 
 def test_the_first_formats_still_open():
     assert mogp.choose(FIXTURE, maximize="turns").choice.confirmation.episodes == 10
-    assert jobs.JobResult.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
+    assert JobResult.read(FIXTURE / "jobs" / "sweep-seed-0.npz").totals.shape == (2, 3, 10, 2)
 
 
 def test_the_first_manifest_still_opens(tmp_path):

@@ -23,7 +23,7 @@ _BASELINE_PENS = {"single": PENS[1], "hybrid": PENS[2], "handcrafted": PENS[3]}
 
 def balance_report(result: BalanceResult) -> Report:
     task, choice, tradeoff = result.task, result.choice, tradeoff_of(result)
-    introduction = "One policy was trained over random weights, then asked for each weight in turn."
+    introduction = _introduction(result)
     title = f"The {result.learner} learner's policy, asked for each weight"
     settings = {
         "task": task.name,
@@ -55,6 +55,20 @@ def balance_report(result: BalanceResult) -> Report:
         preview=[points_table(tradeoff, title, brief=True), curves_chart(tradeoff)],
         exports={"curves": curves_export(tradeoff, task.source, list(result.curves))},
     )
+
+
+def _introduction(result: BalanceResult) -> str:
+    """How the policies came about."""
+    text = "One policy was trained over random weights, then asked for each weight in turn."
+    if result.learner_reason:
+        text += f" It uses the {result.learner} learner, because {result.learner_reason}."
+    if stopping := result.stopping:
+        steps = " to ".join(f"{n:,}" for n in sorted({min(stopping.steps), max(stopping.steps)}))
+        text += (
+            f" Each seed trained until it stopped improving, or for at most {stopping.limit:,} "
+            f"steps, which came to {steps} steps."
+        )
+    return text
 
 
 def tradeoff_of(result: BalanceResult) -> Tradeoff:
