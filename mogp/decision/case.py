@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from mogp.core.arrays import Floats
+from mogp.core.arrays import Floats, Ints
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Predictions, Sweep, leading_column
 from mogp.decision.results import Confirmation, Point, Win
@@ -16,9 +17,14 @@ from mogp.decision.rules.base import RETEST_FACTOR, Pick, Retest, Rule
 RESAMPLES = 500
 
 
+class Bootstrap(NamedTuple):
+    wins: tuple[Win, ...]  # how often the rule picks each weight vector
+    still_good: float  # the fraction of resamples in which the original pick is as good as theirs
+
+
 @dataclass(frozen=True)
 class Case:
-    """A rule and its pick. If the rule picked nothing, `row` is the middle of the curve."""
+    """What a check is given: the rule, its pick, and statistics that are computed only once."""
 
     rule: Rule
     pick: Pick
@@ -33,6 +39,7 @@ class Case:
 
     @property
     def row(self) -> int:
+        """The index of the picked weights or, if the rule picked none, of the middle ones."""
         return len(self.sweep.grid) // 2 if self.pick.row is None else self.pick.row
 
     @property
@@ -53,7 +60,7 @@ class Case:
 
     @cached_property
     def all_tests(self) -> Sweep:
-        """The pick's fresh tests, pooled with the sweep's if those are observed outcomes too."""
+        """All test episodes at the pick: the fresh ones, and the sweep's unless it is estimated."""
         swept, fresh = self.sweep.rows([self.row]), self.evidence.fresh
         if fresh is None or (row := self.rule.fresh_row(self.pick)) is None:
             return swept
@@ -64,7 +71,7 @@ class Case:
     def outcome_ranges(self) -> Floats:
         """The range of each raw objective's mean, over the curve and the best trivial policies.
 
-        Times a weight vector, it is the range of utility, against which a gap in utility is judged.
+        Its dot product with the weights is the scale for a gap in utility. It is never zero.
         """
         means = self.sweep.totals.mean(axis=(0, 2))
         if (trivial := self.evidence.trivial) is not None:
@@ -73,31 +80,36 @@ class Case:
         return np.ptp(means, axis=0) + 1e-6 * np.abs(means).max(axis=0) + 1e-12
 
     @cached_property
-    def resampled(self) -> tuple[tuple[Win, ...], float]:
-        """Bootstrap the rule's pick.
-
-        Return how often each weight vector wins, and the share of resamples in which the original
-        pick is as good as the resample's winner.
-        """
-        rule, picks, held = self.rule, Counter[int | None](), 0
+    def bootstrap(self) -> Bootstrap:
+        """Let the rule pick again from each bootstrap resample of the seeds and episodes."""
         if self.sweep.tests == 1 and not self.sweep.design.deterministic:
-            return (), 0.0
+            return Bootstrap((), 0.0)
+        rule = self.rule
         eligible = np.flatnonzero(rule.allowed(rule.means)[rule.curve])
-        for means in _resamples(rule.values, rule.errors):
-            pick = rule.pick_from(means)
-            picks[pick.row] += 1
-            # A weight that meets the requirements only in a lucky resample is no rival.
-            if pick.row is not None and pick.row not in eligible and len(eligible):
-                pick = rule.choose(means, eligible)
-            if pick.row is not None and rule.met(means, surely=False)[self.row].all():
-                held += (
-                    pick.row == self.row or rule.shortfalls(means, pick)[self.row] <= RETEST_FACTOR
-                )
+        picks = Counter[int | None]()
+        still_good = 0
+        for means in _resample_means(rule.values, rule.errors):
+            winner = rule.pick_from(means)
+            picks[winner.row] += 1
+            still_good += self._is_as_good(means, winner, eligible)
         wins = tuple(
             Win(weights=None if row is None else self.sweep.grid[row].tolist(), share=n / RESAMPLES)
             for row, n in picks.most_common()
         )
-        return wins, held / RESAMPLES
+        return Bootstrap(wins, still_good / RESAMPLES)
+
+    def _is_as_good(self, means: Floats, winner: Pick, eligible: Ints) -> bool:
+        """Whether the original pick meets the requirements in a resample, and matches its winner.
+
+        It is compared only with `eligible` weights, which meet them on the original data.
+        """
+        if winner.row is None or not self.rule.met(means, surely=False)[self.row].all():
+            return False
+        if len(eligible) and winner.row not in eligible:
+            winner = self.rule.choose(means, eligible)
+        return (
+            winner.row == self.row or self.rule.shortfalls(means, winner)[self.row] <= RETEST_FACTOR
+        )
 
     @cached_property
     def retest(self) -> Retest | None:
@@ -105,22 +117,24 @@ class Case:
 
     @cached_property
     def confirmation(self) -> Confirmation | None:
+        """`retest`, as results store it."""
         if self.retest is None:
             return None
-        point, tests, tested, holds, reason = self.retest
+        point, episodes, sample_text, holds, reason = self.retest
         return Confirmation(
             point=point,
-            episodes=tests,
+            episodes=episodes,
             holds=holds,
-            message=f"{'Confirmed' if holds else 'Not confirmed'} on {tested} "
+            message=f"{'Confirmed' if holds else 'Not confirmed'} on {sample_text} "
             f"({wording.means(point.mean, self.sweep.conventions)}): {reason}.",
         )
 
     @cached_property
     def break_even(self) -> float | None:
-        """The leading weight at which the most successful policy ties with giving up at once.
+        """The success weight at which the most successful policy ties with giving up at once.
 
-        For dialogue, with success p in T turns, that is (T - 1) / (20 p + T - 1).
+        For dialogue, with success p in T turns, that is (T - 1) / (20 p + T - 1), since a success
+        is worth 20 turns and giving up takes one.
         """
         objectives, giving_up = self.sweep.objectives, self.sweep.conventions.giving_up
         if giving_up is None or giving_up.keys() != set(objectives.names):
@@ -128,21 +142,22 @@ class Case:
         column = leading_column(objectives)
         best = self.sweep.means[self.sweep.means[:, column].argmax()]
         gains = (best - [giving_up[name] for name in objectives.names]) * objectives.scales
-        gain, cost = gains[column], gains[column] - gains.sum()
+        gain = gains[column]
+        cost = -np.delete(gains, column).sum()
         return float(cost / (gain + cost)) if gain > 0 else None
 
 
-def _resamples(values: Floats, errors: Floats) -> Iterator[Floats]:
+def _resample_means(values: Floats, errors: Floats) -> Iterator[Floats]:
     """Draw means by a two-level bootstrap: over replicates, and over the units within each.
 
-    The error that the units do not show is drawn from its normal distribution.
+    Any model error (`Sweep.errors`) is added as Gaussian noise.
     """
     seeds, rows, episodes, _ = values.shape
     by_episode = values.swapaxes(1, 2).reshape(seeds * episodes, -1)
     random = np.random.default_rng(0)
     for _ in range(RESAMPLES):
-        firsts = episodes * random.integers(seeds, size=(seeds, 1))
-        drawn = firsts + random.integers(episodes, size=(seeds, episodes))
+        seed_offsets = episodes * random.integers(seeds, size=(seeds, 1))
+        drawn = seed_offsets + random.integers(episodes, size=(seeds, episodes))
         means = np.bincount(drawn.ravel(), minlength=drawn.size) @ by_episode / drawn.size
         shift = np.tensordot(random.standard_normal(len(errors)), errors, axes=1)
         yield (means.reshape(rows, -1) + shift).round(12)

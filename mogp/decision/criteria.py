@@ -1,5 +1,6 @@
-"""What the user asks of a choice, checked against the task's objectives."""
+"""Validate the options that say how to choose weights, and make `Criteria` of them."""
 
+import math
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
@@ -33,7 +34,7 @@ def make_criteria(objectives: Objectives, **options: Unpack[RuleOptions]) -> Cri
         raise InputError(f"the minimum weight must be from 0 to 1, not {min_weight}")
     if confidence is not None and not 0.5 <= confidence < 1:
         raise InputError(f"the confidence must be at least 0.5 and below 1, not {confidence}")
-    asked = Criteria(
+    criteria = Criteria(
         rule="",
         require=read_requirements(options.get("require"), objectives),
         minimize=None if minimize is None else find_objective(minimize, objectives),
@@ -41,20 +42,29 @@ def make_criteria(objectives: Objectives, **options: Unpack[RuleOptions]) -> Cri
         min_weight=min_weight,
         confidence=confidence or CONFIDENCE,
     )
-    if (name := options.get("rule")) is None:
-        name = next(name for name, rule in RULES.items() if not rule.objection(objectives, asked))
+    return criteria.model_copy(
+        update={"rule": _rule_name(options.get("rule"), objectives, criteria)}
+    )
+
+
+def _rule_name(name: str | None, objectives: Objectives, criteria: Criteria) -> str:
+    """Check the rule that the user named, or else take the first that applies."""
+    if name is None:
+        name = next(
+            name for name, rule in RULES.items() if not rule.objection(objectives, criteria)
+        )
     if (name := name.strip().lower()) not in RULES:
         raise InputError(f"there is no rule {name!r}; the rules are {', '.join(RULES)}")
-    if objection := RULES[name].objection(objectives, asked):
+    if objection := RULES[name].objection(objectives, criteria):
         raise InputError(objection)
-    return asked.model_copy(update={"rule": name})
+    return name
 
 
 def require_enough_tests(criteria: Criteria, seeds: int, episodes: int) -> None:
-    """Refuse a requirement on rare episodes if the run has too few tests to show it."""
+    """Refuse a tail or rare-event requirement that needs more test episodes than the run has."""
     for requirement in criteria.require:
         if (needed := tests_needed(requirement, criteria.confidence)) > seeds * episodes:
             raise InputError(
                 f"{requirement} needs at least {needed:,} test episodes at each weight, and this "
-                f"run has {seeds * episodes:,}: give --eval-episodes {-(-needed // seeds)}"
+                f"run has {seeds * episodes:,}: give --eval-episodes {math.ceil(needed / seeds)}"
             )

@@ -19,18 +19,43 @@ SUCCESS = "success"  # the objective that the plateau rule reads
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """All that a decision may use. A check whose input is None reports that it could not run."""
+
+    sweep: "Sweep"  # the curve, from which a rule picks
+    fresh: "Sweep | None" = (
+        None  # held-out tests, which no rule sees; they include the pick's weights
+    )
+    # The sweep's tests on a finer grid that does not depend on `--weights`. It locates the edge of
+    # a plateau, and the ends of the range of good weights.
+    reference: "Sweep | None" = None
+    stages: tuple["Sweep", ...] = ()  # tests after a quarter, a half and all of the training
+    trivial: "Trivial | None" = None
+    diagnosis: Diagnosis | None = None  # the problems that were found in the environment
+
+
+@dataclass(frozen=True)
+class Trivial:
+    """The outcomes of baselines that learn nothing: random actions, and constant ones."""
+
+    sweep: "Sweep"  # its first row is random actions, and the rest are the best constant ones
+    actions_change_state: bool  # if not, the task is a bandit, and a constant may well be best
+
+
+@dataclass(frozen=True)
 class Sweep:
     """The outcomes of testing each replicate (a trained policy) at each weight vector.
 
-    A unit is one test, usually an episode. A replicate meets the same units at every weight, so
-    differences between weights are paired. "Raw" values are rewards, such as 40 for a success.
+    A unit is one test, usually an episode. Each replicate is tested on the same units at every
+    weight, so differences between weights are paired. `totals` are raw rewards (40 for a success),
+    and `values` are those divided by the objectives' scales (1 for a success).
     """
 
     objectives: Objectives
     grid: Floats  # (weights, terms)
     totals: Floats  # (replicates, weights, units, objectives), raw and undiscounted
-    # (replicates, weights, terms): the mean discounted raw return. It has no columns where the
-    # outcomes are not the reward's terms.
+    # (replicates, weights, terms): the mean discounted raw return. Its last axis is empty if the
+    # outcomes are other metrics than the reward's terms.
     returns: Floats
     declared: Conventions = field(default_factory=Conventions)
     design: Design = SEEDS
@@ -38,8 +63,8 @@ class Sweep:
     # `grid` has a weight for each objective, and sums to 1.
     terms: tuple[str, ...] = ()
     # (sources, weights, objectives), raw: error in the means that the spread of the units does not
-    # show, such as a model's. Each independent source moves the means by its entries times one
-    # standard normal variable. So the norm over sources is a standard error, also for differences.
+    # show, such as a model's. The error is the sum over k of z[k] errors[k], for independent
+    # standard normal z. So the norm over k is a standard error, also for a difference of rows.
     errors: Floats | None = None
     limits: Floats | None = None  # (objectives, 2): the values that are possible, if known
 
@@ -73,7 +98,7 @@ class Sweep:
 
     @cached_property
     def value_errors(self) -> Floats:
-        """`errors` in each objective's own unit. Without any, it has no sources."""
+        """`errors` in each objective's own unit, with a length of 0 if there are none."""
         if self.errors is None:
             return np.zeros((0, len(self.grid), len(self.objectives)))
         return self.errors / self.objectives.scales
@@ -90,7 +115,7 @@ class Sweep:
 
     @cached_property
     def conventions(self) -> Conventions:
-        """The declared conventions, with each objective that takes just 0 and 1 as a share."""
+        """The declared conventions, with binary objectives added to `shares` (rates)."""
         shares = [
             name
             for at, name in enumerate(self.objectives.names)
@@ -101,7 +126,7 @@ class Sweep:
 
     @cached_property
     def normalized_grid(self) -> Floats:
-        """The sizes of the weights, scaled so that each row sums to 1."""
+        """The absolute weights, scaled so that each row sums to 1."""
         if not self.terms:
             return self.grid
         sizes = np.abs(self.grid)
@@ -122,7 +147,7 @@ class Sweep:
 
     @property
     def sample_size(self) -> int:
-        """The number of episodes or trainings that a sentence says were tested."""
+        """The number of episodes or trainings that messages quote."""
         return len(self.totals) if self.design.replicates == "trainings" else self.tests
 
     def format_weights(self, row: int) -> str:
@@ -168,7 +193,7 @@ class Sweep:
         return both.rows(np.unique(both.grid, axis=0, return_index=True)[1])
 
     def pooled(self, other: "Sweep") -> Self:
-        """Append the units of another sweep of the same replicates and weights."""
+        """Append the units of another sweep of the same replicates, weights and size."""
         totals = np.concatenate([self.totals, other.totals], axis=2)
         return replace(self, totals=totals, returns=(self.returns + other.returns) / 2)
 
@@ -242,30 +267,6 @@ class Predictions(Sweep):
 
     def _interval(self, row: int, column: int) -> Interval:
         return tuple(self.ends[:, row, column])
-
-
-@dataclass(frozen=True)
-class Trivial:
-    """Policies that learn nothing, on the sweep's own episodes, or on more if those are few."""
-
-    sweep: Sweep  # its first row is random actions, and the rest are the best constant ones
-    actions_change_state: bool  # if not, the task is a bandit, and a constant may well be best
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """All that a decision may use. A check that lacks a part reports that it could not run."""
-
-    sweep: Sweep  # the curve, from which a rule picks
-    fresh: Sweep | None = (
-        None  # held-out tests that no rule has seen, at the pick's weights at least
-    )
-    # The sweep's tests on a reference grid, which does not depend on the weights that were asked
-    # for. It places the edge of a plateau and the ends of the range of good weights.
-    reference: Sweep | None = None
-    stages: tuple[Sweep, ...] = ()  # after a quarter, a half and all of the training
-    trivial: Trivial | None = None
-    diagnosis: Diagnosis | None = None  # what probing the environment found
 
 
 def leading_column(objectives: Objectives) -> int:

@@ -1,6 +1,6 @@
 """The result of a check, and the remedies for one that fails."""
 
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 
@@ -25,6 +25,12 @@ class Remedy(NamedTuple):
     command: str | None = None
 
 
+class Grade(IntEnum):
+    """How a check ended, from the worst to the best."""
+
+    FATAL, FAILED, NOT_RUN, PASSED = range(4)
+
+
 class Finding(NamedTuple):
     """The result of one check. Anything but a pass makes the verdict uncertain at best."""
 
@@ -34,3 +40,9 @@ class Finding(NamedTuple):
     remedy: RemedyKind | None = None
     advice: str | None = None  # in place of the remedy's default advice
     fatal: bool = False  # whether a failure leaves the choice unsupported
+
+    @property
+    def grade(self) -> Grade:
+        if self.passed is None:
+            return Grade.NOT_RUN
+        return Grade.PASSED if self.passed else Grade.FATAL if self.fatal else Grade.FAILED

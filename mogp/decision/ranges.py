@@ -46,7 +46,7 @@ def _good_rows(rule: Rule, pick: Pick) -> _GoodRows | None:
     if shortfalls[pick.row] > RETEST_FACTOR:
         return None
     shortfalls[pick.row] = 0
-    rows = [pick.row, *rule.comparable(pick)]
+    rows = [pick.row, *rule.rows_for_range()]
     grid, unique, places = np.unique(
         rule.tested.grid[rows], axis=0, return_index=True, return_inverse=True
     )

@@ -72,11 +72,11 @@ def stable(case: Case) -> Finding | None:
     """Check that the pick is as good as the winner of most bootstrap resamples."""
     if case.pick.row is None:
         return None
-    wins, held = case.resampled
+    wins, still_good = case.bootstrap
     if not wins:
         return Finding("stable", None, f"One {case.noun} cannot be resampled.", RemedyKind.TESTS)
-    detail = f"The choice is as good as the rule's own pick in {held:.0%} of resamples."
-    return Finding("stable", bool(held >= _STABLE), detail, RemedyKind.TESTS)
+    detail = f"The choice is as good as the rule's own pick in {still_good:.0%} of resamples."
+    return Finding("stable", bool(still_good >= _STABLE), detail, RemedyKind.TESTS)
 
 
 def confirmed(case: Case) -> Finding | None:

@@ -17,13 +17,16 @@ from mogp.decision.requirements import confidence_bound, meets, score_errors, sc
 from mogp.decision.results import Criteria, Point, Status
 from mogp.decision.statistics import pooled_estimate
 
-TIE = 1e-9
+TIE = 1e-9  # differences below this are rounding
 MIN_EFFECT = 0.05  # the smallest difference that matters, as a share of an objective's range
 RETEST_FACTOR = 1.5  # a tolerance is this much wider when a pick is tested on other samples
 
 
 class Pick(NamedTuple):
-    """The row that a rule picked, if any, and the row where a plateau starts."""
+    """A rule's answer before the checks, which turn it into a `Choice`.
+
+    `row` and `edge` (where a plateau starts) are indices into the swept weights.
+    """
 
     row: int | None
     status: Status
@@ -59,18 +62,20 @@ class Rule(ABC):
     """
 
     def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
-        self.evidence, self.criteria, self.sweep = evidence, criteria, evidence.sweep
-        self.objectives, self.curve = self.sweep.objectives, np.arange(len(self.sweep.grid))
-        self.signs = np.sign(self.objectives.scales)
+        self.evidence, self.criteria = evidence, criteria
+        self.sweep, self.objectives = evidence.sweep, evidence.sweep.objectives
+        self.curve = np.arange(len(self.sweep.grid))  # the rows that may be picked
+        self.signs = np.sign(self.objectives.scales)  # 1 where more is better, and -1 for a cost
         tested = self.sweep.followed_by(evidence.reference) if evidence.reference else self.sweep
-        self.tested = tested
+        self.tested = tested  # the curve, and then the reference grid
         self.above_min_weight = _at_least(criteria, tested.leading_weights, len(self.curve))
         scored = [scores(requirement, tested) for requirement in criteria.require]
         self.values = np.concatenate([tested.values, *(s[..., None] for s in scored)], axis=3)
         errors = (score_errors(requirement, tested)[..., None] for requirement in criteria.require)
         self.errors = np.concatenate([tested.value_errors, *errors], axis=2)
         self.means = self.values.mean(axis=(0, 2)).round(12)
-        self._margins = [
+        # From each mean to its one-sided confidence bound, for each requirement.
+        self._bound_offsets = [
             confidence_bound(requirement, tested, each, criteria.confidence)
             - each.mean(axis=(0, 2))
             for requirement, each in zip(criteria.require, scored, strict=True)
@@ -131,14 +136,16 @@ class Rule(ABC):
                 worse.append(f"{name} is worse than in the sweep")
         return not worse, " and ".join(worse) or "it is no worse than in the sweep, beyond chance"
 
-    def comparable(self, pick: Pick) -> Ints:
+    def rows_for_range(self) -> Ints:
         """The rows among which to look for the range of good weights."""
         return np.arange(len(self.means))
 
     def met(self, means: Floats, *, surely: bool) -> Bools:
         """(rows, requirements): whether each is met by the mean or, if `surely`, by its bound."""
         columns = [
-            meets(requirement, means[:, len(self.objectives) + at] + surely * self._margins[at])
+            meets(
+                requirement, means[:, len(self.objectives) + at] + surely * self._bound_offsets[at]
+            )
             for at, requirement in enumerate(self.criteria.require)
         ]
         return np.array(columns, bool).reshape(-1, len(means)).T
@@ -173,7 +180,7 @@ class Rule(ABC):
             limits.append(f"a weight of at least {self.criteria.min_weight:g}")
         return " and ".join(limits)
 
-    def within_limits(self, found: Explanation) -> Explanation:
+    def mention_limits(self, found: Explanation) -> Explanation:
         """Add the user's limits to an explanation that does not mention them."""
         only = f" Only weights with {self.limits} could be chosen." if self.limits else ""
         return found._replace(message=found.message + only)

@@ -21,7 +21,7 @@ from mogp.decision.rules.base import (
     spans,
     success_unit,
 )
-from mogp.decision.rules.plateau import MARGIN, TOLERANCE
+from mogp.decision.rules.plateau import MIN_REWARD_RATIO, TOLERANCE
 from mogp.decision.statistics import pooled_estimate
 
 _BEND = 0.05  # how far, in shares of each objective's range, a knee must stand off a flat front
@@ -61,7 +61,7 @@ class Knee(Rule):
         )
 
     def describe(self, pick: Pick) -> Explanation:
-        return self.within_limits(self._describe(pick))
+        return self.mention_limits(self._describe(pick))
 
     def _describe(self, pick: Pick) -> Explanation:
         assert pick.row is not None
@@ -114,7 +114,7 @@ class Knee(Rule):
         odds = log_odds(self.tested.normalized_grid[:, 0])
         distances = np.abs(odds[rows[good[rows]], None] - odds[~good])
         margins = np.full(len(rows), -1.0)
-        margins[good[rows]] = distances.min(axis=1, initial=np.log(MARGIN))
+        margins[good[rows]] = distances.min(axis=1, initial=np.log(MIN_REWARD_RATIO))
         return margins >= margins.max() - TIE
 
     def _keeps_success(self, status: Status) -> bool:

@@ -1,7 +1,9 @@
-"""The plateau rule of Ultes et al. (2017).
+"""The plateau rule of Ultes et al. (2017), for a task whose objectives are success and a cost.
 
-The edge of the plateau is the lowest weight whose success is as good as the best. The rule picks
-the first weight that lies a safe margin above it.
+Success rises with its weight w and then levels off. A weight is on the plateau if its success rate
+is within a tolerance of the best: 2 percentage points, or the 95% half-width of the paired
+difference if that is larger. The edge is the lowest such weight. The rule picks the first weight
+whose success reward, w / (1 - w), is at least 1.5 times the edge's.
 """
 
 import numpy as np
@@ -13,33 +15,35 @@ from mogp.decision import wording
 from mogp.decision.evidence import SUCCESS, Evidence, Sweep, leading_column
 from mogp.decision.findings import RemedyKind
 from mogp.decision.results import Criteria, Status
-from mogp.decision.rules.base import (
-    RETEST_FACTOR,
-    TIE,
-    Explanation,
-    Pick,
-    Rule,
-    success_unit,
-)
+from mogp.decision.rules.base import RETEST_FACTOR, TIE, Explanation, Pick, Rule, success_unit
 from mogp.decision.statistics import pooled_estimate
 
-TOLERANCE = 0.02  # of one whole success
-# The choice's reward over the edge's; see docs/measurements/trust.md. On the paper's grid, and
-# with an edge on that grid, this is the paper's rule: the next weight.
-MARGIN = 1.5
-_NOISY_GAP = 0.05  # of one whole success: too wide to call flat, if only noise lets it pass
+TOLERANCE = 0.02  # in success rate; if success is not binary, in `success_unit`s
+# docs/measurements/trust.md compares other ratios. On the paper's grid, with an edge on that grid,
+# this one gives the paper's rule: the next weight after the edge.
+MIN_REWARD_RATIO = 1.5
+_NOISY_GAP = 0.05  # a curve that rises by more than this, yet not significantly, is not called flat
+_SWEEP_HIGHER = f"Sweep higher success weights (--weights), or {wording.TRAIN_LONGER}."
 
 
 class Plateau(Rule):
+    """The edge is found twice.
+
+    The edge among the swept weights gives the status, which says whether the user's own grid
+    contains a plateau. The edge on the reference grid, if there is one, decides the pick, so that
+    the pick does not depend on how coarse the user's grid is.
+    """
+
     def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
         super().__init__(evidence, criteria)
-        self._column, self._unit = leading_column(self.objectives), success_unit(self.sweep)
+        self._column = leading_column(self.objectives)
+        self._success_unit = success_unit(self.sweep)
         self._weights = self.tested.leading_weights
-        self._odds = log_odds(self._weights)
-        order = self._weights.argsort(kind="stable")
-        self._swept = order[order < len(self.curve)]
-        # The reference grid places the edge, so that it does not move with the swept weights.
-        self._reference = order[order >= len(self.curve)] if evidence.reference else self._swept
+        self._log_rewards = log_odds(self._weights)
+        ascending = self._weights.argsort(kind="stable")
+        is_swept = ascending < len(self.curve)
+        self._swept_rows = ascending[is_swept]
+        self._reference_rows = ascending[~is_swept] if evidence.reference else self._swept_rows
         self._tolerances: dict[int, Floats] = {}
 
     @classmethod
@@ -52,20 +56,19 @@ class Plateau(Rule):
         )
 
     def choose(self, means: Floats, rows: Ints) -> Pick:
-        edge = self._swept[np.argmax(self._below_best(means, self._swept)[self._swept] <= 1)]
-        shortfalls = self._below_best(means, self._reference)
-        rows = rows[self._weights[rows].argsort()]
-        inside = rows[self._has_margin(rows, self._edge(shortfalls))]
-        if self.evidence.reference and (shortfalls[inside] <= 1).any():
-            inside = inside[shortfalls[inside] <= 1]
-        ends: dict[int, Status] = {self._swept[-1]: "no_plateau", self._swept[0]: "flat"}
-        return Pick(int(next(iter(inside), rows[-1])), ends.get(edge, "chosen"), int(edge))
+        swept_edge = self._swept_edge(means)
+        status: Status = "chosen"
+        if swept_edge == self._swept_rows[0]:
+            status = "flat"
+        elif swept_edge == self._swept_rows[-1]:
+            status = "no_plateau"
+        return Pick(self._first_safe_row(means, rows), status, swept_edge)
 
     def shortfalls(self, means: Floats, pick: Pick) -> Floats:
-        return self._below_best(means, self._reference)
+        return self._gaps_to_best(means, self._reference_rows)
 
-    def comparable(self, pick: Pick) -> Ints:
-        return self._reference
+    def rows_for_range(self) -> Ints:
+        return self._reference_rows
 
     def recheck(self, pick: Pick, fresh: Sweep, row: int) -> tuple[bool, str]:
         success = fresh.means[:, self._column]
@@ -74,88 +77,121 @@ class Plateau(Rule):
         if (gap := success.max() - success[row]) == 0:
             return True, "no weight has more success"
         below = wording.change(SUCCESS, gap, self.sweep.conventions).lstrip("+")
-        holds = gap <= RETEST_FACTOR * TOLERANCE * self._unit * (1 + TIE)
+        holds = gap <= RETEST_FACTOR * TOLERANCE * self._success_unit * (1 + TIE)
         return holds, f"its success is {below} below the best of any weight"
 
     def describe(self, pick: Pick) -> Explanation:
-        return self.within_limits(self._describe(pick))
-
-    def _describe(self, pick: Pick) -> Explanation:
-        success = self.means[:, self._column]
-        edge = self._edge(self._below_best(self.means, self._reference))
-        top = success[self._reference].max()
-        at, chosen = (wording.weight(self._weights[row].item()) for row in (edge, pick.row))
-        there, best = (
-            wording.amount(SUCCESS, x, self.sweep.conventions) for x in (success[edge], top)
-        )
-        higher = f"Sweep higher success weights (--weights), or {wording.TRAIN_LONGER}."
-        if not success.any():
+        assert pick.row is not None
+        edge = self._reference_edge(self.shortfalls(self.means, pick))
+        if not self.means[:, self._column].any():
             never = "The curve is flat: the policy never succeeds, at any weight."
-            return Explanation(never, never, higher, RemedyKind.TRAINING)
-        if edge == self._reference[0] and top - success[edge] > _NOISY_GAP * self._unit:
-            noisy = (
-                f"The curve is too noisy to tell from a flat one: success at the lowest weight, "
-                f"{at}, is {there} and the best is {best}, but that gap may be chance."
-            )
-            return Explanation(
-                f"{noisy} So {chosen} is only a fallback.", noisy, remedy=RemedyKind.TESTS
-            )
-        if edge == self._reference[0]:
-            flat = (
-                f"The curve is flat: success at the lowest weight, {at}, is already as good as "
-                f"the best ({best})."
-            )
-            remedy = self.sweep.conventions.if_flat
-            advice = (
-                f"{f'{remedy}, sweep' if remedy else 'Sweep'} lower success weights (--weights), "
-            )
-            advice += "or keep your present balance with --min-weight."
-            fallback = f"{flat} No edge shows, so {chosen} is only a fallback."
-            return Explanation(fallback, flat, advice, RemedyKind.LOWER)
-        if edge == self._reference[-1]:
-            rising = (
-                f"Success never levels off: it is still rising at the highest weight, {at}, where "
-                f"it is {best}."
-            )
-            fallback = (
-                f"{rising} There is no plateau to choose from, so {chosen} is only a fallback."
-            )
-            return Explanation(fallback, rising, higher, RemedyKind.HIGHER)
-        found = (
-            f"Success reaches its plateau at a success weight of {at}, with {there} against a best "
-            f"of {best}. The choice is {chosen}"
-        )
-        if self._has_margin(np.array(pick.row), edge):
-            return Explanation(f"{found}, which leaves a margin inside that edge.")
-        close = f"No weight that could be chosen lies a safe margin above the plateau's edge, {at}."
-        return Explanation(f"{found}.", close, higher, RemedyKind.HIGHER)
+            explanation = Explanation(never, never, _SWEEP_HIGHER, RemedyKind.TRAINING)
+        elif edge == self._reference_rows[0]:
+            explanation = self._describe_flat(pick.row, edge)
+        elif edge == self._reference_rows[-1]:
+            explanation = self._describe_rising(pick.row, edge)
+        else:
+            explanation = self._describe_plateau(pick.row, edge)
+        return self.mention_limits(explanation)
 
-    def _edge(self, shortfalls: Floats) -> int:
-        """The lowest reference weight that is as good as the best, with no dip between the two."""
-        gaps = shortfalls[self._reference]
+    def _first_safe_row(self, means: Floats, rows: Ints) -> int:
+        """The lowest of `rows` that is safely above the edge, or else the highest of them."""
+        gaps = self._gaps_to_best(means, self._reference_rows)
+        rows = rows[self._weights[rows].argsort()]
+        candidates = rows[self._is_safely_above(rows, self._reference_edge(gaps))]
+        on_plateau = gaps[candidates] <= 1
+        if self.evidence.reference and on_plateau.any():
+            candidates = candidates[on_plateau]
+        return int(candidates[0] if len(candidates) else rows[-1])
+
+    def _swept_edge(self, means: Floats) -> int:
+        on_plateau = self._gaps_to_best(means, self._swept_rows)[self._swept_rows] <= 1
+        return int(self._swept_rows[on_plateau.argmax()])
+
+    def _reference_edge(self, gaps: Floats) -> int:
+        """The lowest weight on the plateau. A reference grid is searched from its last dip on."""
+        gaps = gaps[self._reference_rows]
         dips = np.flatnonzero(gaps[: gaps.argmin()] > RETEST_FACTOR)
         start = max(dips, default=0) if self.evidence.reference else 0
-        return int(self._reference[start + np.argmax(gaps[start:] <= 1)])
+        return int(self._reference_rows[start + np.argmax(gaps[start:] <= 1)])
 
-    def _has_margin(self, rows: Ints, edge: int) -> Bools:
-        beyond = self._weights[rows] > self._weights[edge]
-        return beyond & (self._odds[rows] >= self._odds[edge] + np.log(MARGIN) - TIE)
+    def _is_safely_above(self, rows: Ints, edge: int) -> Bools:
+        needed = self._log_rewards[edge] + np.log(MIN_REWARD_RATIO) - TIE
+        return (self._weights[rows] > self._weights[edge]) & (self._log_rewards[rows] >= needed)
 
-    def _below_best(self, means: Floats, among: Ints) -> Floats:
-        """Each row's gap to the most successful row of `among`, in tolerances."""
+    def _gaps_to_best(self, means: Floats, among: Ints) -> Floats:
+        """(best success of `among` - success) / tolerance. At most 1 is on the plateau."""
         success = means[:, self._column]
         best = int(among[success[among].argmax()])
         if best not in self._tolerances:
-            # Seeds are pooled on purpose. A margin that grew with their disagreement would put
-            # a weight on the plateau because some seeds fail there.
-            values = self.tested.values[..., self._column]
-            errors = self.errors[..., self._column]
-            gaps = [
-                pooled_estimate(
-                    values[:, best] - values[:, row], errors=errors[:, best] - errors[:, row]
-                )
-                for row in range(len(success))
-            ]
-            margins = [gap.margin() if self.sweep.tests > 1 else 0 for gap in gaps]
-            self._tolerances[best] = np.maximum(margins, TOLERANCE * self._unit) * (1 + TIE)
+            self._tolerances[best] = self._tolerances_against(best)
         return (success[best] - success) / self._tolerances[best]
+
+    def _tolerances_against(self, best: int) -> Floats:
+        # Variance between seeds is left out: it would widen the tolerance just where some fail.
+        values = self.tested.values[..., self._column]
+        errors = self.errors[..., self._column]
+        half_widths = np.zeros(len(self.means))
+        for row in range(len(self.means) if self.sweep.tests > 1 else 0):
+            gaps = values[:, best] - values[:, row]
+            half_widths[row] = pooled_estimate(
+                gaps, errors=errors[:, best] - errors[:, row]
+            ).margin()
+        return np.maximum(half_widths, TOLERANCE * self._success_unit) * (1 + TIE)
+
+    def _describe_flat(self, row: int, edge: int) -> Explanation:
+        lowest, best = self._weight_text(edge), self._success_text(self._best_row)
+        fallback = f"{self._weight_text(row)} is only a fallback."
+        rise = self.means[self._best_row, self._column] - self.means[edge, self._column]
+        if rise > _NOISY_GAP * self._success_unit:
+            doubt = (
+                "The curve is too noisy to tell from a flat one: success at the lowest weight, "
+                f"{lowest}, is {self._success_text(edge)} and the best is {best}, but that gap may "
+                "be chance."
+            )
+            return Explanation(f"{doubt} So {fallback}", doubt, remedy=RemedyKind.TESTS)
+        doubt = (
+            f"The curve is flat: success at the lowest weight, {lowest}, is already as good as "
+            f"the best ({best})."
+        )
+        first_step = self.sweep.conventions.if_flat
+        advice = f"{first_step}, sweep" if first_step else "Sweep"
+        advice += (
+            " lower success weights (--weights), or keep your present balance with --min-weight."
+        )
+        message = f"{doubt} The plateau's edge was not found, so {fallback}"
+        return Explanation(message, doubt, advice, RemedyKind.LOWER)
+
+    def _describe_rising(self, row: int, edge: int) -> Explanation:
+        doubt = (
+            "Success never levels off: it is still rising at the highest weight, "
+            f"{self._weight_text(edge)}, where it is {self._success_text(self._best_row)}."
+        )
+        fallback = (
+            f"There is no plateau to choose from, so {self._weight_text(row)} is only a fallback."
+        )
+        return Explanation(f"{doubt} {fallback}", doubt, _SWEEP_HIGHER, RemedyKind.HIGHER)
+
+    def _describe_plateau(self, row: int, edge: int) -> Explanation:
+        message = (
+            f"Success reaches its plateau at a success weight of {self._weight_text(edge)}, with "
+            f"{self._success_text(edge)} against a best of {self._success_text(self._best_row)}. "
+            f"The choice is {self._weight_text(row)}"
+        )
+        if self._is_safely_above(np.array(row), edge):
+            return Explanation(f"{message}, which is safely above that edge.")
+        doubt = (
+            "No weight that could be chosen lies a safe margin above the plateau's edge, "
+            f"{self._weight_text(edge)}."
+        )
+        return Explanation(f"{message}.", doubt, _SWEEP_HIGHER, RemedyKind.HIGHER)
+
+    @property
+    def _best_row(self) -> int:
+        return int(self._reference_rows[self.means[self._reference_rows, self._column].argmax()])
+
+    def _weight_text(self, row: int) -> str:
+        return wording.weight(self._weights[row].item())
+
+    def _success_text(self, row: int) -> str:
+        return wording.amount(SUCCESS, self.means[row, self._column], self.sweep.conventions)
