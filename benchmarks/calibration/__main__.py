@@ -8,11 +8,12 @@ import tempfile
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.calibration import tune
-from benchmarks.calibration.cases import CASES
+from benchmarks.calibration.cases import CASES, Case
 from benchmarks.calibration.scoring import REGRET, Audit
 from benchmarks.calibration.tabular import Tabular
 from benchmarks.common import markdown, run_all
@@ -20,20 +21,39 @@ from mogp.commands.balance.plan import Budget, Plan
 from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.running import carry_out
 from mogp.commands.run_flags import ExecutionFlags
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Actions, Floats, Ints, Keys, Masks
 from mogp.core.weights import simplex_lattice
 from mogp.decision.criteria import make_criteria
 from mogp.decision.requirements import meets
 from mogp.decision.results import Requirement
+from mogp.learners.deep.learner import DeepLearner
 from mogp.learners.storage import unpack_learner
+
+_SMALL_UPDATES = {"rollout": 512}  # these tasks are so small that the default's would be too few
 
 
 def audit(name: str, seed: int) -> Audit:
     """One run with the default seeds and test episodes, against its own policies' true outcomes."""
-    case = CASES[name]
+    case, act = CASES[name], DeepLearner.act
+
+    def act_as_for_equal_weights(
+        learner: DeepLearner, observations: Floats, masks: Masks, weights: Floats, keys: Keys
+    ) -> Actions:
+        return act(learner, observations, masks, np.full_like(weights, 0.5), keys)
+
+    with patch.object(
+        DeepLearner, "act", act_as_for_equal_weights if case.ignores_weights else act
+    ):
+        return _audit(case, seed)
+
+
+def _audit(case: Case, seed: int) -> Audit:
     task = case.task()
     settings = {"batch": 50} if task.horizon == 1 else {}  # which only saves time
-    plan = Plan.of(task, Budget(steps=case.steps, seed=seed), None, settings)
+    if case.learner == "deep":
+        settings = _SMALL_UPDATES
+    budget = Budget(steps=case.steps, seed=seed)
+    plan = Plan.of(task, budget, case.learner, settings)
     plan = replace(plan, criteria=make_criteria(task.spec.objectives, **case.asked))
     with tempfile.TemporaryDirectory() as out:
         execution = ExecutionFlags(out=out, jobs=1, progress=False)

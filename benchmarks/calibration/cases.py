@@ -17,6 +17,10 @@ class Case(NamedTuple):
     task: Callable[[], Tabular]
     steps: int
     asked: dict[str, Any]
+    learner: str = "replay"
+    ignores_weights: bool = (
+        False  # whether its policies act as for equal weights, whatever is asked
+    )
 
 
 def _noise(seed: int, size: float = 1) -> Floats:
@@ -34,6 +38,13 @@ def _one_step(names: tuple[str, ...], *contexts: list[tuple[Any, ...]]) -> Tabul
 
 def noise() -> Tabular:
     return _one_step(("a", "b"), [(_noise(act), _noise(10 + act)) for act in range(4)])
+
+
+def aligned() -> Tabular:
+    """No trade-off: in each of two contexts, one action is best for both objectives."""
+    pays = [[float(act == best) for act in range(3)] for best in (1, 2)]
+    contexts = [[(pay + _noise(0, 0.5), pay + _noise(1, 0.5)) for pay in row] for row in pays]
+    return _one_step(("a", "b"), *contexts)
 
 
 def rare() -> Tabular:
@@ -87,6 +98,7 @@ def corridor() -> Tabular:
 
 
 _WELL = "well trained"
+_MOST_SALES = {"require": "cost>=-0.9", "maximize": "sale"}
 CASES = {
     "noise, knee": Case("null", noise, 400, {}),
     "noise, maximize": Case("null", noise, 400, {"maximize": "a"}),
@@ -105,4 +117,11 @@ CASES = {
     "offers": Case(_WELL, offers, 1200, {}),
     "heavy tail": Case(_WELL, heavy, 1200, {"require": "cost>=-3", "maximize": "gain"}),
     "stock": Case(_WELL, stock, 4000, {"require": "lost>=-3", "maximize": "cost"}),
+    "deep: corridor": Case("undertrained", corridor, 2048, {"maximize": "prize"}, "deep"),
+    "deep: stock": Case("undertrained", stock, 4096, {}, "deep"),
+    "deep: ignores weights, knee": Case("null", offers, 8192, {}, "deep", True),
+    "deep: ignores weights, bound": Case("null", offers, 8192, _MOST_SALES, "deep", True),
+    "deep: no trade-off": Case("null", aligned, 8192, {}, "deep"),
+    "deep: noise": Case("null", noise, 8192, {"maximize": "a"}, "deep"),
+    "deep: offers": Case(_WELL, offers, 32768, {}, "deep"),
 }

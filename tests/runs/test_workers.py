@@ -10,12 +10,13 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pytest
 from threadpoolctl import threadpool_info
 
 import mogp
-from mogp.runs.jobs import Job
+from mogp.runs.jobs import Job, LongJob
 from mogp.runs.workers import open_workers
 
 RUN = {"learner": "paper", "episodes": 150, "eval_episodes": 20, "seeds": 6, "progress": False}
@@ -24,6 +25,7 @@ WORK = """
 class OwnError(Exception): pass
 def work(): return 42
 def fail(): raise OwnError
+def count(checkpoint, report): return (checkpoint or 0) + 1
 """
 
 # An objective that is defined in `__main__`, as in a notebook. While the file `hold` exists, it
@@ -103,20 +105,23 @@ def test_an_interrupted_script_carries_on_to_the_same_numbers(tmp_path, run, int
     assert kept == {path: path.stat().st_ino for path in kept}
 
 
-def test_every_process_has_one_blas_thread(tmp_path, monkeypatch):
+def test_every_process_has_one_blas_thread_and_reports_progress(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
 
-    def work():
+    def work(checkpoint, report):
         (tmp_path / str(os.getpid())).touch()
         for _ in range(3000):  # until the other process has taken the other job
             if len(list(tmp_path.iterdir())) < 2:
                 time.sleep(0.05)
+        report(os.getpid())
         return os.getpid(), {pool["num_threads"] for pool in threadpool_info()}
 
-    seen = {}
+    seen, reports = {}, []
     with open_workers(2, None) as workers:
-        workers([Job(work, 1, "a"), Job(work, 1, "b")], lambda job, found: seen.update([found]))
+        jobs = [LongJob(work, 1, name, checkpoint=None) for name in "ab"]
+        workers(jobs, lambda _, found: seen.update([found]), lambda _, pid: reports.append(pid))
     assert list(seen.values()) == [{1}, {1}]
+    assert sorted(reports) == sorted(seen)
 
 
 def start_scheduler(stack, home):
@@ -149,11 +154,17 @@ def test_only_workers_need_the_users_module(tmp_path, monkeypatch):
         start_worker(stack, address, tmp_path / "worker")
         workers = stack.enter_context(open_workers(None, address))
         workers([Job(shared.work, 1, "a")], lambda job, files: found.append(files))
+
+        def next_segment(job, count):
+            found.append(count)
+            return replace(job, state=count) if count < 3 else None
+
+        workers([LongJob(shared.count, 1, "b", checkpoint=None)], next_segment)
         with pytest.raises(shared.OwnError):
             workers([Job(shared.fail, 1, "a")], print)
         with pytest.raises(mogp.InputError, match="worker cannot import private_work"):
             workers([Job(private.work, 1, "a")], print)
-    assert found == [42]
+    assert found == [42, 1, 2, 3]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path, run):
