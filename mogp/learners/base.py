@@ -34,7 +34,7 @@ class LearnerSettings(Record):
     """A learner's hyperparameters. Each learner extends these and may change the defaults."""
 
     gamma: float = Field(1.0, ge=0, le=1)
-    batch: int = Field(1, ge=1, le=4096)  # episodes run side by side between updates
+    batch: int = Field(1, ge=1, le=4096)  # environments that run in parallel
     exploration: float = Field(3.0, ge=0)  # in posterior standard deviations
 
 
@@ -51,7 +51,7 @@ class Learner(ABC, Generic[SettingsT]):
     name: ClassVar[str]
     settings_type: ClassVar[type[LearnerSettings]]
     continuous_actions: ClassVar[bool] = False  # whether it takes a `TaskSpec.action_box`
-    # Whether Q takes the weights as an input, so that it pays to replay an episode under new ones.
+    # Whether the weights are an input. If so, a warm start replays each episode under several.
     weights_are_inputs: ClassVar[bool] = False
     # Whether an update with one episode is cheap, as learning from live users needs.
     incremental: ClassVar[bool] = False
@@ -69,10 +69,10 @@ class Learner(ABC, Generic[SettingsT]):
             )
         self.spec = spec
         self.settings = settings
-        self.episodes = 0  # trained on so far; the training loop counts both
+        self.episodes = 0  # `loop.train` updates `episodes` and `steps`
         self.steps = 0
-        # Where the observation has always held a copy of the action mask, as the first column of
-        # each copy. A saved policy reads the mask there. None until a mask has forbidden an action.
+        # The offsets i at which observation[i : i + actions] has equalled the action mask at every
+        # step. A saved policy reads the mask there. None until a mask has forbidden an action.
         self.mask_columns: tuple[int, ...] | None = None
 
     @abstractmethod
@@ -103,12 +103,12 @@ class Learner(ABC, Generic[SettingsT]):
         """Load what `training_arrays` returned, after `restore`."""
 
     def checked_arrays(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Check stored arrays against this learner's own, if their shapes never change."""
+        """Validate loaded arrays against the shapes of the current ones."""
         return {name: checked_array(arrays, name, own.shape) for name, own in self.arrays().items()}
 
     @property
     def batch_size(self) -> int:
-        """How many episodes to run side by side before the next update."""
+        """How many environments to run in parallel."""
         return self.settings.batch
 
     @property
@@ -161,26 +161,28 @@ class Learner(ABC, Generic[SettingsT]):
         return best_allowed(draws, masks)
 
     def sample_weights(self, keys: Keys) -> Floats:
-        """The weights of the next training episodes: uniform on the simplex."""
+        """Draw each training episode's weights uniformly from the simplex: Dirichlet(1)."""
         draws = -np.log1p(-uniforms(keys, len(self.spec.objectives)))
         return draws / draws.sum(axis=1, keepdims=True)
 
     def episode_limits(self, keys: Keys) -> Floats:
-        """With a `restart_interval`, the steps after which to cut off each training episode."""
+        """With a `restart_interval`, the steps after which to truncate each training episode."""
         return np.full(len(keys), np.inf)
 
     def utility_targets(self, episodes: Episodes) -> Floats:
-        """The discounted return of the weighted reward from each step on: (steps,).
+        """The scalarised discounted return from each step on: (steps,).
 
-        An episode that a time limit cut off is bootstrapped with the best allowed action's mean.
+        Truncated episodes bootstrap from the highest mean Q of an allowed action.
         """
-        tails, cut = np.zeros(episodes.weights.shape), ~episodes.terminated
-        if cut.any():
-            means = self.means(episodes.final_observations[cut], episodes.weights[cut])
-            best = best_allowed(means, episodes.final_masks[cut])
-            # Weights sum to 1, so giving every objective the utility adds it once.
-            tails[cut] = np.take_along_axis(means, best[:, None], axis=1)
-        return (episodes.returns(self.settings.gamma, tails) * episodes.step_weights).sum(axis=1)
+        truncated = ~episodes.terminated
+        final_values = np.zeros(episodes.weights.shape)
+        if truncated.any():
+            means = self.means(episodes.final_observations[truncated], episodes.weights[truncated])
+            best = best_allowed(means, episodes.final_masks[truncated])
+            # Copy the value to every objective. The weights sum to 1, so scalarising recovers it.
+            final_values[truncated] = np.take_along_axis(means, best[:, None], axis=1)
+        returns = episodes.returns(self.settings.gamma, final_values)
+        return (returns * episodes.step_weights).sum(axis=1)
 
 
 def checked_array(

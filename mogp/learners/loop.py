@@ -14,11 +14,12 @@ from mogp.core.policy import Actor
 from mogp.core.streams import Phase, derive_keys, episode_keys
 from mogp.core.task import Task
 from mogp.learners.base import Learner, Step
-from mogp.learners.stream import FIRST_STEP, Starts, Stream
+from mogp.learners.stream import FIRST_STEP_SALT, NewEpisodes, Stream
 
-# Each episode has a random key, which seeds its environment. These labels derive further keys
-# from it: for its time limit and its weights, and from `FIRST_STEP` on for its steps.
-_LIMIT, _WEIGHTS = 98, 100
+# Each episode has an RNG key, which seeds its environment. Folding a salt into it gives unrelated
+# keys: for its time limit, for its weights, and from `FIRST_STEP_SALT` on for each of its steps.
+_LIMIT_SALT, _WEIGHTS_SALT = 98, 100
+_UNLIMITED = sys.maxsize
 _EVALUATION_BATCH = 256
 MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all held in memory
 
@@ -26,25 +27,26 @@ MAX_TEST_VALUES = 20_000_000  # seeds x weights x episodes x objectives, all hel
 def play(
     envs: VectorEnv, actor: Actor, weights: Floats, keys: Keys, max_steps: int | None = None
 ) -> Iterator[Step]:
-    """Run one episode for each key, side by side, for at most `max_steps` steps in all.
+    """Run one episode for each RNG key, in parallel, for at most `max_steps` steps in all.
 
     `max_steps`, if given, must be at least the number of keys. Spare environments stay idle.
     """
     seeds: Any = np.resize(keys, envs.num_envs).tolist()  # `VectorEnv` is typed for one seed only
     observations, info = envs.reset(seed=seeds, options={"episodes": len(keys)})
-    rows = np.arange(len(keys))
+    rows = np.arange(len(keys))  # the environments whose episodes are still running
     actions = np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
-    label = FIRST_STEP
+    salt = FIRST_STEP_SALT
     while len(rows) > 0:
-        seen, masks = observations.take(rows, axis=0), info["action_mask"].take(rows, axis=0)
-        chosen = actor(seen, masks, weights.take(rows, axis=0), derive_keys(keys[rows], label))
+        current = observations.take(rows, axis=0)
+        masks = info["action_mask"].take(rows, axis=0)
+        chosen = actor(current, masks, weights.take(rows, axis=0), derive_keys(keys[rows], salt))
         actions[rows] = chosen
         observations, rewards, terminated, truncated, info = envs.step(actions)
         rewards = rewards.take(rows, axis=0)
         yield Step(
-            rows, seen, masks, chosen, rewards, observations, info["action_mask"], terminated
+            rows, current, masks, chosen, rewards, observations, info["action_mask"], terminated
         )
-        label += 1
+        salt += 1
         if max_steps is not None:
             max_steps -= len(rows)
         rows = rows[~(terminated | truncated)[rows]]
@@ -68,7 +70,8 @@ def record(
             observe(step)
     rows = np.concatenate([step.rows for step in steps])
     order = rows.argsort(kind="stable")
-    last, count = steps[-1], len(keys)
+    last = steps[-1]  # an episode that ended earlier still shows its final state here
+    count = len(keys)
     return Episodes(
         observations=np.concatenate([step.observations for step in steps]).take(order, axis=0),
         masks=np.concatenate([step.masks for step in steps]).take(order, axis=0),
@@ -83,7 +86,7 @@ def record(
 
 
 def capped_in(envs: VectorEnv) -> int:
-    """How many episodes the default time limit has cut off. Only adapted environments have one."""
+    """Count the episodes truncated by the time limit that mogp gives a task which has none."""
     return getattr(envs.unwrapped, "capped", 0)
 
 
@@ -102,57 +105,25 @@ def train(
 
     Each episode gets fresh random weights, unless `weights` fixes one vector for all. `explore`
     acts in place of the learner's own exploration, and `on_batch` is called after each update.
-    Returns how many episodes the default time limit cut off.
+    Returns how many episodes mogp's default time limit truncated.
     """
     if episodes is None and steps is None:
         raise ValueError("training needs a budget of episodes or steps")
-
-    last_episode = sys.maxsize if episodes is None else learner.episodes + episodes
-    last_step = sys.maxsize if steps is None else learner.steps + steps
-    actor, next_episode = explore or learner.explore, learner.episodes
-
-    def steps_ahead() -> int:
-        """The steps until the budget ends, or until all environments restart."""
-        interval = learner.restart_interval or sys.maxsize
-        return min(last_step - learner.steps, interval - learner.steps % interval)
-
-    def next_count() -> int:
-        return min(learner.batch_size, task.max_copies, last_episode - next_episode, steps_ahead())
-
-    def start(count: int) -> Starts:
-        """The next `count` episodes, or as many as the budget has left."""
-        nonlocal next_episode
-        count = min(count, last_episode - next_episode)
-        keys = episode_keys(seed, Phase.TRAIN, next_episode, count)
-        next_episode += count
-        if weights is None:
-            asked = learner.sample_weights(derive_keys(keys, _WEIGHTS))
-        else:
-            asked = np.tile(weights, (count, 1))
-        if episodes is not None:  # a budget of episodes pays for whole ones
-            return Starts(keys, asked, np.full(count, np.inf))
-        return Starts(keys, asked, learner.episode_limits(derive_keys(keys, _LIMIT)))
-
-    def batches(envs: VectorEnv) -> Iterable[Episodes]:
-        count = envs.num_envs
-        if learner.restart_interval is None:
-            keys, asked, _ = start(count)
-            return [record(envs, actor, asked, keys, steps_ahead(), learner.observe)]
-        stream = Stream(envs, actor, start, steps_ahead() // count)
-        return stream.rollouts(max(learner.rollout_steps // count, 1))
-
+    budget = _Budget(learner, seed, episodes, steps, weights)
+    actor = explore or learner.explore
     learner.begin(seed, weights)
-    envs, capped = task.make_envs(next_count(), seed), 0
+    capped = 0
+    envs = task.make_envs(budget.batch_size(task), seed)
     try:
-        while count := next_count():
-            if count != envs.num_envs:  # an idle environment would spend steps nobody counts
+        while batch_size := budget.batch_size(task):
+            if batch_size != envs.num_envs:  # idle environments would step outside the budget
                 capped += capped_in(envs)
                 envs.close()
-                envs = task.make_envs(count, seed)
-            for batch in batches(envs):
+                envs = task.make_envs(batch_size, seed)
+            for batch in _collect(envs, actor, learner, budget):
                 learner.learn(batch)
-                learner.mask_columns = _mask_columns(batch, learner.mask_columns)
-                learner.episodes = next_episode
+                learner.mask_columns = _find_mask_columns(batch, learner.mask_columns)
+                learner.episodes = budget.episodes_started
                 learner.steps += len(batch.actions)
                 if on_batch is not None:
                     on_batch(batch)
@@ -162,13 +133,71 @@ def train(
     return capped + capped_in(envs)
 
 
-def _mask_columns(batch: Episodes, known: tuple[int, ...] | None) -> tuple[int, ...] | None:
-    """Keep those `known` columns at which this batch's observations, too, hold the mask."""
-    seen, masks, width = batch.observations, batch.masks, batch.masks.shape[1]
+class _Budget:
+    """Hands out the episodes of one call of `train`, until its episodes or steps run out."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        seed: int,
+        episodes: int | None,
+        steps: int | None,
+        fixed_weights: Floats | None,
+    ) -> None:
+        self._learner, self._seed, self._fixed_weights = learner, seed, fixed_weights
+        self._last_episode = _UNLIMITED if episodes is None else learner.episodes + episodes
+        self._last_step = _UNLIMITED if steps is None else learner.steps + steps
+        self.episodes_started = learner.episodes
+
+    @property
+    def steps_ahead(self) -> int:
+        """The steps until the budget ends, or until the learner restarts all environments."""
+        steps, interval = self._learner.steps, self._learner.restart_interval or _UNLIMITED
+        return min(self._last_step - steps, interval - steps % interval)
+
+    def batch_size(self, task: Task) -> int:
+        """How many environments to run in parallel next. 0 once the budget is spent."""
+        episodes_left = self._last_episode - self.episodes_started
+        return min(self._learner.batch_size, task.max_copies, episodes_left, self.steps_ahead)
+
+    def start_episodes(self, count: int) -> NewEpisodes:
+        """The next `count` episodes, or as many as the budget has left."""
+        count = min(count, self._last_episode - self.episodes_started)
+        keys = episode_keys(self._seed, Phase.TRAIN, self.episodes_started, count)
+        self.episodes_started += count
+        if self._fixed_weights is None:
+            weights = self._learner.sample_weights(derive_keys(keys, _WEIGHTS_SALT))
+        else:
+            weights = np.tile(self._fixed_weights, (count, 1))
+        if self._last_episode != _UNLIMITED:  # a budget of episodes pays for whole ones
+            return NewEpisodes(keys, weights, np.full(count, np.inf))
+        limits = self._learner.episode_limits(derive_keys(keys, _LIMIT_SALT))
+        return NewEpisodes(keys, weights, limits)
+
+
+def _collect(
+    envs: VectorEnv, actor: Actor, learner: Learner, budget: _Budget
+) -> Iterable[Episodes]:
+    """Reset all environments, and give the experience for each update until the next such reset."""
+    count = envs.num_envs
+    if learner.restart_interval is None:
+        keys, weights, _ = budget.start_episodes(count)
+        return [record(envs, actor, weights, keys, budget.steps_ahead, learner.observe)]
+    stream = Stream(envs, actor, budget.start_episodes, duration=budget.steps_ahead // count)
+    return stream.rollouts(length=max(learner.rollout_steps // count, 1))
+
+
+def _find_mask_columns(batch: Episodes, known: tuple[int, ...] | None) -> tuple[int, ...] | None:
+    """The offsets at which the observation has contained the action mask at every step so far.
+
+    `known` is the answer before this batch. It stays None until a mask forbids an action.
+    """
+    observations, masks = batch.observations, batch.masks
     if known is None and masks.all():
         return None
-    starts = range(seen.shape[1] - width + 1) if known is None else known
-    return tuple(at for at in starts if np.array_equal(seen[:, at : at + width], masks))
+    width = masks.shape[1]
+    offsets = range(observations.shape[1] - width + 1) if known is None else known
+    return tuple(i for i in offsets if np.array_equal(observations[:, i : i + width], masks))
 
 
 def evaluate(

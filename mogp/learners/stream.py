@@ -12,7 +12,7 @@ from mogp.core.episodes import Episodes
 from mogp.core.policy import Actor
 from mogp.core.streams import derive_keys
 
-FIRST_STEP = 101  # the label that derives the key of a first step from its episode's key
+FIRST_STEP_SALT = 101  # folded into an episode's RNG key, plus the time, to give each step's key
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Rollout(Episodes):
     longest: int  # the most steps that any episode in it has had
 
 
-class Starts(NamedTuple):
-    """What new episodes are given, a row for each."""
+class NewEpisodes(NamedTuple):
+    """The RNG key, weights and time limit of each episode that is about to start."""
 
     keys: Keys
     weights: Floats
-    limits: Floats  # the steps after which each is cut off
+    limits: Floats  # in steps; infinite to let the environment decide
 
 
 class _Span(NamedTuple):
@@ -50,7 +50,7 @@ class Stream:
     """
 
     def __init__(
-        self, envs: VectorEnv, actor: Actor, start: Callable[[int], Starts], duration: int
+        self, envs: VectorEnv, actor: Actor, start: Callable[[int], NewEpisodes], duration: int
     ) -> None:
         self._envs, self._actor, self._start, self._duration = envs, actor, start, duration
         count = envs.num_envs
@@ -66,13 +66,13 @@ class Stream:
 
     def rollouts(self, length: int) -> Iterator[Rollout]:
         """Yield after every `length` steps of each environment, and at the end."""
-        while self._goes_on:
+        while self._has_steps_left:
             self._step()
-            if self._time - self._since == length or not self._goes_on:
+            if self._time - self._since == length or not self._has_steps_left:
                 yield self._rollout()
 
     @property
-    def _goes_on(self) -> bool:
+    def _has_steps_left(self) -> bool:
         return self._time < self._duration and bool(self._running.any())
 
     @property
@@ -80,7 +80,7 @@ class Stream:
         return self._keys.tolist()
 
     def _step(self) -> None:
-        keys = derive_keys(self._keys, FIRST_STEP + self._time)
+        keys = derive_keys(self._keys, FIRST_STEP_SALT + self._time)
         actions = self._actor(self._observations, self._masks, self._weights, keys)
         self._store(observations=self._observations, masks=self._masks, actions=actions)
         self._observations, rewards, terminated, truncated, info = self._envs.step(actions)
