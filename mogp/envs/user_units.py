@@ -6,6 +6,7 @@ from functools import cached_property
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import TransformReward
 
+from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.task import Diagnosis, Objectives, Task, TaskSpec
 from mogp.envs.wrappers.weight_space import WeightSpace
@@ -37,6 +38,10 @@ class UserUnits(Task):
         return Conventions(
             origin=self.task.conventions.origin, weight_signs=self.space.signs.tolist()
         )
+
+    def known_front(self, gamma: float) -> Floats | None:
+        front = self.task.known_front(gamma)
+        return None if front is None else front * self.space.signs
 
     def diagnose(self) -> Diagnosis:
         return self.task.diagnose()

@@ -7,7 +7,7 @@ from typing import Any
 
 from mogp.commands.balance.options import BalanceOptions, ChooseOptions
 from mogp.commands.balance.planner import make_plan
-from mogp.commands.balance.procedure import balance_procedure
+from mogp.commands.balance.procedure import Run, balance_procedure
 from mogp.commands.balance.report import balance_report
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.balance.running import carry_out, process_count
@@ -17,6 +17,7 @@ from mogp.commands.options import keywords, library_call
 from mogp.commands.publishing import publish
 from mogp.commands.run_flags import SweepChoiceFlags
 from mogp.core.compiled import announce_compilation
+from mogp.core.errors import InputError
 from mogp.core.files import settled
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.report.document import Report
@@ -40,11 +41,16 @@ def balance(options: BalanceOptions) -> Balance:
     """Train one policy for each seed over random weights, sweep them and recommend a balance.
 
     The arguments are the flags of `mogp balance`. With `out`, the results, report and policies
-    are stored there, and an interrupted run resumes; without it, nothing is kept.
+    are stored there, and an interrupted run resumes; without it, nothing is kept. With
+    `trainer` or `policy`, the policies are your own: see `RandomWeights`.
     """
     # Paths are settled before any code of the user's runs, since that may change folder.
     out, logs = settled(options.out), settled(options.warm_start)
     files = options.input_files()
+    if options.has_own_policy:
+        return _balance_own_policy(replace(options, out=out))
+    if options.start is not None or options.ranges is not None:
+        raise InputError("--start is for your own --trainer or --policy, and so is --range")
     stored = None if options.force else StoredPlan.read(out)
     with announce_compilation():
         plan = make_plan(options, logs, stored)
@@ -64,9 +70,28 @@ def balance(options: BalanceOptions) -> Balance:
     execution = replace(options, out=out)
     with carry_out([plan], plan.identity, execution, balance_procedure, **opening) as done:
         (run,), folder = done
-        result = run.result if folder.is_kept else run.result.model_copy(update={"policies": ()})
-        save = partial(save_episodes, run, data_files=digests)
-        publish(folder, result, partial(balance_report, result), write_more=save)
+        return _publish(run, folder, digests)
+
+
+def _balance_own_policy(options: BalanceOptions) -> Balance:
+    from mogp.commands.balance.trainer.planner import make_trainer_plan
+    from mogp.commands.balance.trainer.procedure import trainer_run
+
+    plan = make_trainer_plan(options)
+    if plan.given and options.jobs is None and options.scheduler is None:
+        options = replace(options, jobs=1)  # a live policy may not survive pickling
+    files, procedure = data_files(plan.task), partial(balance_procedure, steps=trainer_run)
+    with carry_out(
+        [plan], plan.identity, options, procedure, outputs=_OUTPUTS, inputs=files
+    ) as done:
+        (run,), folder = done
+        return _publish(run, folder, file_digests(files, folder.path))
+
+
+def _publish(run: Run, folder: RunFolder, data_digests: dict[str, str]) -> Balance:
+    result = run.result if folder.is_kept else run.result.model_copy(update={"policies": ()})
+    save = partial(save_episodes, run, data_files=data_digests)
+    publish(folder, result, partial(balance_report, result), write_more=save)
     return Balance(**dict(result))
 
 

@@ -1,5 +1,6 @@
 """`mogp balance`. Its flags are in `options.py`."""
 
+import sys
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
@@ -20,6 +21,8 @@ def balance(options: BalanceOptions) -> None:
     from mogp.report.terminal import print_text
     from mogp.report.writer import print_report
 
+    if options.has_own_policy:
+        sys.path.insert(0, str(Path.cwd()))  # as `python` would
     out = Path(options.out or _default_folder(options))
     result = mogp.balance(**keywords(replace(options, out=out)))
     print_report(balance_report(result))
@@ -31,6 +34,8 @@ def _default_folder(options: BalanceOptions) -> Path:
     from mogp.commands.balance.stored_plan import StoredPlan
 
     ignored = {*_SAME_FOLDER, "episodes", "steps", *keywords(options, of=SweepChoiceFlags)}
+    if options.has_own_policy:  # whose trainings are stored apart from their tests
+        ignored |= {"seeds", "eval_episodes", "weights", "lattice"}
     run = {
         name: value
         for name, value in keywords(options, but=ExecutionFlags).items()

@@ -1,6 +1,6 @@
 """The options of `balance` and `choose`. Each field is a keyword of the call, and a flag."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -11,14 +11,40 @@ from typer import Argument, Option
 from mogp.commands import flags, run_flags
 from mogp.commands.options import OnCommandLine
 from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
-from mogp.commands.task_flags import TaskFlags
+from mogp.commands.task_flags import TaskFlags, WeightSpaceFlags
 
 if TYPE_CHECKING:
     from mogp.learners.registry import LearnerChoice
 
 
 @dataclass(frozen=True, kw_only=True)
-class BalanceOptions(SweepChoiceFlags, ExecutionFlags, TaskFlags):
+class TrainerFlags(WeightSpaceFlags):
+    """A trainer or policies of the user's own, in place of mogp's learners."""
+
+    trainer: Annotated[
+        Callable[..., Any] | str | None,
+        Option(
+            metavar="MODULE:FUNCTION",
+            help="Your own trainer: a function of make_env and a seed that returns a policy.",
+        ),
+        OnCommandLine(str),
+    ] = None
+    policy: Annotated[
+        Any,
+        Option(
+            metavar="MODULE:NAME",
+            help="Your own policy, or a list of them, trained in mogp.RandomWeights.",
+        ),
+        OnCommandLine(str),
+    ] = None
+
+    @property
+    def has_own_policy(self) -> bool:
+        return self.trainer is not None or self.policy is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BalanceOptions(TrainerFlags, SweepChoiceFlags, ExecutionFlags, TaskFlags):
     learner: Annotated[
         "LearnerChoice",
         Option(

@@ -1,8 +1,9 @@
 """One run from start to end: train, sweep the weights, decide, compare and retrain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from mogp.commands.balance.remedies import remedies
 from mogp.commands.balance.results import Approach, BalanceResult, Metrics, Stage, Stopping
 from mogp.commands.balance.retraining import retrain
 from mogp.commands.balance.run_checks import run_checks
+from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
+from mogp.commands.balance.trainer.judging import chosen_again
 from mogp.core.task import TaskSummary
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
@@ -49,7 +52,13 @@ class Run:
             for stage, sweep in zip(old.stages, self.evidence.stages, strict=False)
         )
         retraining = old.retraining if choice.weights == old.choice.weights else None
-        changes = {"choice": choice, "approaches": approaches, "retraining": retraining}
+        changes: dict[str, Any] = {
+            "choice": choice,
+            "approaches": approaches,
+            "retraining": retraining,
+        }
+        if old.trainer is not None:
+            changes["trainer"] = chosen_again(old.trainer, self.evidence, choice, old.choice)
         return old.model_copy(update={**changes, "stages": stages, "command": None})
 
     def with_checks(self) -> BalanceResult:
@@ -65,19 +74,26 @@ class Run:
 
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
+        if old.trainer is not None:
+            advice = trainer_remedies(old.command, old.settings, criteria, sweep, old.trainer.name)
+            own_checks = trainer_checks(old.gaps, self.changed_files)
+            return decide(self.evidence, criteria, own_checks, advice, pick=pick)
         commands = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
         checks = run_checks(old.inspection, old.stopping, old.gaps, self.changed_files)
         return decide(self.evidence, criteria, checks, commands, pick=pick)
 
 
-def balance_procedure(plan: Plan, folder: Path) -> Procedure[Run]:
+def balance_procedure(
+    plan: Plan, folder: Path, steps: Callable[[Any, Path], Procedure[Run]] | None = None
+) -> Procedure[Run]:
     """Yield each round of jobs in turn, and return the run that their files in `folder` give.
 
     If a seed fails, the run is made of the others. Their jobs are stored, so none is done twice.
+    `steps` replaces those of a run with one of mogp's learners.
     """
     while True:
         try:
-            return (yield from _run(plan, folder))
+            return (yield from (steps or _run)(plan, folder))
         except JobsFailed as failure:
             plan = plan.without(failure.errors)
             if not plan.seed_numbers or not plan.keeps_policies:  # a study needs all its seeds

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
+from mogp.commands.balance.trainer.results import TrainerResult
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
 from mogp.decision.results import Choice, Curve, Difference, Point, Vector
@@ -110,6 +111,7 @@ class BalanceResult(Record):
     stopping: Stopping | None = None
     gaps: tuple[str, ...] = ()  # sentences on any seeds that failed or are not finished
     retraining: Retraining | None = None
+    trainer: TrainerResult | None = None  # if the policies are the user's own
     samples: tuple[Sample, ...] = ()  # for dialogue, one at each of the learner's weights
     inspection: Inspection | None = None  # of the first seed's model, if the learner has one
     notes: tuple[str, ...] = ()  # cautions to show with the result

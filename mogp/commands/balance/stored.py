@@ -122,6 +122,8 @@ def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.nd
     task, settings, diagnosis = result.task, result.settings, header.diagnosis
     design = Design(deterministic=diagnosis is not None and diagnosis.randomness == "none")
 
+    terms = task.objectives.names if task.conventions.weight_signs else ()
+
     def read(prefix: str, episodes: int | None = settings.eval_episodes) -> Sweep:
         name, count = f"{prefix}grid", len(task.objectives)
         grid = checked_array(arrays, name if name in arrays else "grid", (None, count))
@@ -131,7 +133,7 @@ def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.nd
         returns = checked_array(arrays, f"{prefix}returns", (settings.seeds, len(grid), count))
         if not totals.size:
             raise InputError("it holds no episodes")
-        return Sweep(task.objectives, grid, totals, returns, task.conventions, design)
+        return Sweep(task.objectives, grid, totals, returns, task.conventions, design, terms)
 
     sweep, choice = read(""), result.choice
     swept = [point.weights for point in result.curve]

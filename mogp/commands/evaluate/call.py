@@ -82,11 +82,9 @@ def _task_and_space(options: EvaluateOptions, policy: Any) -> tuple[Task, Weight
     stored = policy.weight_space if isinstance(policy, TrainedPolicy) else None
     names = options.objectives or (stored.terms if stored else start_terms(options.start))
     task = options.resolve_task(objectives=names, own_policy=is_own or policy == "random")
-    space = WeightSpace.of(task.spec.objectives.names, options.start, options.ranges)
-    if stored is not None:
-        if stored.terms != space.terms or (space.start and stored.ranges != space.ranges):
-            raise InputError(f"the policy was trained with {stored.describe()}")
-        space = stored
+    space = WeightSpace.of(task.spec.objectives.names, options.start, options.ranges).or_stored(
+        stored
+    )
     return in_user_units(task, space), space
 
 

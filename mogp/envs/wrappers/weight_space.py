@@ -72,10 +72,38 @@ class WeightSpace(Record):
         """-1 for a term whose weight is negative, and otherwise 1."""
         return np.where(np.array(self.start or (1,) * len(self.terms)) < 0, -1.0, 1.0)
 
+    @property
+    def first_term(self) -> str | None:
+        """A term that keeps its weight, and so sets the scale. None on the simplex."""
+        fixed = (
+            term
+            for term, ends in zip(self.terms, self.ranges, strict=False)
+            if ends[0] == ends[1] != 0
+        )
+        return next(fixed, None)
+
+    def options(self) -> dict[str, Any]:
+        """The arguments with which `RandomWeights` draws from this space."""
+        if self.start is None or (first := self.first_term) is None:
+            return {"objectives": list(self.terms)}
+        start = dict(zip(self.terms, self.start, strict=True))
+        ranges = dict(zip(self.terms, self.ranges, strict=True))
+        return {
+            "objectives": list(self.terms),
+            "start": {first: start[first]} | start,
+            "ranges": {term: ends for term, ends in ranges.items() if term != first and ends[0]},
+        }
+
+    def or_stored(self, stored: Self | None) -> Self:
+        """The space that a policy's file states, unless this one, the user's, contradicts it."""
+        if stored and (stored.terms != self.terms or (self.start and stored.ranges != self.ranges)):
+            raise InputError(f"the policy was trained with {stored.describe()}")
+        return stored or self
+
     def describe(self) -> str:
         if self.start is None:
             return f"{', '.join(self.terms)} on the simplex"
-        spans = (" to ".join(f"{end:g}" for end in dict.fromkeys(ends)) for ends in self.ranges)
+        spans = (" to ".join(f"{end:.12g}" for end in dict.fromkeys(ends)) for ends in self.ranges)
         return ", ".join(f"{term} at {span}" for term, span in zip(self.terms, spans, strict=True))
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import model_validator
 
-from mogp.core.arrays import Floats, Ints, Keys
+from mogp.core.arrays import Actions, Floats, Ints, Keys, Masks
 from mogp.core.episodes import Episodes
+from mogp.core.policy import Actor, random_actor
 from mogp.core.records import Record
-from mogp.core.streams import Phase, episode_keys
+from mogp.core.streams import Phase, derive_keys, episode_keys, uniforms
 from mogp.core.task import Task
 from mogp.learners.loop import record
 from mogp.learners.model import relevance
@@ -25,6 +26,7 @@ _HELD_OUT = 300  # steps, at least
 # Of a change's variance. For a column that is drawn anew at each step, a half is the most there is.
 MIN_EXPLAINED = 1 / 3
 _MAX_FROM_HISTORY = 1 / 4
+_DITHER = 0.3  # the share of random actions, in the episodes that look for hidden state
 
 
 class Accuracy(Record):
@@ -93,30 +95,39 @@ class Inspection(Record):
 
 def inspect(task: Task, learner: "ModelLearner", grid: Floats, seed: int) -> Inspection:
     """Play one new episode at every weight vector, and then others to test the model on."""
-    held_out: list[Episodes] = []
     shown, size = [], min(len(grid), task.max_copies)
+    parts, random = np.split(grid, range(size, len(grid), size)), random_actor(task.spec)
+
+    def dithered(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
+        """Greedy actions follow from the state, so only random ones can show a delayed effect."""
+        actions = learner.act(observations, masks, weights, keys)
+        rows = uniforms(derive_keys(keys, 1), 1)[:, 0] < _DITHER
+        actions[rows] = random(observations, masks, weights, keys)[rows]
+        return actions
+
     with closing(task.make_envs(size, seed)) as envs:
 
-        def play(weights: Floats, keys: Keys) -> Episodes:
-            return record(envs, learner.act, weights, keys[: len(weights)])
+        def play(actor: Actor) -> list[Episodes]:
+            played: list[Episodes] = []
+            while sum(len(each.rewards) for each in played) < _HELD_OUT:
+                for weights in parts:
+                    keys = episode_keys(seed, Phase.SHOW, 1 + size * len(played), len(weights))
+                    played.append(record(envs, actor, weights, keys))
+            return played
 
-        parts = np.split(grid, range(size, len(grid), size))
         for weights in parts:
-            shown += _trajectories(play(weights, episode_keys(seed, Phase.SHOW, 0, 1).repeat(size)))
-        while sum(len(each.rewards) for each in held_out) < _HELD_OUT:
-            for weights in parts:
-                keys = episode_keys(seed, Phase.SHOW, 1 + size * len(held_out), size)
-                held_out.append(play(weights, keys))
-    return Inspection(**_judge(learner, held_out), trajectories=tuple(shown))
+            keys = episode_keys(seed, Phase.SHOW, 0, 1).repeat(len(weights))
+            shown += _trajectories(record(envs, learner.act, weights, keys))
+        judged = _judge(learner, play(learner.act), play(dithered))
+    return Inspection(**judged, trajectories=tuple(shown))
 
 
-def _judge(learner: "ModelLearner", held_out: list[Episodes]) -> dict[str, Any]:
+def _judge(
+    learner: "ModelLearner", greedy: list[Episodes], dithered: list[Episodes]
+) -> dict[str, Any]:
     """The fields of an `Inspection` that say how well the model predicts these episodes."""
     model, names = learner.dynamics, _names(learner)
-    columns = zip(*(_steps(model, episodes) for episodes in held_out), strict=True)
-    states, controls, actual, times = map(np.concatenate, columns)
-    errors = actual - relevance.predicted(model, states, controls)
-    variances = np.where(varies(actual), actual.var(axis=0), 0)
+    _, _, errors, _, variances = _errors(model, greedy)
     sizes = np.sqrt([(errors**2).mean(axis=0), variances]).T
     accuracy = tuple(
         Accuracy(name=name, error=error, deviation=deviation)
@@ -129,16 +140,23 @@ def _judge(learner: "ModelLearner", held_out: list[Episodes]) -> dict[str, Any]:
         name: relevance.explained_inputs(explained[:width], importance)
         for name, importance in zip(names[width:], shares.T[width:], strict=True)
     }
-    history = relevance.explained_by_history(
-        model.inputs(states, controls), controls, errors, times, variances
-    )
+    history = relevance.explained_by_history(*_errors(model, dithered))
     relevant = np.flatnonzero(relevance.relevant_quantities(shares) & (variances > 0))
     return {
-        "steps": len(actual),
+        "steps": len(errors),
         "accuracy": accuracy,
         "explained_inputs": {name: share for name, share in inputs.items() if share is not None},
         "explained_by_history": {names[at]: history[at] for at in relevant},
     }
+
+
+def _errors(model: Dynamics, played: list[Episodes]) -> tuple[Floats, Floats, Floats, Ints, Floats]:
+    """Each step's inputs, control, prediction errors and time; and each quantity's variance."""
+    columns = zip(*(_steps(model, episodes) for episodes in played), strict=True)
+    states, controls, actual, times = map(np.concatenate, columns)
+    errors = actual - relevance.predicted(model, states, controls)
+    variances = np.where(varies(actual), actual.var(axis=0), 0)
+    return model.inputs(states, controls), controls, errors, times, variances
 
 
 def _steps(model: Dynamics, episodes: Episodes) -> tuple[Floats, Floats, Floats, Ints]:

@@ -24,7 +24,7 @@ _KINDS = (
 
 def is_external(policy: Any) -> bool:
     if isinstance(policy, tuple):  # a model and its `VecNormalize`
-        return len(policy) == 2 and hasattr(policy[0], "predict")
+        return len(policy) == 2 and hasattr(policy[0], "predict") and not is_external(policy[1])
     return callable(policy) or hasattr(policy, "predict")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from mogp.commands.balance.report.learning import retraining_section, stages_section
 from mogp.commands.balance.report.model import accuracy_section, trajectory_blocks
 from mogp.commands.balance.results import BalanceResult, RunSettings
+from mogp.commands.balance.trainer import report as trainer
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.report.document import Block, Report, Section, Transcript, on_page
@@ -24,7 +25,8 @@ _BASELINE_PENS = {"single": PENS[1], "hybrid": PENS[2], "handcrafted": PENS[3]}
 def balance_report(result: BalanceResult) -> Report:
     task, choice, tradeoff = result.task, result.choice, tradeoff_of(result)
     introduction = _introduction(result)
-    title = f"The {result.learner} learner's policy, asked for each weight"
+    whose = "Your" if result.trainer else f"The {result.learner} learner's"
+    title = f"{whose} policy, asked for each weight"
     settings = {
         "task": task.name,
         "source": task.source,
@@ -32,7 +34,7 @@ def balance_report(result: BalanceResult) -> Report:
         "objectives": ", ".join(task.objectives.names),
         "scales": ", ".join(f"{scale:g}" for scale in task.objectives.scales),
         **task.details,
-        "learner": result.learner,
+        **(trainer.settings(result.trainer) if result.trainer else {"learner": result.learner}),
         **run_settings(result.settings),
         **choice.criteria.model_dump(),
         "require": ", ".join(map(str, choice.criteria.require)) or None,
@@ -40,14 +42,17 @@ def balance_report(result: BalanceResult) -> Report:
     return Report(
         title=f"Reward balance for {one_line(task.name, 80)}",
         origin=task.conventions.origin,
-        headline=wording.headline(choice, task.objectives, task.conventions),
+        headline=wording.headline(
+            choice, task.objectives, task.conventions, trainer.recommendation(result)
+        ),
         verdict=choice.verdict,
-        lead=decision_blocks(tradeoff, result.notes),
+        lead=[*decision_blocks(tradeoff, result.notes), *trainer.lead_blocks(result)],
         sections=[
+            trainer.policies_section(result, tradeoff),
             evidence_section(tradeoff, introduction, title, sample_cards(result, tradeoff)),
             stages_section(result, tradeoff),
             accuracy_section(result.inspection),
-            _approaches_section(result, tradeoff),
+            None if task.conventions.weight_signs else _approaches_section(result, tradeoff),
             retraining_section(result, tradeoff),
             samples_section(result, tradeoff),
             repeat_section(result.command, settings, result.versions),
@@ -74,7 +79,8 @@ def _introduction(result: BalanceResult) -> str:
 def tradeoff_of(result: BalanceResult) -> Tradeoff:
     task = result.task
     series = [_series(result, key) for key in result.curves]
-    basis = f"{result.learner} learner, {testing(result.settings, task.conventions.episode)}"
+    source = "your policy" if result.trainer else f"{result.learner} learner"
+    basis = f"{source}, {testing(result.settings, task.conventions.episode)}"
     return Tradeoff(task.name, task.objectives, task.conventions, series, result.choice, basis)
 
 
@@ -156,8 +162,10 @@ def _approach_cells(result: BalanceResult, tradeoff: Tradeoff, key: str) -> dict
         picked = result.choice.weights
     decimals = decimals_for(point.utility / 10 for point in result.curve)
     return {
-        f"training {tradeoff.conventions.episode}s": approach.training_episodes,
-        "training steps": approach.training_steps,
+        f"training {tradeoff.conventions.episode}s": None
+        if result.trainer
+        else approach.training_episodes,
+        "training steps": None if result.trainer else approach.training_steps,
         "expected utility": number(metrics.expected_utility, decimals),
         "expected utility, best of set": number(metrics.set_expected_utility, decimals),
         "expected utility, optimum": number(metrics.optimal_expected_utility, decimals),

@@ -1,0 +1,1 @@
+"""`balance --trainer` and `--policy`: sweep a policy that the user's own trainer learned."""
