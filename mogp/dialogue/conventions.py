@@ -5,6 +5,7 @@ from mogp.core.task import TaskSpec, TaskSummary
 
 SUCCESS, TURNS = "success", "turns"
 _ORIGINS = {"synthetic": "synthetic domain", "file": "domain read from a file"}
+_IF_FLAT = "Let the system give up (leave out --no-hang-up)"
 
 
 def stored_conventions(task: TaskSpec | TaskSummary) -> Conventions:
@@ -26,5 +27,5 @@ def dialogue_conventions(task: TaskSpec | TaskSummary) -> Conventions:
         labels={SUCCESS: "success reward", TURNS: "turn penalty"},
         standard=tuple((name in usual) / len(usual) for name in names),
         giving_up={SUCCESS: 0, TURNS: 1} if hang_up and set(names) == {SUCCESS, TURNS} else None,
-        if_flat=None if hang_up else "Let the system give up (leave out --no-hang-up)",
+        if_flat=None if hang_up or details.get("last_named") else _IF_FLAT,
     )

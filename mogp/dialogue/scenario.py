@@ -16,13 +16,19 @@ from mogp.dialogue.settings import SETTINGS, Setting
 from mogp.dialogue.simulator import Simulator
 from mogp.dialogue.structs import boxed
 from mogp.dialogue.system.actions import action_names
-from mogp.dialogue.system.observation import OBSERVATION_BOUNDS, TOP_VALUES, describe_observation
+from mogp.dialogue.system.observation import (
+    OBSERVATION_BOUNDS,
+    TOP_VALUES,
+    StateLayout,
+    describe_observation,
+)
 from mogp.dialogue.transcript import Objective
 from mogp.dialogue.user.population import build_population
 
 ENV_ID = "mogp/Dialogue-v0"
 # At equal weights these give the usual 20 for success and -1 for a turn.
 SCALES = {"success": 40.0, "turns": -2.0, "repeats": -2.0}
+_RARE = ("top_values", "unscaled_state", "last_named")  # a task's details have them only if changed
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,10 @@ class Scenario:
     error_rate: float | None = None  # None keeps the setting's own
     hang_up: bool = True
     objectives: Sequence[str | Objective] = ("success", "turns")
+    # The rest are for `study --as-published`.
     top_values: int = TOP_VALUES
+    unscaled_state: bool = False
+    last_named: bool = False  # judge success by the last entity that the system named
 
     def __post_init__(self) -> None:
         # A file is read once, so that workers get its content.
@@ -52,13 +61,17 @@ class Scenario:
     def parameters(self) -> Setting:
         return Setting.load(self.setting)
 
+    @property
+    def layout(self) -> StateLayout:
+        return StateLayout(self.top_values, self.unscaled_state)
+
     @cached_property
     def coded(self) -> CodedDomain:
         return CodedDomain(self.domain)
 
     @cached_property
     def spec(self) -> TaskSpec:
-        size, structure = describe_observation(self.coded.database, self.top_values)
+        size, structure = describe_observation(self.coded.database, self.layout)
         named = [
             (each.name, each.scale) if isinstance(each, Objective) else (each, SCALES[each])
             for each in self.objectives
@@ -82,6 +95,7 @@ class Scenario:
                 "entities": len(self.domain.rows),
                 "digest": self.domain.digest,
                 **({} if self.parameters.name in SETTINGS else {"masks": self.parameters.masks}),
+                **{n: getattr(self, n) for n in _RARE if getattr(self, n) != getattr(Scenario, n)},
             },
         )
 
@@ -96,7 +110,8 @@ class Scenario:
             population=boxed(build_population(setting.user)),
             masks=setting.masks,
             hang_up=bool(self.hang_up),
-            top_values=self.top_values,
+            layout=self.layout,
+            last_named=self.last_named,
         )
 
     @property

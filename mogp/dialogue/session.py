@@ -16,7 +16,7 @@ from mogp.dialogue.notation import format_act, parse_act, value_text
 from mogp.dialogue.scenario import Scenario
 from mogp.dialogue.structs import Array, boxed, zeros
 from mogp.dialogue.system.actions import name_in_focus, perform, send, write_mask
-from mogp.dialogue.system.observation import write_observation
+from mogp.dialogue.system.observation import StateLayout, write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
 from mogp.dialogue.system.tracker import FINISHED
 
@@ -39,8 +39,8 @@ class Session:
         observation = np.zeros(len(scenario.spec.observation), np.float32)
         mask = np.zeros(len(scenario.spec.actions), np.int8)
         database, rules = self._database, (scenario.parameters.masks, bool(scenario.hang_up))
-        schema, top_values = boxed(database.schema), scenario.top_values
-        _observe(self._systems, schema, database[1:], heard, top_values, rules, observation, mask)
+        schema, layout = boxed(database.schema), scenario.layout
+        _observe(self._systems, schema, database[1:], heard, layout, rules, observation, mask)
         return observation, mask
 
     @property
@@ -93,7 +93,7 @@ def _observe(
     schemas: Array[Schema],
     tables: tuple[Ints, Ints, Ints],
     heard: Array[NBest],
-    top_values: int,
+    layout: StateLayout,
     rules: tuple[bool, bool],
     observation: Floats,
     mask: Masks,
@@ -101,5 +101,5 @@ def _observe(
     """Track one turn, and write the observation and mask. `rules` is (masks, hang_up)."""
     database = Database(schemas[0], tables[0], tables[1], tables[2])
     listen(systems[0], database, heard[0])
-    write_observation(systems[0], database, top_values, observation)
+    write_observation(systems[0], database, layout, observation)
     write_mask(systems[0], database.schema, rules[0], rules[1], mask)

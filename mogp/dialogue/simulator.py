@@ -12,10 +12,11 @@ from mogp.dialogue.acts import NO_VALUE, CodedAct
 from mogp.dialogue.channel.confusions import Confusions
 from mogp.dialogue.channel.errors import Channel, NBest, transmit
 from mogp.dialogue.database import Database, Schema
+from mogp.dialogue.last_named import LastNamed, note_act, succeeded
 from mogp.dialogue.structs import Array, Struct, zeros
 from mogp.dialogue.system.actions import BYE, general_action, name_in_focus, perform, write_mask
 from mogp.dialogue.system.handcrafted import handcrafted_action, trusted_name
-from mogp.dialogue.system.observation import write_observation
+from mogp.dialogue.system.observation import StateLayout, write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
 from mogp.dialogue.user.goal import is_met
 from mogp.dialogue.user.population import Population
@@ -36,6 +37,7 @@ class Dialogue(Struct):
     heard: NBest
     system: System
     user: User
+    last_named: LastNamed
 
 
 class Simulator(NamedTuple):
@@ -48,7 +50,8 @@ class Simulator(NamedTuple):
     population: Array[Population]
     masks: bool  # whether to mask actions that make no sense in the state
     hang_up: bool  # whether the system may end the dialogue
-    top_values: int  # how many of each slot's beliefs the observation holds
+    layout: StateLayout
+    last_named: bool  # whether success is judged as in `last_named.py`
 
 
 class DialogueBatch(NamedTuple):
@@ -96,12 +99,16 @@ def advance(
             repeats = dialogue.system.repeats
             by_rule = actions[row] == HANDCRAFTED
             action = batch.handcrafted_actions[row] if by_rule else actions[row]
-            batch.ended[row] = _system_turn(database, simulator.hang_up, dialogue, action, by_rule)
+            batch.ended[row] = _system_turn(simulator, database, dialogue, action, by_rule)
             counts[_TURNS], counts[_REPEATS] = 1, dialogue.system.repeats - repeats
+        if simulator.last_named:
+            note_act(dialogue.last_named, database, dialogue.system.act, dialogue.user.goal)
         if not batch.ended[row]:
             hear(dialogue.user, database.schema, dialogue.system.act)
             batch.ended[row] = dialogue.system.turn == MAX_TURNS  # that last act may still succeed
-        if batch.ended[row]:
+        if batch.ended[row] and simulator.last_named:
+            counts[_SUCCESS] = succeeded(dialogue.last_named, dialogue.user.goal)
+        elif batch.ended[row]:
             counts[_SUCCESS] = is_met(dialogue.user.goal, database)
         else:
             _user_turn(simulator, database, dialogue, batch.observations[row], batch.masks[row])
@@ -116,11 +123,12 @@ def _begin(database: Database, population: Population, dialogue: Dialogue, key: 
     dialogue.system.stream[0] = derive(key, _SYSTEM_STREAM)
     draw_user(dialogue.user, database, population, dialogue.goal_stream)
     open_dialogue(dialogue.system, database.schema)
+    dialogue.last_named.fits = False
 
 
 @inner
 def _system_turn(
-    database: Database, hang_up: bool, dialogue: Dialogue, action: int, by_rule: bool
+    simulator: Simulator, database: Database, dialogue: Dialogue, action: int, by_rule: bool
 ) -> bool:
     """Take the action, and return whether the dialogue is over before the user hears it."""
     system, schema = dialogue.system, database.schema
@@ -129,8 +137,10 @@ def _system_turn(
         preferred, about = NO_VALUE, trusted_name(system, schema)
     else:
         preferred, about = system.last_offer, name_in_focus(system, schema)
-    perform(system, database, bye if user_has_left else action, preferred, about)
-    return user_has_left or (hang_up and action == bye)
+    if user_has_left and not simulator.last_named:  # only that test reads the closing act
+        action = bye
+    perform(system, database, action, preferred, about)
+    return user_has_left or (simulator.hang_up and action == bye)
 
 
 @inner
@@ -143,5 +153,5 @@ def _user_turn(
         simulator.channel[0], simulator.confusions, schema, dialogue.said, dialogue.heard, stream
     )
     listen(system, database, dialogue.heard)
-    write_observation(system, database, simulator.top_values, observation)
+    write_observation(system, database, simulator.layout, observation)
     write_mask(system, schema, simulator.masks, simulator.hang_up, mask)

@@ -1,16 +1,17 @@
 """The observation: the paper's belief state, the situation, each slot, and each action's history.
 
-No part grows with the number of values or entities. Each writer fills `out` from column `at` on,
-and returns the column after its last.
+By default no part grows with the number of values or entities. Each writer fills `out` from column
+`at` on, and returns the column after its last.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mogp.core.arrays import Floats
 from mogp.core.compiled import inner
-from mogp.core.task import Structure
+from mogp.core.task import Structure, TaskSpec
 from mogp.dialogue.database import MANY, Database, Schema, is_offer
 from mogp.dialogue.structs import new
 from mogp.dialogue.system.actions import (
@@ -20,21 +21,29 @@ from mogp.dialogue.system.actions import (
     move_of,
     slot_action,
 )
-from mogp.dialogue.system.beliefs import mass_at
+from mogp.dialogue.system.beliefs import MAX_VALUES, mass_at
 from mogp.dialogue.system.features import put, write_history, write_situation, write_slot
 from mogp.dialogue.system.state import MATCH_DEPTH, System
+from mogp.dialogue.system.tracker import METHODS
 
 TOP_VALUES = 3  # of each slot's sorted beliefs
+ALL_VALUES = -1  # in its place: as many as the slot lists and the tracker holds
 _BITS = 2 + 5 * MATCH_DEPTH
 _HALF_ROOT = math.sqrt(0.5)
 _BITS_CONSTANT = math.sqrt(_BITS / 2)
 OBSERVATION_BOUNDS = (-1.0, math.ceil(_BITS_CONSTANT))
 
 
+class StateLayout(NamedTuple):
+    top_values: int
+    unscaled: bool  # whether the state is followed by a copy whose blocks are not scaled
+
+
 @inner
-def write_observation(system: System, database: Database, top_values: int, out: Floats) -> None:
-    schema = database.schema
-    at = write_state(system, schema, top_values, out, 0)
+def write_observation(system: System, database: Database, layout: StateLayout, out: Floats) -> None:
+    schema, at = database.schema, 0
+    for copy in range(1 + layout.unscaled):
+        at = write_state(system, schema, layout.top_values, copy == 0, out, at)
     at = write_situation(system, database, out, at)
     for slot in range(schema.constraints):
         at = write_slot(system, database, slot, out, at)
@@ -43,26 +52,32 @@ def write_observation(system: System, database: Database, top_values: int, out: 
 
 
 @inner
-def write_state(system: System, schema: Schema, top_values: int, out: Floats, at: int) -> int:
-    """The state of Ultes et al. (2017), every block scaled to unit length."""
+def write_state(
+    system: System, schema: Schema, top_values: int, scaled: bool, out: Floats, at: int
+) -> int:
+    """The state of Ultes et al. (2017). If `scaled`, every block has unit length."""
     tracker = system.tracker
     for slot in range(schema.informable):
         out[at] = tracker.slots[slot].none
-        for rank in range(top_values):
+        values = min(schema.listed[slot] + 1, MAX_VALUES) if top_values < 0 else top_values
+        for rank in range(values):
             out[at + 1 + rank] = mass_at(tracker.slots[slot], rank)
-        at = _normalise(out, at, 1 + top_values)
+        at = _end_block(out, at, 1 + values, scaled)
     for block in (tracker.discourse[:], tracker.method[:]):
         for column in range(len(block)):
             out[at + column] = block[column]
-        at = _normalise(out, at, len(block))
+        at = _end_block(out, at, len(block), scaled)
     for slot in range(schema.slots):
         out[at], out[at + 1] = tracker.requested[slot], 1 - tracker.requested[slot]
-        at = _normalise(out, at, 2) if tracker.requested[slot] > 0 else at + 2
+        at = _end_block(out, at, 2, scaled and tracker.requested[slot] > 0)
     return _write_bits(system, schema, out, at)
 
 
 @inner
-def _normalise(out: Floats, at: int, size: int) -> int:
+def _end_block(out: Floats, at: int, size: int, scaled: bool) -> int:
+    """Scale the block just written to unit length, if asked, and return the next column."""
+    if not scaled:
+        return at + size
     squares = 0.0
     for column in range(at, at + size):
         squares += out[column] ** 2
@@ -90,12 +105,20 @@ def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
     return at + 1
 
 
-def describe_observation(database: Database, top_values: int) -> tuple[int, Structure]:
+def method_columns(spec: TaskSpec) -> tuple[int, int]:
+    """The start and stop of the state's method block, which requests and bits follow."""
+    assert spec.structure is not None
+    stop = spec.structure.state[1] - (_BITS + 1) - 2 * int(spec.details["requests"] or 0)
+    return stop - len(METHODS), stop
+
+
+def describe_observation(database: Database, layout: StateLayout) -> tuple[int, Structure]:
     """The observation's size and structure, found by running each writer on a blank dialogue."""
     schema, system, out = database.schema, new(System), np.zeros(4096)
     constraints = int(schema.constraints)
-    state = write_state(system, schema, top_values, out, 0)
-    situation = write_situation(system, database, out, state)
+    state = write_state(system, schema, layout.top_values, True, out, 0)
+    states = state * (1 + layout.unscaled)
+    situation = write_situation(system, database, out, states)
     per_slot = write_slot(system, database, 0, out, 0)
     per_action = write_history(system, 0, out, 0)
     histories = situation + constraints * per_slot
@@ -108,7 +131,7 @@ def describe_observation(database: Database, top_values: int) -> tuple[int, Stru
             features[slot_action(move, slot)] = tuple(range(first, first + per_slot))
     structure = Structure(
         state=(0, state),
-        shared=(state, situation),
+        shared=(states, situation),
         action_groups=tuple(int(move_of(schema, action)) for action in range(count)),
         action_features=tuple(features),
     )
