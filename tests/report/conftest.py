@@ -5,7 +5,7 @@ import pytest
 
 from mogp.commands.balance import results as sweep_types
 from mogp.commands.study import results as study_types
-from mogp.commands.study.report import study_report, write_markdown
+from mogp.commands.study.report import study_report
 from mogp.core.task import Objectives, TaskSummary
 from mogp.core.weights import simplex_lattice
 from mogp.decision import results as types
@@ -231,6 +231,5 @@ def study_result():
 @pytest.fixture(scope="session")
 def study_folder(study_result, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    write_markdown(study_result, folder)
     write_report(study_report(study_result), folder)
     return folder

@@ -9,7 +9,7 @@ from mogp.commands.publishing import publish
 from mogp.commands.study.design import StudyDesign
 from mogp.commands.study.options import StudyOptions
 from mogp.commands.study.procedure import study_procedure, study_result
-from mogp.commands.study.report import REPORT_FILES, study_report, write_markdown
+from mogp.commands.study.report import REPORT_FILES, study_report
 from mogp.commands.study.results import StudyResult
 from mogp.report.document import Report
 from mogp.report.reported import Reported
@@ -30,6 +30,8 @@ def study(options: StudyOptions) -> Study:
     That is done with hang-up and without, and the first domain is also swept at other error
     rates. `compare` adds curves to the first setting, by default the hybrid baseline's.
     `paper_only` leaves all that out. `domain_dir` holds PyDial's files for the domains.
+
+    `as_published` runs the paper's part alone, as its authors' code did, on more seeds.
     """
     design = StudyDesign(options)
     plans, files = design.plans(), {name: design.files(name) for name in design.domains}
@@ -43,10 +45,9 @@ def study(options: StudyOptions) -> Study:
         inputs=[file for each in files.values() for file in each],
     ) as (done, folder):
         runs = dict(zip(plans, done, strict=True))
-        result = Study(**dict(study_result(runs)))
+        result = Study(**dict(study_result(runs, options.as_published)))
 
         def write_more(staging: Path) -> None:
-            write_markdown(result, staging)
             for condition, each in runs.items():
                 place = Path("runs", condition.name)
                 digests = file_digests(files[condition.domain], folder.path / place)

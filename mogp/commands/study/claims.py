@@ -40,6 +40,9 @@ class Successes:
     def gains(self) -> dict[str, Floats]:
         return {"standard": self.chosen - self.standard, "control": self.chosen - self.control}
 
+    def of_seeds(self, seeds: slice) -> "Successes":
+        return Successes(*(each if each is None else each[seeds] for each in vars(self).values()))  # type: ignore[arg-type]
+
 
 Domains: TypeAlias = Mapping[str, Successes]  # all in one setting
 
@@ -56,10 +59,13 @@ class _PValues(NamedTuple):
     contradiction: float
 
 
-def judge_claims(domains: Domains, hang_up: bool) -> list[Claim]:
+def judge_claims(domains: Domains, hang_up: bool, as_published: bool = False) -> list[Claim]:
+    """`as_published` judges the gain as the paper does: against the standard balance alone."""
     one_seed = _Judgement("too noisy to tell", "One seed cannot show how much trainings differ.")
     claims = []
     for name, test in CLAIMS.items():
+        if test is _gain and as_published:
+            test = _gain_over_standard
         if test is _domain_dependence and len(domains) == 1:
             continue
         finding, evidence = test(domains) if _has_several_seeds(domains) else one_seed
@@ -174,9 +180,31 @@ def _gain(domains: Domains) -> _Judgement:
         exceptions=_allowed_exceptions(domains),
         shown="Retraining at the chosen balance beats both the standard one and the control",
         opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point on one of them",
-        figures=f"Success changes by {_points(each['standard'].mean for each in gains)} from the "
-        f"standard balance, and by {_points(each['control'].mean for each in gains)} from the "
-        "control, which has the standard ratio at the chosen success reward.",
+        figures=_gain_figures(domains),
+    )
+
+
+def _gain_over_standard(domains: Domains) -> _Judgement:
+    """Test whether retraining at the choice beats the standard balance."""
+    gains = [_mean(each.gains["standard"]) for each in domains.values()]
+    return _judge_by_domain(
+        domains,
+        [_PValues(_above(gain, 0), _below(gain, _NEGLIGIBLE)) for gain in gains],
+        exceptions=_allowed_exceptions(domains),
+        shown="Retraining at the chosen balance beats the standard one",
+        opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point",
+        figures=_gain_figures(domains),
+    )
+
+
+def _gain_figures(domains: Domains) -> str:
+    standard, control = (
+        _points(each.gains[over].mean() for each in domains.values())
+        for over in ("standard", "control")
+    )
+    return (
+        f"Success changes by {standard} from the standard balance, and by {control} from the "
+        "control, which has the standard ratio at the chosen success reward."
     )
 
 

@@ -1,6 +1,6 @@
 """Which runs of `balance` a study is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from mogp.commands.balance.plan import Budget, Plan, baseline_names
 from mogp.commands.options import keywords
 from mogp.commands.run_flags import ExecutionFlags
-from mogp.commands.study.options import StudyOptions
+from mogp.commands.study.as_published.plan import CHANGES, published_plan
+from mogp.commands.study.options import MANY_SEEDS, PAPERS_SEEDS, StudyOptions
 from mogp.commands.study.published import DOMAINS
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError
@@ -36,13 +37,20 @@ class Condition(NamedTuple):
 
 
 class StudyDesign:
-    """The plan of each run that the options ask for."""
+    """The plan of each run that the options ask for.
 
-    def __init__(self, options: StudyOptions) -> None:
-        self.options, self.domains = options, _domain_names(options.domains)
-        self.budget = Budget(
-            options.episodes, None, options.eval_episodes, options.seeds, options.seed
-        )
+    `changes` are those from our study that `as_published` makes. An ablation gives only some.
+    """
+
+    def __init__(self, options: StudyOptions, changes: Collection[str] = CHANGES) -> None:
+        seeds = MANY_SEEDS if options.as_published else PAPERS_SEEDS
+        seeds = seeds if options.seeds is None else options.seeds
+        if options.as_published:
+            if options.learner != "paper":
+                raise InputError("--as-published runs the paper's learner: leave out --learner")
+            options = replace(options, paper_only=True, hang_up=False)
+        self.options, self.changes, self.domains = options, changes, _domain_names(options.domains)
+        self.budget = Budget(options.episodes, None, options.eval_episodes, seeds, options.seed)
 
     def plans(self) -> dict[Condition, Plan]:
         return {condition: self._plan(condition) for condition in self._conditions()}
@@ -50,7 +58,8 @@ class StudyDesign:
     @property
     def identity(self) -> dict[str, Any]:
         """What a folder must share with this study. Flags that only add runs are left out."""
-        return {"task": "the study", **self.budget._asdict()} | {
+        task = "the study as published" if self.options.as_published else "the study"
+        return {"task": task, **self.budget._asdict()} | {
             f"{name}'s {key}": value
             for name in self.domains
             for key, value in self._plan(Condition(name, True)).identity.items()
@@ -60,11 +69,14 @@ class StudyDesign:
     @property
     def command(self) -> str | None:
         compare = self.options.compare
-        spelled = {
+        spelled: dict[str, Any] = {
             "domains": None if self.domains == DOMAINS else self.domains,
             "compare": None if compare is None else baseline_names(compare) or "single",
         }
-        return command_line(["study"], keywords(self.options, but=ExecutionFlags) | spelled)
+        if self.options.as_published:
+            spelled |= {"learner": None, "paper_only": False, "hang_up": True}  # all implied
+        flags = keywords(self.options, but=ExecutionFlags) | spelled | {"seeds": self.budget.seeds}
+        return command_line(["study"], flags)
 
     def files(self, domain: str) -> list[Path]:
         """The user's files that a domain is read from."""
@@ -80,9 +92,13 @@ class StudyDesign:
 
     def _plan(self, condition: Condition) -> Plan:
         domain = load_domain(self._source(condition.domain))
-        task = DialogueTask(domain, hang_up=condition.hang_up, error_rate=condition.error_rate)
+        if self.options.as_published:
+            sweep = published_plan(domain, self.budget, self.changes)
+        else:
+            task = DialogueTask(domain, hang_up=condition.hang_up, error_rate=condition.error_rate)
+            sweep = Plan.of(task, self.budget, self.options.learner)
         return replace(
-            Plan.of(task, self.budget, self.options.learner),
+            sweep,
             compare=self._baselines(condition),
             retrain=condition.error_rate is None,
             keeps_policies=False,  # so no weight is added to the paper's grid

@@ -14,6 +14,9 @@ from mogp.commands.options import OnCommandLine
 if TYPE_CHECKING:
     from mogp.learners.registry import LearnerChoice
 
+PAPERS_SEEDS = 5
+MANY_SEEDS = 28  # fixed from a pilot on other seeds: see docs/measurements/study.md
+
 
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions(run_flags.ExecutionFlags):
@@ -22,6 +25,14 @@ class StudyOptions(run_flags.ExecutionFlags):
         Option(metavar="DIR", help="PyDial's domain files. [default: the synthetic domains]"),
         OnCommandLine(Path),
     ] = None
+    as_published: Annotated[
+        bool,
+        Option(
+            "--as-published",
+            help="Follow the paper and its authors' code: their learner, state and test of "
+            "success, and no hang-up.",
+        ),
+    ] = False
     learner: Annotated[
         "LearnerChoice",
         Option(metavar="NAME", help="paper or shared. [default: paper]"),
@@ -52,5 +63,8 @@ class StudyOptions(run_flags.ExecutionFlags):
         int, Option(help="The sweep's training dialogues. Other budgets scale with it.")
     ] = 3000
     eval_episodes: Annotated[int, Option(help="Test dialogues for each weight and seed.")] = 300
-    seeds: run_flags.Seeds = 5
+    seeds: Annotated[
+        int | None,
+        Option(help=f"Policies to train of each kind. [default: 5, or as published {MANY_SEEDS}]"),
+    ] = None
     seed: flags.Seed = 0

@@ -18,6 +18,7 @@ from mogp.commands.balance.retraining import (
 )
 from mogp.commands.study.claims import Successes, corrected_gains, judge_claims
 from mogp.commands.study.design import Condition
+from mogp.commands.study.options import PAPERS_SEEDS
 from mogp.commands.study.published import paper_row
 from mogp.commands.study.results import (
     Claim,
@@ -25,12 +26,15 @@ from mogp.commands.study.results import (
     DomainSize,
     DomainStudy,
     ErrorRateRun,
+    FinalTests,
+    FiveSeeds,
     StudyResult,
 )
 from mogp.core.arrays import Floats
 from mogp.decision.evidence import Evidence, Sweep, leading_column
 from mogp.decision.results import Criteria
 from mogp.decision.rules import make_rule
+from mogp.dialogue.conventions import SUCCESS
 from mogp.runs.jobs import Procedure
 from mogp.runs.versions import package_versions
 
@@ -41,6 +45,7 @@ class StudyRun(NamedTuple):
     run: Run
     successes: Successes | None = None
     control: Control | None = None
+    retrained: Mapping[str, Sweep] | None = None  # the tests after each batch, by balance
 
 
 def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
@@ -80,10 +85,11 @@ def study_procedure(plan: Plan, folder: Path) -> Procedure[StudyRun]:
         differences=final_differences(tests[0], tests[-1]),
         corrected_p_values=None,
     )
-    return StudyRun(run, successes, control)
+    retrained = dict(zip(("chosen", "standard", "control"), tests, strict=True))
+    return StudyRun(run, successes, control, retrained)
 
 
-def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
+def study_result(runs: Mapping[Condition, StudyRun], as_published: bool = False) -> StudyResult:
     """Test the paper's claims in each setting, and collect every run by domain."""
     results = {condition: each.run.result for condition, each in runs.items()}
     claims: list[Claim] = []
@@ -94,7 +100,7 @@ def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
             for condition, each in runs.items()
             if condition.hang_up == hang_up and each.successes
         }
-        claims += judge_claims(setting, hang_up)
+        claims += judge_claims(setting, hang_up, as_published)
         p_values = corrected_gains(setting)
         for name in setting:
             control = runs[Condition(name, hang_up)].control
@@ -103,8 +109,10 @@ def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
             controls.setdefault(name, []).append(corrected)
     tasks = {condition.domain: result.task for condition, result in results.items()}
     first = next(iter(results.values()))
+    has_more_seeds = first.settings.seeds > PAPERS_SEEDS
     return StudyResult(
         learner=first.learner,
+        as_published=as_published,
         source="file" if first.task.source == "file" else "synthetic",
         domains=tuple(
             DomainStudy(
@@ -125,6 +133,7 @@ def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
             if condition.error_rate is not None
         ),
         claims=tuple(claims),
+        five_seeds=_five_seeds(runs) if as_published and has_more_seeds else None,
         notes=first.notes,
         settings=first.settings,
         versions=package_versions(),
@@ -132,15 +141,37 @@ def study_result(runs: Mapping[Condition, StudyRun]) -> StudyResult:
     )
 
 
+def _five_seeds(runs: Mapping[Condition, StudyRun]) -> FiveSeeds:
+    first = slice(PAPERS_SEEDS)
+    successes = {
+        condition.domain: each.successes.of_seeds(first)
+        for condition, each in runs.items()
+        if each.successes
+    }
+    p_values, final_tests = corrected_gains(successes), {}
+    for condition, each in runs.items():
+        five = {name: _of_seeds(tests, first) for name, tests in (each.retrained or {}).items()}
+        final_tests[condition.domain] = FinalTests(
+            points={name: tests.point(len(tests.grid) - 1) for name, tests in five.items()},
+            gains={
+                over: final_differences(five["chosen"], five[over])[SUCCESS]
+                for over in ("standard", "control")
+            },
+            p_values=p_values[condition.domain],
+        )
+    return FiveSeeds(claims=tuple(judge_claims(successes, False, True)), final_tests=final_tests)
+
+
+def _of_seeds(sweep: Sweep, seeds: slice) -> Sweep:
+    return replace(sweep, totals=sweep.totals[seeds], returns=sweep.returns[seeds])
+
+
 def _successes(sweep: Sweep) -> Floats:
     return sweep.values[..., leading_column(sweep.objectives)]
 
 
 def _choice_of_each_seed(sweep: Sweep, criteria: Criteria) -> Floats:
-    seeds = (
-        replace(sweep, totals=totals[None], returns=returns[None])
-        for totals, returns in zip(sweep.totals, sweep.returns, strict=True)
-    )
+    seeds = (_of_seeds(sweep, slice(at, at + 1)) for at in range(len(sweep.totals)))
     return np.array([sweep.grid[make_rule(Evidence(seed), criteria).pick.row, 0] for seed in seeds])
 
 

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult, LearningCurve, RunSettings
 from mogp.core.records import Record
-from mogp.decision.results import Difference
+from mogp.decision.results import Difference, Point
 
 Finding: TypeAlias = Literal["supported", "contradicted", "too noisy to tell"]
 
@@ -78,15 +78,32 @@ class OldClaim(Record):
     evidence: str
 
 
+class FinalTests(Record):
+    """One domain's row of Table 1. The keys are "standard", "control" and, of points, "chosen"."""
+
+    points: dict[str, Point]  # after the last batch of retraining
+    gains: dict[str, Difference]  # in success: the chosen balance's minus this one's
+    p_values: dict[str, float]  # of the gains, corrected for the number of domains
+
+
+class FiveSeeds(Record):
+    """What the first five seeds show, as many as the paper had. The choices use all the seeds."""
+
+    claims: tuple[Claim, ...]
+    final_tests: dict[str, FinalTests]  # by domain
+
+
 class StudyResult(Record):
     """All that `study` found."""
 
     format: int = RESULTS_FORMAT
     learner: str
+    as_published: bool = False
     source: Literal["synthetic", "file"]
     domains: tuple[DomainStudy, ...]
     error_rates: tuple[ErrorRateRun, ...] = ()  # on one domain; empty for the paper's part alone
     claims: tuple[Claim | OldClaim, ...]
+    five_seeds: FiveSeeds | None = None  # of a study as published that has more
     notes: tuple[str, ...] = ()
     settings: RunSettings
     versions: dict[str, str]

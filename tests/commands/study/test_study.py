@@ -111,7 +111,7 @@ def test_real_domains_are_found_under_pydials_names(data_dir):
 def test_every_report_file_is_declared(study):
     report = study_report(study[1])
     written = {f"{name}.csv" for name in report.exports}
-    written |= {f"{chart.name}.svg" for chart in charts_in(report.sections)}
+    written |= {*report.texts, *(f"{chart.name}.pdf" for chart in charts_in(report.sections))}
     assert written <= set(REPORT_FILES)
 
 

@@ -1,5 +1,5 @@
 """The report of `study`."""
 
-from mogp.commands.study.report.sections import REPORT_FILES, study_report, write_markdown
+from mogp.commands.study.report.sections import REPORT_FILES, study_report
 
-__all__ = ["REPORT_FILES", "study_report", "write_markdown"]
+__all__ = ["REPORT_FILES", "study_report"]

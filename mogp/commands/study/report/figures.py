@@ -10,8 +10,7 @@ import numpy as np
 
 from mogp.commands.balance.report.learning import retraining_series, training_unit
 from mogp.commands.balance.report.sections import tradeoff_of
-from mogp.commands.study.report.runs import STANDARD_REWARD, Variant, success_reward
-from mogp.commands.study.report.tables import SUCCESS, TURNS
+from mogp.commands.study.report.runs import STANDARD_REWARD, SUCCESS, TURNS, Variant, success_reward
 from mogp.commands.study.results import DomainSize, DomainStudy, ErrorRateRun
 from mogp.decision.results import Point
 from mogp.decision.wording import STATUSES, short

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.study.results import Claim, DomainStudy, OldClaim, StudyResult
-from mogp.dialogue.conventions import SUCCESS
+from mogp.decision.wording import short
+from mogp.report.measures import Measure
+from mogp.report.table import Cell, Number
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
 STANDARD_REWARD = 20
+SUCCESS = Measure("success", decimals=1, percent=True, higher_is_better=True)
+TURNS = Measure("turns", decimals=1, percent=False, higher_is_better=False)
 
 
 @dataclass(frozen=True)
@@ -16,34 +20,36 @@ class Variant:
     """Every domain's run with hang-up, or every domain's run without."""
 
     hang_up: bool
+    label: str
+    suffix: str  # of its files' names
     runs: Sequence[tuple[DomainStudy, BalanceResult]]
 
-    @property
-    def label(self) -> str:
-        return hang_up_label(self.hang_up)
 
-    @property
-    def suffix(self) -> str:
-        """What ends the names of its files."""
-        return "" if self.hang_up else "-no-hang-up"
-
-
-def hang_up_label(hang_up: bool) -> str:
+def setting_label(study: StudyResult, hang_up: bool) -> str:
+    if study.as_published:
+        return "as published"
     return "with hang-up" if hang_up else "without hang-up"
 
 
 def variants(study: StudyResult) -> list[Variant]:
     """The settings that the study ran, the one with hang-up first."""
-    both = (
-        Variant(True, [(each, run) for each in study.domains if (run := each.with_hang_up)]),
-        Variant(False, [(each, run) for each in study.domains if (run := each.without_hang_up)]),
-    )
-    return [variant for variant in both if variant.runs]
+    found = []
+    for hang_up in (True, False):
+        results = ((d, d.with_hang_up if hang_up else d.without_hang_up) for d in study.domains)
+        if runs := [(domain, run) for domain, run in results if run]:
+            suffix = "" if hang_up or study.as_published else "-no-hang-up"
+            found.append(Variant(hang_up, setting_label(study, hang_up), suffix, runs))
+    return found
 
 
 def success_reward(result: BalanceResult) -> float | None:
     """The chosen reward for success, at a turn penalty of -1."""
-    return (result.choice.rewards or {}).get(SUCCESS)
+    return (result.choice.rewards or {}).get(SUCCESS.name)
+
+
+def reward_cell(result: BalanceResult) -> Cell:
+    reward = success_reward(result)
+    return None if reward is None else Number(reward, short(reward))
 
 
 def finding(claim: Claim | OldClaim) -> str:

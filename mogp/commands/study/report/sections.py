@@ -1,7 +1,6 @@
 """The report of a study."""
 
 from collections import Counter
-from pathlib import Path
 
 from mogp.commands.balance.report.sections import (
     run_settings,
@@ -14,31 +13,34 @@ from mogp.commands.study.report.runs import (
     ORIGINS,
     Variant,
     finding,
-    hang_up_label,
     success_reward,
     variants,
 )
 from mogp.commands.study.report.tables import all_curves_table, study_tables
 from mogp.commands.study.results import StudyResult
-from mogp.core.files import write_atomically
 from mogp.core.text import counted
 from mogp.decision import wording
 from mogp.decision.wording import capital, short
-from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section
+from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section, Tiles
 from mogp.report.figures.chart import Chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import explorer, number_blocks
 from mogp.report.table import Table
-from mogp.runs.folder import figure_files
 
 _SUFFIXES = ("", "-no-hang-up")
 _FIGURES = [name + s for name in ("figure1", "figure2", "fronts", "domain-size") for s in _SUFFIXES]
-_CSV = [name + suffix for name in ("choices", "table1") for suffix in _SUFFIXES]
-_CSV += ["curves", "domains", "table1-paper", "error-rates", "claims"]
+_TABLES_1 = ("table1", "table1-no-hang-up", "table1-five-seeds")
+_CSV = ("curves", "domains", "choices", "choices-no-hang-up", "error-rates", "claims", *_TABLES_1)
 REPORT_FILES = (
+    *(f"{name}.{kind}" for name in (*_FIGURES, "error-rates") for kind in ("png", "svg", "pdf")),
+    *(f"{name}.csv" for name in (*_CSV, "table1-paper")),
+    *(f"{name}.tex" for name in _TABLES_1),
     "tables.md",
-    *figure_files(*_FIGURES, "error-rates"),
-    *(f"{t}.csv" for t in _CSV),
+)
+_AS_PUBLISHED = (
+    "The learner, the state and the test of success follow the paper and, where it is silent, its "
+    "authors' code. The paper does not give its simulator's settings; these are the PyDial "
+    "benchmark's, at the paper's 15% error rate. A rule picks each balance, which they did by hand."
 )
 _HANG_UP = (
     "With hang-up, the system may end a dialogue itself. That is our addition: the paper does not "
@@ -46,44 +48,42 @@ _HANG_UP = (
 )
 
 
-def write_markdown(study: StudyResult, folder: Path) -> None:
-    """Write all the tables to `tables.md`."""
-    tables = study_tables(study).values()
-    write_atomically(folder / "tables.md", "\n".join(table.markdown() for table in tables))
-
-
 def study_report(study: StudyResult) -> Report:
-    tables, both, origin = study_tables(study), variants(study), ORIGINS[study.source]
+    tables, exports, latex = study_tables(study)
+    both, origin = variants(study), ORIGINS[study.source]
     weights: list[list[Table | Chart]] = [
         [tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both
     ]
-    payoff: list[Block] = [
-        b for v in both for b in (tables[f"table1{v.suffix}"], figures.figure_2(v))
-    ]
+    payoff: list[Block] = []
+    for variant in both:
+        name = f"table1{variant.suffix}"
+        payoff += [tables[name], tables.get(f"{name}-control"), figures.figure_2(variant)]
+    payoff += [tables.get("table1-five-seeds"), tables["table1-paper"]]
     sizes = [Section(c.title, [c]) for c in map(figures.domain_size, both) if c]
     runs = Section("", [run for variant in both for run in _runs(variant)], "menu")
     settings = {"source": origin, "learner": study.learner, **run_settings(study.settings)}
-    sources = dict.fromkeys(tables, study.source) | {"table1-paper": "Ultes et al. (2017)"}
+    sources = dict.fromkeys(exports, study.source) | {"table1-paper": "Ultes et al. (2017)"}
     return Report(
         title="Reward balancing across domains",
         origin=f"{origin}, {study.learner} learner",
         headline=_tally(study, both[0]),
         verdict=None,
         lead=[
+            _findings(study, both[0]),
             *(f"{_tally(study, variant)}." for variant in both[1:]),
             *(["More --seeds would decide more of them."] if _undecided(study) else []),
             " ".join(["This repeats the study of Ultes et al. (2017).", *map(_choices, both)]),
-            _HANG_UP,
+            _AS_PUBLISHED if study.as_published else _HANG_UP,
             *map(Caution, study.notes),
         ],
         sections=[
-            Section(tables["claims"].title, _claims(study)),
+            Section(tables["claims"].title, _claims(tables["claims"])),
             *(
                 Section(f"What each weight gives, {variant.label}", blocks)
                 for variant, blocks in zip(both, weights, strict=True)
             ),
             Section("One domain at a time", [runs], only="page"),
-            Section("Does the balance pay off?", [*payoff, tables["table1-paper"]]),
+            Section("Does the balance pay off?", payoff),
             Section("The size of the domain", [tables["domains"], *sizes]),
             Section("The error rate", [tables["error-rates"], figures.error_rates(rates)])
             if (rates := study.error_rates)
@@ -93,8 +93,10 @@ def study_report(study: StudyResult) -> Report:
         preview=weights[0],
         exports={
             "curves": all_curves_table(study),
-            **{name: table.with_column("source", sources[name]) for name, table in tables.items()},
+            **{name: table.with_column("source", sources[name]) for name, table in exports.items()},
         },
+        texts={"tables.md": "\n".join(table.markdown() for table in tables.values()), **latex},
+        with_pdf=True,
     )
 
 
@@ -120,11 +122,15 @@ def _choices(variant: Variant) -> str:
     return f"{capital(variant.label)}, {picks}{rest}."
 
 
-def _claims(study: StudyResult) -> list[Block]:
+def _findings(study: StudyResult, variant: Variant) -> Tiles:
+    claims = (claim for claim in study.claims if claim.hang_up == variant.hang_up)
+    return Tiles([(claim.name, capital(finding(claim))) for claim in claims])
+
+
+def _claims(table: Table) -> list[Block]:
     texts: dict[str, list[Block]] = {}
-    for claim in study.claims:
-        setting = capital(hang_up_label(claim.hang_up))
-        texts.setdefault(claim.name, []).append(f"{setting}: {finding(claim)}. {claim.evidence}")
+    for name, setting, found, evidence in table.texts:
+        texts.setdefault(name, []).append(f"{capital(setting)}: {found}. {evidence}")
     return [Section(name, paragraphs, "columns") for name, paragraphs in texts.items()]
 
 
