@@ -35,7 +35,7 @@ class Database(NamedTuple):
     schema: Schema
     cells: Ints  # (rows, slots)
     postings: Ints
-    starts: Ints  # of each value's rows in `postings`; one last entry lists every row
+    starts: Ints  # where each value's rows begin in `postings`; the last span has all rows
 
 
 class CodedDomain:

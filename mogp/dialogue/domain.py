@@ -15,7 +15,7 @@ MISSING = "not available"
 
 MAX_SLOTS = 64  # columns, with the name
 MAX_ENTITIES = 100_000
-MAX_VALUES = 100_000  # of one slot
+MAX_VALUES = 100_000  # the most values that one slot may list
 MAX_VALUE_LENGTH = 200  # characters; the error channel takes edit distances between values
 
 
@@ -90,7 +90,8 @@ class Domain:
             raise InputError("each entity needs one cell for each slot")
 
     def _check_cells(self, slot: str) -> None:
-        column, listed = self.column(slot), set(self.values[slot])
+        column = self.column(slot)
+        listed = set(self.values[slot])
         for cell in dict.fromkeys(column):
             if cell == MISSING:
                 fault = "this entity has no name" if slot == NAME else None

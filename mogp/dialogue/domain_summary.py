@@ -99,7 +99,8 @@ def _normal_spelling(value: str, column: Counter[str]) -> str:
 
 
 def _table_warnings(domain: Domain) -> Iterator[str]:
-    names, counts = domain.column(NAME), Counter(domain.column(NAME))
+    names = domain.column(NAME)
+    counts = Counter(domain.column(NAME))
     if repeated := [name for name, count in counts.items() if count > 1]:
         yield (
             f"Names on more than one row: {len(repeated):,}, such as {repeated[0]!r}. "

@@ -17,7 +17,7 @@ _SPECIAL_VALUES = {
     domain.MISSING: acts.MISSING,
 }
 _SPECIAL_TEXTS = {code: text for text, code in _SPECIAL_VALUES.items()}
-_UNNAMED_ENTITY = "item"  # of a domain that does not say what it holds
+_UNNAMED_ENTITY = "item"  # the entity type of a domain that names none
 _THANKS = Item("thankyou")
 _TYPE_COLUMN = "type_"  # what a table's own column `type` is called
 
@@ -94,7 +94,8 @@ def _code_item(coded: CodedDomain, item: Item) -> tuple[int, int]:
 
 def _code_type(coded: CodedDomain, item: Item) -> tuple[int, int]:
     """Code a type=... item. Another kind of entity than the domain's is refused."""
-    entity, asked = coded.domain.entity, column_key(item.value or domain.DONTCARE)
+    entity = coded.domain.entity
+    asked = column_key(item.value or domain.DONTCARE)
     if asked not in (domain.DONTCARE, column_key(entity), column_key(f"{entity}s")):
         if _TYPE_COLUMN in coded.slots:
             return _code_item(coded, item._replace(slot=_TYPE_COLUMN))

@@ -14,7 +14,7 @@ from mogp.dialogue.database import CodedDomain
 from mogp.dialogue.domain import Domain
 from mogp.dialogue.settings import SETTINGS, Setting
 from mogp.dialogue.simulator import Simulator
-from mogp.dialogue.structs import boxed
+from mogp.dialogue.structs import as_array
 from mogp.dialogue.system.actions import action_names
 from mogp.dialogue.system.observation import (
     OBSERVATION_BOUNDS,
@@ -103,11 +103,11 @@ class Scenario:
         """Code the scenario for `advance`. `seed` breaks ties between equally near confusions."""
         setting = self.parameters
         return Simulator(
-            schema=boxed(self.coded.database.schema),
+            schema=as_array(self.coded.database.schema),
             tables=self.coded.database[1:],
-            channel=boxed(build_channel(setting.channel, self._error_rate)),
+            channel=as_array(build_channel(setting.channel, self._error_rate)),
             confusions=build_confusions(self.coded, seed),
-            population=boxed(build_population(setting.user)),
+            population=as_array(build_population(setting.user)),
             masks=setting.masks,
             hang_up=bool(self.hang_up),
             layout=self.layout,

@@ -14,7 +14,7 @@ from mogp.dialogue.channel.errors import MAX_HYPOTHESES, NBest
 from mogp.dialogue.database import Database, Schema
 from mogp.dialogue.notation import format_act, parse_act, value_text
 from mogp.dialogue.scenario import Scenario
-from mogp.dialogue.structs import Array, boxed, zeros
+from mogp.dialogue.structs import Array, as_array, zeros
 from mogp.dialogue.system.actions import name_in_focus, perform, send, write_mask
 from mogp.dialogue.system.observation import StateLayout, write_observation
 from mogp.dialogue.system.state import System, listen, open_dialogue
@@ -35,11 +35,14 @@ class Session:
 
     def listen(self, hypotheses: Sequence[tuple[str | Act, float]]) -> tuple[Floats, Masks]:
         """Track scored acts, and return the observation and mask. Bad input changes nothing."""
-        scenario, heard = self._scenario, self._parse(hypotheses)
+        scenario = self._scenario
+        heard = self._parse(hypotheses)
         observation = np.zeros(len(scenario.spec.observation), np.float32)
         mask = np.zeros(len(scenario.spec.actions), np.int8)
-        database, rules = self._database, (scenario.parameters.masks, bool(scenario.hang_up))
-        schema, layout = boxed(database.schema), scenario.layout
+        database = self._database
+        rules = (scenario.parameters.masks, bool(scenario.hang_up))
+        schema = as_array(database.schema)
+        layout = scenario.layout
         _observe(self._systems, schema, database[1:], heard, layout, rules, observation, mask)
         return observation, mask
 

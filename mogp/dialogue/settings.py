@@ -17,7 +17,7 @@ from mogp.dialogue.acts import KINDS, USER_KINDS
 
 SETTING_FORMAT = 1
 RANKS, SCORES = 5, 6  # the longest N-best list, before and after null() is added
-MAX_COUNT = 25  # of a goal's constraints and requests, and of patience
+MAX_COUNT = 25  # the upper limit on patience, and on a goal's constraints and requests
 _MAX_BYTES = 1_000_000
 
 

@@ -24,7 +24,7 @@ from mogp.dialogue.user.responses import hear
 from mogp.dialogue.user.state import User, draw_user, speak
 
 MAX_TURNS = 25
-HANDCRAFTED = -1  # in place of an action: let the handcrafted policy take this turn
+HANDCRAFTED = -1  # this action lets the handcrafted policy take the turn
 COUNTS = ("success", "turns", "repeats")  # what a step reports, before any scale
 _SUCCESS, _TURNS, _REPEATS = range(len(COUNTS))
 _GOAL_STREAM, _USER_STREAM, _CHANNEL_STREAM, _SYSTEM_STREAM = range(4)
@@ -132,11 +132,14 @@ def _system_turn(
 ) -> bool:
     """Take the action, and return whether the dialogue is over before the user hears it."""
     system, schema = dialogue.system, database.schema
-    bye, user_has_left = general_action(schema, BYE), dialogue.said.kind == acts.BYE
+    bye = general_action(schema, BYE)
+    user_has_left = dialogue.said.kind == acts.BYE
     if by_rule:
-        preferred, about = NO_VALUE, trusted_name(system, schema)
+        preferred = NO_VALUE
+        about = trusted_name(system, schema)
     else:
-        preferred, about = system.last_offer, name_in_focus(system, schema)
+        preferred = system.last_offer
+        about = name_in_focus(system, schema)
     if user_has_left and not simulator.last_named:  # only that test reads the closing act
         action = bye
     perform(system, database, action, preferred, about)

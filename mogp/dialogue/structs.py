@@ -17,7 +17,7 @@ class Struct:
     """
 
     dtype: ClassVar[np.dtype]
-    scalar: ClassVar[type]  # of one record; pickle looks for it here
+    scalar: ClassVar[type]  # the type of one record; pickle looks for it here
 
     def __init_subclass__(cls) -> None:
         formats = [_dtype(annotation) for annotation in cls.__annotations__.values()]
@@ -50,7 +50,7 @@ def new(kind: type[StructT]) -> StructT:
     return zeros(kind, 1)[0]
 
 
-def boxed(record: StructT) -> Array[StructT]:
+def as_array(record: StructT) -> Array[StructT]:
     """An array of one record, which is quicker to pass to compiled code than the record."""
     return cast(Array[StructT], np.array([record], record.dtype))
 

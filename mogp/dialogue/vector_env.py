@@ -72,10 +72,12 @@ class DialogueVectorEnv(VectorEnv):
         }
         self._records = record or bool(self._custom) or bool(render_mode)
         self._step_limit = None if max_episode_steps == -1 else max_episode_steps
-        self._steps, self._truncated = np.zeros(num_envs, int), np.zeros(num_envs, bool)
+        self._steps = np.zeros(num_envs, int)
+        self._truncated = np.zeros(num_envs, bool)
         self._recorders: dict[int, Recorder] = {}
         self._keys = np.zeros(0, np.uint64)
-        self._no_rows, self._all_rows = np.zeros(num_envs, bool), np.ones(num_envs, bool)
+        self._no_rows = np.zeros(num_envs, bool)
+        self._all_rows = np.ones(num_envs, bool)
         self._known_actions = {HANDCRAFTED, *range(len(spec.actions))}
 
     def reset(
@@ -104,7 +106,8 @@ class DialogueVectorEnv(VectorEnv):
         """Take a turn. Action -1 is the handcrafted policy's; a masked action is carried out."""
         if len(self._keys) == 0:
             raise ResetNeeded("call reset before step")
-        actions, last = np.asarray(actions), len(self.action_names) - 1
+        actions = np.asarray(actions)
+        last = len(self.action_names) - 1
         shaped = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
         if not (shaped and self._known_actions.issuperset(actions.tolist())):
             raise InputError(f"step needs {self.num_envs} actions from 0 to {last}, not {actions}")
@@ -113,7 +116,8 @@ class DialogueVectorEnv(VectorEnv):
             restart = self.batch.ended.copy()
             self._keys = np.where(restart, self._next_keys(), self._keys)
         rewards = self._advance(np.ascontiguousarray(actions, np.int64), restart)
-        observations, ended = self._output(self.batch.observations), self._output(self.batch.ended)
+        observations = self._output(self.batch.observations)
+        ended = self._output(self.batch.ended)
         if self._step_limit is not None:
             ended = ended & ~self._truncated
         return observations, rewards, ended, self._output(self._truncated), self._info()

@@ -26,7 +26,9 @@ class WarmStart:
     episodes: Episodes
     behaviour: Callable[[Floats, Masks], Floats]  # each action's probability, for each row
     taught: Episodes | None  # what the learner learns from; None for logs with no rewards
-    threshold: float = 0.3  # at first, an action needs this share of the largest probability
+    threshold: float = (
+        0.3  # at first, actions below this fraction of the top probability are masked
+    )
     fade: int = 500  # the training episodes after which every action is open
     notes: tuple[str, ...] = ()  # how the logs were read
 

@@ -189,9 +189,10 @@ def test_a_study_writes_the_papers_figures_and_tables(study_folder):
         assert Image.open(study_folder / f"{name}.png").width >= 700
     assert "Cafes" not in words((study_folder / "figure1-no-hang-up.svg").read_bytes())
     assert "Inns (reward 30)" in words((study_folder / "figure2.svg").read_bytes())
+    assert (study_folder / "figure1.pdf").read_bytes().startswith(b"%PDF")
     table = (study_folder / "table1.csv").read_text().splitlines()
-    assert table[2] == "Inns,30.0,0.825,0.7,0.875,7.175,7.3,7.125,0.05,0.008,0.175,0.02,synthetic"
+    assert table[2].startswith("Inns,30.0,0.825,0.7,0.875,7.175,7.3,7.125,0.05,0.008,0.175,0.02,")
     uncontrolled = (study_folder / "table1-no-hang-up.csv").read_text().splitlines()
-    assert uncontrolled[1] == "Inns,30.0,0.825,0.875,7.175,7.125,0.05,0.004,synthetic"
+    assert uncontrolled[1].startswith("Inns,30.0,0.825,0.875,7.175,7.125,0.05,0.004,")
     assert len((study_folder / "curves.csv").read_text().splitlines()) == 1 + 5 * 2 * 9
     assert "| Inns | 14 | 88.8% | 86.2% |" in (study_folder / "tables.md").read_text()

@@ -8,9 +8,10 @@ from mogp.commands.options import library_call
 from mogp.commands.publishing import publish
 from mogp.commands.study.design import StudyDesign
 from mogp.commands.study.options import StudyOptions
-from mogp.commands.study.procedure import study_procedure, study_result
+from mogp.commands.study.procedure import study_procedure
 from mogp.commands.study.report import REPORT_FILES, study_report
 from mogp.commands.study.results import StudyResult
+from mogp.commands.study.summary import study_result
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.runs.folder import RESULTS
@@ -34,7 +35,8 @@ def study(options: StudyOptions) -> Study:
     `as_published` runs the paper's part alone, as its authors' code did, on more seeds.
     """
     design = StudyDesign(options)
-    plans, files = design.plans(), {name: design.files(name) for name in design.domains}
+    plans = design.plans()
+    files = {name: design.files(name) for name in design.domains}
     stored = [f"runs/{each.name}/{name}" for each in plans for name in (RESULTS, EPISODES)]
     with carry_out(
         [*plans.values()],

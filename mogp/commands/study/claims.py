@@ -6,7 +6,7 @@ Holm's correction for the number of domains; where neither is shown, it is too n
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,8 +40,9 @@ class Successes:
     def gains(self) -> dict[str, Floats]:
         return {"standard": self.chosen - self.standard, "control": self.chosen - self.control}
 
-    def of_seeds(self, seeds: slice) -> "Successes":
-        return Successes(*(each if each is None else each[seeds] for each in vars(self).values()))  # type: ignore[arg-type]
+    def select_seeds(self, seeds: slice) -> "Successes":
+        kept = {name: each[seeds] for name, each in vars(self).items() if each is not None}
+        return replace(self, **kept)
 
 
 Domains: TypeAlias = Mapping[str, Successes]  # all in one setting
@@ -64,9 +65,9 @@ def judge_claims(domains: Domains, hang_up: bool, as_published: bool = False) ->
     one_seed = _Judgement("too noisy to tell", "One seed cannot show how much trainings differ.")
     claims = []
     for name, test in CLAIMS.items():
-        if test is _gain and as_published:
-            test = _gain_over_standard
-        if test is _domain_dependence and len(domains) == 1:
+        if test is _judge_gain and as_published:
+            test = _judge_gain_over_standard
+        if test is _judge_domain_dependence and len(domains) == 1:
             continue
         finding, evidence = test(domains) if _has_several_seeds(domains) else one_seed
         claims.append(Claim(name=name, hang_up=hang_up, finding=finding, evidence=evidence))
@@ -78,7 +79,7 @@ def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
     if not _has_several_seeds(domains):
         return {}
     corrected = {
-        over: holm([_mean(each.gains[over]).p_value for each in domains.values()])
+        over: holm([_estimate(each.gains[over]).p_value for each in domains.values()])
         for over in ("standard", "control")
     }
     return {
@@ -87,11 +88,11 @@ def corrected_gains(domains: Domains) -> dict[str, dict[str, float]]:
     }
 
 
-def _plateau(domains: Domains) -> _Judgement:
+def _judge_plateau(domains: Domains) -> _Judgement:
     curves = [each.curve for each in domains.values()]
-    rises = [_mean(curve[:, -1] - curve[:, 0]) for curve in curves]
+    rises = [_estimate(curve[:, -1] - curve[:, 0]) for curve in curves]
     falls = [curve.mean(axis=(0, 2)).max() - curve[:, -1].mean() for curve in curves]
-    risen = sum(p < SIGNIFICANCE for p in holm([_above(rise, 0) for rise in rises]))
+    risen = sum(p < SIGNIFICANCE for p in holm([_p_above(rise, 0) for rise in rises]))
     return _judge_by_domain(
         domains,
         [_plateau_test(curve) for curve in curves],
@@ -100,8 +101,8 @@ def _plateau(domains: Domains) -> _Judgement:
         "rise,",
         opposite="it is flat, still climbs or falls again",
         figures=f"The rise alone is shown in {risen}: from the lowest weight to the highest, "
-        f"success changes by {_points(rise.mean for rise in rises)}. It ends "
-        f"{_points(falls, sign='')} below its peak.",
+        f"success changes by {_format_points(rise.mean for rise in rises)}. It ends "
+        f"{_format_points(falls, sign='')} below its peak.",
     )
 
 
@@ -109,16 +110,17 @@ def _plateau_test(curve: Floats) -> _PValues:
     """Test that success rises, slows down and ends level. All three must be shown, or one fail."""
     *earlier, last = np.moveaxis(curve, 1, 0)
     rise, last_step = last - earlier[0], last - earlier[-1]
-    slowing = _mean(rise / len(earlier) - last_step)  # 0 on a straight line
-    level, drops = max(_LEVEL, rise.mean() / 5), [_mean(each - last) for each in earlier]
-    needed = [_above(_mean(rise), 0), _above(slowing, 0)]
-    needed += [_below(change, level) for change in (_mean(last - earlier[-2]), *drops)]
-    against = [_below(_mean(rise), _NEGLIGIBLE), _below(slowing, 0)]
-    against += [_above(_mean(last_step), _LEVEL), *(_above(drop, level) for drop in drops)]
-    return _PValues(max(needed), _any_of(against))
+    slowing = _estimate(rise / len(earlier) - last_step)  # 0 on a straight line
+    level = max(_LEVEL, rise.mean() / 5)
+    drops = [_estimate(each - last) for each in earlier]
+    needed = [_p_above(_estimate(rise), 0), _p_above(slowing, 0)]
+    needed += [_p_below(change, level) for change in (_estimate(last - earlier[-2]), *drops)]
+    against = [_p_below(_estimate(rise), _NEGLIGIBLE), _p_below(slowing, 0)]
+    against += [_p_above(_estimate(last_step), _LEVEL), *(_p_above(drop, level) for drop in drops)]
+    return _PValues(max(needed), _p_any(against))
 
 
-def _domain_dependence(domains: Domains) -> _Judgement:
+def _judge_domain_dependence(domains: Domains) -> _Judgement:
     """Test whether the weights that single seeds choose differ between domains."""
     choices = [each.choices for each in domains.values() if each.choices is not None]
     if len(choices) < 2:
@@ -128,7 +130,7 @@ def _domain_dependence(domains: Domains) -> _Judgement:
         choices, _variance_of_means, vectorized=True, alternative="greater", random_state=0
     ).pvalue
     rounding = _GRID_STEP / np.sqrt(12 * len(choices[0]))  # the grid's rounding error
-    means = [_error_floor(estimate(each), rounding) for each in choices]
+    means = [_floor_error(estimate(each), rounding) for each in choices]
     gaps = [first.minus(second) for first, second in itertools.permutations(means, 2)]
     weights = sorted(each.mean for each in means)
     evidence = (
@@ -138,21 +140,21 @@ def _domain_dependence(domains: Domains) -> _Judgement:
     test = f"(p = {p_value:.2g}, in one permutation test of them all)"
     if p_value < SIGNIFICANCE:
         return _Judgement("supported", f"{evidence}Domains differ more than seeds do {test}.")
-    if max(_below(gap, _GRID_STEP) for gap in gaps) < SIGNIFICANCE:
+    if max(_p_below(gap, _GRID_STEP) for gap in gaps) < SIGNIFICANCE:
         return _Judgement("contradicted", f"{evidence}All are shown to lie within one grid step.")
     return _Judgement("too noisy to tell", f"{evidence}Seeds alone could differ that much {test}.")
 
 
-def _agreement(domains: Domains) -> _Judgement:
+def _judge_agreement(domains: Domains) -> _Judgement:
     """Test whether the mean gap between multi- and single-objective success is small."""
     distances, tests = [], []
     for each in domains.values():
         gaps = each.curve - each.single
         # The distance between the true curves lies between these: noise inflates the first, and
         # gaps of opposite signs cancel in the second.
-        upper = _error_floor(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
-        lower = _mean(gaps.mean(axis=1) * np.sign(gaps.mean()))
-        tests.append(_PValues(_below(upper, _RESEMBLANCE), _above(lower, _RESEMBLANCE)))
+        upper = _floor_error(estimate(np.abs(gaps.mean(axis=2)).mean(axis=1)), 1 / gaps[:, 0].size)
+        lower = _estimate(gaps.mean(axis=1) * np.sign(gaps.mean()))
+        tests.append(_PValues(_p_below(upper, _RESEMBLANCE), _p_above(lower, _RESEMBLANCE)))
         distances.append(np.abs(gaps.mean(axis=(0, 2))).mean())
     return _judge_by_domain(
         domains,
@@ -160,17 +162,19 @@ def _agreement(domains: Domains) -> _Judgement:
         exceptions=_allowed_exceptions(domains),
         shown=f"The success curves are within {100 * _RESEMBLANCE:g} points on average",
         opposite="they are further apart",
-        figures=f"The mean gap is {_points(distances, sign='')}.",
+        figures=f"The mean gap is {_format_points(distances, sign='')}.",
     )
 
 
-def _gain(domains: Domains) -> _Judgement:
+def _judge_gain(domains: Domains) -> _Judgement:
     """Test whether retraining at the choice beats both the standard balance and the control."""
-    gains = [{over: _mean(gap) for over, gap in each.gains.items()} for each in domains.values()]
+    gains = [
+        {over: _estimate(gap) for over, gap in each.gains.items()} for each in domains.values()
+    ]
     tests = [
         _PValues(
-            max(_above(gain, 0) for gain in each.values()),
-            _any_of([_below(gain, _NEGLIGIBLE) for gain in each.values()]),
+            max(_p_above(gain, 0) for gain in each.values()),
+            _p_any([_p_below(gain, _NEGLIGIBLE) for gain in each.values()]),
         )
         for each in gains
     ]
@@ -184,12 +188,12 @@ def _gain(domains: Domains) -> _Judgement:
     )
 
 
-def _gain_over_standard(domains: Domains) -> _Judgement:
+def _judge_gain_over_standard(domains: Domains) -> _Judgement:
     """Test whether retraining at the choice beats the standard balance."""
-    gains = [_mean(each.gains["standard"]) for each in domains.values()]
+    gains = [_estimate(each.gains["standard"]) for each in domains.values()]
     return _judge_by_domain(
         domains,
-        [_PValues(_above(gain, 0), _below(gain, _NEGLIGIBLE)) for gain in gains],
+        [_PValues(_p_above(gain, 0), _p_below(gain, _NEGLIGIBLE)) for gain in gains],
         exceptions=_allowed_exceptions(domains),
         shown="Retraining at the chosen balance beats the standard one",
         opposite=f"it gains less than {100 * _NEGLIGIBLE:g} point",
@@ -199,7 +203,7 @@ def _gain_over_standard(domains: Domains) -> _Judgement:
 
 def _gain_figures(domains: Domains) -> str:
     standard, control = (
-        _points(each.gains[over].mean() for each in domains.values())
+        _format_points(each.gains[over].mean() for each in domains.values())
         for over in ("standard", "control")
     )
     return (
@@ -209,10 +213,10 @@ def _gain_figures(domains: Domains) -> str:
 
 
 CLAIMS = {
-    "Success rises to a plateau": _plateau,
-    "The balance depends on the domain": _domain_dependence,
-    "Multi- and single-objective curves agree": _agreement,
-    "The chosen balance raises success": _gain,
+    "Success rises to a plateau": _judge_plateau,
+    "The balance depends on the domain": _judge_domain_dependence,
+    "Multi- and single-objective curves agree": _judge_agreement,
+    "The chosen balance raises success": _judge_gain,
 }
 
 
@@ -239,8 +243,8 @@ def _judge_by_domain(
         finding = "contradicted"
     undecided = len(domains) - len(supporting) - len(contradicting)
     evidence = (
-        f"{shown} in {len(supporting)} of {len(domains)} domains{_named(supporting, domains)}; "
-        f"{opposite} in {len(contradicting)}{_named(contradicting, domains)}; and the data "
+        f"{shown} in {len(supporting)} of {len(domains)} domains{_names(supporting, domains)}; "
+        f"{opposite} in {len(contradicting)}{_names(contradicting, domains)}; and the data "
         f"cannot decide in {undecided}. The claim needs {needed}. {figures}"
     )
     return _Judgement(finding, evidence)
@@ -255,28 +259,29 @@ def _has_several_seeds(domains: Domains) -> bool:
     return all(len(each.curve) > 1 for each in domains.values())
 
 
-def _mean(gaps: Floats) -> Estimate:
+def _estimate(gaps: Floats) -> Estimate:
     """Estimate the mean of (seeds, dialogues), as a t distribution with the seeds' freedom."""
-    usual, freedom = estimate(gaps), len(gaps) - 1
+    usual = estimate(gaps)
+    freedom = len(gaps) - 1
     error = usual.margin() / Estimate(0, 1, freedom).margin()
     # Even if all agree, one dialogue could have gone the other way.
-    return _error_floor(Estimate(usual.mean, error, freedom), 1 / gaps.size)
+    return _floor_error(Estimate(usual.mean, error, freedom), 1 / gaps.size)
 
 
-def _error_floor(value: Estimate, error: float) -> Estimate:
+def _floor_error(value: Estimate, error: float) -> Estimate:
     return value._replace(error=max(value.error, error))
 
 
-def _above(value: Estimate, bound: float) -> float:
+def _p_above(value: Estimate, bound: float) -> float:
     """A p-value that is under 0.05 just when the whole 95% interval lies above the bound."""
     return value._replace(mean=value.mean - bound).p_value if value.mean > bound else 1.0
 
 
-def _below(value: Estimate, bound: float) -> float:
-    return _above(value._replace(mean=-value.mean), -bound)
+def _p_below(value: Estimate, bound: float) -> float:
+    return _p_above(value._replace(mean=-value.mean), -bound)
 
 
-def _any_of(p_values: list[float]) -> float:
+def _p_any(p_values: list[float]) -> float:
     """The p-value for at least one of several effects being real."""
     return min(holm(p_values))
 
@@ -285,11 +290,11 @@ def _variance_of_means(*groups: Floats, axis: int) -> Floats:
     return np.var([group.mean(axis=axis) for group in groups], axis=0).round(12)
 
 
-def _named(some: Sequence[str], domains: Domains) -> str:
+def _names(some: Sequence[str], domains: Domains) -> str:
     return f" ({', '.join(some)})" if 0 < len(some) < len(domains) else ""
 
 
-def _points(shares: Iterable[float], sign: str = "+") -> str:
+def _format_points(shares: Iterable[float], sign: str = "+") -> str:
     ordered = sorted(shares)
     ends = dict.fromkeys(f"{100 * share:{sign}.1f}" for share in (ordered[0], ordered[-1]))
     return f"{' to '.join(ends)} points"

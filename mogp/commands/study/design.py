@@ -49,7 +49,9 @@ class StudyDesign:
             if options.learner != "paper":
                 raise InputError("--as-published runs the paper's learner: leave out --learner")
             options = replace(options, paper_only=True, hang_up=False)
-        self.options, self.changes, self.domains = options, changes, _domain_names(options.domains)
+        self.options = options
+        self.changes = changes
+        self.domains = _domain_names(options.domains)
         self.budget = Budget(options.episodes, None, options.eval_episodes, seeds, options.seed)
 
     def plans(self) -> dict[Condition, Plan]:

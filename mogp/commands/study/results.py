@@ -20,7 +20,7 @@ class PaperRow(Record):
 
     size: DomainSize
     success_weight: float
-    success_reward: float  # for a turn penalty of -1, as printed
+    success_reward: float  # the paper's rounded figure, with a turn penalty of -1
     standard_success: float
     chosen_success: float
     standard_turns: float
@@ -41,7 +41,7 @@ class Control(Record):
 class DomainStudy(Record):
     """One domain. Each run has a `single` curve and a retraining; at least one run is there."""
 
-    name: str  # as in the paper
+    name: str
     size: DomainSize
     paper: PaperRow
     with_hang_up: BalanceResult | None
@@ -81,16 +81,16 @@ class OldClaim(Record):
 class FinalTests(Record):
     """One domain's row of Table 1. The keys are "standard", "control" and, of points, "chosen"."""
 
-    points: dict[str, Point]  # after the last batch of retraining
-    gains: dict[str, Difference]  # in success: the chosen balance's minus this one's
-    p_values: dict[str, float]  # of the gains, corrected for the number of domains
+    points: dict[str, Point]  # the tests at the end of retraining
+    gains: dict[str, Difference]  # the chosen balance's success minus this balance's
+    p_values: dict[str, float]  # each gain's, corrected for the number of domains
 
 
 class FiveSeeds(Record):
     """What the first five seeds show, as many as the paper had. The choices use all the seeds."""
 
     claims: tuple[Claim, ...]
-    final_tests: dict[str, FinalTests]  # by domain
+    final_tests: dict[str, FinalTests]  # the keys are domains
 
 
 class StudyResult(Record):
@@ -101,9 +101,9 @@ class StudyResult(Record):
     as_published: bool = False
     source: Literal["synthetic", "file"]
     domains: tuple[DomainStudy, ...]
-    error_rates: tuple[ErrorRateRun, ...] = ()  # on one domain; empty for the paper's part alone
+    error_rates: tuple[ErrorRateRun, ...] = ()  # the first domain's; empty with `paper_only`
     claims: tuple[Claim | OldClaim, ...]
-    five_seeds: FiveSeeds | None = None  # of a study as published that has more
+    five_seeds: FiveSeeds | None = None  # set if the study is as published and has more seeds
     notes: tuple[str, ...] = ()
     settings: RunSettings
     versions: dict[str, str]

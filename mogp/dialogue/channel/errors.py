@@ -33,7 +33,7 @@ from mogp.dialogue.structs import Array, Struct, new
 from mogp.dialogue.user.goal import random_value
 
 MAX_HYPOTHESES = 10  # the channel makes up to six; a real recogniser may give more
-SCORE_LIMITS = (0.01, 0.99)  # of each draw, before a list's are scaled
+SCORE_LIMITS = (0.01, 0.99)  # each drawn score is clipped to these before the list is normalised
 
 
 class NBest(Struct):

@@ -125,7 +125,8 @@ def _find_table(
     # Views and virtual tables have no page of their own. They are programs, and may never end.
     query = "SELECT CAST(name AS TEXT) FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
     names = [table for (table,) in database.execute(query) if not table.startswith("sqlite_")]
-    wanted, tables = dict.fromkeys(required, ""), {}
+    wanted = dict.fromkeys(required, "")
+    tables = {}
     for table in [table for table in names if table.lower() == name.lower()] or names:
         # This lists stored columns only, so nothing that the file computes is ever asked for.
         stored = database.execute("SELECT name, type FROM pragma_table_info(?)", (table,))

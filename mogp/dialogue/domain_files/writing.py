@@ -47,7 +47,8 @@ def describe_table(
 
 def copy_files(domain: Domain, path: Path) -> dict[Path, str]:
     """A table, and the TOML file at `path`, that together hold the whole domain."""
-    table, domain = path.with_suffix(".csv"), _printable(domain)
+    table = path.with_suffix(".csv")
+    domain = _printable(domain)
     # A second column of names has the slot `name_`, which as a heading would read as `name`.
     name_column = f"name_of_{domain.entity}" if f"{NAME}_" in domain.slots else NAME
     header = [name_column if slot == NAME else slot for slot in domain.slots]

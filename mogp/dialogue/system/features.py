@@ -51,9 +51,12 @@ def _write_constraints(system: System, schema: Schema, out: Floats, at: int) -> 
     for slot in range(schema.constraints):
         belief = system.tracker.slots[slot]
         top = mass_at(belief, 0)
-        runner_up, support = max(runner_up, mass_at(belief, 1)), max(support, belief.support)
+        runner_up = max(runner_up, mass_at(belief, 1))
+        support = max(support, belief.support)
         if acts.value_of(system.accepted, slot) >= 0:
-            concrete, certainty, weakest = concrete + 1, certainty * top, min(weakest, top)
+            concrete = concrete + 1
+            certainty = certainty * top
+            weakest = min(weakest, top)
         elif top_value(belief) != DONTCARE:
             unaccepted = max(unaccepted, top)
     accepted, found = system.accepted.count, system.match_counts[-1].found
@@ -71,7 +74,8 @@ def _write_offers(
 ) -> int:
     """Write what the system last said, and whether its last offer still fits the beliefs."""
     schema, last = database.schema, system.act
-    row, just_offered = entity_named(system, database, system.last_offer), is_offer(schema, last)
+    row = entity_named(system, database, system.last_offer)
+    just_offered = is_offer(schema, last)
     fits = row >= 0 and matches(database.cells, row, system.accepted, system.accepted.count)
     ready = not fits and 1 <= system.match_counts[-1].found <= _FEW
     agreement = 0.0 if row < 0 else 1.0
@@ -96,8 +100,10 @@ def _mass_against(system: System, slot: int, value: int) -> float:
 @inner
 def write_slot(system: System, database: Database, slot: int, out: Floats, at: int) -> int:
     """Write the features of the actions that request, confirm or select this slot."""
-    belief, row = system.tracker.slots[slot], entity_named(system, database, system.last_offer)
-    top, indifferent = mass_at(belief, 0), top_value(belief) == DONTCARE
+    belief = system.tracker.slots[slot]
+    row = entity_named(system, database, system.last_offer)
+    top = mass_at(belief, 0)
+    indifferent = top_value(belief) == DONTCARE
     accepted = acts.find(system.accepted, slot) >= 0
     discriminating = not accepted and (system.discriminating_slots >> slot) & 1 == 1
     just_asked = system.last_action // 3 == slot

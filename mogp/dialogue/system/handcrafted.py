@@ -45,7 +45,8 @@ def handcrafted_action(system: System, database: Database) -> int:
     if mode == BY_CONSTRAINTS and system.polite and system.last_offer >= 0:
         return general_action(schema, REQMORE)
     for slot in range(schema.constraints):
-        top, second = mass_at(system.tracker.slots[slot], 0), mass_at(system.tracker.slots[slot], 1)
+        top = mass_at(system.tracker.slots[slot], 0)
+        second = mass_at(system.tracker.slots[slot], 1)
         if CONFIRMABLE < top < CONFIDENT:
             return slot_action(SELECT if top <= 0.6 and top - second < 0.2 else CONFIRM, slot)
     if not system.match_counts[-1].discriminable or system.accepted.count == schema.constraints:

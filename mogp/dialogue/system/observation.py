@@ -26,8 +26,8 @@ from mogp.dialogue.system.features import put, write_history, write_situation, w
 from mogp.dialogue.system.state import MATCH_DEPTH, System
 from mogp.dialogue.system.tracker import METHODS
 
-TOP_VALUES = 3  # of each slot's sorted beliefs
-ALL_VALUES = -1  # in its place: as many as the slot lists and the tracker holds
+TOP_VALUES = 3  # the state holds this many of each slot's highest beliefs
+ALL_VALUES = -1  # as `top_values`, this gives every belief that the tracker holds
 _BITS = 2 + 5 * MATCH_DEPTH
 _HALF_ROOT = math.sqrt(0.5)
 _BITS_CONSTANT = math.sqrt(_BITS / 2)
@@ -114,7 +114,9 @@ def method_columns(spec: TaskSpec) -> tuple[int, int]:
 
 def describe_observation(database: Database, layout: StateLayout) -> tuple[int, Structure]:
     """The observation's size and structure, found by running each writer on a blank dialogue."""
-    schema, system, out = database.schema, new(System), np.zeros(4096)
+    schema = database.schema
+    system = new(System)
+    out = np.zeros(4096)
     constraints = int(schema.constraints)
     state = write_state(system, schema, layout.top_values, True, out, 0)
     states = state * (1 + layout.unscaled)

@@ -116,7 +116,8 @@ def _accept_values(system: System, schema: Schema) -> None:
             while at > 0 and mass > mass_at(slots[draft.items[at - 1].slot], 0):
                 draft.items[at] = draft.items[at - 1]
                 at -= 1
-            draft.items[at].slot, draft.items[at].value = slot, top_value(slots[slot])
+            draft.items[at].slot = slot
+            draft.items[at].value = top_value(slots[slot])
 
 
 @inner

@@ -122,7 +122,8 @@ def _method_label(kind: int, names: bool, states: bool, asks: bool) -> int:
 def _note_requests(tracker: Tracker, schema: Schema, act: CodedAct, score: float) -> bool:
     asks = False
     for at in range(act.count):
-        slot, bare = act.items[at].slot, act.items[at].value == NO_VALUE
+        slot = act.items[at].slot
+        bare = act.items[at].value == NO_VALUE
         requests = act.kind == REQUEST and bare and slot >= 0
         if requests or (act.kind == CONFIRM and not bare and is_informable(schema, slot)):
             tracker.requested[slot] = min(tracker.requested[slot] + score, 1.0)

@@ -75,7 +75,8 @@ def _restate_omitted_constraint(user: User, offer: CodedAct) -> bool:
 def _reconsider_first_offer(user: User, schema: Schema, act: CodedAct, offered: int) -> bool:
     """Perhaps ask for an alternative or change the goal, and return whether the user did."""
     user.has_considered_offer = True
-    habits, draw = user.habits[0], uniform(user.stream)
+    habits = user.habits[0]
+    draw = uniform(user.stream)
     if draw < habits.alternative:
         user.goal.rejected = offered
         agenda.push(user.agenda, REQALTS)
@@ -114,7 +115,8 @@ def _draw_change(user: User, schema: Schema, act: CodedAct) -> tuple[int, int]:
             acts.add(user.choices, act.items[at].slot, NO_VALUE)
     if user.choices.count == 0:
         acts.extend(user.choices, goal.constraints)
-    slot, value = pick_choice(user).slot, DONTCARE
+    slot = pick_choice(user).slot
+    value = DONTCARE
     if acts.find(goal.used, slot) >= 0 and not chance(user.stream, user.habits[0].relax):
         value = unused_value(goal, schema, slot, user.stream)
         mark_used(goal, slot, value)

@@ -75,7 +75,9 @@ def _hear_request(user: User, schema: Schema, slot: int) -> None:
 @inner
 def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
     """Answer a request for a slot that the goal lacks: off topic, vaguely, or with dontcare."""
-    goal, habits, draw = user.goal, user.habits[0], uniform(user.stream)
+    goal = user.goal
+    habits = user.habits[0]
+    draw = uniform(user.stream)
     if draw < habits.off_topic:
         acts.copy(goal.constraints, user.choices)
         for name in (goal.accepted, goal.rejected):
@@ -95,7 +97,8 @@ def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
 def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
     if raise_objection(user, schema, act):
         return
-    slot, pending = act.items[0].slot, agenda.top(user.agenda)
+    slot = act.items[0].slot
+    pending = agenda.top(user.agenda)
     if acts.find(user.goal.constraints, slot) < 0 and act.items[0].value >= 0:
         agenda.push_item(user.agenda, NEGATE, slot, DONTCARE)
     elif pending.kind == INFORM and chance(user.stream, user.habits[0].yes_and):
@@ -106,7 +109,9 @@ def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
 
 @inner
 def _hear_reqmore(user: User) -> None:
-    goal, habits, pending = user.goal, user.habits[0], agenda.top(user.agenda)
+    goal = user.goal
+    habits = user.habits[0]
+    pending = agenda.top(user.agenda)
     if user.agenda.depth > 1 and acts.find(pending, TYPE_SLOT) < 0:
         if pending.kind == INFORM and chance(user.stream, habits.yes_more):
             pending.kind = AFFIRM

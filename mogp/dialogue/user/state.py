@@ -56,7 +56,8 @@ class User(Struct):
 def draw_user(user: User, database: Database, population: Population, stream: Keys) -> None:
     """Draw a goal, habits and patience, and plan to state the type and then each constraint."""
     draw_goal(user.goal, database, population, stream)
-    habits, ranges = np.asarray(user.habits).view(np.float64), population.habits
+    habits = np.asarray(user.habits).view(np.float64)
+    ranges = population.habits
     for at in range(len(habits)):
         habits[at] = ranges[at, 0] + uniform(stream) * (ranges[at, 1] - ranges[at, 0])
     user.patience = user.initial_patience = draw_count(population.patience, stream)

@@ -11,7 +11,7 @@ from mogp.core.compiled import compiled
 
 _MARGIN = 2.0  # costs are scaled down until the weighted gains are this many times as large
 _MIN_COST_FACTOR = 0.1
-_HORIZON = 50  # of the moving average, in episodes
+_HORIZON = 50  # the moving average spans about this many episodes
 
 
 def recent_totals(before: Floats, totals: Floats) -> Floats:
@@ -27,7 +27,8 @@ def discourage_giving_up(
 
     `forbidden` marks the actions to mask in rows where scaling the costs is not enough.
     """
-    masks, weights = masks.copy(), weights.astype(float)
+    masks = masks.copy()
+    weights = weights.astype(float)
     _discourage(masks, weights, totals, forbidden)
     return masks, weights
 

@@ -30,7 +30,7 @@ from mogp.learners.base import Learner, LearnerSettings
 from mogp.learners.shared.giving_up import discourage_giving_up, recent_totals
 
 _ACTION_INDICATOR = 0.5  # the value of the one-hot feature that tells a group's actions apart
-_GROUP_DEVIATION = 0.25  # of a group from the common coefficients, as a share of `prior_scale`
+_GROUP_DEVIATION = 0.25  # a group's prior deviation from the common mean, over `prior_scale`
 # Early episodes change the policy most, so updates, exploration and replay all slow down later.
 _BATCH_DOUBLES_AT = (300, 600, 1200, 2000)  # episodes
 _EARLY_EPISODES, _MIN_ANNEALING = 130, 0.07
@@ -40,7 +40,7 @@ _NO_GIVING_UP_EPISODES = 1000  # the mask is lifted then, in case the task has n
 class SharedSettings(LearnerSettings):
     batch: int = Field(25, ge=1, le=4096)
     exploration: float = Field(0.5, ge=0)
-    prior_scale: float = Field(0.4, ge=1e-3, le=1e3)  # in deviations of the noise
+    prior_scale: float = Field(0.4, ge=1e-3, le=1e3)  # the prior's deviation over the noise's
     trace: float = Field(0.7, ge=0, le=1)  # lambda; 1 regresses the plain returns
     revisions: int = Field(8, ge=0, le=1000)  # old targets revised for each new one, early on
     memory: int = Field(40_000, ge=0)  # the latest steps, whose targets are still revised
@@ -70,13 +70,16 @@ class SharedLearner(Learner[SharedSettings]):
         self.posterior = PooledPosterior(
             shape, settings.prior_scale, common=features.shared, deviation=_GROUP_DEVIATION
         )
-        self._totals: Floats = np.zeros(len(spec.objectives))  # of recent episodes
-        self._ended_at_once: Bools = np.zeros(shape[0], bool)  # for each group
-        self._gives_up: Bools | None = None  # for each action, if there is a choice
+        self._recent_totals: Floats = np.zeros(len(spec.objectives))
+        # Which groups have ended an episode at its first step, and which actions count as giving
+        # up. The latter is None until both such an action and another have been seen.
+        self._ended_at_once: Bools = np.zeros(shape[0], bool)
+        self._gives_up: Bools | None = None
         # Each objective's squared errors and their count. The prior is one error of its scale.
         self._errors = np.append(np.square(spec.objectives.scales), 1.0)
         self._memory: deque[_Batch] = deque()
-        self._next, self._steps_to_revise = 0, 0  # `_next` indexes the batch to replay
+        self._next_batch = 0  # the index in memory of the batch to replay next
+        self._steps_to_revise = 0
         self._coefficients = self.features.blank_table(len(spec.objectives))
 
     @property
@@ -109,7 +112,8 @@ class SharedLearner(Learner[SharedSettings]):
         masks, weights = self._training_masks_and_weights(masks, weights)
         values = self.objective_means(contexts)
         actions = _greedy(values, masks, weights)
-        rows, _ = (uniforms(derive_keys(keys, masks.shape[1]), 1) < self._annealing).nonzero()
+        explores = uniforms(derive_keys(keys, masks.shape[1]), 1)[:, 0] < self._annealing
+        rows = np.flatnonzero(explores)
         if len(rows) > 0:
             contexts, masks, weights = contexts[rows], masks[rows], weights[rows]
             means = (weights[:, None] @ values[rows])[:, 0]
@@ -127,7 +131,7 @@ class SharedLearner(Learner[SharedSettings]):
         if self._gives_up is None:
             return masks, weights
         forbidden = self._gives_up & (self.episodes < _NO_GIVING_UP_EPISODES)
-        return discourage_giving_up(masks, weights, self._totals, forbidden)
+        return discourage_giving_up(masks, weights, self._recent_totals, forbidden)
 
     def _find_giving_up(self) -> None:
         """Mark the actions that have ended an episode at its first step, and never led on."""
@@ -138,7 +142,8 @@ class SharedLearner(Learner[SharedSettings]):
         """Copy some weights from recent steps, which favours those that give long episodes."""
         weights = super().sample_weights(keys)
         if self._memory:
-            recent, (chance, place) = self._memory[-1].weights, uniforms(derive_keys(keys, 0), 2).T
+            recent = self._memory[-1].weights
+            chance, place = uniforms(derive_keys(keys, 0), 2).T
             copied = chance < self.settings.focus
             weights[copied] = recent[(place[copied] * len(recent)).astype(int)]
         return weights
@@ -147,12 +152,13 @@ class SharedLearner(Learner[SharedSettings]):
         """Add the new steps to the posterior, update the noise estimate, and replay old steps."""
         batch = self._add_to_memory(episodes)
         predicted = self.objective_means(batch.episodes.observations)
-        last = episodes.lengths.cumsum() - 1
-        self.posterior.add_points(batch.features, batch.groups, pool=np.delete(batch.groups, last))
-        at_once = last[(episodes.lengths == 1) & episodes.terminated]
-        self._ended_at_once[batch.groups[at_once]] = True
+        last_steps = episodes.lengths.cumsum() - 1
+        continuing_groups = np.delete(batch.groups, last_steps)
+        self.posterior.add_points(batch.features, batch.groups, pool=continuing_groups)
+        only_steps = last_steps[(episodes.lengths == 1) & episodes.terminated]
+        self._ended_at_once[batch.groups[only_steps]] = True
         self._find_giving_up()
-        self._totals = recent_totals(self._totals, episodes.totals)
+        self._recent_totals = recent_totals(self._recent_totals, episodes.totals)
         self._update_targets(batch, predicted)
         errors = batch.targets - predicted[np.arange(len(predicted)), :, episodes.actions]
         self._errors += np.append(np.square(errors).sum(axis=0), len(errors))
@@ -160,9 +166,8 @@ class SharedLearner(Learner[SharedSettings]):
         self._replay(round(self._annealing * self.settings.revisions * len(errors)))
 
     def _add_to_memory(self, episodes: Episodes) -> _Batch:
-        contexts, final = map(
-            self.features.contexts, (episodes.observations, episodes.final_observations)
-        )
+        contexts = self.features.contexts(episodes.observations)
+        final = self.features.contexts(episodes.final_observations)
         batch = _Batch(
             replace(episodes, observations=contexts, final_observations=final),
             episodes.step_weights,
@@ -173,7 +178,7 @@ class SharedLearner(Learner[SharedSettings]):
         held = len(batch.targets) + sum(len(old.targets) for old in self._memory)
         while self._memory and held > self.settings.memory:
             held -= len(self._memory.popleft().targets)
-            self._next = max(self._next - 1, 0)
+            self._next_batch = max(self._next_batch - 1, 0)
         self._memory.append(batch)
         return batch
 
@@ -181,27 +186,32 @@ class SharedLearner(Learner[SharedSettings]):
         """Recompute the targets of about `steps` stored steps, going round the memory in order."""
         self._steps_to_revise += steps
         while self._steps_to_revise > 0:
-            batch = self._memory[self._next]
+            batch = self._memory[self._next_batch]
             self._update_targets(batch, self.objective_means(batch.episodes.observations))
             self._steps_to_revise -= len(batch.targets)
-            self._next = (self._next + 1) % len(self._memory)
-            if self._next == 0 or self._steps_to_revise <= 0:
+            self._next_batch = (self._next_batch + 1) % len(self._memory)
+            if self._next_batch == 0 or self._steps_to_revise <= 0:
                 self._cache_coefficients()
 
     def _update_targets(self, batch: _Batch, predicted: Floats) -> None:
         """Compute a batch's lambda-returns from Q `predicted`, and replace its old targets."""
-        episodes, cut = batch.episodes, ~batch.episodes.terminated
-        tails = np.zeros(episodes.weights.shape)
-        if cut.any():
+        episodes = batch.episodes
+        truncated = ~episodes.terminated
+        final_values = np.zeros(episodes.weights.shape)
+        if truncated.any():
             final = self.objective_means(episodes.final_observations)
-            tails[cut] = self._greedy_values(final, episodes.final_masks, episodes.weights)[cut]
+            greedy = self._greedy_values(final, episodes.final_masks, episodes.weights)
+            final_values[truncated] = greedy[truncated]
         values = self._greedy_values(predicted, episodes.masks, batch.weights)
         # A lambda-return is a return discounted by gamma x lambda, of rewards with a value added.
-        gamma, trace, last = self.settings.gamma, self.settings.trace, episodes.lengths.cumsum() - 1
-        following = np.empty_like(values)
-        following[:-1], following[last] = values[1:], tails
-        rewards = episodes.rewards + gamma * (1 - trace) * following
-        targets = replace(episodes, rewards=rewards).returns(gamma * trace, tails)
+        gamma = self.settings.gamma
+        trace = self.settings.trace
+        last = episodes.lengths.cumsum() - 1
+        next_values = np.empty_like(values)
+        next_values[:-1] = values[1:]
+        next_values[last] = final_values
+        rewards = episodes.rewards + gamma * (1 - trace) * next_values
+        targets = replace(episodes, rewards=rewards).returns(gamma * trace, final_values)
         self.posterior.add_to_targets(batch.features, batch.groups, targets - batch.targets)
         batch.targets = targets
 
@@ -220,7 +230,7 @@ class SharedLearner(Learner[SharedSettings]):
             "evidence": posterior.information,
             "pooled": posterior.pooled.astype(float),
             "errors": self._errors,
-            "totals": self._totals,
+            "totals": self._recent_totals,
             "ended_at_once": self._ended_at_once.astype(float),
         }
 
@@ -235,7 +245,7 @@ class SharedLearner(Learner[SharedSettings]):
             self.posterior.set_state(stored["precision"], stored["evidence"], stored["pooled"] != 0)
         except np.linalg.LinAlgError as error:
             raise InputError("its precision is not positive definite") from error
-        self._errors, self._totals = stored["errors"], stored["totals"]
+        self._errors, self._recent_totals = stored["errors"], stored["totals"]
         self._ended_at_once = stored["ended_at_once"] != 0
         self._find_giving_up()
         self._cache_coefficients()
@@ -250,11 +260,11 @@ def _greedy(values: Floats, masks: Masks, weights: Floats) -> Ints:
 @compiled
 def _fill_greedy(values: Floats, masks: Masks, weights: Floats, best: Ints) -> None:
     for row in range(len(values)):
-        record = -np.inf
+        highest = -np.inf
         for action in range(masks.shape[1]):
             if masks[row, action]:
                 utility = 0.0
                 for objective in range(weights.shape[1]):
                     utility += weights[row, objective] * values[row, objective, action]
-                if utility > record:
-                    record, best[row] = utility, action
+                if utility > highest:
+                    highest, best[row] = utility, action

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 import mogp
 from mogp.commands.study.published import DOMAINS, paper_row
 from mogp.commands.study.report import REPORT_FILES, study_report
+from mogp.commands.study.report.latex import latex_table
 from mogp.commands.study.results import StudyResult
 from mogp.core.task import Objectives
 from mogp.core.weights import default_grid
@@ -19,6 +21,7 @@ from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.report.document import charts_in
+from mogp.report.table import Number, Table
 from tests.release.test_stored import assert_holds
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
@@ -106,6 +109,31 @@ def test_real_domains_are_found_under_pydials_names(data_dir):
     options = SMALL | {"seeds": 1, "paper_only": True}
     result = mogp.study(domain_dir=data_dir / "pydial-domains", domains=["Laptops"], **options)
     assert (result.source, result.domains[0].size.constraints) == ("file", 11)
+
+
+def test_table_1_has_the_same_intervals_in_every_format(study):
+    report = study_report(study[1])
+    retraining = study[1].domains[0].with_hang_up.retraining
+    low, high = retraining.chosen.points[-1].ci95["success"]
+    (row,) = csv.DictReader(report.exports["table1"].csv().splitlines())
+    assert (float(row["chosen success low"]), float(row["chosen success high"])) == (low, high)
+    assert float(row["gain high"]) == retraining.differences["success"].ci95[1]
+    interval = f"{100 * low:.1f}, {100 * high:.1f}"
+    assert interval in report.texts["tables.md"]
+    assert f"[{interval}]" in report.texts["table1.tex"]
+
+
+def test_latex_groups_headings_and_escapes_text():
+    rows = [["a_b & c", Number(-0.5, "-0.5%", "[-1, 0]"), 2]]
+    lines = latex_table(Table(["name", "old gain", "new gain"], rows, "95%", "p<1")).splitlines()
+    assert lines[4:9] == [
+        r"\multicolumn{1}{c}{} & \multicolumn{2}{c}{gain} \\",
+        r"name & old & new \\",
+        r"\hline",
+        r"a\_b \& c & $-$0.5\% & 2 \\",
+        r"{\scriptsize } & {\scriptsize [$-$1, 0]} & {\scriptsize } \\",
+    ]
+    assert r"\caption{95\%. p\textless{}1}" in lines
 
 
 def test_every_report_file_is_declared(study):

@@ -28,7 +28,7 @@ _WEIGHT_STEPS = 100
 class PublishedSettings(PaperSettings):
     batch: int = Field(1, ge=1, le=4096)
     whole_reward: bool = True  # each step's target is its whole episode's reward
-    test_spread: float = Field(1.0, ge=0)  # of the draws in testing, in deviations; 0 is greedy
+    test_spread: float = Field(1.0, ge=0)  # `exploration` for testing; 0 is greedy
     weight_grid: bool = True  # training weights are multiples of 0.01
     acts_without_no_method: bool = True  # actions are chosen with the method "none" set to 0
 
@@ -52,7 +52,8 @@ class PublishedLearner(PaperLearner):
         # A draw costs time for each non-zero feature, and states differ from a typical one in few
         # columns. So that one is subtracted. The prior adds it back through the state's last
         # column, which is constant, and so the kernel stays exactly the same.
-        mean, root = self.posterior.mean, self.posterior.root.copy()
+        mean = self.posterior.mean
+        root = self.posterior.root.copy()
         size = mean.shape[1] - len(scenario.objectives)
         origin = _typical_state(scenario, size)
         constant, origin[-1] = origin[-1], 0
@@ -72,7 +73,8 @@ class PublishedLearner(PaperLearner):
         return features
 
     def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        features, spread = self.features(observations, weights, True), self.settings.test_spread
+        features = self.features(observations, weights, True)
+        spread = self.settings.test_spread
         if spread == 0:
             return best_allowed(self.posterior.means(features), masks)
         return self.posterior.thompson_sample(features, masks, spread, keys)
@@ -89,7 +91,8 @@ class PublishedLearner(PaperLearner):
 
     def utility_targets(self, episodes: Episodes) -> Floats:
         """PyDial pays all rewards on the last step, so every step gets the first step's return."""
-        returns, lengths = super().utility_targets(episodes), episodes.lengths
+        returns = super().utility_targets(episodes)
+        lengths = episodes.lengths
         if not self.settings.whole_reward:
             return returns
         return returns[lengths.cumsum() - lengths].repeat(lengths)
@@ -97,7 +100,8 @@ class PublishedLearner(PaperLearner):
 
 def _typical_state(scenario: Scenario, size: int) -> Floats:
     """The state of a dialogue in which nothing was said and two entities match."""
-    schema, system = scenario.coded.database.schema, new(System)
+    schema = scenario.coded.database.schema
+    system = new(System)
     open_dialogue(system, schema)
     np.asarray(system.match_counts)["found"] = 2
     state = np.zeros(size, np.float32)

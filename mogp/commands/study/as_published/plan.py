@@ -41,7 +41,8 @@ def published_plan(domain: Domain, budget: Budget, changes: Collection[str] = CH
         options |= made if name in changes else {}
     for name, undone in _LEARNER_CHANGES.items():
         settings |= {} if name in changes else undone
-    task, published = DialogueTask(domain, hang_up=False, **options), PublishedSettings(**settings)
+    task = DialogueTask(domain, hang_up=False, **options)
+    published = PublishedSettings(**settings)
     plan = Plan.of(task, budget, "paper")
     return replace(
         _PublishedPlan(**vars(plan)),

@@ -41,7 +41,7 @@ def figure_1(variant: Variant) -> Chart:
     return replace(chart, keys=[*chart.keys, *[("as good as ★", lines.RANGE)] * ranged])
 
 
-def fronts(variant: Variant) -> Chart:
+def fronts_chart(variant: Variant) -> Chart:
     success, turns = _sweep_measures(variant)
     paint = partial(lines.front_panel, upward=success, across=turns)
     painters = [partial(paint, tradeoff=tradeoff_of(run), title=d.name) for d, run in variant.runs]
@@ -62,7 +62,8 @@ def figure_2(variant: Variant) -> Chart | None:
     ]
     painters = []
     for domain, run, retraining in runs:
-        tradeoff, reward = tradeoff_of(run), success_reward(run)
+        tradeoff = tradeoff_of(run)
+        reward = success_reward(run)
         series = retraining_series(retraining, tradeoff)
         if control := domain.control(variant.hang_up):
             series.append(Series("control", control.curve.points, PENS[2]))
@@ -74,7 +75,7 @@ def figure_2(variant: Variant) -> Chart | None:
     return replace(_chart(variant, "figure2", title, painters, BANDS), keys=keys)
 
 
-def domain_size(variant: Variant) -> Chart | None:
+def domain_size_chart(variant: Variant) -> Chart | None:
     domains = [
         (domain, reward, pen._replace(linestyle="none"))
         for (domain, run), pen in zip(variant.runs, cycle(PENS))
@@ -94,7 +95,7 @@ def domain_size(variant: Variant) -> Chart | None:
     return replace(chart, keys=[(domain.name, pen) for domain, _, pen in domains], panel=_SHORT)
 
 
-def error_rates(runs: Sequence[ErrorRateRun]) -> Chart:
+def error_rates_chart(runs: Sequence[ErrorRateRun]) -> Chart:
     series = [
         Series(f"{run.error_rate:.0%} errors", run.result.curve, pen, "", run.result.choice.weights)
         for run, pen in zip(runs, cycle(PENS))
@@ -149,7 +150,8 @@ def _size_panel(
     ranks = np.tril(equal, -1).sum(axis=1) - (equal.sum(axis=1) - 1) / 2
     places = sizes + ranks * 0.055 * (np.ptp(sizes) or 1)
     axes.axhline(STANDARD_REWARD, color=MUTED, linewidth=0.9, linestyle=":")
-    rewards, descriptions = [float(STANDARD_REWARD)], []
+    rewards = [float(STANDARD_REWARD)]
+    descriptions = []
     for (domain, ours, pen), x, count in zip(domains, places, sizes, strict=True):
         papers = domain.paper.success_reward
         axes.plot([x, x], [ours, papers], color=pen.color, linewidth=0.7, zorder=1.9)

@@ -21,7 +21,7 @@ class Variant:
 
     hang_up: bool
     label: str
-    suffix: str  # of its files' names
+    suffix: str  # the end of its files' names
     runs: Sequence[tuple[DomainStudy, BalanceResult]]
 
 

@@ -50,42 +50,31 @@ _HANG_UP = (
 
 def study_report(study: StudyResult) -> Report:
     tables, exports, latex = study_tables(study)
-    both, origin = variants(study), ORIGINS[study.source]
+    compared = variants(study)
+    origin = ORIGINS[study.source]
     weights: list[list[Table | Chart]] = [
-        [tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in both
+        [tables[f"choices{v.suffix}"], figures.figure_1(v)] for v in compared
     ]
-    payoff: list[Block] = []
-    for variant in both:
-        name = f"table1{variant.suffix}"
-        payoff += [tables[name], tables.get(f"{name}-control"), figures.figure_2(variant)]
-    payoff += [tables.get("table1-five-seeds"), tables["table1-paper"]]
-    sizes = [Section(c.title, [c]) for c in map(figures.domain_size, both) if c]
-    runs = Section("", [run for variant in both for run in _runs(variant)], "menu")
+    sizes = [Section(c.title, [c]) for c in map(figures.domain_size_chart, compared) if c]
+    runs = Section("", [run for variant in compared for run in _domain_sections(variant)], "menu")
     settings = {"source": origin, "learner": study.learner, **run_settings(study.settings)}
     sources = dict.fromkeys(exports, study.source) | {"table1-paper": "Ultes et al. (2017)"}
     return Report(
         title="Reward balancing across domains",
         origin=f"{origin}, {study.learner} learner",
-        headline=_tally(study, both[0]),
+        headline=_count_findings(study, compared[0]),
         verdict=None,
-        lead=[
-            _findings(study, both[0]),
-            *(f"{_tally(study, variant)}." for variant in both[1:]),
-            *(["More --seeds would decide more of them."] if _undecided(study) else []),
-            " ".join(["This repeats the study of Ultes et al. (2017).", *map(_choices, both)]),
-            _AS_PUBLISHED if study.as_published else _HANG_UP,
-            *map(Caution, study.notes),
-        ],
+        lead=_lead(study, compared),
         sections=[
-            Section(tables["claims"].title, _claims(tables["claims"])),
+            Section(tables["claims"].title, _claim_sections(tables["claims"])),
             *(
                 Section(f"What each weight gives, {variant.label}", blocks)
-                for variant, blocks in zip(both, weights, strict=True)
+                for variant, blocks in zip(compared, weights, strict=True)
             ),
             Section("One domain at a time", [runs], only="page"),
-            Section("Does the balance pay off?", payoff),
+            Section("Does the balance pay off?", _retraining_blocks(compared, tables)),
             Section("The size of the domain", [tables["domains"], *sizes]),
-            Section("The error rate", [tables["error-rates"], figures.error_rates(rates)])
+            Section("The error rate", [tables["error-rates"], figures.error_rates_chart(rates)])
             if (rates := study.error_rates)
             else None,
             repeat_section(study.command, settings, study.versions),
@@ -100,18 +89,38 @@ def study_report(study: StudyResult) -> Report:
     )
 
 
-def _tally(study: StudyResult, variant: Variant) -> str:
+def _lead(study: StudyResult, compared: list[Variant]) -> list[Block]:
+    choices = " ".join(map(_describe_choices, compared))
+    return [
+        _finding_tiles(study, compared[0]),
+        *(f"{_count_findings(study, variant)}." for variant in compared[1:]),
+        "More --seeds may decide more of them." if _has_undecided(study) else None,
+        f"This repeats the study of Ultes et al. (2017). {choices}",
+        _AS_PUBLISHED if study.as_published else _HANG_UP,
+        *map(Caution, study.notes),
+    ]
+
+
+def _retraining_blocks(compared: list[Variant], tables: dict[str, Table]) -> list[Block]:
+    blocks: list[Block] = []
+    for variant in compared:
+        name = f"table1{variant.suffix}"
+        blocks += [tables[name], tables.get(f"{name}-control"), figures.figure_2(variant)]
+    return [*blocks, tables.get("table1-five-seeds"), tables["table1-paper"]]
+
+
+def _count_findings(study: StudyResult, variant: Variant) -> str:
     findings = Counter(finding(claim) for claim in study.claims if claim.hang_up == variant.hang_up)
     counts = [f"{count} {name}" for name, count in findings.most_common()]
     claims = counted(findings.total(), "claim")
     return f"The paper's {claims}, {variant.label}: {wording.listing(counts or ['none judged'])}"
 
 
-def _undecided(study: StudyResult) -> bool:
+def _has_undecided(study: StudyResult) -> bool:
     return any(finding(claim) == "too noisy to tell" for claim in study.claims)
 
 
-def _choices(variant: Variant) -> str:
+def _describe_choices(variant: Variant) -> str:
     runs = [run for _, run in variant.runs if run.choice.status == "chosen"]
     if not (rewards := [reward for run in runs if (reward := success_reward(run)) is not None]):
         return f"{capital(variant.label)}, no balance stands out in any domain."
@@ -122,20 +131,21 @@ def _choices(variant: Variant) -> str:
     return f"{capital(variant.label)}, {picks}{rest}."
 
 
-def _findings(study: StudyResult, variant: Variant) -> Tiles:
+def _finding_tiles(study: StudyResult, variant: Variant) -> Tiles:
     claims = (claim for claim in study.claims if claim.hang_up == variant.hang_up)
     return Tiles([(claim.name, capital(finding(claim))) for claim in claims])
 
 
-def _claims(table: Table) -> list[Block]:
+def _claim_sections(table: Table) -> list[Block]:
     texts: dict[str, list[Block]] = {}
     for name, setting, found, evidence in table.texts:
         texts.setdefault(name, []).append(f"{capital(setting)}: {found}. {evidence}")
     return [Section(name, paragraphs, "columns") for name, paragraphs in texts.items()]
 
 
-def _runs(variant: Variant) -> list[Section]:
-    charts, sections = (figures.figure_1(variant), figures.fronts(variant)), []
+def _domain_sections(variant: Variant) -> list[Section]:
+    charts = (figures.figure_1(variant), figures.fronts_chart(variant))
+    sections = []
     for at, (domain, run) in enumerate(variant.runs):
         tradeoff = tradeoff_of(run)
         headline = wording.headline(run.choice, tradeoff.objectives, tradeoff.conventions)

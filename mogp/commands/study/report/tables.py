@@ -27,27 +27,27 @@ _REWARD_NOTE = "Success rewards are for a turn penalty of -1."
 
 
 class StudyTables(NamedTuple):
-    shown: dict[str, Table]  # as people read them
-    exports: dict[str, Table]  # by the name of each CSV file
-    latex: dict[str, str]  # by the name of each file
+    shown: dict[str, Table]  # the tables of the page, the terminal and tables.md
+    exports: dict[str, Table]  # the table in each CSV file
+    latex: dict[str, str]  # the text of each .tex file
 
 
 def study_tables(study: StudyResult) -> StudyTables:
     shown = {"domains": _domains_table(study)}
-    firsts = {}
+    tables_1 = {}
     for variant in variants(study):
         shown[f"choices{variant.suffix}"] = _choices_table(study, variant)
-        firsts[f"table1{variant.suffix}"] = table_1(study, variant)
+        tables_1[f"table1{variant.suffix}"] = table_1(study, variant)
         if study.five_seeds:
-            firsts["table1-five-seeds"] = five_seed_table_1(study, variant)
+            tables_1["table1-five-seeds"] = five_seed_table_1(study, variant)
     shown["table1-paper"] = papers_table_1(study)
     if study.error_rates:
         shown["error-rates"] = _error_rates_table(study)
     shown["claims"] = _claims_table(study)
-    exports = shown | {name: each.export for name, each in firsts.items()}
-    for name, each in firsts.items():
+    exports = shown | {name: each.export for name, each in tables_1.items()}
+    for name, each in tables_1.items():
         shown |= {name: each.main} | ({f"{name}-control": each.control} if each.control else {})
-    latex = {f"{name}.tex": latex_table(each.main) for name, each in firsts.items()}
+    latex = {f"{name}.tex": latex_table(each.main) for name, each in tables_1.items()}
     return StudyTables(shown, exports, latex)
 
 
