@@ -57,14 +57,14 @@ def fit(
     require_at_least("episodes", episodes, 1)
     require_at_least("seed", seed, 0)
     logs = settled(logs)
-    problem = resolve_task(task, **options)
-    pilot = KernelLearner.for_kernel(problem.spec, kernel, **(learner_settings or {}))
+    resolved_task = resolve_task(task, **options)
+    pilot = KernelLearner.for_kernel(resolved_task.spec, kernel, **(learner_settings or {}))
     fitter = KernelFitter(pilot, points, seed)
     with announce_compilation(), threadpool_limits(1):
         if logs is None:
-            train(problem, pilot, seed=seed, episodes=episodes, on_batch=fitter.add)
+            train(resolved_task, pilot, seed=seed, episodes=episodes, on_batch=fitter.add)
         else:
-            fitter.add_logged(read_warm_start(logs, problem).episodes)
+            fitter.add_logged(read_warm_start(logs, resolved_task).episodes)
         return fitter.fit()
 
 

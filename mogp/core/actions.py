@@ -1,4 +1,4 @@
-"""Actions that are arrays."""
+"""Describes a Gymnasium Box, MultiDiscrete or MultiBinary action space."""
 
 import math
 from typing import Literal, Self
@@ -11,7 +11,7 @@ from mogp.core.records import Record
 class ActionArray(Record):
     """The shape and the flattened bounds of an action that is an array.
 
-    Actors give a box's action as a row of floats. Any other is an index into `TaskSpec.actions`,
+    Actors give a Box action as a row of floats. Any other is an index into `TaskSpec.actions`,
     which lists every combination, the last column changing fastest.
     """
 

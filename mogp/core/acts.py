@@ -24,14 +24,15 @@ _SYNONYMS = {
 }
 _INTENTS = {synonym: intent for intent, synonyms in _SYNONYMS.items() for synonym in synonyms}
 
-_BETWEEN = r"[\s;,|+&]*+"
-_QUOTED = r'(?>"(?:[^"\\]|\\.)*+"|"[^"]*+")'
-# The items end at the first bracket that is outside quotes, closes no other, and ends the act.
-_ITEMS = rf'\(((?>{_QUOTED}|\([^()"]*+\)|[^"])*?)\)(?={_BETWEEN}(?:\w|\Z))'
-_ACT = re.compile(rf"{_BETWEEN}(\w[\w.-]*+)\s*+(?:{_ITEMS})?{_BETWEEN}", re.DOTALL)
+_SEPARATOR = r"[\s;,|+&]*+"  # as the "; " in `affirm; bye()`
+_QUOTED = r'(?>"(?:[^"\\]|\\.)*+"|"[^"]*+")'  # "fish, chips", with or without backslash escapes
+# `(food=thai, name=ash (old))`: up to the first unquoted, unmatched bracket that ends the act.
+_ITEMS = rf'\(((?>{_QUOTED}|\([^()"]*+\)|[^"])*?)\)(?={_SEPARATOR}(?:\w|\Z))'
+_ACT = re.compile(rf"{_SEPARATOR}(\w[\w.-]*+)\s*+(?:{_ITEMS})?{_SEPARATOR}", re.DOTALL)
+# `name!=ash` gives the groups "name", "!" and "ash".
 _ITEM = re.compile(rf"((?:{_QUOTED}|[^,=!]|!(?!=))*+)(?:(!?)=((?:{_QUOTED}|[^,])*+))?", re.DOTALL)
-_NOTHING = re.compile(_BETWEEN)
-_PLAIN = re.compile(r"[\w.+/&-]*")
+_ONLY_SEPARATORS = re.compile(_SEPARATOR)
+_NEEDS_NO_QUOTES = re.compile(r"[\w.+/&-]*")  # such as `b&b`
 
 
 class Item(NamedTuple):
@@ -56,7 +57,7 @@ class Act(NamedTuple):
 
     @property
     def finds_nothing(self) -> bool:
-        """Whether the system says that nothing matches, in either of the field's two ways."""
+        """Whether the system says that nothing matches, as `canthelp` or `inform(name=none)`."""
         return self.intent == "canthelp" or (
             self.intent in ("inform", "offer") and Item(NAME, NO_NAME) in self.items
         )
@@ -78,9 +79,10 @@ def make_act(intent: str, items: Iterable[Item] = ()) -> Act:
 
 
 def parse_acts(text: str) -> tuple[Act, ...]:
-    """Read any number of acts. Case does not matter, and quotes are needed only round , and "."""
-    acts, position, text = [], 0, unicodedata.normalize("NFC", text)
-    while not _NOTHING.fullmatch(text, position):
+    """Read any number of acts. Case does not matter. Quote a value that holds a comma or quote."""
+    text = unicodedata.normalize("NFC", text)
+    acts, position = [], 0
+    while not _ONLY_SEPARATORS.fullmatch(text, position):
         if not (match := _ACT.match(text, position)):
             raise InputError(
                 f"cannot read the acts {text[:80]!r}; write them as inform(area=north); bye()"
@@ -99,7 +101,7 @@ def format_acts(acts: Iterable[object]) -> str:
 
 
 def _quote(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+    return text if _NEEDS_NO_QUOTES.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
 def _unquote(word: str) -> str:

@@ -1,4 +1,4 @@
-"""The command line that repeats a library call, and variations on it."""
+"""Builds the `mogp` command line that repeats a library call, for reports to show."""
 
 import ast
 import re
@@ -11,12 +11,12 @@ from typing import Any
 from mogp.core.secrets import masked
 
 _PYTHON_ONLY = ("features", "learner_settings")
-_FLAGS = {"env_options": "--env-option", "ranges": "--range"}  # that are not named as keywords
+_RENAMED_FLAGS = {"env_options": "--env-option", "ranges": "--range"}
 _LITERAL_WORDS = ("true", "false", "none", "null")
 
 
 def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
-    """The `mogp` command with these arguments, and with its secrets masked.
+    """The `mogp` command with these arguments, and with its secrets redacted.
 
     Options of None or False are left out. Returns None if an argument cannot be typed.
     """
@@ -27,7 +27,7 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
     parts = [_as_text(word) for word in words]
     for name, value in flags.items():
         if isinstance(value, Mapping):
-            parts += [part for item in _items(name, value) for part in (_flag(name), item)]
+            parts += [part for item in _assignments(name, value) for part in (_flag(name), item)]
         elif name == "action_range" and value is not None:
             parts += [_flag(name), _as_text(value, ":,")]
         elif value is True:
@@ -51,10 +51,10 @@ def with_options(command: str | None, **options: Any) -> str | None:
 
 
 def _flag(name: str) -> str:
-    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    return _RENAMED_FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
-def _items(name: str, given: Mapping[str, Any]) -> list[str | None]:
+def _assignments(name: str, given: Mapping[str, Any]) -> list[str | None]:
     """A mapping as KEY=VALUE for a repeated flag. An environment's options are Python literals."""
     items: list[str | None] = []
     for key, value in (masked(given) if name == "env_options" else given).items():

@@ -1,4 +1,4 @@
-"""How mogp compiles with numba, and where the machine code is kept."""
+"""The decorators by which mogp compiles with numba, and the cache of their machine code."""
 
 import functools
 import hashlib
@@ -22,38 +22,38 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Compiled code never allocates: callers pass the outputs in. That lets us turn off numba's
 # reference counts (`_nrt`), whose atomic updates cost more than the simulator's own work.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_REORDER = {"reassoc", "contract"}
+_FASTMATH_FLAGS = {"reassoc", "contract"}
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and cache the result on disk."""
-    return _entry_point(function, pipeline_class=_pipeline(_EntryLibrary))
+    return _compile_entry_point(function, pipeline_class=_make_pipeline(_EntryLibrary))
 
 
 def compiled_rules(function: Function) -> Function:
     """As `compiled`, with less optimisation: for code with many branches and short loops."""
-    return _entry_point(function, pipeline_class=_pipeline(_RulesLibrary))
+    return _compile_entry_point(function, pipeline_class=_make_pipeline(_LightlyOptimisedLibrary))
 
 
 def compiled_algebra(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets loops use vector instructions."""
-    return _entry_point(function, fastmath=_REORDER)
+    return _compile_entry_point(function, fastmath=_FASTMATH_FLAGS)
 
 
 def inner(function: Function) -> Function:
     """Compile a function into its compiled callers. Called from Python, it stays Python."""
-    pipeline = _pipeline(_HelperLibrary)
+    pipeline = _make_pipeline(_HelperLibrary)
     return cast(Function, register_jitable(**_OPTIONS, pipeline_class=pipeline)(function))
 
 
 def inner_algebra(function: Function) -> Function:
     """A helper of `compiled_algebra` functions, whose sums may be reordered too."""
-    return cast(Function, register_jitable(**_OPTIONS, fastmath=_REORDER)(function))
+    return cast(Function, register_jitable(**_OPTIONS, fastmath=_FASTMATH_FLAGS)(function))
 
 
-def _entry_point(function: Function, **options: Any) -> Function:
+def _compile_entry_point(function: Function, **options: Any) -> Function:
     dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
-    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT returns the function unchanged
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
@@ -61,8 +61,8 @@ def _entry_point(function: Function, **options: Any) -> Function:
 class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper, as LLVM code for its callers to link.
 
-    Left to itself, numba optimises each helper with all that it calls, and makes machine code of
-    that which nothing runs. For the simulator, that is half of the time to compile.
+    By default numba optimises each helper with its callees, and emits machine code for it that
+    nothing runs. For the simulator, that is half of the compile time.
     """
 
     def _optimize_functions(self, ll_module: llvm.ModuleRef) -> None:
@@ -72,7 +72,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
     def _get_module_for_linking(self) -> llvm.ModuleRef:
-        """Join it with all that it calls only now, or each level would hold a copy of the rest."""
+        """Link its callees only now. Done earlier, every helper would hold copies of its own."""
         helpers, others = [self], {}
         for helper in helpers:
             for callee in helper._linking_libraries:
@@ -80,18 +80,18 @@ class _HelperLibrary(codegen.JITCodeLibrary):
                     others[callee] = callee._get_module_for_linking()
                 elif callee not in helpers:
                     helpers.append(callee)
-        whole = self._final_module.clone()
+        linked = self._final_module.clone()
         # The others come last, since their functions are linked only if something calls them.
         for module in (*(helper._final_module for helper in helpers[1:]), *others.values()):
-            whole.link_in(module, preserve=True)
-        for function in whole.functions:
+            linked.link_in(module, preserve=True)
+        for function in linked.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
                 function.linkage = "linkonce_odr"  # so that two callers' copies can be merged
-        return whole
+        return linked
 
     @property
     def codegen(self) -> Any:
-        """numba asks this to store a pointer in the machine code, of which there is none."""
+        """A stub: numba calls it to store a pointer in the machine code, and a helper has none."""
         return SimpleNamespace(set_env=lambda name, env: None)
 
 
@@ -108,7 +108,7 @@ class _EntryLibrary(codegen.JITCodeLibrary):
         super()._optimize_final_module()
 
 
-class _RulesLibrary(_EntryLibrary):
+class _LightlyOptimisedLibrary(_EntryLibrary):
     def _optimize(self) -> None:
         options = llvm.create_pipeline_tuning_options(speed_level=1)
         options.loop_unrolling = options.loop_vectorization = False
@@ -117,7 +117,7 @@ class _RulesLibrary(_EntryLibrary):
 
 
 @functools.cache
-def _pipeline(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
+def _make_pipeline(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
     """numba's own compiler, with its output kept in this kind of library."""
 
     class Pipeline(compiler.Compiler):
@@ -130,7 +130,7 @@ def _pipeline(library: type[codegen.JITCodeLibrary]) -> type[compiler.Compiler]:
 
 
 class _Locator(caching.UserProvidedCacheLocator):
-    """A folder named by the sources' content, so installations of one version share it."""
+    """Names the cache folder by a digest of the sources, so copies of one version share it."""
 
     @classmethod
     def from_function(cls, py_func: Any, py_file: str) -> Self:
@@ -139,7 +139,7 @@ class _Locator(caching.UserProvidedCacheLocator):
     def __init__(self, py_func: Any, py_file: str) -> None:
         super().__init__(py_func, py_file)
         root = Path(cast(Any, numba.config).CACHE_DIR or user_cache_path("mogp"))
-        self._cache_path = str(root / cache_key(_layer(Path(py_file))) / py_func.__module__)
+        self._cache_path = str(root / cache_key(_subpackage_of(Path(py_file))) / py_func.__module__)
 
 
 class _Cache(caching.FunctionCache):
@@ -161,14 +161,14 @@ class _Cache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
-def _layer(source: Path) -> Path:
+def _subpackage_of(source: Path) -> Path:
     """The top-level subpackage of mogp that holds a file."""
     root = Path(__file__).parents[1]
     return next((folder for folder in source.parents if folder.parent == root), source.parent)
 
 
 @functools.cache
-def cache_key(layer: Path) -> str:
+def cache_key(subpackage: Path) -> str:
     """A digest of all that the compiled code in one folder can depend on.
 
     numba notices neither an edit to a callee in another file nor a change of NUMBA_BOUNDSCHECK.
@@ -176,8 +176,8 @@ def cache_key(layer: Path) -> str:
     core = Path(__file__).parent
     digest = hashlib.sha256(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
     digest.update(Path(__file__).read_bytes())
-    callees = ["gp", "dialogue"] if layer.name == "commands" else ["gp"]
-    for folder in (core, *map(core.with_name, callees), layer):
+    callees = ["gp", "dialogue"] if subpackage.name == "commands" else ["gp"]
+    for folder in (core, *map(core.with_name, callees), subpackage):
         for path in sorted(folder.rglob("*.py")):
             if b"from mogp.core.compiled import" in (source := path.read_bytes()):
                 digest.update(source)

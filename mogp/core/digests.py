@@ -6,7 +6,7 @@ import numpy as np
 
 
 def short_digest(*parts: bytes | str | np.ndarray, length: int = 12) -> str:
-    """The first hexadecimal digits of the SHA-256 of the parts, laid end to end."""
+    """The first hexadecimal digits of the SHA-256 of the concatenated parts."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, str):

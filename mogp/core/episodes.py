@@ -10,15 +10,15 @@ from mogp.core.compiled import compiled
 
 @dataclass(frozen=True)
 class Episodes:
-    """Whole episodes, laid end to end."""
+    """Whole episodes, concatenated along the axis of steps."""
 
     observations: Floats  # (steps, columns)
     masks: Masks  # (steps, actions)
     actions: Actions  # (steps,), or (steps, columns) if continuous
     rewards: Floats  # (steps, objectives)
     lengths: Ints  # (episodes,)
-    weights: Floats  # (episodes, objectives): what each episode was run for
-    terminated: Bools  # (episodes,): False where it was only cut short
+    weights: Floats  # (episodes, objectives): each episode's reward weights
+    terminated: Bools  # (episodes,): False where it was truncated
     final_observations: Floats  # (episodes, columns)
     final_masks: Masks  # (episodes, actions)
 
@@ -34,27 +34,25 @@ class Episodes:
         """Each episode's undiscounted rewards: (episodes, objectives)."""
         return np.add.reduceat(self.rewards, self.lengths.cumsum() - self.lengths)
 
-    def returns(self, gamma: float, tails: Floats | None = None) -> Floats:
-        """The discounted vector return from each step onwards.
-
-        `tails` gives each episode's value after its last step, which is otherwise zero.
-        """
-        return discounted_returns(self.rewards, self.lengths, gamma, tails)
+    def returns(self, gamma: float, bootstrap_values: Floats | None = None) -> Floats:
+        """Each step's discounted return, as in `discounted_returns`: (steps, objectives)."""
+        return discounted_returns(self.rewards, self.lengths, gamma, bootstrap_values)
 
 
 def discounted_returns(
-    rewards: Floats, lengths: Ints, gamma: float, tails: Floats | None = None
+    rewards: Floats, lengths: Ints, gamma: float, bootstrap_values: Floats | None = None
 ) -> Floats:
-    """The return G[t] = r[t] + gamma G[t + 1] of each step, for episodes laid end to end.
+    """The return G[t] = r[t] + gamma G[t + 1] of each step, for concatenated episodes.
 
-    `rewards` is (steps, objectives). `tails`, (episodes, objectives), is the value after each
-    episode's last step, which is otherwise zero.
+    `rewards` is (steps, objectives). `bootstrap_values`, (episodes, objectives), is the value after
+    each episode's last step, which is otherwise zero.
     """
     last_steps = np.cumsum(lengths) - 1
-    terms, discounts = rewards.astype(float), np.full(len(rewards), float(gamma))
+    terms = rewards.astype(float)
+    discounts = np.full(len(rewards), float(gamma))
     discounts[last_steps] = 0
-    if tails is not None:
-        terms[last_steps] += gamma * tails.astype(float)
+    if bootstrap_values is not None:
+        terms[last_steps] += gamma * bootstrap_values.astype(float)
     return discounted_sums(terms, discounts)
 
 
@@ -83,4 +81,4 @@ class Outcomes:
 
     totals: Floats  # (weights, episodes, objectives), undiscounted
     discounted: Floats  # (weights, episodes, objectives)
-    capped: int = 0  # how many of them were cut off at `DEFAULT_MAX_STEPS`
+    capped: int = 0  # how many episodes were truncated at `DEFAULT_MAX_STEPS`

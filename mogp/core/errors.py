@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class NotFiniteError(InputError):
-    """An environment gave NaN or infinity, or a network diverged. Other seeds may be sound."""
+    """An environment gave NaN or infinity, or a network diverged. Other seeds may still work."""
 
 
 class users_code:

@@ -25,7 +25,7 @@ else:
     import fcntl
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_DAMAGE = (
+_CORRUPT_FILE_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # the zip layer
     *(ValueError, TypeError, KeyError, SyntaxError, TokenError, MemoryError),  # array headers
 )
@@ -38,7 +38,7 @@ def settled(path: File) -> Path: ...
 @overload
 def settled(path: None) -> None: ...
 def settled(path: File | None) -> Path | None:
-    """The absolute path. Settle each path before any code of the user's can call `os.chdir`."""
+    """Expand `~` and make the path absolute. Do so before any user code can call `os.chdir`."""
     return None if path is None else Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
@@ -72,7 +72,7 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def copy_permissions(old: Path, new: Path) -> None:
-    """Give `new` the mode, group and owner of the file that it replaces, as far as we may."""
+    """Give `new` the mode, group and owner of the file that it replaces, where permitted."""
     if not old.exists():
         return
     if sys.platform != "win32":
@@ -85,7 +85,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
-    """Wait until no other process or thread is in this context for the file, and keep them out."""
+    """Hold an exclusive lock on a file, if it exists, against other processes and threads."""
     if not path.is_file():
         yield
     elif sys.platform == "win32":  # where a file that is open cannot be replaced
@@ -102,7 +102,7 @@ def exclusive(path: Path) -> Iterator[None]:
 
 
 def check_output(path: File, *, force: bool = False, inputs: Iterable[object] = ()) -> Path:
-    """Settle the path of an output file, and refuse it now if it could not be written later.
+    """The absolute path of an output file. It raises now if the file could not be written later.
 
     Only `force` replaces a file, and nothing replaces one of the command's `inputs`.
     """
@@ -115,7 +115,7 @@ def check_output(path: File, *, force: bool = False, inputs: Iterable[object] = 
 
 
 def require_not_input(output: Path, inputs: Iterable[object]) -> None:
-    """Refuse an output that is an input under any name. Inputs that are no files are ignored."""
+    """Refuse an output that is an input under any name. Inputs that are not files are ignored."""
     for given in inputs:
         try:
             is_same = isinstance(given, str | os.PathLike) and output.samefile(given)
@@ -141,7 +141,7 @@ def require_writable(path: Path) -> None:
         nearest = next(parent for parent in target.parents if os.path.lexists(parent))
         if not nearest.is_dir():
             raise InputError(f"{path} cannot be written: {nearest} is not a folder")
-        # Only trying shows a read-only or full disk, or too long a name.
+        # Only a trial write reveals a read-only or full disk, or too long a name.
         with tempfile.TemporaryDirectory(dir=nearest) as trial:
             write_atomically(Path(trial, target.name), b"\0")
     except OSError as error:
@@ -169,7 +169,7 @@ def pack_arrays(
 
 def stored_kind(path: Path) -> str | None:
     """The kind that a file's header states. None if it has none: `unpack_arrays` then says why."""
-    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+    with suppress(*_CORRUPT_FILE_ERRORS), zipfile.ZipFile(path) as archive:
         if archive.getinfo("header.npy").file_size <= MAX_UNPACKED_BYTES:
             header = np.load(io.BytesIO(archive.read("header.npy")))
             return str(json.loads(header.tobytes())["kind"])
@@ -179,7 +179,7 @@ def stored_kind(path: Path) -> str | None:
 def unpack_arrays(
     source: Path | bytes, kind: str, newest: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Read what `pack_arrays` made: the header, less kind and format, and the arrays."""
+    """Read what `pack_arrays` made: the header, without kind and format, and the arrays."""
     where = source if isinstance(source, Path) else f"the {kind}"
     if isinstance(source, Path) and not source.is_file():
         raise InputError(f"there is no {kind} file at {source}")
@@ -194,7 +194,7 @@ def unpack_arrays(
         if not all(isinstance(array, np.ndarray) for array in arrays.values()):
             raise ValueError("it holds something other than arrays")
         header = dict(json.loads(arrays.pop("header").tobytes()))
-    except _DAMAGE as error:
+    except _CORRUPT_FILE_ERRORS as error:
         raise InputError(f"{where} is damaged, or is no mogp {kind} file ({error})") from error
     if (found := header.pop("kind", None)) != kind:
         raise InputError(f"{where} holds a {found}, not a {kind}")

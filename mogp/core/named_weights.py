@@ -29,13 +29,13 @@ def named_pairs(
     if not all(isinstance(name, str) and column_key(name) for name, _ in pairs):
         raise InputError(f"cannot read {given!r}: write it as {example}, with decimal points")
     keys = [column_key(name) for name, _ in pairs]
-    if twice := [name for name, _ in pairs if keys.count(column_key(name)) > 1]:
-        raise InputError(f"{twice[0]} is given twice")
+    if repeated := [name for name, _ in pairs if keys.count(column_key(name)) > 1]:
+        raise InputError(f"{repeated[0]} is given twice")
     return pairs
 
 
 def find_term(name: str, terms: Iterable[str]) -> str:
-    """The term that `name` means, whatever its letter case and separators."""
+    """The reward term that `name` means, whatever its letter case and separators."""
     for term in terms:
         if column_key(term) == column_key(name):
             return term
@@ -43,7 +43,7 @@ def find_term(name: str, terms: Iterable[str]) -> str:
 
 
 def weight_number(value: Any, what: str) -> float:
-    """One weight: 0, or a finite number of either sign whose logarithm is safe to work with."""
+    """Parse one weight: 0, or a number of either sign whose size has a safe logarithm."""
     try:
         number = float(value)
     except (TypeError, ValueError):
@@ -54,7 +54,7 @@ def weight_number(value: Any, what: str) -> float:
 
 
 def weight_range(term: str, given: Any, start: float) -> tuple[float, float]:
-    """The ends of a range around `start`, from "low:high" or a pair. The one nearer 0 is first."""
+    """Parse "low:high" or a pair, which must hold `start`. The end nearer 0 comes first."""
     ends = given.split(":") if isinstance(given, str) else np.ravel(given).tolist()
     if len(ends) != 2:
         raise InputError(f"the range of {term} needs two ends, as in --range {term}=0.001:0.1")

@@ -1,4 +1,4 @@
-"""The protocol that lets any policy run in the loop, and the policies that learn nothing."""
+"""`Actor`, the interface of every policy in a rollout, and the random and constant baselines."""
 
 import itertools
 from functools import partial
@@ -18,7 +18,7 @@ class Actor(Protocol):
     """Chooses one action for each row of a batch."""
 
     def __call__(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        """`keys` holds one fresh random key a row: the only randomness an actor may use."""
+        """`keys` holds a fresh RNG key for each row: the only randomness an actor may use."""
 
 
 def best_allowed(values: Floats, masks: Masks) -> Ints:
@@ -61,11 +61,11 @@ def _constant_actions(box: ActionArray) -> Floats:
     low, high = np.array(box.low), np.array(box.high)
     if (columns := len(low)) <= 2:
         side = np.linspace(0, 1, 5 if columns == 1 else 3)
-        shares = np.array(list(itertools.product(side, repeat=columns)))
+        fractions = np.array(list(itertools.product(side, repeat=columns)))
     else:
         directions = np.vstack([np.ones(columns), np.eye(columns)])
-        shares = 0.5 + np.vstack([directions, -directions]) / 2
-    return np.unique(np.vstack([np.clip(0, low, high), low + shares * (high - low)]), axis=0)
+        fractions = 0.5 + np.vstack([directions, -directions]) / 2
+    return np.unique(np.vstack([np.clip(0, low, high), low + fractions * (high - low)]), axis=0)
 
 
 def _uniform_in_box(

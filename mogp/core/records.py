@@ -14,11 +14,11 @@ class Record(BaseModel):
 
     @classmethod
     def checked(cls, data: Any, where: str) -> Self:
-        """Validate what a user gave; a fault is an `InputError` that starts with `where`."""
+        """Validate what a user gave; an error is an `InputError` that starts with `where`."""
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(str(part) for part in fault["loc"])
-            message = fault["msg"].removeprefix("Value error, ")
+            first_error = error.errors()[0]
+            field = ".".join(str(part) for part in first_error["loc"])
+            message = first_error["msg"].removeprefix("Value error, ")
             raise InputError(": ".join(filter(None, (where, field, message)))) from error

@@ -11,7 +11,7 @@ class _RedirectedOutput(io.FileIO):
     def write(self, content: Any) -> int:
         try:
             return super().write(content)
-        except BrokenPipeError:  # the reader has had enough, as `head` does
+        except BrokenPipeError:  # the reader closed the pipe, as `head` does
             raise
         except OSError as error:
             raise OSError(f"cannot write to standard output ({error.strerror})") from error

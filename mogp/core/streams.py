@@ -1,8 +1,8 @@
-"""Random numbers that depend only on a seed, a phase and an episode's index.
+"""Counter-based random numbers, which depend only on a seed, a phase and an episode's index.
 
-A *key* is a 64-bit integer, and `derive` makes unrelated keys from it. A *stream* is a
-one-element array that holds a key and advances as it is drawn from (SplitMix64: Steele, Lea and
-Flood 2014). Episodes therefore come out the same in any batch, order or process.
+An RNG *key* is a 64-bit integer, and `derive` makes independent keys from it, like JAX's `fold_in`.
+A *stream* is a one-element array that holds a key and advances at each draw (SplitMix64: Steele,
+Lea and Flood 2014). Episodes therefore come out the same in any batch, order or process.
 """
 
 import math
@@ -34,9 +34,9 @@ def _mix(key: np.uint64) -> np.uint64:
 
 
 @inner
-def derive(key: np.uint64, label: int) -> np.uint64:
-    """A new key for each label. In Python, use `derive_keys`."""
-    return _mix(_mix(key + _INCREMENT) + _INCREMENT * np.uint64(label))
+def derive(key: np.uint64, salt: int) -> np.uint64:
+    """An independent key for each integer `salt`. In Python, use `derive_keys`."""
+    return _mix(_mix(key + _INCREMENT) + _INCREMENT * np.uint64(salt))
 
 
 @inner
@@ -71,16 +71,16 @@ def normal_pair(first: float, second: float) -> tuple[float, float]:
 
 
 @inner
-def keyed_normal(key: np.uint64, label: int) -> float:
-    """One standard normal number for each key and label."""
-    first = derive(key, label)
+def keyed_normal(key: np.uint64, salt: int) -> float:
+    """One standard normal number for each key and salt."""
+    first = derive(key, salt)
     return normal_pair(unit_interval(first), unit_interval(_mix(first)))[0]
 
 
 @compiled
-def _fill_keys(keys: Keys, label: int, out: Keys) -> None:
+def _fill_keys(keys: Keys, salt: int, out: Keys) -> None:
     for row in range(len(keys)):
-        out[row] = derive(keys[row], label)
+        out[row] = derive(keys[row], salt)
 
 
 @compiled
@@ -90,17 +90,17 @@ def _fill_episode_keys(seed: np.uint64, phase: int, start: int, out: Keys) -> No
 
 
 @compiled
-def _fill_draws(keys: Keys, normal: bool, out: Floats) -> None:
+def _fill_draws(keys: Keys, is_normal: bool, out: Floats) -> None:
     for row, key in enumerate(keys):
-        for label in range(out.shape[1]):
-            draw = keyed_normal(key, label) if normal else unit_interval(derive(key, label))
-            out[row, label] = draw
+        for column in range(out.shape[1]):
+            draw = keyed_normal(key, column) if is_normal else unit_interval(derive(key, column))
+            out[row, column] = draw
 
 
-def derive_keys(keys: Keys, label: int) -> Keys:
+def derive_keys(keys: Keys, salt: int) -> Keys:
     """`derive` for each of many keys."""
     out = np.empty_like(keys)
-    _fill_keys(keys, label, out)
+    _fill_keys(keys, salt, out)
     return out
 
 

@@ -1,4 +1,4 @@
-"""Exact GP posteriors over (state, action) pairs, from sufficient statistics.
+"""Exact GP posteriors over (state, action) pairs, from sufficient statistics, for `offline`.
 
 Both kernels have a part that the actions share and a part of each action's own,
 
@@ -20,8 +20,8 @@ from scipy.optimize import minimize
 
 from mogp.core.arrays import Floats, Ints
 
-_MIN_VARIANCE, _MAX_VARIANCE = 1e-8, 1e6  # prior variances
-_LEVEL_VARIANCE = 1e12  # of the overall mean: flat, so that a target's origin does not matter
+_MIN_VARIANCE, _MAX_VARIANCE = 1e-8, 1e6  # bounds on the fitted prior variances
+_MEAN_VARIANCE = 1e12  # a flat prior on the overall mean, so shifting a target changes nothing
 _MACKAY_UPDATES = 8
 
 
@@ -38,62 +38,63 @@ class ActionPosterior(Protocol):
 
 
 class FeaturePosterior:
-    """k(s, s') = sum of variance x f(s) x f(s') over the features f, of which the first is 1.
+    """k(s, s') = the sum of variance f(s) f(s') over the features f. The first feature is 1.
 
     The features of a group have one variance. A factorisation costs O(actions x features^3).
     """
 
     def __init__(self, grams: Floats, groups: Ints, variances: Floats | None = None) -> None:
-        """`grams` is (actions, features, features); `variances` is (2, groups): shared, own."""
+        """`grams` holds each action's X^T X. `variances` is (2, groups): shared, then own."""
         self.grams, self.groups = grams, groups
         self.variances = np.full((2, groups.max() + 1), 0.1) if variances is None else variances
-        self.variances[0, groups[0]] = _LEVEL_VARIANCE
-        shared, self._own = 1 / self.variances[:, groups]
-        # Given the shared coefficients the actions are independent, so eliminate theirs first.
-        self._conditional = np.array([_inverse(gram + np.diag(self._own)) for gram in grams])
-        self._coupling = self._conditional @ grams
-        left = self._own[:, None] * self._coupling.sum(axis=0)
-        self._shared = _inverse(np.diag(shared) + (left + left.T) / 2)
+        self.variances[0, groups[0]] = _MEAN_VARIANCE
+        shared, self._own_precision = 1 / self.variances[:, groups]
+        # Given the shared coefficients the actions are independent, so use a Schur complement.
+        self._own_cov = np.array([_inverse(gram + np.diag(self._own_precision)) for gram in grams])
+        self._coupling = self._own_cov @ grams
+        from_actions = self._own_precision[:, None] * self._coupling.sum(axis=0)
+        self._shared_cov = _inverse(np.diag(shared) + (from_actions + from_actions.T) / 2)
 
     def mean(self, sums: Floats) -> Floats:
         return self._means(sums)[1]
 
     def with_fitted_prior(self, sums: Floats, squares: float, least: float = 0) -> Self:
         """MacKay's (1992) updates: variance = squared coefficients / effective parameters."""
-        posterior, rows = self, self.grams[:, 0, 0].sum()
+        posterior = self
+        n_rows = self.grams[:, 0, 0].sum()
         for _ in range(_MACKAY_UPDATES):
             shared, total = (each[..., 0] for each in posterior._means(sums[..., None]))
-            noise = _residual_sum_of_squares(squares, sums, total) / max(rows - 1, 1)
-            sizes = np.array([shared**2, ((total - shared[:, None]) ** 2).sum(axis=1)]) / noise
-            size, freedom = (
+            noise = _residual_sum_of_squares(squares, sums, total) / max(n_rows - 1, 1)
+            squared = np.array([shared**2, ((total - shared[:, None]) ** 2).sum(axis=1)]) / noise
+            sum_squares, dof = (
                 np.array([np.bincount(self.groups, part) for part in each])
-                for each in (sizes, posterior._effective_parameters())
+                for each in (squared, posterior._effective_parameters())
             )
-            variances = np.clip(size / np.maximum(freedom, 1e-8), _MIN_VARIANCE, _MAX_VARIANCE)
+            variances = np.clip(sum_squares / np.maximum(dof, 1e-8), _MIN_VARIANCE, _MAX_VARIANCE)
             variances[1, 1:] = np.maximum(variances[1, 1:], least)
             posterior = type(self)(self.grams, self.groups, variances)
         return posterior
 
     def _means(self, sums: Floats) -> tuple[Floats, Floats]:
         """The shared coefficients, and their sum with each action's own."""
-        own = self._own[:, None]
-        alone = self._conditional @ np.ascontiguousarray(sums.swapaxes(0, 1))
-        shared = self._shared @ (own * alone.sum(axis=0))
-        return shared, (alone + self._conditional @ (own * shared)).swapaxes(0, 1)
+        own = self._own_precision[:, None]
+        alone = self._own_cov @ np.ascontiguousarray(sums.swapaxes(0, 1))
+        shared = self._shared_cov @ (own * alone.sum(axis=0))
+        return shared, (alone + self._own_cov @ (own * shared)).swapaxes(0, 1)
 
     def _effective_parameters(self) -> Floats:
         """1 - posterior variance / prior variance, for the shared and the own coefficients."""
-        own = np.einsum("aii->i", self._conditional)
-        own = own + np.einsum("aij,aij->i", self._coupling @ self._shared, self._coupling)
-        shared = self._shared.diagonal() / self.variances[0, self.groups]
-        return np.array([1 - shared, len(self.grams) - own * self._own])
+        own = np.einsum("aii->i", self._own_cov)
+        own = own + np.einsum("aij,aij->i", self._coupling @ self._shared_cov, self._coupling)
+        shared = self._shared_cov.diagonal() / self.variances[0, self.groups]
+        return np.array([1 - shared, len(self.grams) - own * self._own_precision])
 
 
 class TabularPosterior:
-    """For states that recur: k_shared = state x delta(s, s'), k_own = action + pair x delta(s, s').
+    """For discrete states: value = state effect + action effect + (state, action) effect.
 
-    A state's features are its indicator, so the coefficients are a table of values. A
-    factorisation costs O(states x actions^2).
+    The three are independent random effects. A state's features are one-hot, so the coefficients
+    are a table of values. A factorisation costs O(states x actions^2).
     """
 
     def __init__(self, counts: Floats, variances: Floats | None = None) -> None:
@@ -105,8 +106,8 @@ class TabularPosterior:
         self._weights = weights = counts * self._shrinkage
         self._state_var = 1 / (1 / state + weights.sum(axis=1))
         actions = counts.shape[1]
-        level = np.full((actions, actions), 1 / actions)
-        prior = (np.eye(actions) - level) / action + level / (action + actions * _LEVEL_VARIANCE)
+        uniform = np.full((actions, actions), 1 / actions)
+        prior = (np.eye(actions) - uniform) / action + uniform / (action + actions * _MEAN_VARIANCE)
         precision = prior + np.diag(weights.sum(axis=0)) - weights.T * self._state_var @ weights
         self._action_cov = np.linalg.inv(precision)
 
@@ -135,14 +136,14 @@ class TabularPosterior:
     def log_likelihood(self, sums: Floats, squares: float) -> float:
         """The log marginal likelihood at the best noise, up to a constant."""
         state, action, _ = self.variances
-        unexplained = _residual_sum_of_squares(squares, sums, self.mean(sums[..., None])[..., 0])
+        residual = _residual_sum_of_squares(squares, sums, self.mean(sums[..., None])[..., 0])
         log_determinant = (
             -np.linalg.slogdet(self._action_cov)[1]
             + (self.counts.shape[1] - 1) * np.log(action)
             + np.log(state / self._state_var).sum()
             - np.log(self._shrinkage).sum()
         )
-        return float(-((self.counts.sum() - 1) * np.log(unexplained) + log_determinant) / 2)
+        return float(-((self.counts.sum() - 1) * np.log(residual) + log_determinant) / 2)
 
 
 def _inverse(precision: Floats) -> Floats:
@@ -150,5 +151,5 @@ def _inverse(precision: Floats) -> Floats:
 
 
 def _residual_sum_of_squares(squares: float, sums: Floats, coefficients: Floats) -> float:
-    """y' (I + K)^-1 y, kept above rounding error for a target that is fitted exactly."""
+    """y^T inv(I + K) y, kept above rounding error for a target that is fitted exactly."""
     return max(squares - float((sums * coefficients).sum()), 1e-14 * squares, 1e-300)

@@ -1,4 +1,4 @@
-"""Binary trees that divide observations into cells, and the posterior on such a division.
+"""State aggregation: trees that divide observations into cells, and a GP constant on each cell.
 
 The kernel is 1 for two points of one group, such as one action in one cell, and 0 otherwise. So
 regression on a group's n targets y has the mean sum(y) / (n + RIDGE) and the variance
@@ -14,7 +14,7 @@ from mogp.core.compiled import compiled, inner
 from mogp.core.streams import below, uniform
 
 RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
-_MIN_SPLIT = 128  # the fewest rows that `fitted_cells` will cut
+_MIN_SPLIT = 128  # the fewest rows in a node that `fitted_cells` will split
 
 
 class Cells(NamedTuple):
@@ -22,7 +22,7 @@ class Cells(NamedTuple):
 
     columns: Ints  # the column that a node tests; -1 at a leaf
     thresholds: Floats
-    links: Ints  # the child for values up to the threshold (the other is next); a leaf's cell
+    links: Ints  # the left child, which the right one follows; at a leaf, the cell's number
 
     @property
     def size(self) -> int:
@@ -30,9 +30,9 @@ class Cells(NamedTuple):
 
     def locate(self, observations: Floats) -> Ints:
         """The cell of each row."""
-        found = np.empty(len(observations), np.int64)
-        _locate(*self, np.ascontiguousarray(observations, np.float32), found)
-        return found
+        cells = np.empty(len(observations), np.int64)
+        _locate(*self, np.ascontiguousarray(observations, np.float32), cells)
+        return cells
 
 
 class CellPosterior:
@@ -41,7 +41,7 @@ class CellPosterior:
     def __init__(self, groups: Ints, counts: Floats, size: int) -> None:
         self.groups = groups
         self.counts = np.bincount(groups, counts, size)
-        self.shares = counts / (self.counts[groups] + RIDGE)  # of each point in its group's mean
+        self.shares = counts / (self.counts[groups] + RIDGE)  # each point's weight in its mean
 
     def means(self, targets: Floats) -> Floats:
         """Each group's posterior mean, given a target for each point."""
@@ -57,40 +57,40 @@ class CellPosterior:
         return np.sqrt(noise / (self.counts + RIDGE))
 
 
-def even_cells(observations: Floats, limit: int, depth: int) -> Cells:
-    """A k-d tree: halve cells across their widest side, `depth` times or until rows are equal."""
-    return _tree(observations, np.zeros((0, len(observations))), limit, depth, min_split=2, seed=0)
+def even_cells(observations: Floats, max_cells: int, max_depth: int) -> Cells:
+    """A k-d tree: halve each cell across its widest side, while its rows differ."""
+    no_targets = np.zeros((0, len(observations)))
+    return _build_tree(observations, no_targets, max_cells, max_depth, min_split=2, seed=0)
 
 
 def fitted_cells(
-    observations: Floats, actions: Ints, targets: Floats, limit: int, seed: int
+    observations: Floats, actions: Ints, targets: Floats, max_cells: int, seed: int
 ) -> Cells:
-    """A randomised regression tree for `targets`, which is (outputs, rows).
-
-    It spends its cells on the columns that matter (Geurts, Ernst and Wehenkel 2006).
-    """
-    return _tree(observations, np.vstack([targets, actions]), limit, limit, _MIN_SPLIT, seed)
+    """An extremely randomised tree (Geurts et al. 2006) for `targets`, which is (outputs, rows)."""
+    extras = np.vstack([targets, actions])
+    return _build_tree(observations, extras, max_cells, max_cells, _MIN_SPLIT, seed)
 
 
-def _tree(
-    observations: Floats, extras: Floats, limit: int, depth: int, min_split: int, seed: int
+def _build_tree(
+    observations: Floats, extras: Floats, max_cells: int, max_depth: int, min_split: int, seed: int
 ) -> Cells:
-    nodes = 2 * max(1, min(limit, len(observations))) - 1
-    tree = Cells(np.full(nodes, -1), np.zeros(nodes), np.zeros(nodes, np.int64))
+    max_nodes = 2 * max(1, min(max_cells, len(observations))) - 1
+    tree = Cells(np.full(max_nodes, -1), np.zeros(max_nodes), np.zeros(max_nodes, np.int64))
     table = np.ascontiguousarray(np.vstack([observations.T, extras], dtype=float))
     points = table[: observations.shape[1]]
     widths = points.max(axis=1, initial=-np.inf) - points.min(axis=1, initial=np.inf)
-    spans, stream = np.zeros((nodes, 3), np.int64), np.array([seed], np.uint64)
-    sums = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))
-    used = _grow(table, widths, depth, min_split, stream, sums, spans, *tree)
-    return Cells._make(part[:used] for part in tree)
+    spans = np.zeros((max_nodes, 3), np.int64)  # each node's first row, end row and depth
+    stream = np.array([seed], np.uint64)
+    sums = np.zeros((int(extras[-1:].max(initial=0)) + 1, 2, 2))  # [action, side]: count, sum
+    n_nodes = _grow(table, widths, max_depth, min_split, stream, sums, spans, *tree)
+    return Cells._make(part[:n_nodes] for part in tree)
 
 
 @compiled
 def _grow(
     table: Floats,
     widths: Floats,
-    depth: int,
+    max_depth: int,
     min_split: int,
     stream: Keys,
     sums: Floats,
@@ -101,29 +101,30 @@ def _grow(
 ) -> int:
     """Grow level by level, keeping each node's rows together. Returns the number of nodes.
 
-    `table` has a line for each column of the observations, then perhaps targets and actions.
+    `table` is (variables, rows): the observations' columns, then any targets, then the actions.
     """
     spans[0, 1] = table.shape[1]
-    node, used, cells = 0, 1, 0
-    while node < used:
-        start, stop, level = spans[node]
-        if used < len(links) and stop - start >= min_split and level < depth:
-            columns[node], thresholds[node] = _best_cut(table, widths, start, stop, stream, sums)
+    node, n_nodes, n_cells = 0, 1, 0
+    while node < n_nodes:
+        start, stop, depth = spans[node]
+        if n_nodes < len(links) and stop - start >= min_split and depth < max_depth:
+            columns[node], thresholds[node] = _best_split(table, widths, start, stop, stream, sums)
         if columns[node] < 0:
-            links[node] = cells
-            cells += 1
+            links[node] = n_cells
+            n_cells += 1
         else:
             middle = _partition(table, columns[node], thresholds[node], start, stop)
-            spans[used, 0], spans[used, 1], spans[used, 2] = start, middle, level + 1
-            spans[used + 1, 0], spans[used + 1, 1], spans[used + 1, 2] = middle, stop, level + 1
-            links[node] = used
-            used += 2
+            left, right = n_nodes, n_nodes + 1
+            spans[left, 0], spans[left, 1], spans[left, 2] = start, middle, depth + 1
+            spans[right, 0], spans[right, 1], spans[right, 2] = middle, stop, depth + 1
+            links[node] = left
+            n_nodes += 2
         node += 1
-    return used
+    return n_nodes
 
 
 @inner
-def _best_cut(
+def _best_split(
     table: Floats, widths: Floats, start: int, stop: int, stream: Keys, sums: Floats
 ) -> tuple[int, float]:
     """The column and threshold at which to split a node's rows; column -1 if there is none.
@@ -131,7 +132,7 @@ def _best_cut(
     Without targets it halves the widest side. With them it draws a threshold for each column, and
     scores it by the side's width times the variance that it explains.
     """
-    best, choice, cut = 0.0, -1, 0.0
+    best_score, best_column, best_threshold = 0.0, -1, 0.0
     for column in range(len(widths)):
         values = table[column][start:stop]
         low, high, total = values[0], values[0], 0.0
@@ -140,17 +141,17 @@ def _best_cut(
         if low == high:
             continue
         score, threshold = (high - low) / widths[column], (low + high) / 2
-        if len(table) > len(widths):
+        if len(table) > len(widths):  # there are targets
             mean = total / len(values)
             threshold = mean + (values[below(stream, len(values))] - mean) * uniform(stream) / 2
             explained = 1e-12  # so that width decides where the targets are flat
-            for line in range(len(widths), len(table) - 1):
-                targets, actions = table[line][start:stop], table[-1][start:stop]
+            for variable in range(len(widths), len(table) - 1):
+                targets, actions = table[variable][start:stop], table[-1][start:stop]
                 explained += _between_sum_of_squares(targets, actions, values, threshold, sums)
             score *= explained * (1 + uniform(stream))
-        if score > best:
-            best, choice, cut = score, column, threshold
-    return choice, cut
+        if score > best_score:
+            best_score, best_column, best_threshold = score, column, threshold
+    return best_column, best_threshold
 
 
 @inner
@@ -159,7 +160,7 @@ def _between_sum_of_squares(
 ) -> float:
     """The targets' sum of squares between the two sides of a cut, added up over actions.
 
-    Each action is taken apart, as one action's gain may hide another's loss.
+    Actions are kept separate, as one action's gain may hide another's loss.
     """
     sums[:] = 0
     for row in range(len(values)):
@@ -168,10 +169,10 @@ def _between_sum_of_squares(
         sums[action, side, 1] += targets[row]
     explained = 0.0
     for action in range(len(sums)):
-        lower, upper = sums[action, 0, 0], sums[action, 1, 0]
-        if lower and upper:
-            gap = sums[action, 0, 1] / lower - sums[action, 1, 1] / upper
-            explained += gap**2 * lower * upper / (lower + upper)
+        n_left, n_right = sums[action, 0, 0], sums[action, 1, 0]
+        if n_left and n_right:
+            gap = sums[action, 0, 1] / n_left - sums[action, 1, 1] / n_right
+            explained += gap**2 * n_left * n_right / (n_left + n_right)
     return explained
 
 
@@ -180,8 +181,8 @@ def _partition(table: Floats, column: int, threshold: float, start: int, stop: i
     middle = start
     for row in range(start, stop):
         if table[column, row] <= threshold:
-            for line in range(len(table)):
-                table[line, row], table[line, middle] = table[line, middle], table[line, row]
+            for i in range(len(table)):
+                table[i, row], table[i, middle] = table[i, middle], table[i, row]
             middle += 1
     return middle
 

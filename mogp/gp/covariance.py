@@ -33,5 +33,5 @@ class Covariance:
     @isolated_torch(gradients=False)
     def diagonal(self, rows: Floats) -> Floats:
         """k(x, x) for each row."""
-        # Dividing by a lengthscale, which is 1 x 1, leaves a spare dimension in front.
+        # Dividing by a lengthscale, which is 1 x 1, adds a leading dimension.
         return to_dense(self.kernel(torch.from_numpy(rows), diag=True)).numpy().ravel()

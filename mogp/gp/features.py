@@ -1,4 +1,4 @@
-"""Features for a linear kernel, chosen from what a task says about its observations."""
+"""The belief vector b of the linear kernel, built from a task's observations."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,16 +9,15 @@ from mogp.core.arrays import Floats, Ints
 from mogp.core.streams import normals, uniforms
 from mogp.core.task import Coordinate, TaskSpec
 
-# Stored policies depend on these. A linear posterior costs the square of the size.
+# Changing these would break stored policies. An update costs the square of the features' count.
 _MAX_LEVELS = 64  # an integer with more values than this is treated as continuous
 _MAX_INDICATORS = 512
-_JOINT_BUCKETS = 251  # a prime, so that the strides of a grid do not fall on one another
+_JOINT_BUCKETS = 251  # a prime, so that the cells of a grid seldom hash to one bucket
 _FOURIER_FEATURES = 128
 _LENGTH_SCALE = 0.25  # for one continuous column scaled to [-1, 1]; it grows with their number
 
 
 def feature_map(spec: TaskSpec) -> "FeatureMap":
-    """Map rows of observations to rows of `.size` features."""
     return FeatureMap(spec.observation, as_given=bool(spec.details.get("own_features")))
 
 
@@ -42,21 +41,22 @@ class FeatureMap:
 
     def __init__(self, coordinates: Sequence[Coordinate], *, as_given: bool = False) -> None:
         self._as_given = as_given
-        levels = _levels(coordinates)
+        levels = _count_levels(coordinates)
         self._discrete, self._real = np.flatnonzero(levels), np.flatnonzero(levels == 0)
         self._levels = levels[self._discrete]
         bounds: Floats = np.array([(entry.low, entry.high) for entry in coordinates], float)
         self._lows = bounds[self._discrete, 0]
         counts = self._levels.tolist()
         self._buckets = min(math.prod(counts), _JOINT_BUCKETS) if len(counts) > 1 else 0
-        strides = [math.prod(counts[:at]) % _JOINT_BUCKETS for at in range(len(counts))]
+        strides = [math.prod(counts[:i]) % _JOINT_BUCKETS for i in range(len(counts))]
         self._strides = np.array(strides, int)
         low, high = bounds[self._real].T  # NaN where there is no bound
         self._bounded = high > low
         self._centres = np.where(self._bounded, (low + high) / 2, 0)
-        self._radii = np.where(self._bounded, (high - low) / 2, 1)
-        keys, quantities = np.arange(_FOURIER_FEATURES, dtype=np.uint64), len(self._real)
-        self._frequencies = normals(keys, quantities).T / (_LENGTH_SCALE * max(quantities, 1))
+        self._half_widths = np.where(self._bounded, (high - low) / 2, 1)
+        n_real = len(self._real)
+        keys = np.arange(_FOURIER_FEATURES, dtype=np.uint64)
+        self._frequencies = normals(keys, n_real).T / (_LENGTH_SCALE * max(n_real, 1))
         self._phases = math.tau * uniforms(keys + np.uint64(_FOURIER_FEATURES), 1)[:, 0]
         self.size: int = self(np.zeros((1, len(coordinates)))).shape[1]
 
@@ -73,36 +73,36 @@ class FeatureMap:
     def _indicators(self, columns: Floats) -> list[Floats]:
         values = np.clip(columns - self._lows, 0, self._levels - 1).astype(int)
         starts = self._levels.cumsum() - self._levels
-        blocks = [_ones_at(values + starts, self._levels.sum())]
+        blocks = [_unit_multi_hot(values + starts, self._levels.sum())]
         if self._buckets:
-            blocks.append(
-                _ones_at((values @ self._strides % self._buckets)[:, None], self._buckets)
-            )
+            bucket = values @ self._strides % self._buckets
+            blocks.append(_unit_multi_hot(bucket[:, None], self._buckets))
         return blocks
 
     def _fourier_features(self, columns: Floats) -> list[Floats]:
-        scaled = (columns - self._centres) / self._radii
+        scaled = (columns - self._centres) / self._half_widths
         scaled = np.where(self._bounded, scaled.clip(-1, 1), scaled / (1 + np.abs(scaled)))
-        waves = np.cos(scaled @ self._frequencies + self._phases)
+        cosines = np.cos(scaled @ self._frequencies + self._phases)
         return [
             scaled / math.sqrt(scaled.shape[1]),
-            waves / np.linalg.norm(waves, axis=1, keepdims=True),
+            cosines / np.linalg.norm(cosines, axis=1, keepdims=True),
         ]
 
 
-def _levels(coordinates: Sequence[Coordinate]) -> Ints:
+def _count_levels(coordinates: Sequence[Coordinate]) -> Ints:
     """How many indicators each column gets; 0 for one that is treated as continuous."""
-    levels, spare = np.zeros(len(coordinates), int), _MAX_INDICATORS
+    levels, remaining = np.zeros(len(coordinates), int), _MAX_INDICATORS
     for column, entry in enumerate(coordinates):
         if entry.kind != "real" and entry.low is not None and entry.high is not None:
             count = int(entry.high - entry.low) + 1
-            if 0 < count <= (spare if entry.kind == "category" else min(spare, _MAX_LEVELS)):
+            limit = remaining if entry.kind == "category" else min(remaining, _MAX_LEVELS)
+            if 0 < count <= limit:
                 levels[column] = count
-                spare -= count
+                remaining -= count
     return levels
 
 
-def _ones_at(positions: Ints, size: int) -> Floats:
+def _unit_multi_hot(positions: Ints, size: int) -> Floats:
     block = np.zeros((len(positions), size))
     np.put_along_axis(block, positions, 1 / math.sqrt(positions.shape[1]), axis=1)
     return block

@@ -1,12 +1,13 @@
-"""Sparse GPs with a squared-exponential kernel, fitted at once and evaluated in NumPy.
+"""Sparse GPs with a squared-exponential kernel, fitted in one batch and evaluated in NumPy.
 
     k(x, x') = scale^2 exp(-|(x - x') / lengthscales|^2 / 2)
 
-With L L' the Gram matrix of m inducing points, z(x) = inv(L) k(points, x) are features whose
-weights have a standard normal prior (the projected process: Rasmussen and Williams 2006, 8.3.4).
-Fitting n rows costs O(n m^2), a mean O(m) and a variance O(m^2).
+With L the Cholesky factor of the Gram matrix of m inducing points, z(x) = inv(L) k(points, x) are
+features whose coefficients theta have a standard normal prior (the projected process: Rasmussen
+and Williams 2006, 8.3.4). Fitting n rows costs O(n m^2), a mean O(m) and a variance O(m^2).
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,9 +18,9 @@ from scipy.special import expit, log_expit
 from mogp.core.arrays import Bools, Floats
 
 _CANDIDATES = 1200  # rows among which inducing points are sought
-_STUDENT_DEGREES = 4.0  # of freedom, of the noise that a robust fit assumes
+_STUDENT_DEGREES = 4.0  # degrees of freedom of the Student-t noise in a robust fit
 _NEWTON_STEPS = 40
-_UNUSED = 1e5  # the length scale of an input that is not used
+_UNUSED_LENGTHSCALE = 1e5  # the length scale of an input that is not used
 _INPUT_PENALTY = 3.0  # the log marginal likelihood that a group of inputs must add
 
 
@@ -51,9 +52,8 @@ class InducingPosterior:
 
     @classmethod
     def constant(cls, columns: int, value: float) -> "InducingPosterior":
-        return cls(
-            np.zeros((0, columns)), np.ones(columns), np.zeros(0), np.zeros((0, 0)), value, 0
-        )
+        no_points = np.zeros((0, columns))
+        return cls(no_points, np.ones(columns), np.zeros(0), np.zeros((0, 0)), value, 0)
 
     def means(self, inputs: Floats) -> Floats:
         return self.offset + _correlations(_monomials(inputs), self._exponents) @ self.coefficients
@@ -65,7 +65,7 @@ class InducingPosterior:
 
 
 class MeansAtLevels:
-    """The posterior means of several GPs, as some input columns run through fixed levels.
+    """Several GPs' posterior means, with some input columns set to each row of `levels` in turn.
 
     The kernel is a product over columns, so all the levels cost one set of exponentials.
     """
@@ -74,7 +74,7 @@ class MeansAtLevels:
         self, posteriors: Sequence[InducingPosterior], columns: slice, levels: Floats
     ) -> None:
         self._offsets = np.array([posterior.offset for posterior in posteriors])
-        self._levels = len(levels)
+        self._n_levels = len(levels)
         self._factors = []
         for posterior in posteriors:
             precisions = posterior.lengthscales**-2.0
@@ -86,7 +86,7 @@ class MeansAtLevels:
     def means(self, inputs: Floats) -> Floats:
         """The means, (GPs, rows, levels). The inputs' values in the varied columns are ignored."""
         monomials = _monomials(inputs)
-        out = np.empty((len(self._factors), len(inputs), self._levels))
+        out = np.empty((len(self._factors), len(inputs), self._n_levels))
         for means, (exponents, table) in zip(out, self._factors, strict=True):
             np.matmul(_correlations(monomials, exponents), table, out=means)
         out += self._offsets[:, None, None]
@@ -96,21 +96,22 @@ class MeansAtLevels:
 def regress(
     inputs: Floats, targets: Floats, kernel: Hyperparameters, limit: int, *, robust: bool = False
 ) -> InducingPosterior:
-    """The posterior about the targets' mean, on at most `limit` inducing points.
+    """GP regression on at most `limit` inducing points. The prior mean is the targets' mean.
 
-    A robust fit reweights the rows as under Student-t noise, so that a few jumps, such as
-    collisions, do not bend the function everywhere else.
+    A robust fit is iteratively reweighted least squares for Student-t noise, so that a few jumps,
+    such as collisions, do not bend the function everywhere else.
     """
     basis = _Basis(inputs, kernel, limit)
-    features, offset = basis.features(inputs), targets.mean()
+    features = basis.features(inputs)
+    offset = targets.mean()
     precisions = np.full(len(inputs), kernel.noise**-2.0)
     for _ in range(3 if robust else 1):
-        factor = _precision_factor(features, precisions)
-        weights = cho_solve(factor, features.T @ (precisions * (targets - offset)))
-        squares = (targets - offset - features @ weights) ** 2
-        noise = max(kernel.noise**2, 2.2 * np.median(squares))  # a normal's variance, by its median
+        factor = _precision_cholesky(features, precisions)
+        theta = cho_solve(factor, features.T @ (precisions * (targets - offset)))
+        squares = (targets - offset - features @ theta) ** 2
+        noise = max(kernel.noise**2, 2.2 * np.median(squares))  # 2.2: median to normal variance
         precisions = (_STUDENT_DEGREES + 1) / (_STUDENT_DEGREES * noise + squares)
-    return basis.posterior(weights, factor, offset)
+    return basis.posterior(theta, factor, offset)
 
 
 def log_marginal_likelihood(
@@ -118,9 +119,10 @@ def log_marginal_likelihood(
 ) -> float:
     """The log marginal likelihood of the model that `regress` fits."""
     features = _Basis(inputs, kernel, limit).features(inputs) / kernel.noise
-    scores = (targets - targets.mean()) / kernel.noise
-    factor, projected = _precision_factor(features, np.ones(len(inputs))), features.T @ scores
-    misfit = scores @ scores - projected @ cho_solve(factor, projected)
+    scaled_targets = (targets - targets.mean()) / kernel.noise
+    factor = _precision_cholesky(features, np.ones(len(inputs)))
+    projected = features.T @ scaled_targets
+    misfit = scaled_targets @ scaled_targets - projected @ cho_solve(factor, projected)
     half_log_determinant = np.log(factor[0].diagonal()).sum() + len(inputs) * np.log(kernel.noise)
     return -misfit / 2 - half_log_determinant - len(inputs) * np.log(2 * np.pi) / 2
 
@@ -135,21 +137,21 @@ def select_inputs(
     """
 
     def penalised_likelihood(lengthscales: Floats) -> float:
-        used = sum(lengthscales[group].min() < _UNUSED / 2 for group in groups)
+        n_used = sum(lengthscales[group].min() < _UNUSED_LENGTHSCALE / 2 for group in groups)
         trial = kernel._replace(lengthscales=lengthscales)
-        return log_marginal_likelihood(inputs, targets, trial, limit) - _INPUT_PENALTY * used
+        return log_marginal_likelihood(inputs, targets, trial, limit) - _INPUT_PENALTY * n_used
 
     best = kernel.lengthscales
     best_score = penalised_likelihood(best)
     for group in groups:
         before = -np.inf
         while best_score > before + 1:
-            own, before = best[group], best_score
-            for option in (_UNUSED, np.minimum(own, 9) / 3, own * 3):
+            current, before = best[group], best_score
+            for option in (_UNUSED_LENGTHSCALE, np.minimum(current, 9) / 3, current * 3):
                 trial = best.copy()
-                trial[group] = np.minimum(option, _UNUSED)
-                if (trial != best).any() and (found := penalised_likelihood(trial)) > best_score:
-                    best, best_score = trial, found
+                trial[group] = np.minimum(option, _UNUSED_LENGTHSCALE)
+                if (trial != best).any() and (score := penalised_likelihood(trial)) > best_score:
+                    best, best_score = trial, score
     return kernel._replace(lengthscales=best)
 
 
@@ -158,43 +160,45 @@ def classify(
 ) -> InducingPosterior:
     """Laplace's approximation to the posterior of the log odds, whose prior mean is `offset`."""
     basis = _Basis(inputs, kernel, limit)
-    features, signs = basis.features(inputs), np.where(labels, 1.0, -1.0)
+    features = basis.features(inputs)
+    signs = np.where(labels, 1.0, -1.0)
 
-    def loss(weights: Floats) -> float:
-        return weights @ weights / 2 - log_expit(signs * (offset + features @ weights)).sum()
+    def loss(theta: Floats) -> float:
+        return theta @ theta / 2 - log_expit(signs * (offset + features @ theta)).sum()
 
-    weights = np.zeros(features.shape[1])
+    theta = np.zeros(features.shape[1])
     for _ in range(_NEWTON_STEPS):
-        probabilities = expit(offset + features @ weights)
+        probabilities = expit(offset + features @ theta)
         curvatures = probabilities * (1 - probabilities)
         near = curvatures > 1e-7  # most rows lie far from the boundary, and add nothing
-        factor = _precision_factor(features[near], curvatures[near])
-        gradient = features.T @ (labels - probabilities) - weights
-        step, before = cho_solve(factor, gradient), loss(weights)
+        factor = _precision_cholesky(features[near], curvatures[near])
+        gradient = features.T @ (labels - probabilities) - theta
+        step = cho_solve(factor, gradient)
         if gradient @ step < 1e-6:
             break
-        while loss(weights + step) > before:
+        before = loss(theta)
+        while loss(theta + step) > before:
             step /= 2
-        weights = weights + step
-    return basis.posterior(weights, factor, offset)
+        theta = theta + step
+    return basis.posterior(theta, factor, offset)
 
 
 class _Basis:
     """Inducing points chosen by pivoted Cholesky, and the whitened features z(x) on them."""
 
     def __init__(self, inputs: Floats, kernel: Hyperparameters, limit: int) -> None:
-        rows = inputs[:: -(-len(inputs) // _CANDIDATES)]
+        rows = inputs[:: math.ceil(len(inputs) / _CANDIDATES)]
         monomials, exponents = _monomials(rows), _exponents(rows, kernel.lengthscales**-2.0).T
         tolerance = max(0.02 * (kernel.noise / kernel.scale) ** 2, 1e-9)
-        factor, unexplained = np.zeros((min(limit, len(rows)), len(rows))), np.ones(len(rows))
+        factor, residual_var = np.zeros((min(limit, len(rows)), len(rows))), np.ones(len(rows))
         chosen: list[int] = []
         for size in range(len(factor)):
-            pivot = int(unexplained.argmax())
-            if chosen and unexplained[pivot] < tolerance:
+            pivot = int(residual_var.argmax())
+            if chosen and residual_var[pivot] < tolerance:
                 break
             column = np.exp(monomials @ exponents[pivot]) - factor[:size, pivot] @ factor[:size]
-            factor[size] = column / np.sqrt(unexplained[pivot])
-            unexplained -= factor[size] ** 2
+            factor[size] = column / np.sqrt(residual_var[pivot])
+            residual_var -= factor[size] ** 2
             chosen.append(pivot)
         self._kernel, self._points, self._exponents = kernel, rows[chosen], exponents[chosen].T
         upper = factor[: len(chosen), chosen]
@@ -204,18 +208,18 @@ class _Basis:
         return _correlations(_monomials(inputs), self._exponents) @ self._whitening
 
     def posterior(
-        self, weights: Floats, factor: tuple[Floats, bool], offset: float
+        self, theta: Floats, factor: tuple[Floats, bool], offset: float
     ) -> InducingPosterior:
-        identity = np.eye(len(weights))
-        shares, directions = eigh(identity - cho_solve(factor, identity))
-        root = self._whitening @ (directions * np.sqrt(np.maximum(shares, 0)))
+        identity = np.eye(len(theta))
+        eigenvalues, eigenvectors = eigh(identity - cho_solve(factor, identity))
+        root = self._whitening @ (eigenvectors * np.sqrt(np.maximum(eigenvalues, 0)))
         lengthscales, scale, _ = self._kernel
         return InducingPosterior(
-            self._points, lengthscales, self._whitening @ weights, root, offset, scale
+            self._points, lengthscales, self._whitening @ theta, root, offset, scale
         )
 
 
-def _precision_factor(features: Floats, precisions: Floats) -> tuple[Floats, bool]:
+def _precision_cholesky(features: Floats, precisions: Floats) -> tuple[Floats, bool]:
     scaled = features * np.sqrt(precisions)[:, None]
     return cho_factor(scaled.T @ scaled + np.eye(features.shape[1]))
 

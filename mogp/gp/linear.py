@@ -1,20 +1,18 @@
-"""GP-SARSA's update for a linear kernel: one exact Bayesian linear regression for each action.
+"""GP-SARSA's update: one exact Bayesian linear regression for each action.
 
-The composite kernel on a belief b, an action a and reward weights w (Ultes et al. 2017),
+`learners/paper.py` shows that GP-SARSA with the composite kernel regresses each step's discounted
+return y on its features x, as y = theta[a]·x + noise of standard deviation sigma. The posterior of
+theta[a] is N(m, C). It starts at N(0, prior_std^2 I), and each step (x, a, y) updates it:
 
-    k((b, a, w), (b', a', w')) = delta(a, a') (b.b' + w.w'),
+    v = x·Cx + sigma^2,    m += Cx (y - m·x) / v,    C -= Cx (Cx)^T / v
 
-is delta(group, group') scale^2 x.x', with the action as the group and x = (b, w) as the features.
-GP-SARSA (Engel, Mannor and Meir 2005) models an episode's rewards as r = H Q + H e, where H takes
-temporal differences and e is white noise. Multiplying by inv(H) gives returns = Q + e, so its
-posterior is that of regressing each step's discounted return y on x. `learners/paper.py` does so.
+We keep a square root S, with C = S S^T, so that rounding cannot make a variance negative. With
+f = S^T x, we have Cx = Sf and x·Cx = f·f, and the update of C becomes Potter's:
 
-Each group keeps its mean m and a square root S of its covariance, so a variance is |S'x|^2, which
-rounding cannot make negative. One observation (x, y), with f = S'x and v = f.f + noise^2, gives
+    S -= Cx f^T / (v + sigma sqrt(v))
 
-    m += S f (y - m.x) / v,    S -= S f f' / (v + noise sqrt(v))        (Potter's update).
-
-That and a variance each cost O(features^2), however much has been observed.
+In the code m is `mean`, S is `root`, f is `projection`, v is `variance` and sigma is `noise_std`.
+An update costs O(features^2), however many steps came before it.
 """
 
 import math
@@ -29,70 +27,93 @@ from mogp.gp.products import combine_rows, dot
 _SIMD_WIDTH = 8  # single-precision numbers in an AVX register
 
 
-class LinearPosterior:
-    """Independent regressions on `size` features. `scale` and `noise` are standard deviations."""
-
-    def __init__(self, groups: int, size: int, scale: float, noise: float) -> None:
-        self.noise = noise
-        self.set_state(np.zeros((groups, size)), np.tile(scale * np.eye(size), (groups, 1, 1)))
-
-    def set_state(self, mean: Floats, root: Floats) -> None:
-        """Set the means, (groups, features), and the covariances' square roots."""
-        # Padding with zeros changes no result, and lets each row fill whole SIMD registers.
-        self.mean, self._root = (
-            mean,
-            np.pad(root, ((0, 0), (0, 0), (0, -root.shape[2] % _SIMD_WIDTH))),
-        )
-        self.single_root = self._root.astype(np.float32)  # sampling is limited by memory speed
-
-    @property
-    def root(self) -> Floats:
-        """The square root S of each covariance: (groups, features, features)."""
-        return self._root[:, :, : self.mean.shape[1]]
-
-    def observe(self, features: Floats, groups: Ints, targets: Floats) -> None:
-        """Update on `features` (rows, features), with a group and a target for each row."""
-        # The order does not matter to the result, and one group at a time stays in the cache.
-        order, f = groups.argsort(kind="stable"), np.empty(self._root.shape[2])
-        _potter_update(self.mean, self._root, self.noise, features, groups, targets, order, f)
-        for group in set(groups.tolist()):
-            self.single_root[group] = self._root[group]
-
-    def means(self, features: Floats) -> Floats:
-        """The posterior mean for each row in each group: (rows, groups)."""
-        return features @ self.mean.T
-
-    def variances(self, features: Floats, wanted: Masks) -> Floats:
-        """The posterior variances, (rows, groups). They are 0 where `wanted` is 0."""
-        out = np.zeros(wanted.shape)
-        _fill_variances(self._root, features, wanted, np.empty(self._root.shape[2]), out)
-        return out
-
-    def thompson_sample(self, features: Floats, allowed: Masks, spread: float, keys: Keys) -> Ints:
-        """Thompson sampling: each row's allowed group with the highest draw from its posterior.
-
-        A draw is mean + spread x standard deviation x a standard normal number.
-        """
-        means, roots, x = self.means(features), self.single_root, features.astype(np.float32)
-        f, draws = np.empty(roots.shape[2], np.float32), np.empty(allowed.shape)
-        highest, best = np.full(len(keys), -np.inf), np.zeros(len(keys), np.int64)
-        fill_best_draws(roots, x, means, allowed, spread, keys, f, draws, highest, best)
-        return best
+@compiled_algebra
+def _potter_update(
+    means: Floats,
+    roots: Floats,
+    noise_std: float,
+    features: Floats,
+    actions: Ints,
+    targets: Floats,
+    order: Ints,
+    projection: Floats,
+) -> None:
+    """Apply the update above, in place, for each step in `order`. `projection` is scratch space."""
+    for step in order:
+        x, mean, root = features[step], means[actions[step]], roots[actions[step]]
+        variance = _project(root, x, projection) + noise_std**2
+        scaled_error = (targets[step] - dot(mean, x)) / variance
+        shrinkage = 1 / (variance + noise_std * math.sqrt(variance))
+        for i in range(len(root)):
+            root_row = root[i]
+            cov_x = dot(root_row, projection)  # entry i of Cx
+            mean[i] += cov_x * scaled_error
+            shrunk_cov_x = cov_x * shrinkage
+            for j in range(len(projection)):
+                root_row[j] -= shrunk_cov_x * projection[j]
 
 
 @inner_algebra
-def _project(root: Floats, x: Floats, f: Floats) -> np.floating:
-    """Set f = S'x and return f.f."""
-    combine_rows(root, x, f)
-    return dot(f, f)
+def _project(root: Floats, x: Floats, projection: Floats) -> np.floating:
+    """Set `projection` to S^T x, and return the posterior variance x·Cx."""
+    combine_rows(root, x, projection)
+    return dot(projection, projection)
+
+
+class LinearPosterior:
+    """The posterior N(m, S S^T) of each action's regression coefficients."""
+
+    def __init__(self, n_actions: int, n_features: int, prior_std: float, noise_std: float) -> None:
+        self.noise_std = noise_std
+        root = np.tile(prior_std * np.eye(n_features), (n_actions, 1, 1))
+        self.set_state(np.zeros((n_actions, n_features)), root)
+
+    def observe(self, features: Floats, actions: Ints, targets: Floats) -> None:
+        """Update on some steps: `features` is (steps, features), and the others are (steps,)."""
+        order = actions.argsort(kind="stable")  # one action at a time stays in the CPU's cache
+        scratch = np.empty(self._root.shape[2])
+        _potter_update(
+            self.mean, self._root, self.noise_std, features, actions, targets, order, scratch
+        )
+        for action in set(actions.tolist()):
+            self.single_root[action] = self._root[action]
+
+    def means(self, features: Floats) -> Floats:
+        """The posterior mean m·x for each row of `features`: (rows, actions)."""
+        return features @ self.mean.T
+
+    def variances(self, features: Floats, masks: Masks) -> Floats:
+        """The posterior variance x·Cx of each allowed action, and 0 for the others."""
+        out = np.zeros(masks.shape)
+        _fill_variances(self._root, features, masks, np.empty(self._root.shape[2]), out)
+        return out
+
+    def thompson_sample(self, features: Floats, masks: Masks, std_scale: float, keys: Keys) -> Ints:
+        """Each row's allowed action with the highest draw of mean + `std_scale` std N(0, 1)."""
+        roots, x, means = self.single_root, features.astype(np.float32), self.means(features)
+        scratch = np.empty(roots.shape[2], np.float32), np.empty(masks.shape)
+        best_draw, best_action = np.full(len(keys), -np.inf), np.zeros(len(keys), np.int64)
+        fill_best_draws(roots, x, means, masks, std_scale, keys, *scratch, best_draw, best_action)
+        return best_action
+
+    @property
+    def root(self) -> Floats:
+        """The square root S of each action's covariance: (actions, features, features)."""
+        return self._root[:, :, : self.mean.shape[1]]
+
+    def set_state(self, mean: Floats, root: Floats) -> None:
+        self.mean = mean  # (actions, features)
+        # Padding with zeros changes no result, and lets each row fill whole SIMD registers.
+        self._root = np.pad(root, ((0, 0), (0, 0), (0, -root.shape[2] % _SIMD_WIDTH)))
+        self.single_root = self._root.astype(np.float32)  # halves the memory that sampling reads
 
 
 @compiled_algebra
-def _fill_variances(roots: Floats, features: Floats, wanted: Masks, f: Floats, out: Floats) -> None:
-    for group in range(len(roots)):
-        for row in range(len(features)):
-            if wanted[row, group]:
-                out[row, group] = _project(roots[group], features[row], f)
+def _fill_variances(roots: Floats, x: Floats, masks: Masks, scratch: Floats, out: Floats) -> None:
+    for action in range(len(roots)):
+        for row in range(len(x)):
+            if masks[row, action]:
+                out[row, action] = _project(roots[action], x[row], scratch)
 
 
 @compiled_algebra
@@ -100,53 +121,28 @@ def fill_best_draws(
     roots: Floats,
     features: Floats,
     means: Floats,
-    allowed: Masks,
-    spread: float,
+    masks: Masks,
+    std_scale: float,
     keys: Keys,
-    f: Floats,
-    draws: Floats,
-    highest: Floats,
-    best: Ints,
+    projection: Floats,
+    z_scores: Floats,
+    best_draw: Floats,
+    best_action: Ints,
 ) -> None:
-    """Set `best` to each row's group with the highest draw, and `highest` to that draw.
+    """Thompson sampling, with draws of mean + z std. `projection` and `z_scores` are scratch space.
 
-    Negative draws come last: one whose mean is already beaten needs no variance.
+    A std is costly, so the first pass takes only the actions with z >= 0. The second takes the
+    rest, and skips those whose mean is already beaten, since a negative z cannot help them.
     """
-    for negatives in (False, True):
-        for group in range(len(roots)):
+    for second_pass in (False, True):
+        for action in range(len(roots)):
             for row in range(len(features)):
-                if not allowed[row, group]:
+                if not masks[row, action]:
                     continue
-                if not negatives:
-                    draws[row, group] = spread * keyed_normal(keys[row], group)
-                draw, mean = draws[row, group], means[row, group]
-                if (draw < 0) == negatives and (draw >= 0 or mean > highest[row]):
-                    value = mean + draw * math.sqrt(_project(roots[group], features[row], f))
-                    if value > highest[row]:
-                        highest[row], best[row] = value, group
-
-
-@compiled_algebra
-def _potter_update(
-    means: Floats,
-    roots: Floats,
-    noise: float,
-    features: Floats,
-    groups: Ints,
-    targets: Floats,
-    order: Ints,
-    f: Floats,
-) -> None:
-    """Potter's update, for each point in `order`. `f` is scratch space."""
-    for point in order:
-        x, mean, root = features[point], means[groups[point]], roots[groups[point]]
-        variance = _project(root, x, f) + noise**2
-        step = (targets[point] - dot(mean, x)) / variance
-        shrink = 1 / (variance + noise * math.sqrt(variance))
-        for at in range(len(root)):
-            row = root[at]
-            gain = dot(row, f)
-            mean[at] += gain * step
-            gain *= shrink
-            for column in range(len(f)):
-                row[column] -= gain * f[column]
+                if not second_pass:
+                    z_scores[row, action] = std_scale * keyed_normal(keys[row], action)
+                z, mean = z_scores[row, action], means[row, action]
+                if (z < 0 and mean > best_draw[row]) if second_pass else z >= 0:
+                    draw = mean + z * math.sqrt(_project(roots[action], features[row], projection))
+                    if draw > best_draw[row]:
+                        best_draw[row], best_action[row] = draw, action

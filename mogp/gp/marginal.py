@@ -16,8 +16,6 @@ from mogp.core.errors import InputError
 from mogp.gp.covariance import gram_matrix
 from mogp.gp.torch_state import isolated_torch
 
-_ITERATIONS = 40
-
 
 class KernelFit(NamedTuple):
     """A fitted kernel and noise, and the log marginal likelihood per point before and after."""
@@ -40,7 +38,7 @@ class _Regression(gpytorch.models.ExactGP):
 
 @isolated_torch()
 def maximise_likelihood(
-    kernel: Kernel, inputs: Floats, targets: Floats, noise: float, iterations: int = _ITERATIONS
+    kernel: Kernel, inputs: Floats, targets: Floats, noise: float, iterations: int = 40
 ) -> KernelFit:
     """Maximise the exact marginal likelihood by L-BFGS, changing the kernel in place.
 
@@ -49,21 +47,20 @@ def maximise_likelihood(
     rows, observed = torch.from_numpy(inputs), torch.from_numpy(targets)
     model = _Regression(kernel, rows, observed).double().train()
     model.likelihood.noise = torch.tensor(max(noise**2, 1e-3), dtype=torch.float64)
-    _use_logarithms(model)
+    _use_log_transforms(model)
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
-    free = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.LBFGS(
-        free, max_iter=iterations, tolerance_change=1e-7, line_search_fn="strong_wolfe"
+        trainable, max_iter=iterations, tolerance_change=1e-7, line_search_fn="strong_wolfe"
     )
-
-    tried: list[tuple[float, list[torch.Tensor]]] = []
+    tried: list[tuple[float, list[torch.Tensor]]] = []  # log likelihoods, with their parameters
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         value = -likelihood(model(rows), observed)
         value.backward()
         if value.isfinite():
-            tried.append((-value.item(), [parameter.detach().clone() for parameter in free]))
+            tried.append((-value.item(), [parameter.detach().clone() for parameter in trainable]))
         return value.detach()
 
     # GPyTorch's fast estimate of a large log determinant is random, which a line search cannot use.
@@ -76,16 +73,17 @@ def maximise_likelihood(
                 raise InputError(
                     f"the kernel's parameters diverged; constrain them, or give priors ({error})"
                 ) from error
-            # A line search can overshoot along a flat direction, which spoils nothing before it.
-            before, (after, best) = tried[0][0], max(tried, key=lambda each: each[0])
-            for parameter, value in zip(free, best, strict=True):
+            # A line search can overshoot along a flat direction, so keep the best step so far.
+            before = tried[0][0]
+            after, best = max(tried, key=lambda each: each[0])
+            for parameter, value in zip(trainable, best, strict=True):
                 parameter.data.copy_(value)
     optimiser.zero_grad()
     return KernelFit(kernel.eval(), model.likelihood.noise.sqrt().item(), before, after)
 
 
 @torch.no_grad()
-def _use_logarithms(model: gpytorch.Module) -> None:
+def _use_log_transforms(model: gpytorch.Module) -> None:
     """Search over the logarithm of each parameter that has only a lower bound.
 
     Under GPyTorch's softplus, a step that lifts one scale to 300 can sink another to e^-300, where

@@ -1,9 +1,9 @@
 """Bayesian linear regressions, one per group, with partial pooling and revisable targets.
 
-A group's coefficients have a prior deviation of `scale` noise deviations. For its features X and
-targets Y, which have a column per output,
+The `shared` learner has one for each group of actions. In units of the noise, the coefficients'
+prior is N(0, scale^2 I). For a group's features X, and targets Y with a column for each output,
 
-    precision = I / scale^2 + X'X,    information = X'Y,    mean = precision^-1 information.
+    precision = I / scale^2 + X^T X,    information = X^T Y,    mean = inv(precision) information.
 
 In *pooled* groups, the first few coefficients are instead a common vector m, of that same prior,
 plus a smaller deviation of precision k. Given m the groups are independent, with covariances C and
@@ -29,28 +29,28 @@ class PooledPosterior:
     ) -> None:
         """`shape` is (groups, outputs, features), and the first `common` features can be pooled.
 
-        `deviation` is a pooled group's prior standard deviation about m, as a share of `scale`.
+        `deviation` is a pooled group's prior standard deviation about m, as a fraction of `scale`.
         """
         groups, _, size = shape
-        self._common, self._prior_precision = common, scale**-2
+        self._n_common = common
+        self._prior_precision = scale**-2
         self._own_precision = (scale * deviation) ** -2  # k
-        self._extra_precision = np.diag(
-            (self._own_precision - self._prior_precision) * (np.arange(size) < common)
-        )
+        is_common = np.arange(size) < common
+        self._extra_precision = np.diag((self._own_precision - self._prior_precision) * is_common)
         precision = np.tile(np.eye(size) * self._prior_precision, (groups, 1, 1))
         self.set_state(precision, np.zeros(shape), np.zeros(groups, bool))
 
     def set_state(self, precision: Floats, information: Floats, pooled: Bools) -> None:
         self.precision, self.information, self.pooled = precision, information, pooled
-        self._conditional = np.empty_like(precision)
+        self._cov_given_m = np.empty_like(precision)
         self._factorise(range(len(precision)))
 
     @property
     def mean(self) -> Floats:
         """The posterior mean of the coefficients: (groups, outputs, features)."""
-        mean = self.information @ self._conditional
-        pull = self._own_precision * mean[self.pooled, :, : self._common].sum(axis=0)
-        mean[self.pooled] += pull @ self._common_covariance @ self._gains
+        mean = self.information @ self._cov_given_m
+        m_information = self._own_precision * mean[self.pooled, :, : self._n_common].sum(axis=0)
+        mean[self.pooled] += m_information @ self._common_covariance @ self._gains
         return mean
 
     def add_points(self, features: Floats, groups: Ints, pool: Ints) -> None:
@@ -73,17 +73,17 @@ class PooledPosterior:
         """Recompute C for the changed groups, then the covariances of m and of every group."""
         for group in changed:
             precision = self.precision[group] + self.pooled[group] * self._extra_precision
-            self._conditional[group] = _inverse(precision)
-        k, identity = self._own_precision, np.eye(self._common)
-        self._gains = gains = k * self._conditional[self.pooled, : self._common]  # d mean / d m
-        from_groups = k * (identity - gains[:, :, : self._common]).sum(axis=0)
+            self._cov_given_m[group] = _cholesky_inverse(precision)
+        k, identity = self._own_precision, np.eye(self._n_common)
+        self._gains = gains = k * self._cov_given_m[self.pooled, : self._n_common]  # d mean / d m
+        from_groups = k * (identity - gains[:, :, : self._n_common]).sum(axis=0)
         self._common_covariance = np.linalg.inv(self._prior_precision * identity + from_groups)
-        self.covariance: Floats = self._conditional.copy()
+        self.covariance: Floats = self._cov_given_m.copy()
         self.covariance[self.pooled] += gains.mT @ self._common_covariance @ gains
 
 
-def _inverse(positive_definite: Floats) -> Floats:
-    """The inverse by Cholesky. At this size LAPACK takes half the time of `numpy.linalg.inv`."""
+def _cholesky_inverse(positive_definite: Floats) -> Floats:
+    """At this size LAPACK takes half the time of `numpy.linalg.inv`."""
     root, failed = dpotrf(positive_definite)
     if failed:
         raise np.linalg.LinAlgError("the precision is not positive definite")

@@ -1,4 +1,4 @@
-"""Learning from episodes that someone else runs, one step at a time."""
+"""Online learning from episodes with real users, which the caller steps through."""
 
 from dataclasses import replace
 
@@ -16,28 +16,27 @@ class LiveEpisode:
     """One episode with a real user. It explores cautiously, since poor actions annoy people."""
 
     def __init__(self, learner: Learner, hang_up: int) -> None:
-        """Where the action `hang_up` looks best, any other may be tried: it would teach nothing."""
+        """If `hang_up` is the greedy action, exploration is unrestricted: it teaches nothing."""
         self._learner, self._hang_up = learner, hang_up
         self._key = episode_keys(0, Phase.TRAIN, learner.episodes, 1)
         self._steps: list[tuple[Floats, Masks, int]] = []
         self._weights: Floats = np.zeros(0)
 
     def choose(
-        self, observation: Floats, mask: Masks, weights: Floats, means: Floats, deviations: Floats
+        self, observation: Floats, mask: Masks, weights: Floats, means: Floats, stds: Floats
     ) -> int:
         """Explore as in training, but take the greedy action in place of a clearly worse one."""
-        learner, key = self._learner, derive_keys(self._key, len(self._steps))
-        row, weights = observation[None], weights[None]
-        action = int(learner.explore(row, mask[None], weights, key)[0])
-        best = int(np.where(mask, means, -np.inf).argmax())
-        margin = _MAX_SHORTFALL * np.hypot(deviations[action], deviations[best])
-        if means[action] + margin < means[best] and best != self._hang_up:
-            action = best
+        key = derive_keys(self._key, len(self._steps))
+        self._weights = weights[None]
+        action = int(self._learner.explore(observation[None], mask[None], self._weights, key)[0])
+        greedy = int(np.where(mask, means, -np.inf).argmax())
+        tolerance = _MAX_SHORTFALL * np.hypot(stds[action], stds[greedy])
+        if means[action] + tolerance < means[greedy] and greedy != self._hang_up:
+            action = greedy
         self._steps.append((observation, mask, action))
-        self._weights = weights
         return action
 
-    def finished(self, rewards: Floats) -> Episodes:
+    def finish(self, rewards: Floats) -> Episodes:
         """The whole episode, given its rewards: (steps, objectives)."""
         observations, masks, actions = map(np.array, zip(*self._steps, strict=True))
         return Episodes(

@@ -50,7 +50,7 @@ def load_policy(
 
 
 def load_any_policy(policy: "Policy | HybridPolicy | File") -> "Policy | HybridPolicy":
-    """A policy that can act in an environment or a dialogue, read first if it is a file."""
+    """A policy that can act in an environment or a dialogue, loaded first if it is a path."""
     from mogp.policies.hybrid import HybridPolicy
 
     loaded = load_policy(policy) if isinstance(policy, str | PathLike) else policy

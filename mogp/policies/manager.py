@@ -41,8 +41,8 @@ class Reply:
 
     act: str  # such as "confirm(food=thai)"; "bye()" ends the dialogue
     action: str  # such as "confirm_food"
-    values: dict[str, tuple[float, float]]  # each allowed action's mean and deviation, best first
-    belief: dict[str, dict[str, float]]  # slot, value, probability; the rest is on no value
+    values: dict[str, tuple[float, float]]  # each allowed action's Q mean and std, best first
+    belief: dict[str, dict[str, float]]  # belief[slot][value]; the rest of 1 is on "no value"
 
 
 class DialogueManager:
@@ -67,7 +67,7 @@ class DialogueManager:
         log = settled(log)
         self.policy = loaded = load_any_policy(policy)
         trained = loaded._learner.spec if isinstance(loaded, Policy) else loaded._header.task
-        self._task = resolve_dialogue(task, "a dialogue manager", **_as_trained(trained) | options)
+        self._task = resolve_dialogue(task, "a dialogue manager", **_options_of(trained) | options)
         if isinstance(loaded, HybridPolicy):
             self._control = control(loaded, self._task)
             self._objectives = self._control.objectives
@@ -76,11 +76,11 @@ class DialogueManager:
             self._objectives = loaded._learner.spec.objectives
             spec = self._task.spec.model_copy(update={"objectives": self._objectives})
             require_fit(loaded._learner.spec, spec)
-        self._learning = LivePolicy(_require_learnable(loaded), policy_file) if learn else None
+        self._live_policy = LivePolicy(_require_learnable(loaded), policy_file) if learn else None
         self._log = None if log is None else _require_dialogue_log(log)
         with announce_compilation():  # now, so that no user waits for it
             Session(self._task).listen([(Act("null"), 1.0)])
-        self._start()
+        self._start_dialogue()
 
     @property
     def constraints(self) -> tuple[str, ...]:
@@ -91,7 +91,7 @@ class DialogueManager:
         self, heard: str | Sequence[tuple[str, float]], weights: Weight | None = None
     ) -> Reply:
         """Reply to one certain act, or to an N-best list of acts with their probabilities."""
-        if self._over and self._learning is not None:
+        if self._is_over and self._live_policy is not None:
             raise InputError("this dialogue is over: call finish(success=...) or reset()")
         vector = self._vector(weights)  # refuse bad weights before the belief changes
         scored = [(heard, 1.0)] if isinstance(heard, str) else heard
@@ -99,22 +99,23 @@ class DialogueManager:
         observation, mask = self._session.listen(hypotheses)
         best, *others = (Hypothesis((act,), float(score)) for act, score in hypotheses)
         self._turns.append(LoggedTurn("user", *best, alternatives=tuple(others)))
-        action, mean, std = self._decide(observation, mask, vector)
-        names, belief = self._task.spec.actions, self._session.belief()
+        action, mean, std = self._choose_action(observation, mask, vector)
+        belief = self._session.belief()
+        names = self._task.spec.actions
         # As in the simulator, the user's goodbye ends the dialogue whatever the policy would do.
         action = names.index("bye") if self._session.user_has_left else action
         act = self._session.perform(action)
         self._turns.append(LoggedTurn("system", (read_act(act),)))
         self._repeats.append(int(self._session.system.repeats))
-        self._over: bool = names[action] == "bye"
-        ranked = sorted(np.flatnonzero(mask & ~np.isnan(mean)).tolist(), key=lambda at: -mean[at])
-        values = {names[at]: (float(mean[at]), float(std[at])) for at in ranked}
+        self._is_over: bool = names[action] == "bye"
+        ranked = sorted(np.flatnonzero(mask & ~np.isnan(mean)).tolist(), key=lambda i: -mean[i])
+        values = {names[i]: (float(mean[i]), float(std[i])) for i in ranked}
         return Reply(act, names[action], values, belief)
 
     def finish(self, success: bool | None = None, *, user: str = "") -> None:
-        """End the dialogue with its verdict, and start a new one. With none, it teaches nothing.
+        """End the dialogue, and start a new one. The policy learns only if `success` is given.
 
-        `user` names the caller in the log, so that folds can keep their dialogues together.
+        `user` names the caller in the log, so that cross-validation keeps their dialogues together.
         """
         if success not in (None, False, True):
             raise InputError(f"success must be True, False or None, not {success!r}")
@@ -122,22 +123,22 @@ class DialogueManager:
             if self._repeats and self._log is not None:
                 outcome = {} if success is None else {"success": float(success)}
                 append_dialogue(self._log, LoggedDialogue(str(user), "", (*self._turns,), outcome))
-            if self._repeats and self._learning is not None and success is not None:
-                self._learning.learn(self._episode.finished(self._rewards(success)))
+            if self._repeats and self._live_policy is not None and success is not None:
+                self._live_policy.learn(self._episode.finish(self._rewards(success)))
         finally:  # a full disk must not leave the next user in this one's dialogue
-            self._start()
+            self._start_dialogue()
 
     def reset(self) -> None:
-        """Start a new dialogue. The one before has no verdict."""
+        """Start a new dialogue. The last one ends with its success unknown."""
         self.finish()
 
-    def _start(self) -> None:
+    def _start_dialogue(self) -> None:
         self._session, self._turns = Session(self._task), [_OPENING]
-        self._over = False
-        self._repeats: list[int] = []  # so far, at each reply
-        if self._learning is not None:
+        self._is_over = False
+        self._repeats: list[int] = []  # the system's running count of repeats, at each reply
+        if self._live_policy is not None:
             bye = self._task.spec.actions.index("bye")
-            self._episode = LiveEpisode(self._learning.policy._learner, bye)
+            self._episode = LiveEpisode(self._live_policy.policy._learner, bye)
 
     def _vector(self, weights: Weight | str | None) -> Floats | None:
         """The checked weights. None stands for the reward that a hybrid policy was logged with."""
@@ -145,21 +146,21 @@ class DialogueManager:
         return self.policy._vector(vector)[0] if isinstance(self.policy, Policy) else vector
 
     def _starting_weights(self, weights: str | None) -> Floats | None:
-        """Those given, or else the policy's own, or else equal ones."""
+        """The weights given, or else the policy's own, or else equal ones."""
         if not weights and isinstance(self.policy, Policy) and self.policy.weights is None:
             return np.full(len(self._objectives), 1 / len(self._objectives))
         return self._vector(weights or None)
 
-    def _decide(
+    def _choose_action(
         self, observation: Floats, mask: Masks, weights: Floats | None
     ) -> tuple[int, Floats, Floats]:
-        """The action, and each one's mean and deviation: NaN where the policy has none."""
+        """The action, and every action's Q mean and std: NaN where the policy has none."""
         if isinstance(self.policy, HybridPolicy):
             system = self._session.system
             action, mean = self._control.decide(self._turns, system, observation, mask, weights)
             return action, mean, np.full(len(mean), math.nan)
         mean, std = self.policy.values(observation, weights)
-        if self._learning is None or weights is None:
+        if self._live_policy is None or weights is None:
             return int(np.where(mask, mean, -np.inf).argmax()), mean, std
         return self._episode.choose(observation, mask, weights, mean, std), mean, std
 
@@ -174,8 +175,8 @@ class DialogueManager:
         return np.column_stack([counts[name] for name in objectives.names]) * objectives.scales
 
 
-def _as_trained(trained: TaskSpec | None) -> TaskOptions:
-    """The task options of training that bear on a real user: masks and hang-up."""
+def _options_of(trained: TaskSpec | None) -> TaskOptions:
+    """The options from training that still apply with a real user: masks and hang-up."""
     details = {} if trained is None else trained.details
     masks = SETTINGS.get(str(details.get("setting")), Setting()).masks
     return {

@@ -1,4 +1,4 @@
-"""A trained policy, as programs use it."""
+"""`Policy`: the public interface to a trained learner, to act, give Q-values and save."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -18,7 +18,7 @@ from mogp.learners.storage import pack_learner
 
 
 class ActionValues(NamedTuple):
-    """The posterior of each action's utility, in the order of `Policy.actions`."""
+    """The posterior of each action's scalarised Q-value, in the order of `Policy.actions`."""
 
     mean: Floats
     std: Floats
@@ -36,7 +36,7 @@ class Policy:
     ) -> None:
         self._learner, self._weights, self._reward_factor = learner, weights, reward_factor
         self._codec = action_codec(learner.spec.actions, learner.spec.action_array)
-        self.notes: tuple[str, ...] = ()  # on its latest training; a file does not keep them
+        self.notes: tuple[str, ...] = ()  # remarks on its latest training, which are not saved
 
     def __repr__(self) -> str:
         return f"<Policy: {self}>"
@@ -73,7 +73,7 @@ class Policy:
 
         `mask` is the environment's own. One that is part of the observation need not be given.
         """
-        (action,) = self._choose([observation], [mask], self._vector(weights))
+        (action,) = self._greedy_actions([observation], [mask], self._vector(weights))
         return action if self._learner.spec.action_array else int(action)
 
     def action_batch(
@@ -84,54 +84,55 @@ class Policy:
         `weights` is one vector for all, or a table with a row for each.
         """
         if isinstance(observations, Mapping):
-            observations = _unstacked(observations)
+            observations = _unstack(observations)
         if not (count := len(observations)):
             raise InputError("the batch holds no observation")
-        table: Any = weights if np.ndim(np.asarray(weights, object)) == 2 else None
+        weight_table: Any = weights if np.ndim(np.asarray(weights, object)) == 2 else None
         masks = [None] * count if masks is None else masks
-        if len(masks) != count or (table is not None and len(table) != count):
+        if len(masks) != count or (weight_table is not None and len(weight_table) != count):
             raise InputError(f"{count} observations need as many masks, and rows of weights")
-        if table is None:
+        if weight_table is None:
             vectors = self._vector(weights).repeat(count, axis=0)
         else:
-            vectors = np.vstack([self._vector(row) for row in table])
-        return self._choose(observations, masks, vectors)
+            vectors = np.vstack([self._vector(row) for row in weight_table])
+        return self._greedy_actions(observations, masks, vectors)
 
     def values(self, observation: Any, weights: Weight | None = None) -> ActionValues:
         """The posterior mean and standard deviation of each action's weighted return."""
         if not self.actions:
             raise InputError("this policy's actions are continuous, so it has no list of values")
-        row, vector = self._rows([observation]), self._vector(weights)
-        everything = np.ones((1, len(self.actions)), np.int8)
-        deviations = self._learner.deviations(row, everything, vector)
+        row = self._encode_observations([observation])
+        vector = self._vector(weights)
+        all_allowed = np.ones((1, len(self.actions)), np.int8)
+        deviations = self._learner.deviations(row, all_allowed, vector)
         means = self._learner.means(row, vector)
         return ActionValues(means[0] / self._reward_factor, deviations[0] / self._reward_factor)
 
     def save(self, path: str | PathLike[str]) -> None:
-        with exclusive(path := settled(path)):  # a manager may be learning in it
+        with exclusive(path := settled(path)):  # a `DialogueManager` may be updating it
             write_atomically(path, self._packed())
 
     def _packed(self) -> bytes:
         return pack_learner(self._learner, self._weights, self._reward_factor)
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        """An `Actor`. A single-objective policy acts the same whatever it is judged by."""
+        """An `Actor`. A policy trained for fixed weights ignores the weights given."""
         if self._weights is not None:
             weights = np.tile(self._weights, (len(weights), 1))
         return self._learner.act(observations, masks, weights, keys)
 
-    def _choose(self, observations: Any, masks: Any, weights: Floats) -> np.ndarray:
-        rows = self._rows(observations)
+    def _greedy_actions(self, observations: Any, masks: Any, weights: Floats) -> np.ndarray:
+        rows = self._encode_observations(observations)
         allowed = np.ones((len(rows), len(self.actions)), np.int8)
-        for at, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
-            if (found := self._allowed(observation, rows[at], mask)) is not None:
+        for i, (observation, mask) in enumerate(zip(observations, masks, strict=True)):
+            if (found := self._allowed_actions(observation, rows[i], mask)) is not None:
                 if not found.any():
                     raise InputError("the mask must allow an action")
-                allowed[at] = found
+                allowed[i] = found
         keys = np.zeros(len(rows), np.uint64)
         return self._codec.values(self._learner.act(rows, allowed, weights, keys))
 
-    def _allowed(self, observation: Any, row: Floats, mask: Any) -> Bools | None:
+    def _allowed_actions(self, observation: Any, row: Floats, mask: Any) -> Bools | None:
         """The allowed actions, from the given mask or else the observation. None allows all.
 
         `mask_columns` is None if training saw no mask, and empty if the observation holds none.
@@ -147,12 +148,12 @@ class Policy:
                 )
         return None if mask is None else self._codec.allowed(mask)
 
-    def _rows(self, observations: Sequence[Any]) -> Floats:
+    def _encode_observations(self, observations: Sequence[Any]) -> Floats:
         spec = self._learner.spec
         rows = [observation_row(observation, spec.wide_columns) for observation in observations]
         size = len(spec.observation)
         if any(row.shape != (size,) or not np.isfinite(row).all() for row in rows):
-            size -= 2 * len(spec.wide_columns)
+            size -= 2 * len(spec.wide_columns)  # a high-precision column adds two internal ones
             raise InputError(f"the policy needs an observation of {size} finite numbers")
         return np.array(rows)
 
@@ -167,6 +168,6 @@ class Policy:
         return vector[None]
 
 
-def _unstacked(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
-    parts = (_unstacked(part) if isinstance(part, Mapping) else part for part in batch.values())
+def _unstack(batch: Mapping[str, Any]) -> list[dict[str, Any]]:
+    parts = (_unstack(part) if isinstance(part, Mapping) else part for part in batch.values())
     return [dict(zip(batch, row, strict=True)) for row in zip(*parts, strict=True)]

@@ -57,7 +57,7 @@ class Transcript(NamedTuple):
 
 
 class Sparklines(NamedTuple):
-    """Small line drawings of one episode: light enough to give every point its own."""
+    """Small line plots of one episode, cheap enough to draw for every point of a sweep."""
 
     lines: Sequence[tuple[str, str, str]]  # a name, the range shown, and SVG points in 100 x 100
 
@@ -81,18 +81,18 @@ class Section:
 
     title: str
     blocks: Sequence["Block"]
-    layout: Literal["plain", "columns", "card", "folded", "menu"] = "plain"  # on a page
+    layout: Literal["plain", "columns", "card", "folded", "menu"] = "plain"  # affects HTML only
     only: Medium | None = None
 
 
 @dataclass(frozen=True)
 class Explorer:
-    """Blocks whose figures and tables follow a selected point, numbered as in `Tradeoff.points`."""
+    """An interactive part of a page: its blocks follow the selected one of `Tradeoff.points`."""
 
     blocks: Sequence["Block"]
-    readout: AtSelection
-    label: str  # of the slider
-    stops: int  # the slider runs over this many of the first points
+    readout: AtSelection  # describes the selected point
+    label: str  # the slider's label
+    stops: int  # the slider covers points 0 to stops - 1
     chosen: int | None
     bounds: Mapping[str, Sequence[float]]  # for each measure that can filter, every point's value
 
@@ -110,9 +110,9 @@ class Report:
     origin: str  # where the evidence came from
     headline: str  # the first line, wherever the report is shown
     verdict: Verdict | None  # colours the headline
-    lead: Sequence[Block]  # the reasons for the headline
+    lead: Sequence[Block]  # the summary that gives the reasons for the headline
     sections: Sequence[Block]
-    preview: Sequence[Table | Chart] = ()  # under the lead, in a notebook
+    preview: Sequence[Table | Chart] = ()  # what a notebook shows under the summary
     exports: Mapping[str, Table] = field(default_factory=dict)  # each is written as NAME.csv
     texts: Mapping[str, str] = field(default_factory=dict)  # other files to write, by name
     with_pdf: bool = False  # whether figures are written as PDF too, for a paper

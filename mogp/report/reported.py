@@ -1,4 +1,4 @@
-"""How every command's result shows itself."""
+"""The base class of every command's result."""
 
 from abc import ABC, abstractmethod
 
@@ -7,7 +7,7 @@ from mogp.report.document import Report
 
 
 class Reported(ABC):
-    """It prints as its headline and the reasons, and a notebook draws it."""
+    """A result that prints as its report's headline and reasons, and as HTML in a notebook."""
 
     @abstractmethod
     def _report(self) -> Report: ...

@@ -15,11 +15,11 @@ GAP = 2  # characters between columns
 
 
 class Number(NamedTuple):
-    """A value for CSV files, and how people should read it."""
+    """A numeric cell: the raw value for CSV, and its display text."""
 
     value: float
     text: str
-    remark: str = ""  # such as its interval
+    remark: str = ""  # shown after the text, such as a confidence interval
 
 
 Cell: TypeAlias = str | int | float | Number | None
@@ -33,10 +33,10 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     note: str = ""
-    keys: int = 1  # leading columns that say which row this is
-    marked: int | None = None  # the row that stands out
-    mark: str = "chosen"  # why it does
-    first_point: int | None = None  # in an explorer, the rows are the points from this one on
+    keys: int = 1  # how many leading columns are the index, which `split` repeats in each part
+    marked: int | None = None  # the index of the highlighted row
+    mark: str = "chosen"  # the highlighted row's label
+    first_point: int | None = None  # row 0's point number, if rows select an `Explorer`'s points
 
     @property
     def headings(self) -> list[str]:
@@ -45,19 +45,18 @@ class Table:
     @cached_property
     def shown(self) -> list[list[tuple[str, str]]]:
         """Each cell's text and remark."""
-        return [[_shown(cell) for cell in row] for row in self.rows]
+        return [[_text_and_remark(cell) for cell in row] for row in self.rows]
 
     @property
     def texts(self) -> list[list[str]]:
-        return [
-            [f"{text} {remark}" if remark else text for text, remark in row] for row in self.shown
-        ]
+        """Each cell as one string."""
+        return [[f"{text} {rest}" if rest else text for text, rest in row] for row in self.shown]
 
     @property
     def numeric(self) -> list[bool]:
         """Which columns hold no words, and so align to the right."""
         columns = range(len(self.header))
-        return [not any(isinstance(row[at], str) for row in self.rows) for at in columns]
+        return [not any(isinstance(row[i], str) for row in self.rows) for i in columns]
 
     @property
     def widths(self) -> list[int]:
@@ -68,25 +67,23 @@ class Table:
         ]
 
     def columns(self, kept: Sequence[int]) -> "Table":
-        rows = [[row[at] for at in kept] for row in self.rows]
-        return replace(self, header=[self.header[at] for at in kept], rows=rows)
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return replace(self, header=[self.header[i] for i in kept], rows=rows)
 
     def split(self, width_limit: int) -> Iterator["Table"]:
-        """Split into tables of at most this many characters, each with the key columns."""
+        """Split into tables of at most this many characters, each with the index columns."""
         # Words can wrap, so a column of them need not have its full width.
-        needs = [
+        min_widths = [
             width if numeric else min(width, width_limit // 4)
             for width, numeric in zip(self.widths, self.numeric, strict=True)
         ]
         part = list(range(self.keys))
-        for at in range(self.keys, len(needs)):
-            if (
-                len(part) > self.keys
-                and sum(needs[c] + GAP for c in part) + needs[at] > width_limit
-            ):
+        for i in range(self.keys, len(min_widths)):
+            width = sum(min_widths[column] + GAP for column in part) + min_widths[i]
+            if len(part) > self.keys and width > width_limit:
                 yield self.columns(part)
                 part = list(range(self.keys))
-            part.append(at)
+            part.append(i)
         yield self.columns(part)
 
     def with_column(self, heading: str, cell: Cell) -> "Table":
@@ -95,23 +92,18 @@ class Table:
         return replace(self, header=[*self.header, heading], rows=rows)
 
     def csv(self) -> str:
-        return csv_text(self.header, [[_value(cell) for cell in row] for row in self.rows])
+        raw = [[cell.value if isinstance(cell, Number) else cell for cell in r] for r in self.rows]
+        return csv_text(self.header, raw)
 
     def markdown(self) -> str:
-        rule = ["---:" if numeric else "---" for numeric in self.numeric]
+        alignment_row = ["---:" if numeric else "---" for numeric in self.numeric]
         header, *rows = [map(_escape_markdown, row) for row in (self.headings, *self.texts)]
-        grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        grid = "\n".join(f"| {' | '.join(row)} |" for row in (header, alignment_row, *rows))
         title = f"**{_escape_markdown(self.title)}**" if self.title else ""
         return "\n\n".join(filter(None, (title, grid, _escape_markdown(self.note)))) + "\n"
 
 
-def _value(cell: Cell) -> str | float:
-    if cell is None:
-        return ""
-    return cell.value if isinstance(cell, Number) else cell
-
-
-def _shown(cell: Cell) -> tuple[str, str]:
+def _text_and_remark(cell: Cell) -> tuple[str, str]:
     match cell:
         case Number():
             return cell.text, cell.remark

@@ -26,7 +26,7 @@ def print_text(text: str = "", *, style: str = "", stderr: bool = False, wrap: b
 def print_table(table: Table) -> None:
     """Print a table. No cell is ever cut: what a terminal cannot fit continues below."""
     console = make_console()
-    table = _with_mark(table, console.width if console.is_terminal else math.inf)
+    table = _label_marked_row(table, console.width if console.is_terminal else math.inf)
     if not console.is_terminal:
         console.width = _full_width(table) + GAP
     if table.title:
@@ -34,20 +34,20 @@ def print_table(table: Table) -> None:
     for index, part in enumerate(table.split(console.width)):
         if index:
             console.line()
-        console.print(_grid(part))
+        console.print(_to_rich_table(part))
     if table.note:
         print_text(table.note, style="dim")
 
 
-def _with_mark(table: Table, width: float) -> Table:
+def _label_marked_row(table: Table, width: float) -> Table:
     """Point at the marked row in words, or with a star where words do not fit."""
     if table.marked is None:
         return table
     words = f"<- {table.mark}"
     if _full_width(table) + GAP + len(words) <= width:
-        rows = [[*row, words if at == table.marked else ""] for at, row in enumerate(table.rows)]
+        rows = [[*row, words if i == table.marked else ""] for i, row in enumerate(table.rows)]
         return replace(table, header=[*table.header, ""], rows=rows)
-    rows = [["*" if at == table.marked else "", *row] for at, row in enumerate(table.rows)]
+    rows = [["*" if i == table.marked else "", *row] for i, row in enumerate(table.rows)]
     note = f"* {table.mark}. {table.note}".strip()
     return replace(table, header=["", *table.header], rows=rows, note=note, keys=table.keys + 1)
 
@@ -56,7 +56,7 @@ def _full_width(table: Table) -> int:
     return sum(table.widths) + GAP * (len(table.header) - 1)
 
 
-def _grid(table: Table) -> rich.table.Table:
+def _to_rich_table(table: Table) -> rich.table.Table:
     grid = rich.table.Table(
         box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1)
     )

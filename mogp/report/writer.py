@@ -34,23 +34,22 @@ _OUTCOMES = {True: "passed", False: "failed", None: "not checked"}
 
 
 def print_report(report: Report) -> None:
-    """Print the headline first, and again at the end with its reasons, where a terminal stops."""
-    headline, style = f"{report.headline}.", f"bold {_COLOURS[report.verdict]}"
+    """Print the headline first, and again with its reasons at the end, which stays on screen."""
+    headline = f"{report.headline}."
+    style = f"bold {_COLOURS[report.verdict]}"
     print_text(headline, style=style)
     print_text(f"{one_line(report.title)} ({report.origin})" if report.origin else report.title)
-    if body := list(_printed(report.sections)):
+    if body := list(_terminal_blocks(report.sections)):
         _print_blocks(body)
         print_text()
         print_text(headline, style=style)
-    _print_blocks(list(_printed(report.lead)))
+    _print_blocks(list(_terminal_blocks(report.lead)))
 
 
 def write_report(report: Report, folder: Path) -> None:
     """Write `report.html`, each export as CSV, and each chart as PNG and SVG."""
-    charts = {
-        chart.name: chart
-        for chart in charts_in([report.main_figure, *report.lead, *report.sections])
-    }
+    blocks = [report.main_figure, *report.lead, *report.sections]
+    charts = {chart.name: chart for chart in charts_in(blocks)}
     drawings = {name: draw(chart, pdf=report.with_pdf) for name, chart in charts.items()}
     for name, table in report.exports.items():
         write_atomically(folder / f"{name}.csv", table.csv())
@@ -64,13 +63,13 @@ def write_report(report: Report, folder: Path) -> None:
 def notebook_html(report: Report) -> str:
     """The lead and the preview, with no script and no style sheet."""
     drawings = {chart.name: draw(chart) for chart in charts_in(report.preview)}
-    return _render("notebook.html", report, drawings, lead=list(_printed(report.lead)))
+    return _render("notebook.html", report, drawings, lead=list(_terminal_blocks(report.lead)))
 
 
 def summary(report: Report) -> str:
     """The headline, its reasons, the checks that did not pass and the notes, a line for each."""
     lines = [f"{report.headline}."]
-    for block in _printed(report.lead):
+    for block in _terminal_blocks(report.lead):
         match block:
             case str():
                 lines.append(block)
@@ -82,24 +81,24 @@ def summary(report: Report) -> str:
     return printable("\n".join(lines))
 
 
-def _printed(blocks: Sequence[Block]) -> Iterator[Block]:
+def _terminal_blocks(blocks: Sequence[Block]) -> Iterator[Block]:
     """Flatten the blocks that a terminal shows. A section gives its title, then its blocks."""
     for block in blocks:
         match block:
             case Section(only="terminal" | None):
-                inner = list(_printed(block.blocks))
-                if block.title and inner and not isinstance(inner[0], Table):
+                contents = list(_terminal_blocks(block.blocks))
+                if block.title and contents and not isinstance(contents[0], Table):
                     yield Section(block.title, ())
-                yield from inner
+                yield from contents
             case Explorer():
-                yield from _printed(block.blocks)
+                yield from _terminal_blocks(block.blocks)
             case _ if block and isinstance(block, Printable):
                 yield block
 
 
 def _print_blocks(blocks: Sequence[Block]) -> None:
-    for before, block in zip([None, *blocks], blocks, strict=False):
-        if isinstance(block, Table | Section | Checks) or isinstance(before, Table | Checks):
+    for previous, block in zip([None, *blocks], blocks, strict=False):
+        if isinstance(block, Table | Section | Checks) or isinstance(previous, Table | Checks):
             print_text()
         match block:
             case str():
@@ -118,12 +117,12 @@ def _print_blocks(blocks: Sequence[Block]) -> None:
                     line = f"{outcome} ({check_title(check)}): {check.detail}"
                     print_text(line, style="yellow" if check.passed is False else "")
             case Facts():
-                print_text("\n".join(f"{name}: {value}" for name, value in _facts(block)))
+                print_text("\n".join(f"{name}: {value}" for name, value in _format_facts(block)))
             case Table():
                 print_table(block)
 
 
-def _facts(facts: Facts) -> list[tuple[str, str]]:
+def _format_facts(facts: Facts) -> list[tuple[str, str]]:
     return [
         (name.replace("_", " "), ("no", "yes")[value] if isinstance(value, bool) else str(value))
         for name, value in facts.values.items()
@@ -136,7 +135,7 @@ def _render(template: str, report: Report, drawings: object, **values: object) -
         loader=jinja2.PackageLoader("mogp.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_printable,
+        finalize=_escape_control_codes,
         trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,  # each template is compiled for a single use
@@ -145,18 +144,18 @@ def _render(template: str, report: Report, drawings: object, **values: object) -
     environment.globals.update(drawings=drawings, notebook=notebook, outcomes=_OUTCOMES, dark=DARK)
     environment.filters.update(
         kind=lambda block: type(block).__name__,
-        facts=_facts,
+        facts=_format_facts,
         check_title=check_title,
-        address=_image_address,
+        address=_data_url,
         with_dark_mode=with_dark_mode,
     )
     return environment.get_template(template).render(values, report=report)
 
 
-def _printable(value: Any) -> Any:
+def _escape_control_codes(value: Any) -> Any:
     return printable(value) if type(value) is str and not value.isprintable() else value
 
 
-def _image_address(image: bytes, kind: str) -> Markup:
-    """As an image, a figure can neither run scripts nor restyle the page around it."""
+def _data_url(image: bytes, kind: str) -> Markup:
+    """A data URL. As an image, a figure can neither run scripts nor restyle the page."""
     return Markup(f"data:image/{kind};base64,{base64.b64encode(image).decode()}")

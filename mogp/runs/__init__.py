@@ -1,1 +1,1 @@
-"""Jobs, the workers that do them, and the folders that let a broken run carry on."""
+"""Jobs, the workers that run them, and the folders that let an interrupted run resume."""

@@ -11,32 +11,33 @@ from mogp.runs import syntax
 from mogp.runs.data_files import DataFiles, file_digest
 
 _FILE_NAME = re.compile(r"(?i).+\.(py|sh|r|jl|js|json|ya?ml|toml|ini|cfg|gin|xml)")
-_OUTPUT_FLAG = re.compile(r"(?i)-.*(out|log|save|result|metric|checkpoint).*")
+_OUTPUT_FLAG = re.compile(r"(?i)-.*(out|log|save|result|metric|checkpoint).*")  # as in --log-file
 
 
 def command_digests(arguments: Sequence[str], folder: Path = Path()) -> dict[str, str]:
-    """A digest for each file that a command run in `folder` can be seen to rest on, by its path.
+    """A digest for each file that a command run in `folder` visibly depends on, by its path.
 
     These are the scripts and settings that it names, the user's modules that they import, and the
     data files that those read. Comments and layout in Python may change.
     """
     digests: dict[str, str] = {}
-    data, roots = DataFiles(), [folder]
-    waiting = list(_named_files(arguments, folder))
-    while waiting:
-        path = waiting.pop()
+    data = DataFiles()
+    roots = [folder]  # where imports are looked up
+    pending = list(_named_files(arguments, folder))
+    while pending:
+        path = pending.pop()
         name = os.path.relpath(path, folder) if path.is_relative_to(folder) else str(path)
         if name in digests or not (digest := file_digest(path)):
             continue
         digests[name] = digest
         if path.suffix == ".sh":
-            waiting += _named_files([path.read_text(errors="replace")], folder)
-        elif path.suffix == ".py" and (tree := _parsed(path)):
-            digests[name] = short_digest(syntax.describe(tree))
+            pending += _named_files([path.read_text(errors="replace")], folder)
+        elif path.suffix == ".py" and (tree := _try_parse(path)):
+            digests[name] = short_digest(syntax.normalise(tree))
             roots.append(path.parent)
             for each in (path.parent, folder):
                 data.scan(tree, each)
-            waiting += _imported_files(tree, path, roots)
+            pending += _imported_files(tree, path, roots)
     return dict(sorted((data.digests() | digests).items()))
 
 
@@ -51,7 +52,7 @@ def _named_files(arguments: Sequence[str], folder: Path) -> Iterator[Path]:
                 yield folder / word
 
 
-def _parsed(path: Path) -> ast.Module | None:
+def _try_parse(path: Path) -> ast.Module | None:
     try:
         return ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):
@@ -59,10 +60,10 @@ def _parsed(path: Path) -> ast.Module | None:
 
 
 def _imported_files(tree: ast.Module, path: Path, roots: Sequence[Path]) -> Iterator[Path]:
-    for each in syntax.imports(tree):
-        module = each.module.lstrip(".")
-        parts = [part for part in (*module.split("."), each.name) if part]
-        level = len(each.module) - len(module)
+    for statement in syntax.find_imports(tree):
+        module = statement.module.lstrip(".")
+        parts = [part for part in (*module.split("."), statement.name) if part]
+        level = len(statement.module) - len(module)
         for root in {path.parent.joinpath(*[".."] * (level - 1))} if level else set(roots):
             yield from (Path(os.path.normpath(file)) for file in _module_files(parts, root))
 

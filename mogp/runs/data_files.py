@@ -1,4 +1,4 @@
-"""The files of data and settings that the user's code can be seen to read, and never to write.
+"""Finds, by static analysis, the data and settings files that the user's code only reads.
 
 A file that the code writes, such as a log or a checkpoint, changes with every run, and must not
 make a run look stale. So a file counts only if its name reaches a call that reads.
@@ -12,9 +12,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-_DATA = re.compile(r"(?i)\.(jsonl?|ya?ml|toml|ini|cfg|gin|xml|[ct]sv|parquet|np[yz])$")
-_READS = re.compile(r"open|load|loadtxt|genfromtxt|read(_\w+)?|from_xml_path")
-_WRITES = re.compile(r"(write|save|dump|to_)\w*|replace|rename|unlink|remove|touch")
+_DATA_SUFFIX = re.compile(r"(?i)\.(jsonl?|ya?ml|toml|ini|cfg|gin|xml|[ct]sv|parquet|np[yz])$")
+_READER = re.compile(r"open|load|loadtxt|genfromtxt|read(_\w+)?|from_xml_path")
+_WRITER = re.compile(r"(write|save|dump|to_)\w*|replace|rename|unlink|remove|touch")
 
 
 class DataFiles:
@@ -22,7 +22,7 @@ class DataFiles:
 
     def __init__(self) -> None:
         self._folders = {Path()}
-        self._sources: dict[str, set[str]] = defaultdict(set)  # what each variable is made from
+        self._assigned: dict[str, set[str]] = defaultdict(set)  # variable -> its value's words
         self._read: set[str] = set()
         self._written: set[str] = set()
 
@@ -33,19 +33,19 @@ class DataFiles:
             match node:
                 case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
                     for target, item in zip(targets, values, strict=False):
-                        self._sources[_name(target)] |= _words(item)
+                        self._assigned[_name(target)] |= _words(item)
                 case ast.Assign([target], value) | ast.AnnAssign(target, _, value):
-                    self._sources[_name(target)] |= _words(value)
+                    self._assigned[_name(target)] |= _words(value)
                 case ast.arguments(args=parameters, defaults=defaults):
                     for parameter, value in zip(parameters[::-1], defaults[::-1], strict=False):
-                        self._sources[parameter.arg] |= _words(value)
+                        self._assigned[parameter.arg] |= _words(value)
                 case ast.Call():
                     self._scan_call(node)
 
     def bind(self, name: str, value: object) -> None:
         """Note the live value of a variable, or of keyword arguments."""
         if isinstance(value, str | os.PathLike):
-            self._sources[name].add(str(value))
+            self._assigned[name].add(str(value))
         elif isinstance(value, dict):
             for key, item in list(value.items()):
                 if isinstance(item, str | os.PathLike):
@@ -53,9 +53,10 @@ class DataFiles:
 
     def paths(self) -> dict[str, set[Path]]:
         """The absolute files that each name in the code may stand for. Most have just one."""
-        names = filter(_DATA.search, self._reached(self._read) - self._reached(self._written))
-        places = {name: [folder / name for folder in self._folders] for name in sorted(names)}
-        found = {name: set(filter(os.path.isfile, each)) for name, each in places.items()}
+        only_read = self._follow_assignments(self._read) - self._follow_assignments(self._written)
+        names = filter(_DATA_SUFFIX.search, only_read)
+        candidates = {name: [folder / name for folder in self._folders] for name in sorted(names)}
+        found = {name: set(filter(os.path.isfile, each)) for name, each in candidates.items()}
         return {name: {path.absolute() for path in each} for name, each in found.items() if each}
 
     def digests(self) -> dict[str, str]:
@@ -64,22 +65,23 @@ class DataFiles:
         return {name: "".join(sorted(set(map(file_digest, paths[name])))) for name in paths}
 
     def _scan_call(self, call: ast.Call) -> None:
-        function, values = _name(call.func), [*call.args, *(each.value for each in call.keywords)]
+        function = _name(call.func)
+        values = [*call.args, *(each.value for each in call.keywords)]
         # The path is the first argument or, as in `path.read_text()`, the receiver.
         path = _words(call.func).union(*map(_words, values[:1]))
         modes = (each.value for each in values if isinstance(each, ast.Constant))
         opens_to_write = any(re.fullmatch(r"[rbt]*[wax+][bt+]*", str(mode)) for mode in modes)
-        if _WRITES.fullmatch(function) or (function == "open" and opens_to_write):
+        if _WRITER.fullmatch(function) or (function == "open" and opens_to_write):
             self._written |= path
-        elif _READS.fullmatch(function):
+        elif _READER.fullmatch(function):
             self._read |= path
 
-    def _reached(self, words: Iterable[str]) -> set[str]:
-        reached, waiting = set(), list(words)
-        while waiting:
-            if (word := waiting.pop()) not in reached:
+    def _follow_assignments(self, words: Iterable[str]) -> set[str]:
+        reached, pending = set(), list(words)
+        while pending:
+            if (word := pending.pop()) not in reached:
                 reached.add(word)
-                waiting += self._sources.get(word, ())
+                pending += self._assigned.get(word, ())
         return reached
 
 
@@ -99,8 +101,8 @@ def _name(node: ast.AST) -> str:
 
 
 def _words(node: ast.AST | None) -> set[str]:
-    """The strings, variables and attributes in an expression, but not in what it has read."""
-    if node is None or (isinstance(node, ast.Call) and _READS.fullmatch(_name(node.func))):
+    """The strings, variables and attributes in an expression, except inside a call that reads."""
+    if node is None or (isinstance(node, ast.Call) and _READER.fullmatch(_name(node.func))):
         return set()
     if isinstance(node, ast.Constant):
         return {node.value} if isinstance(node.value, str) else set()

@@ -1,4 +1,4 @@
-"""A run's folder: checked before any work, locked while in use, and published in one step."""
+"""A run's folder: checked before any work, locked while in use, and given its reports together."""
 
 import json
 import os
@@ -26,34 +26,35 @@ from mogp.runs.manifest import MANIFEST_FORMAT, Manifest
 
 MANIFEST, RESULTS, PAGE, POLICY = "run.json", "results.json", "report.html", "policy.npz"
 _LOCK, _STAGING = ".mogp.lock", ".mogp.staging"
-_FOR_PROGRAMS = (".json", ".npz")  # a change to one of these is damage, not a user's edit
-_REMEDY = "Choose another --out, or replace it with --force"
+_MACHINE_SUFFIXES = (".json", ".npz")  # a change to one is corruption, not a user's edit
+_ADVICE = "Choose another --out, or replace it with --force"
 
 
 class RunFolder:
     """A locked folder, from `open_run`. `path` is absolute, and temporary unless `is_kept`."""
 
     def __init__(self, path: Path, manifest: Manifest, *, force: bool, is_kept: bool) -> None:
-        self.path, self.is_kept, self.resumed = path, is_kept, bool(manifest.jobs)
+        self.path, self.is_kept = path, is_kept
+        self.resumed = bool(manifest.jobs)
         self._manifest, self._force = manifest, force
-        self._modes: dict[str, int] = {}  # of deleted files, which their successors take on
+        self._modes: dict[str, int] = {}  # deleted files' permissions, for their replacements
 
     @property
     def resuming_note(self) -> str:
-        """What to tell the user of a run that is `resumed`."""
         return f"Reusing the finished jobs in {self.path}."
 
     def claim(self, names: Iterable[str]) -> None:
-        """List the files that jobs are about to write, unless one is the user's."""
+        """Add the files that jobs will write to the manifest. Raise if one is the user's."""
         if new := set(names) - set(self._manifest.jobs):
-            self._require_free(new)
-            with _writing(self.path):
+            if not self._force:
+                _require_absent(self.path, new)
+            with _explain_write_errors(self.path):
                 self._delete(new)  # or another run's job would pass for ours
-            self._update(jobs=tuple(sorted({*self._manifest.jobs, *new})))
+            self._update_manifest(jobs=tuple(sorted({*self._manifest.jobs, *new})))
 
     def write(self, name: str, content: bytes | str) -> None:
         """Write a file that was claimed."""
-        with _writing(self.path):
+        with _explain_write_errors(self.path):
             write_atomically(self.path / name, content)
             self._restore_mode(name)
 
@@ -62,30 +63,30 @@ class RunFolder:
         """Give a staging folder. Once all is written there, its files replace the last reports."""
         staging = self.path / _STAGING
         try:
-            with _writing(self.path):
+            with _explain_write_errors(self.path):
                 yield staging
             files = (path for path in staging.rglob("*") if path.is_file())
-            self._move_in(staging, {path.relative_to(staging).as_posix() for path in files})
+            self._replace_reports(staging, {path.relative_to(staging).as_posix() for path in files})
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def _move_in(self, staging: Path, names: set[str]) -> None:
+    def _replace_reports(self, staging: Path, names: set[str]) -> None:
         earlier = set(self._manifest.reports)
-        self._require_free(names - earlier)
         if not self._force:
+            _require_absent(self.path, names - earlier)
             _require_unedited(self.path, self._manifest)
         digests = {
             name: short_digest((staging / name).read_bytes())
             for name in sorted(names)
-            if not name.endswith(_FOR_PROGRAMS)
+            if not name.endswith(_MACHINE_SUFFIXES)
         }
-        self._update(reports=tuple(sorted(earlier | names)), report_digests={})
-        with _writing(self.path):
-            for name in sorted(names, key=lambda name: name == RESULTS):  # that one last
+        self._update_manifest(reports=tuple(sorted(earlier | names)), report_digests={})
+        with _explain_write_errors(self.path):
+            for name in sorted(names, key=lambda name: name == RESULTS):  # results.json goes last
                 _move(staging / name, self.path / name)
                 self._restore_mode(name)
             self._delete(earlier - names)
-        self._update(reports=tuple(sorted(names)), report_digests=digests)
+        self._update_manifest(reports=tuple(sorted(names)), report_digests=digests)
 
     def _delete(self, names: Iterable[str]) -> None:
         for name in names:
@@ -99,11 +100,7 @@ class RunFolder:
         if name in self._modes:
             (self.path / name).chmod(self._modes.pop(name))
 
-    def _require_free(self, names: Iterable[str]) -> None:
-        if not self._force:
-            _require_absent(self.path, sorted(names))
-
-    def _update(self, **fields: Any) -> None:
+    def _update_manifest(self, **fields: Any) -> None:
         self._manifest = self._manifest.model_copy(update=fields)
         self.write(MANIFEST, self._manifest.model_dump_json(indent=1))
 
@@ -122,40 +119,42 @@ def open_run(
 
     Args:
         out: The folder. With None, the run uses a temporary one.
-        identity: All that decides the numbers. Its secrets are stored only as digests.
+        identity: Every setting that affects the results. Its secrets are stored only as digests.
         outputs: Names or glob patterns of what the run may write, beside the results and the page.
         inputs: The files that the run reads. Not even `force` replaces one of them.
         force: Delete the files of an earlier run, and replace the user's where names clash.
         restart: Delete the files of an earlier run, but none that the user wrote or edited.
     """
-    wanted, outputs, inputs = Manifest.of(identity), [RESULTS, PAGE, *outputs], list(inputs)
+    wanted = Manifest.of(identity)
+    outputs, inputs = [RESULTS, PAGE, *outputs], list(inputs)
 
-    def is_continued(stored: Manifest) -> bool:
+    def is_resumed(stored: Manifest) -> bool:
         """A run that failed before it wrote anything has no claim on the folder."""
         return not (force or restart) and any((path / name).exists() for name in stored.files)
 
     def check_folder() -> Manifest | None:
         stored = _read_manifest(path, force)
         _check_outputs(path, stored or wanted, outputs, inputs, force)
-        if stored and is_continued(stored) and (difference := wanted.difference_from(stored)):
-            raise InputError(f"{path} holds a different run ({difference}). {_REMEDY}")
+        if stored and is_resumed(stored) and (difference := wanted.difference_from(stored)):
+            raise InputError(f"{path} holds a different run ({difference}). {_ADVICE}")
         return stored
 
     with ExitStack() as stack:
         path = settled(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         check_folder()  # a refusal must not even leave a lock file
-        stack.enter_context(_locked(path))
-        stored, manifest = check_folder(), wanted
-        if stored and is_continued(stored):
+        stack.enter_context(_lock_folder(path))
+        stored = check_folder()  # again, as another run may have written before we held the lock
+        manifest = wanted
+        if stored and is_resumed(stored):
             written = stored.model_dump(include={"jobs", "reports", "report_digests"})
             manifest = wanted.model_copy(update=written)
         folder = RunFolder(path, manifest, force=force, is_kept=out is not None)
-        with _writing(path):
-            _clear_debris(path, stored or wanted)
-            if stored and not is_continued(stored):
+        with _explain_write_errors(path):
+            _remove_partial_files(path, stored or wanted)
+            if stored and not is_resumed(stored):
                 folder._delete(stored.files)
         if manifest != stored:
-            folder._update()
+            folder._update_manifest()
         yield folder
 
 
@@ -175,7 +174,7 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _lock_folder(path: Path) -> Iterator[None]:
     lock = FileLock(path / _LOCK, blocking=False)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -191,7 +190,7 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _read_manifest(path: Path, force: bool) -> Manifest | None:
-    if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises where this says no)
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib's can raise OSError)
         raise InputError(f"{path} is a file, and the results need a folder")
     if not os.path.lexists(path / MANIFEST):
         return None
@@ -200,14 +199,14 @@ def _read_manifest(path: Path, force: bool) -> Manifest | None:
     except InputError as error:
         if force:
             return None
-        raise InputError(f"{error}. {_REMEDY}") from error
+        raise InputError(f"{error}. {_ADVICE}") from error
 
 
 def _check_outputs(
     path: Path, manifest: Manifest, outputs: list[str], inputs: list[object], force: bool
 ) -> None:
     """Refuse a folder in which the run would replace an input or, unless forced, a user's file."""
-    if not os.path.isdir(path):  # noqa: PTH112 (pathlib's raises where this says no)
+    if not os.path.isdir(path):  # noqa: PTH112 (pathlib's can raise OSError)
         return
     present = {file.relative_to(path).as_posix() for each in outputs for file in path.glob(each)}
     for name in sorted({MANIFEST, *present, *manifest.files}):
@@ -218,14 +217,14 @@ def _check_outputs(
         if folder.is_file():
             raise InputError(f"{folder} is a file, and the run needs a folder of that name")
     if not force:
-        _require_absent(path, sorted(present - manifest.files))
+        _require_absent(path, present - manifest.files)
         _require_unedited(path, manifest)
 
 
 def _require_absent(path: Path, names: Iterable[str]) -> None:
-    for name in names:
+    for name in sorted(names):
         if os.path.lexists(path / name):
-            raise InputError(f"{path / name} is not part of this run. {_REMEDY}")
+            raise InputError(f"{path / name} is not part of this run. {_ADVICE}")
 
 
 def _require_unedited(path: Path, manifest: Manifest) -> None:
@@ -247,7 +246,7 @@ def _move(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def _clear_debris(path: Path, manifest: Manifest) -> None:
+def _remove_partial_files(path: Path, manifest: Manifest) -> None:
     """Remove the half-written files of a run that was killed."""
     shutil.rmtree(path / _STAGING, ignore_errors=True)
     ours = {path / name for name in (MANIFEST, *manifest.files)}
@@ -258,7 +257,7 @@ def _clear_debris(path: Path, manifest: Manifest) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _explain_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

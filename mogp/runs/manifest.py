@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeAlias
 
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from mogp.core.digests import short_digest
 from mogp.core.records import Record
@@ -14,26 +14,26 @@ MANIFEST_FORMAT = 2  # format 1 had no digests
 CODE = "code"  # the entry of a run's identity that holds the `code_digests` of its task
 
 # No part starts with a dot, so no name that is read from a manifest can leave the folder.
-_Name: TypeAlias = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*(/\w[\w.+-]*)*$")]
+_FileName: TypeAlias = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*(/\w[\w.+-]*)*$")]
 
 
 class Manifest(Record):
     """Each file is listed before it is written, so a run that is killed leaves none unlisted."""
 
     format: int = MANIFEST_FORMAT
-    run: dict[str, Any]  # the run's identity: all that decides its numbers, with secrets masked
-    run_digests: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it); of the masked entries
-    jobs: tuple[_Name, ...] = ()
-    reports: tuple[_Name, ...] = ()
-    report_digests: dict[str, str] = {}  # noqa: RUF012 (likewise); they reveal a user's edits
+    run: dict[str, Any]  # the run's identity: all that decides its numbers, secrets redacted
+    run_digests: dict[str, str] = Field(default={})  # a digest of each entry that was redacted
+    jobs: tuple[_FileName, ...] = ()
+    reports: tuple[_FileName, ...] = ()
+    report_digests: dict[str, str] = Field(default={})  # they reveal a user's edits
 
     @classmethod
     def of(cls, identity: Mapping[str, Any]) -> Self:
         """The manifest of a run that has written nothing yet."""
         given = json.loads(json.dumps(identity))
-        shown = masked(given) | ({CODE: given[CODE]} if CODE in given else {})
-        digests = {name: _digest(value) for name, value in given.items() if value != shown[name]}
-        return cls(run=shown, run_digests=digests)
+        redacted = masked(given) | ({CODE: given[CODE]} if CODE in given else {})
+        digests = {name: _digest(value) for name, value in given.items() if value != redacted[name]}
+        return cls(run=redacted, run_digests=digests)
 
     @property
     def files(self) -> set[str]:
@@ -45,7 +45,8 @@ class Manifest(Record):
         if not names:
             return None
         if names != [CODE]:
-            return "; ".join([self._change(earlier, name) for name in names if name != CODE][:2])
+            changes = [self._describe_change(earlier, name) for name in names if name != CODE]
+            return "; ".join(changes[:2])
         then, now = (dict(each.run.get(CODE) or {}) for each in (earlier, self))
         edited = [name for name in now | then if now.get(name) != then.get(name)]
         return f"your code, or a file that it names, has changed since: {', '.join(edited[:5])}"
@@ -58,8 +59,8 @@ class Manifest(Record):
         )
         return ours == theirs
 
-    def _change(self, earlier: Self, name: str) -> str:
-        then, now = masked(earlier.run).get(name), self.run.get(name)  # format 1 masked nothing
+    def _describe_change(self, earlier: Self, name: str) -> str:
+        then, now = masked(earlier.run).get(name), self.run.get(name)  # format 1 kept secrets
         if then == now:
             return f"a key or password in {name} has changed"
         return f"{name} was {then} and is now {now}"

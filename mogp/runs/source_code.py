@@ -1,4 +1,4 @@
-"""Digests of the user's code behind a task, so that a run does not carry on after an edit.
+"""Digests of the user's code behind a task, so that a run does not resume after an edit.
 
 From the task's classes and functions, we follow each name that their source uses to the statements
 that define it, in any of the user's files. So comments, layout and the rest of a script may change.
@@ -31,15 +31,14 @@ _SCALARS = (str, bytes, int, float, type(None))
 
 
 def code_digests(*roots: object) -> dict[str, str]:
-    """A digest for each definition that these objects rest on, by name. Empty if none is a user's.
+    """A digest for each definition that these objects depend on, by name. Libraries are left out.
 
     Data files that the code can be seen to read have digests too. Environment variables, installed
     packages and databases have none, so a caller must also check behaviour.
     """
-    collector = _DefinitionCollector()
-    collector.follow(roots)
+    collector = _DefinitionCollector(roots)
     for name, value in collector.values:
-        if name not in collector.changed:  # a counter or a cache is no setting
+        if name not in collector.changed:  # a counter or a cache is not a setting
             collector.texts[name].add(value)
     digests = {name: short_digest(repr(sorted(texts))) for name, texts in collector.texts.items()}
     return dict(sorted((digests | collector.data_files.digests()).items()))
@@ -47,9 +46,7 @@ def code_digests(*roots: object) -> dict[str, str]:
 
 def data_files(*roots: object) -> list[Path]:
     """The absolute paths of the data files that `code_digests` covers."""
-    collector = _DefinitionCollector()
-    collector.follow(roots)
-    return sorted({path for paths in collector.data_files.paths().values() for path in paths})
+    return sorted(set().union(*_DefinitionCollector(roots).data_files.paths().values()))
 
 
 class _Source(NamedTuple):
@@ -64,18 +61,19 @@ class _Source(NamedTuple):
 class _DefinitionCollector:
     """Collects the normalised source of each definition that some objects depend on."""
 
-    def __init__(self) -> None:
+    def __init__(self, roots: object) -> None:
         self.texts: dict[str, set[str]] = defaultdict(set)
-        self.values: set[tuple[str, str]] = set()  # of names that no statement defines
+        self.values: set[tuple[str, str]] = set()  # (name, value), where no statement defines it
         self.changed: set[str] = set()  # names that the code changes as it runs
         self.data_files = DataFiles()
-        self._seen: dict[int, object] = {}  # holding each object keeps its id its own
+        self._seen: dict[int, object] = {}  # holding an object stops its id from being reused
         self._imported: set[tuple[str, str | None]] = set()
         self._trees: dict[str, ast.Module] = {}
+        self.follow(roots)
 
     def follow(self, value: Any) -> None:
         """Read the code of a live object, and of all that it holds."""
-        if isinstance(value, _SCALARS) or not self._is_new(value):
+        if isinstance(value, _SCALARS) or not self._first_visit(value):
             return
         if isinstance(value, ModuleType):
             self._follow_module(value.__name__, None)
@@ -96,27 +94,28 @@ class _DefinitionCollector:
             for part in _held_objects(value):
                 self.follow(part)
 
-    def _is_new(self, value: object) -> bool:
+    def _first_visit(self, value: object) -> bool:
         is_new = id(value) not in self._seen
         self._seen[id(value)] = value
         return is_new
 
     def _follow_variable(self, name: str, value: object) -> None:
-        if (literal := _literal(value)) is not None:
+        if (literal := _literal_text(value)) is not None:
             self.values.add((name, literal))
         self.data_files.bind(name, value)
         self.follow(value)
 
-    def _follow_class(self, kind: type) -> None:
-        if _is_library(kind.__module__):
+    def _follow_class(self, cls: type) -> None:
+        if _is_library(cls.__module__):
             return
-        namespace = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-        file = self._parse_file(path := namespace.get("__file__") or "", namespace)
-        found = syntax.classes(file.tree, kind.__name__)
+        namespace = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+        path = namespace.get("__file__") or ""
+        file = self._parse_file(path, namespace)
+        found = syntax.find_classes(file.tree, cls.__name__)
         for node in found:
-            self._follow_definition(kind.__name__, node, file)
-        self.follow(kind.__bases__)
-        for name, member in list(vars(kind).items()):
+            self._follow_definition(cls.__name__, node, file)
+        self.follow(cls.__bases__)
+        for name, member in list(vars(cls).items()):
             if found:  # but its methods may also close over a function's variables
                 if inspect.isfunction(member) and member.__code__.co_filename == path:
                     self.follow(member)
@@ -138,35 +137,35 @@ class _DefinitionCollector:
         if function.__defaults__:  # as in `lambda size=size: Maze(size)`
             self._follow_variable(label, function.__defaults__)
         file = self._parse_file(code.co_filename, function.__globals__)
-        if found := syntax.functions(file.tree, code.co_name, code.co_firstlineno):
+        if found := syntax.find_functions(file.tree, code.co_name, code.co_firstlineno):
             for node in found:
                 self._follow_definition(label, node, file, skip=code.co_freevars)
         else:  # typed at a prompt, so there is no source
             self._follow_bytecode(label, code, file)
 
     def _follow_bytecode(self, label: str, code: CodeType, file: _Source) -> None:
-        self.texts[label].add(repr((code.co_code, code.co_names, _literal(code.co_consts))))
+        self.texts[label].add(repr((code.co_code, code.co_names, _literal_text(code.co_consts))))
         for name in code.co_names:
             self._follow_name(name, file)
-        for inner in filter(inspect.iscode, code.co_consts):
-            self._follow_bytecode(label, inner, file)
+        for nested in filter(inspect.iscode, code.co_consts):
+            self._follow_bytecode(label, nested, file)
 
     def _follow_definition(
         self, label: str, node: ast.AST, file: _Source, skip: tuple[str, ...] = ()
     ) -> None:
-        if not self._is_new(node):
+        if not self._first_visit(node):
             return
-        self.texts[label].add(syntax.describe(node))
+        self.texts[label].add(syntax.normalise(node))
         self.data_files.scan(node, file.folder)
         self.changed |= syntax.changed_names(node)
         for name in syntax.free_names(node).difference(skip):
             self._follow_name(name, file)
-        for each in syntax.imports(node):
+        for each in syntax.find_imports(node):
             self._follow_import(each, file)
 
     def _follow_name(self, name: str, file: _Source) -> None:
         """Read what defines a global name."""
-        statements = syntax.definitions(file.tree, name)
+        statements = syntax.find_definitions(file.tree, name)
         for statement in statements:
             self._follow_definition(name, statement, file)
         imports = [each for each in syntax.top_imports(file.tree) if each.alias in (name, "*")]
@@ -174,9 +173,9 @@ class _DefinitionCollector:
             if each.alias == name:
                 self.texts[name].add(f"{each.module} {each.name}")
             self._follow_import(each._replace(name=name) if each.alias == "*" else each, file)
-        # In a notebook, any other cell may have had the last word.
-        is_settled = (statements or imports) and "__file__" in file.namespace
-        if name in file.namespace and not (is_settled or name.startswith("__")):
+        # In a notebook, a later cell may have redefined it.
+        is_defined_in_file = (statements or imports) and "__file__" in file.namespace
+        if name in file.namespace and not (is_defined_in_file or name.startswith("__")):
             self._follow_variable(name, file.namespace[name])
 
     def _follow_import(self, each: syntax.Import, file: _Source) -> None:
@@ -242,8 +241,8 @@ def _held_objects(value: Any) -> Iterator[object]:
             yield from list(getattr(value, "__dict__", {}).values())
 
 
-def _literal(value: object, depth: int = 8) -> str | None:
-    """Plain data as text. Other objects would print differently in each process."""
+def _literal_text(value: object, depth: int = 8) -> str | None:
+    """Plain data as text. None for other objects, which would print differently in each process."""
     if isinstance(value, _SCALARS):
         return repr(value)
     if isinstance(value, Path):
@@ -254,5 +253,5 @@ def _literal(value: object, depth: int = 8) -> str | None:
         value = list(value.items())
     if not depth or not isinstance(value, list | tuple | set | frozenset):
         return None
-    entries = [str(_literal(entry, depth - 1)) for entry in value]
+    entries = [str(_literal_text(entry, depth - 1)) for entry in value]
     return f"[{','.join(entries if isinstance(value, list | tuple) else sorted(entries))}]"

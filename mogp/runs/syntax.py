@@ -17,27 +17,27 @@ class Import(NamedTuple):
     alias: str
 
 
-def describe(node: object) -> str:
-    """A definition without its layout, comments or docstrings.
+def normalise(node: object) -> str:
+    """A definition as text, without its layout, comments or docstrings.
 
-    Unlike `ast.dump`, it leaves out empty fields, which each version of Python adds to.
+    Unlike `ast.dump`, it leaves out empty fields, as each version of Python adds more.
     """
     if isinstance(node, list):
-        return "".join(map(describe, node))
+        return "".join(map(normalise, node))
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return ""
     if not isinstance(node, ast.AST):
         return f"{node!r},"
     fields = [(name, value) for name, value in ast.iter_fields(node) if value not in (None, [])]
-    return f"{type(node).__name__}({''.join(name + describe(value) for name, value in fields)})"
+    return f"{type(node).__name__}({''.join(name + normalise(value) for name, value in fields)})"
 
 
-def classes(tree: ast.Module, name: str) -> list[ast.AST]:
+def find_classes(tree: ast.Module, name: str) -> list[ast.AST]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef) and node.name == name]
 
 
-def functions(tree: ast.Module, name: str, first_line: int) -> list[ast.AST]:
-    """Those that a code object may have come from. Two lambdas can share a line."""
+def find_functions(tree: ast.Module, name: str, first_line: int) -> list[ast.AST]:
+    """The functions that a code object may have come from. Two lambdas can share a line."""
     return [
         node
         for node in ast.walk(tree)
@@ -47,22 +47,22 @@ def functions(tree: ast.Module, name: str, first_line: int) -> list[ast.AST]:
     ]
 
 
-def definitions(tree: ast.Module, name: str) -> list[ast.AST]:
-    """The top-level statements, imports apart, that bind a name or change its value."""
-    return [statement for statement in _top_level(tree) if name in _defined(statement)]
+def find_definitions(tree: ast.Module, name: str) -> list[ast.AST]:
+    """The top-level statements, other than imports, that bind a name or change its value."""
+    return [statement for statement in _top_level(tree) if name in _defined_names(statement)]
 
 
 def top_names(tree: ast.Module) -> set[str]:
-    names = {name for statement in _top_level(tree) for name in _defined(statement)}
+    names = {name for statement in _top_level(tree) for name in _defined_names(statement)}
     return names | {each.alias for each in top_imports(tree)}
 
 
 def top_imports(tree: ast.Module) -> list[Import]:
     statements = (each for each in _top_level(tree) if not isinstance(each, _DEFINITIONS))
-    return [each for statement in statements for each in imports(statement)]
+    return [each for statement in statements for each in find_imports(statement)]
 
 
-def imports(node: ast.AST) -> Iterator[Import]:
+def find_imports(node: ast.AST) -> Iterator[Import]:
     for each in ast.walk(node):
         if isinstance(each, ast.Import):
             for alias in each.names:
@@ -94,11 +94,11 @@ def changed_names(node: ast.AST) -> set[str]:
         if isinstance(each, ast.Global | ast.Nonlocal):
             names.update(each.names)
         elif isinstance(each, ast.Subscript | ast.Attribute) and _is_stored(each):
-            names |= _base(each)
-            if isinstance(each, ast.Attribute) and _base(each) != {"self"}:
+            names |= _base_name(each)
+            if isinstance(each, ast.Attribute) and _base_name(each) != {"self"}:
                 names.add(each.attr)  # as in `Machine.count += 1`
         elif isinstance(each, ast.Attribute) and each.attr in _MUTATORS:
-            names |= _base(each)
+            names |= _base_name(each)
     return names
 
 
@@ -111,7 +111,7 @@ def _top_level(node: ast.AST) -> Iterator[ast.AST]:
             yield child
 
 
-def _defined(statement: ast.AST) -> set[str]:
+def _defined_names(statement: ast.AST) -> set[str]:
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
     target = getattr(statement, "target", None) or getattr(statement, "optional_vars", None)
@@ -124,7 +124,7 @@ def _is_stored(node: ast.Name | ast.Subscript | ast.Attribute) -> bool:
     return isinstance(node.ctx, ast.Store)
 
 
-def _base(node: ast.expr) -> set[str]:
+def _base_name(node: ast.expr) -> set[str]:
     """The `a` of `a.b[c]`."""
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value

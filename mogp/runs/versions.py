@@ -1,4 +1,4 @@
-"""The versions of what decides a run's numbers."""
+"""The versions of mogp and of the packages that affect a run's results."""
 
 import platform
 from importlib.metadata import PackageNotFoundError, version

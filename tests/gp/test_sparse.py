@@ -20,7 +20,9 @@ def predict(posterior, kernel, queries):
 
 
 def learned(kernel, inputs, targets, *, noise=0.5, threshold=1e-10, cap=1000, pieces=1):
-    posterior = SparsePosterior(inputs.shape[1], noise=noise, threshold=threshold, cap=cap)
+    posterior = SparsePosterior(
+        inputs.shape[1], noise_std=noise, threshold=threshold, max_points=cap
+    )
     for piece in np.array_split(np.arange(len(inputs)), pieces):
         posterior.learn(kernel, inputs[piece], targets[piece])
     return posterior
@@ -39,7 +41,7 @@ def test_one_observation_by_hand():
 
 
 def test_an_empty_dictionary_gives_the_prior():
-    posterior = SparsePosterior(2, noise=1, threshold=0.1, cap=5)
+    posterior = SparsePosterior(2, noise_std=1, threshold=0.1, max_points=5)
     means, variances = predict(posterior, linear, np.array([[1.0, 2]]))
     assert (means.tolist(), variances.tolist()) == ([0], [5])
 

@@ -136,7 +136,9 @@ def test_any_kernel_gives_the_dense_posterior(task, batches, role, kernel):
     learner, data, asked = make_learner(task.spec, kernel, threshold=1e-10), *batches[:2]
     learner.learn(data)
     seen, queries = (
-        learner.layout.rows(learner.beliefs(each.observations), each.actions, each.step_weights)
+        learner.layout.rows(
+            learner.belief_features(each.observations), each.actions, each.step_weights
+        )
         for each in (data, asked)
     )
     rows, count = torch.from_numpy(np.vstack([seen, queries])), len(seen)

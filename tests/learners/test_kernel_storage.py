@@ -15,7 +15,7 @@ import mogp
 from mogp import kernels
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.gp.covariance import Covariance
-from mogp.gp.kernels.codec import describe, rebuild
+from mogp.gp.kernels.codec import rebuild, serialise
 from mogp.gp.kernels.inputs import InputColumns
 from mogp.gp.kernels.parts import bind
 from mogp.kernels import On, SameAction
@@ -64,7 +64,7 @@ def test_a_listed_kernel_is_rebuilt_from_json_alone(kernel):
     with torch.no_grad():
         for index, parameter in enumerate(kernel.parameters()):
             parameter += 0.3 * (index + 1)
-    record, layout = describe(kernel), InputColumns(4, 3, 2)
+    record, layout = serialise(kernel), InputColumns(4, 3, 2)
     rebuilt = rebuild(type(record).model_validate_json(record.model_dump_json()))
     numbers = np.random.default_rng(0).random((9, 6))
     rows = layout.rows(numbers[:, :4], np.arange(9) % 3, numbers[:, 4:])
@@ -98,7 +98,7 @@ def test_a_users_own_class_is_handed_in_again(tmp_path):
 
 def test_a_subclass_with_a_listed_name_is_not_taken_for_the_listed_class():
     with pytest.raises(mogp.InputError, match="uses 'RBFKernel'"):
-        rebuild(describe(type("RBFKernel", (Cauchy,), {})()))
+        rebuild(serialise(type("RBFKernel", (Cauchy,), {})()))
 
 
 def test_the_first_format_still_opens():

@@ -83,7 +83,7 @@ def test_managers_that_share_a_file_learn_what_one_manager_would(saved):
     alone = mogp.load_policy(saved)
     for manager in (first, second, first):
         manager.respond(WISH, 0.7)
-        learn_episode(alone._learner, manager._episode.finished(manager._rewards(True)), 1)
+        learn_episode(alone._learner, manager._episode.finish(manager._rewards(True)), 1)
         manager.finish(success=True)
     observation = np.ones(len(alone._learner.spec.observation))
     merged = mogp.load_policy(saved)

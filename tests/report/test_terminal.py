@@ -138,7 +138,7 @@ def test_an_unsupported_run_ends_with_its_remedy_unbroken(make_dialogue_run, cha
     print_balance(run)
     shown = screen()
     assert shown.startswith("Unsupported. It is no better than random.")
-    assert "Not checked (settled): No stages were kept." in shown
+    assert "Not checked (converged): No stages were kept." in shown
     assert shown.splitlines()[-1].strip() == remedy
     assert "Use" not in shown
     assert "<- chosen" not in shown

@@ -1,4 +1,4 @@
-"""`mogp chat`"""
+"""`mogp chat`: type dialogue acts to a trained policy at the terminal."""
 
 import math
 import re
@@ -18,10 +18,10 @@ _INSTRUCTIONS = """\
 You are the user. Type acts, such as inform(SLOT=VALUE), request(SLOT), affirm(), reqalts(), bye().
 For a doubtful turn, give scores: inform(SLOT=A) 0.6; inform(SLOT=B) 0.3
 "weights 0.3" changes the weights, and "quit" leaves."""
-_SCORED = re.compile(r"(.*\))\s*(\d*\.?\d+)", re.DOTALL)
-_BETWEEN_ACTS = re.compile(r"(?<=[\d)])\s*;(?=\s*\w+\()")
-_VERDICTS = {"yes": True, "y": True, "no": False, "n": False, "skip": None, "": None, "quit": None}
-_SHOWN = 3  # values of a slot, and actions
+_SCORED_ACT = re.compile(r"(.*\))\s*(\d*\.?\d+)", re.DOTALL)  # as in `affirm() 0.6`
+_BETWEEN_ACTS = re.compile(r"(?<=[\d)])\s*;(?=\s*\w+\()")  # the ; in `affirm() 0.6; negate() 0.3`
+_SUCCESS = {"yes": True, "y": True, "no": False, "n": False, "skip": None, "": None, "quit": None}
+_SHOWN = 3  # how many actions, and values of each slot, are shown
 
 
 @command(ChatOptions)
@@ -31,15 +31,15 @@ def chat(options: ChatOptions) -> None:
 
     given = {name: value for name, value in keywords(options).items() if value is not None}
     weights = given.pop("weights", None)
-    asks_verdict = options.learn or options.log is not None
-    _Chat(mogp.DialogueManager(**given), weights, asks_verdict).run()
+    asks_success = options.learn or options.log is not None
+    _Chat(mogp.DialogueManager(**given), weights, asks_success).run()
 
 
 class _Chat:
     """Dialogues at the terminal, one after another."""
 
-    def __init__(self, manager: "DialogueManager", weights: str | None, asks_verdict: bool) -> None:
-        self._manager, self._asks_verdict = manager, asks_verdict
+    def __init__(self, manager: "DialogueManager", weights: str | None, asks_success: bool) -> None:
+        self._manager, self._asks_success = manager, asks_success
         self._weights = manager._starting_weights(weights)
 
     def run(self) -> None:
@@ -56,21 +56,21 @@ class _Chat:
         self._manager.finish()
 
     def _take_turn(self, line: str) -> None:
-        reply = self._manager.respond(_hypotheses(line), self._weights)
+        reply = self._manager.respond(_parse_n_best(line), self._weights)
         _print(_explain(reply), style="dim")
         _print(f"System: {reply.act}", style="bold")
         if reply.action == "bye":
-            answer = _ask_verdict() if self._asks_verdict else ""
-            self._manager.finish(_VERDICTS[answer])
+            answer = _ask_success() if self._asks_success else ""
+            self._manager.finish(_SUCCESS[answer])
             if answer == "quit":
                 raise Exit
             _print("\nA new dialogue.\nSystem: hello()")
 
 
-def _ask_verdict() -> str:
+def _ask_success() -> str:
     while True:
         _print("Did you get what you wanted? yes, no, or skip")
-        if (answer := _ask("> ")) in _VERDICTS:
+        if (answer := _ask("> ")) in _SUCCESS:
             return answer
 
 
@@ -87,8 +87,8 @@ def _ask(prompt: str) -> str:
         return "quit"
 
 
-def _hypotheses(line: str) -> list[tuple[str, float]]:
-    parts = [(part, _SCORED.fullmatch(part)) for part in _BETWEEN_ACTS.split(line)]
+def _parse_n_best(line: str) -> list[tuple[str, float]]:
+    parts = [(part, _SCORED_ACT.fullmatch(part)) for part in _BETWEEN_ACTS.split(line)]
     return [(scored[1], float(scored[2])) if scored else (part, 1.0) for part, scored in parts]
 
 

@@ -22,6 +22,6 @@ class ChatOptions(DialogueFlags):
     log: Annotated[
         Path | None, Option(metavar="FILE.jsonl", help="Add each dialogue to this log.")
     ] = None
-    # A person makes their own errors, and the policy has its own objectives: these are no flags.
+    # A person makes their own errors, and the policy has its own objectives, so hide these flags.
     error_rate: None = None
     objectives: None = None

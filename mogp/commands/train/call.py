@@ -1,4 +1,4 @@
-"""Train one policy."""
+"""`mogp.train`: train or resume one policy, save it, and warn if it learned nothing."""
 
 import itertools
 import shutil
@@ -37,8 +37,8 @@ from mogp.learners.trivial import try_trivial_policies
 from mogp.policies.policy import Policy
 from mogp.report.terminal import print_text
 
-_LONG_TRAINING = 1000  # episodes, beside which a test of the policy costs little
-_FEW_TESTS = 20  # episodes at each weight
+_LONG_TRAINING = 1000  # episodes, after which a test of the policy adds little time
+_MIN_TESTS = 20  # test episodes at each weight
 
 
 class TrainingWarning(UserWarning):
@@ -57,18 +57,19 @@ def train(options: TrainOptions) -> Policy:
     better than random or constant actions.
     """
     require_at_least("seed", options.seed, 0)
-    out, given, continued = settled(options.out), options.policy, None
+    out = settled(options.out)
     if out is not None:
         require_not_input(out, options.input_files())
         _require_policy_or_free(out, options.force)
+    given, resumed_bytes = options.policy, None
     if isinstance(given, str | PathLike):
-        given, continued = _read_policy(settled(given))
+        given, resumed_bytes = _read_policy(settled(given))
     task = options.resolve_task()
     policy = _starting_policy(task, given, options)
     episodes, steps = policy._learner.budget(options.episodes, options.steps)
     episodes_before = policy.episodes
     with announce_compilation(), threadpool_limits(1):
-        capped = loop.train(
+        n_truncated = loop.train(
             scaled_task(task, policy._reward_factor),
             policy._learner,
             seed=options.seed,
@@ -77,14 +78,14 @@ def train(options: TrainOptions) -> Policy:
             weights=policy._weights,
         )
         if out is not None:
-            _save(policy, out, continued, options.force)
+            _save(policy, out, resumed_bytes, options.force)
         diagnosis = task.diagnose()
-        cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(capped)]
+        cautions = [*diagnosis.faults, *diagnosis.doubts, *capped_notes(n_truncated)]
         if out is not None or policy.episodes - episodes_before >= _LONG_TRAINING:
-            tests = int(np.clip(policy.episodes // 30, _FEW_TESTS, 100))
+            n_tests = int(np.clip(policy.episodes // 30, _MIN_TESTS, 100))
             # Most policies pass a short test, and then need no long one.
-            if tests == _FEW_TESTS or _warning_if_trivial(task, policy, options.seed, _FEW_TESTS):
-                cautions += _warning_if_trivial(task, policy, options.seed, tests)
+            if n_tests == _MIN_TESTS or _warning_if_trivial(task, policy, options.seed, _MIN_TESTS):
+                cautions += _warning_if_trivial(task, policy, options.seed, n_tests)
     policy.notes = (*cautions, *diagnosis.notes, *policy._learner.notes)
     for caution in cautions:
         warnings.warn(caution, TrainingWarning, stacklevel=3)
@@ -107,17 +108,18 @@ def _starting_policy(task: Task, given: Policy | None, options: TrainOptions) ->
 def _warning_if_trivial(task: Task, policy: Policy, seed: int, episodes: int) -> list[str]:
     """Compare the policy with random and constant actions, and give a warning if it is no better.
 
-    It is tested at its own weights, or else at equal weights and near each corner.
+    It is tested at its own weights, or else at equal weights and near each corner of the simplex.
     """
-    objectives, gamma = task.spec.objectives, policy._learner.settings.gamma
-    even = np.full((1, len(objectives)), 1 / len(objectives))
-    grid = np.vstack([0.8 * np.eye(len(objectives)) + 0.2 * even, even])
+    objectives = task.spec.objectives
+    gamma = policy._learner.settings.gamma
+    equal = np.full((1, len(objectives)), 1 / len(objectives))
+    grid = np.vstack([0.8 * np.eye(len(objectives)) + 0.2 * equal, equal])
     grid = np.unique(grid, axis=0) if policy._weights is None else policy._weights[None]
-    own = loop.evaluate(task, policy._act, grid, seed=seed, episodes=episodes, gamma=gamma)
-    tests, actions_change_state = try_trivial_policies(task, grid, [seed], episodes, gamma)
-    others = Sweep.of(objectives, np.zeros((len(tests[0].totals), len(objectives))), tests)
-    sweep = Sweep.of(objectives, grid, [own], task.conventions)
-    evidence = Evidence(sweep, trivial=Trivial(others, actions_change_state))
+    outcomes = loop.evaluate(task, policy._act, grid, seed=seed, episodes=episodes, gamma=gamma)
+    results, actions_change_state = try_trivial_policies(task, grid, [seed], episodes, gamma)
+    baselines = Sweep.of(objectives, np.zeros((len(results[0].totals), len(objectives))), results)
+    sweep = Sweep.of(objectives, grid, [outcomes], task.conventions)
+    evidence = Evidence(sweep, trivial=Trivial(baselines, actions_change_state))
     finding = learned(Case(make_rule(evidence, make_criteria(objectives)), Pick(None, "flat")))
     if not finding.fatal:
         return []
@@ -142,14 +144,14 @@ def _read_policy(path: Path) -> tuple[Policy, bytes]:
     return Policy(*unpack_policy(path)), content
 
 
-def _save(policy: Policy, out: Path, continued: bytes | None, force: bool) -> None:
-    """Save the policy, and keep a copy of the one that it replaces, unless it carries on from that.
+def _save(policy: Policy, out: Path, resumed_bytes: bytes | None, force: bool) -> None:
+    """Save the policy, and keep a copy of the one that it replaces, unless it was resumed from it.
 
     The old one may have learned from live users, which no training can repeat.
     """
     content = policy._packed()
     with exclusive(out):
-        if not force and out.is_file() and out.read_bytes() not in (content, continued):
+        if not force and out.is_file() and out.read_bytes() not in (content, resumed_bytes):
             copies = (out.with_stem(f"{out.stem}.old-{number}") for number in itertools.count(1))
             copy = shutil.copy2(out, next(path for path in copies if not path.exists()))
             print_text(f"The policy that was in {out.name} is now {copy}.", stderr=True)

@@ -1,1 +1,1 @@
-"""GPyTorch kernels on a belief, an action and weights: their parts, and how they are stored."""
+"""GPyTorch kernels for the `kernel` learner. The paper's learner is in `learners/paper.py`."""

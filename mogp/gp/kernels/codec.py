@@ -1,6 +1,6 @@
-"""From a GPyTorch kernel to data and back. Importing this imports torch.
+"""Serialise a GPyTorch kernel without pickle, and rebuild it. Importing this imports torch.
 
-Data can only call the constructors listed here. Any other class must be handed in again.
+A stored record can call only the constructors listed here. Any other class must be passed in again.
 """
 
 import copy
@@ -22,8 +22,8 @@ from mogp.gp.torch_state import isolated_torch
 
 _ALLOWED = MappingProxyType(
     {
-        kind.__name__: kind
-        for kind in (
+        cls.__name__: cls
+        for cls in (
             *(On, SameAction, Dot, UnitDot),
             *(kernels.AdditiveKernel, kernels.ProductKernel, kernels.ScaleKernel),
             *(kernels.ConstantKernel, kernels.LinearKernel, kernels.PolynomialKernel),
@@ -35,21 +35,21 @@ _ALLOWED = MappingProxyType(
 
 
 @isolated_torch()
-def describe(kernel: Kernel) -> KernelRecord:
+def serialise(kernel: Kernel) -> KernelRecord:
     """The kernel's structure and parameter values, without its priors and constraints."""
     require_kernel(kernel)
     values = {
         name: (constraint.transform(tensor) if constraint else tensor).flatten().tolist()
-        for name, tensor, constraint in _tensors(copy.deepcopy(kernel).cpu().double())
+        for name, tensor, constraint in _value_tensors(copy.deepcopy(kernel).cpu().double())
     }
-    return KernelRecord.checked({"tree": _node(kernel), "values": values}, "the kernel")
+    return KernelRecord.checked({"tree": _to_node(kernel), "values": values}, "the kernel")
 
 
 @isolated_torch()
 def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
-    """The kernel that was described. `given` supplies the code of any class not listed."""
+    """The inverse of `serialise`. `given` supplies the code of any class not listed."""
     if given is not None:
-        if describe(given).tree != record.tree:
+        if serialise(given).tree != record.tree:
             raise InputError("the policy was trained with another kernel than the one given")
         kernel = copy.deepcopy(given).cpu()
     elif unlisted := sorted(_unlisted_classes(record.tree)):
@@ -59,28 +59,28 @@ def rebuild(record: KernelRecord, given: Kernel | None = None) -> Kernel:
         )
     try:
         if given is None:
-            kernel = _construct(record.tree)
-        _assign(kernel.double(), record)
+            kernel = _from_node(record.tree)
+        _load_values(kernel.double(), record)
     except (RuntimeError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"the stored kernel cannot be rebuilt: {error}") from error
     return kernel
 
 
-def _node(kernel: Kernel) -> dict[str, Any]:
-    kind = type(kernel)
-    if _ALLOWED.get(kind.__name__) is not kind:
-        return {"type": f"class {kind.__name__}"}  # which no listed name can be mistaken for
-    if kind is SameAction:
-        return {"type": kind.__name__}
+def _to_node(kernel: Kernel) -> dict[str, Any]:
+    cls = type(kernel)
+    if _ALLOWED.get(cls.__name__) is not cls:
+        return {"type": f"class {cls.__name__}"}  # the prefix avoids clashes with listed names
+    if cls is SameAction:
+        return {"type": cls.__name__}
     parts = getattr(kernel, "kernels", kernel.children())
     return {
-        "type": kind.__name__,
-        "options": _options(kernel),
-        "parts": [_node(part) for part in parts if isinstance(part, Kernel)],
+        "type": cls.__name__,
+        "options": _constructor_options(kernel),
+        "parts": [_to_node(part) for part in parts if isinstance(part, Kernel)],
     }
 
 
-def _options(kernel: Kernel) -> dict[str, Any]:
+def _constructor_options(kernel: Kernel) -> dict[str, Any]:
     names = ("inputs", "active_dims", "ard_num_dims", "nu", "power", "q")
     found = {name: getattr(kernel, name, None) for name in names}
     if isinstance(kernel, kernels.IndexKernel):
@@ -96,21 +96,21 @@ def _unlisted_classes(node: KernelNode) -> set[str]:
     return own.union(*map(_unlisted_classes, node.parts))
 
 
-def _construct(node: KernelNode) -> Kernel:
-    parts = [_construct(part) for part in node.parts]
+def _from_node(node: KernelNode) -> Kernel:
+    parts = [_from_node(part) for part in node.parts]
     options = node.options.model_dump(exclude_none=True)
     leading = [options.pop("inputs")] if node.type == "On" else []
     return _ALLOWED[node.type](*leading, *parts, **options)
 
 
 @torch.no_grad()
-def _assign(kernel: Kernel, record: KernelRecord) -> None:
-    for name, tensor, constraint in _tensors(kernel):
+def _load_values(kernel: Kernel, record: KernelRecord) -> None:
+    for name, tensor, constraint in _value_tensors(kernel):
         value = torch.tensor(record.values[name], dtype=torch.float64).reshape(tensor.shape)
         tensor.copy_(constraint.inverse_transform(value) if constraint else value)
 
 
-def _tensors(kernel: Kernel) -> Iterator[tuple[str, Tensor, Interval | None]]:
+def _value_tensors(kernel: Kernel) -> Iterator[tuple[str, Tensor, Interval | None]]:
     """Every parameter and float buffer that bears on the kernel's value, with its constraint."""
     for path, module in kernel.named_modules(remove_duplicate=False):
         if isinstance(module, Interval | Prior):

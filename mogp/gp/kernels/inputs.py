@@ -1,4 +1,4 @@
-"""The rows that a kernel sees: the belief, then the action one-hot, then the weights."""
+"""The layout of a kernel's input vectors: the belief, then the action one-hot, then the weights."""
 
 from typing import Literal, NamedTuple, TypeAlias
 

@@ -15,42 +15,42 @@ from mogp.gp.torch_state import isolated_torch
 
 @isolated_torch()
 def paper() -> Kernel:
-    """delta(a, a') (b.b' + w.w'), with w scaled to unit length: the `paper` learner's kernel."""
-    return SameAction() * (_scaled(On("belief", Dot())) + _scaled(On("weights", UnitDot())))
+    """delta(a, a') (b·b' + w·w'), with w scaled to unit length: the `paper` learner's kernel."""
+    return SameAction() * (_with_scale(On("belief", Dot())) + _with_scale(On("weights", UnitDot())))
 
 
 @isolated_torch()
 def unbracketed() -> Kernel:
-    """delta(a, a') b.b' + w.w'. Its greedy policy cannot depend on the weights."""
-    return SameAction() * _scaled(On("belief", Dot())) + _scaled(On("weights", UnitDot()))
+    """delta(a, a') b·b' + w·w': `paper` without its brackets. The greedy policy ignores w."""
+    return SameAction() * _with_scale(On("belief", Dot())) + _with_scale(On("weights", UnitDot()))
 
 
 @isolated_torch()
 def product() -> Kernel:
-    """delta(a, a') b.b' w.w', with w scaled to unit length."""
+    """delta(a, a') (b·b') (w·w'), with w scaled to unit length."""
     return _times_weights(UnitDot())
 
 
 @isolated_torch()
 def rbf(*, lengthscale: float = 0.5) -> Kernel:
-    """delta(a, a') b.b' exp(-|w - w'|^2 / (2 lengthscale^2))."""
+    """delta(a, a') b·b' exp(-|w - w'|^2 / (2 lengthscale^2))."""
     return _times_weights(_with_lengthscale(RBFKernel(), lengthscale))
 
 
 @isolated_torch()
 def matern(*, lengthscale: float = 0.5, nu: float = 1.5) -> Kernel:
-    """delta(a, a') b.b' Matern(w, w'), whose smoothness `nu` is 0.5, 1.5 or 2.5."""
+    """delta(a, a') b·b' Matern(w, w'), whose smoothness `nu` is 0.5, 1.5 or 2.5."""
     if nu not in (0.5, 1.5, 2.5):
         raise InputError(f"nu must be 0.5, 1.5 or 2.5, not {nu!r}")
     return _times_weights(_with_lengthscale(MaternKernel(nu=nu), lengthscale))
 
 
 def _times_weights(weight_kernel: Kernel) -> Kernel:
-    return SameAction() * _scaled(On("belief", Dot())) * On("weights", weight_kernel)
+    return SameAction() * _with_scale(On("belief", Dot())) * On("weights", weight_kernel)
 
 
-def _scaled(kernel: Kernel) -> Kernel:
-    """A scale of 1, for fitting to move. GPyTorch would start at 0.693, in float32."""
+def _with_scale(kernel: Kernel) -> Kernel:
+    """Add a trainable output scale of 1. GPyTorch would start at 0.693, in float32."""
     scaled = ScaleKernel(kernel).double()
     scaled.outputscale = torch.tensor(1.0, dtype=torch.float64)
     return scaled

@@ -51,14 +51,14 @@ class On(Kernel):
 
 
 class Dot(Kernel):
-    """x . x', with no parameter."""
+    """x · x', with no parameter."""
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **params: Any) -> Tensor:
         return (x1 * x2).sum(dim=-1) if diag else x1 @ x2.mT
 
 
 class UnitDot(Dot):
-    """x . x' after scaling each to unit length."""
+    """x · x' after scaling each to unit length."""
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **params: Any) -> Tensor:
         x1, x2 = (torch.nn.functional.normalize(rows, dim=-1) for rows in (x1, x2))
@@ -96,11 +96,12 @@ def bind(kernel: Kernel, layout: InputColumns) -> Kernel:
 
 
 def _check_on_random_rows(covariance: Covariance, layout: InputColumns) -> None:
-    random, count = np.random.default_rng(0), max(layout.action, 16)
+    rng = np.random.default_rng(0)
+    count = max(layout.action, 16)
     rows = layout.rows(
-        random.dirichlet(np.ones(layout.belief), count),
+        rng.dirichlet(np.ones(layout.belief), count),
         np.arange(count) % layout.action,
-        random.dirichlet(np.ones(layout.weights), count),
+        rng.dirichlet(np.ones(layout.weights), count),
     )
     gram, diagonal = covariance(rows, rows), covariance.diagonal(rows)
     if gram.shape != (count, count) or diagonal.shape != (count,):
@@ -115,10 +116,7 @@ def _check_on_random_rows(covariance: Covariance, layout: InputColumns) -> None:
 
 
 def action_role(kernel: Kernel) -> Literal["ignores", "separates", "mixes"]:
-    """Whether a kernel ignores the action, separates the actions, or mixes them.
-
-    It separates them if it is delta(a, a') times a kernel that ignores the action.
-    """
+    """A kernel "separates" the actions if it is delta(a, a') times one that "ignores" them."""
     if kernel.active_dims is not None:
         return "mixes"
     if type(kernel) is SameAction:

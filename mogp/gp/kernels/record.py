@@ -1,4 +1,4 @@
-"""A kernel as data: what a policy file says of it. Reading this needs no torch."""
+"""A serialised kernel, as a policy file stores it. Reading one does not import torch."""
 
 from pydantic import Field
 

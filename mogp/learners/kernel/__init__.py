@@ -1,1 +1,1 @@
-"""GP-SARSA with any GPyTorch kernel."""
+"""GP-SARSA with any GPyTorch kernel. For the paper's own kernel, see `learners/paper.py`."""

@@ -14,39 +14,38 @@ from mogp.learners.base import checked_array
 if TYPE_CHECKING:
     from mogp.gp.covariance import Covariance
 
-_MAX_PAIRS = 2**19  # in one kernel call: each of its terms makes a matrix this big
+_MAX_PAIRS = 2**19  # pairs of inputs in one kernel call; each term makes a matrix this big
 
 
-class JointValues:
+class JointQ:
     """For any kernel: one dictionary, queried once for each belief and action."""
 
     def __init__(
         self, covariance: "Covariance", layout: InputColumns, posteriors: list[SparsePosterior]
     ) -> None:
-        self.covariance = covariance
-        self.layout = layout
-        self.posteriors = posteriors
+        self.covariance, self.layout, self.posteriors = covariance, layout, posteriors
         self._stack_points()
 
     def learn(self, beliefs: Floats, actions: Ints, weights: Floats, targets: Floats) -> None:
-        self.posteriors[0].learn(
-            self.covariance, self.layout.rows(beliefs, actions, weights), targets
-        )
+        inputs = self.layout.rows(beliefs, actions, weights)
+        self.posteriors[0].learn(self.covariance, inputs, targets)
         self._stack_points()
 
     def predict(
-        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool
+        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool = False
     ) -> tuple[Floats, Floats]:
         """Q's posterior means and variances, each (rows, actions), for the allowed actions."""
         means, variances = np.zeros(masks.shape), np.zeros(masks.shape)
-        posterior, pairs = self.posteriors[0], np.argwhere(masks)
+        (posterior,) = self.posteriors
+        pairs = np.argwhere(masks)
         for chunk in _chunks(len(pairs), max(len(posterior), self.layout.width)):
-            at, actions = pairs[chunk].T
-            rows = self.layout.rows(beliefs[at], actions, weights[at])
-            cross = self.covariance(rows, self._points)
-            means[at, actions] = cross @ posterior.coefficients
+            states, actions = pairs[chunk].T
+            inputs = self.layout.rows(beliefs[states], actions, weights[states])
+            cross = self.covariance(inputs, self._points)
+            means[states, actions] = cross @ posterior.coefficients
             if with_variances:
-                variances[at, actions] = posterior.variances(cross, self.covariance.diagonal(rows))
+                prior = self.covariance.diagonal(inputs)
+                variances[states, actions] = posterior.variances(cross, prior)
         return means, variances
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -68,7 +67,8 @@ class JointValues:
             gram_root = checked_array(arrays, f"gram_root_{index}", (size, size))
             precision_root = checked_array(arrays, f"precision_root_{index}", (size, size))
             whitened_mean = checked_array(arrays, f"evidence_{index}", (size,))
-            if size > posterior.cap or not (gram_root.diagonal() * precision_root.diagonal()).all():
+            is_singular = not (gram_root.diagonal() * precision_root.diagonal()).all()
+            if size > posterior.max_points or is_singular:
                 raise InputError("its dictionary is over its cap, or singular")
             gram = self.covariance(points, points)
             tolerance = 1e-5 * gram.max(initial=0)
@@ -81,38 +81,38 @@ class JointValues:
         self._points = np.vstack([posterior.points for posterior in self.posteriors])
 
 
-class SeparateValues(JointValues):
+class PerActionQ(JointQ):
     """For delta(a, a') times a kernel that ignores the action: one dictionary for each action.
 
-    All points are stored as action 0, so that one query a belief meets every dictionary.
+    All points are stored as action 0, so that one kernel call serves every dictionary.
     """
 
     def learn(self, beliefs: Floats, actions: Ints, weights: Floats, targets: Floats) -> None:
-        rows = self.layout.rows(beliefs, 0, weights)
+        inputs = self.layout.rows(beliefs, 0, weights)
         for action in np.unique(actions):
             taken = actions == action
-            self.posteriors[action].learn(self.covariance, rows[taken], targets[taken])
+            self.posteriors[action].learn(self.covariance, inputs[taken], targets[taken])
         self._stack_points()
 
     def predict(
-        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool
+        self, beliefs: Floats, weights: Floats, masks: Masks, *, with_variances: bool = False
     ) -> tuple[Floats, Floats]:
         means, variances = np.zeros(masks.shape), np.zeros(masks.shape)
         stops = np.cumsum([len(posterior) for posterior in self.posteriors])
         for chunk in _chunks(len(masks), stops[-1]):
-            rows = self.layout.rows(beliefs[chunk], 0, weights[chunk])
-            crosses = self.covariance(rows, self._points)
-            prior = self.covariance.diagonal(rows) if with_variances else None
+            inputs = self.layout.rows(beliefs[chunk], 0, weights[chunk])
+            all_cross = self.covariance(inputs, self._points)
+            prior = self.covariance.diagonal(inputs) if with_variances else None
             for action in np.flatnonzero(masks[chunk].any(axis=0)):
                 posterior = self.posteriors[action]
-                cross = crosses[:, stops[action] - len(posterior) : stops[action]]
+                cross = all_cross[:, stops[action] - len(posterior) : stops[action]]
                 means[chunk, action] = cross @ posterior.coefficients
                 if prior is not None:
-                    at = np.flatnonzero(masks[chunk, action])
-                    variances[chunk.start + at, action] = posterior.variances(cross[at], prior[at])
+                    i = np.flatnonzero(masks[chunk, action])
+                    variances[chunk.start + i, action] = posterior.variances(cross[i], prior[i])
         return means, variances
 
 
-def _chunks(rows: int, columns: int) -> Iterator[slice]:
+def _chunks(n_inputs: int, columns: int) -> Iterator[slice]:
     size = max(_MAX_PAIRS // max(columns, 1), 1)
-    return (slice(start, start + size) for start in range(0, rows, size))
+    return (slice(start, start + size) for start in range(0, n_inputs, size))

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
 
 POINTS_PER_INCH = 72  # matplotlib's SVG is measured in points
-_LINE = 0.2  # inches, of a title, legend or caption
-_TITLE_LETTERS, _KEY_LETTERS, _CAPTION_LETTERS = 9.5, 14, 16  # that surely fit in an inch
+_LINE_HEIGHT = 0.2  # inches, for a line of the title, legend or caption
+_TITLE_LETTERS, _LEGEND_LETTERS, _CAPTION_LETTERS = 9.5, 14, 16  # per inch, at most
 
 
 class Marks(NamedTuple):
-    """Where an explorer's points are drawn, from point number `first` on."""
+    """Where a panel draws the points that an `Explorer` selects, from point number `first` on."""
 
     axes: "Axes"
     xs: ArrayLike
@@ -33,10 +33,10 @@ class Marks(NamedTuple):
 class Panel(NamedTuple):
     """What a `Painter` returns: a description of its panel, and where the points are."""
 
-    description: str  # for those who cannot see it
+    description: str  # alt text
     marks: Sequence[Marks] = ()
     joined: bool = False  # whether one point's marks lie on a line
-    finish: Callable[[], None] | None = None  # what must wait until the axes have their size
+    finish: Callable[[], None] | None = None  # called after layout, once the axes have their size
 
 
 Painter: TypeAlias = Callable[["SubFigure"], Panel]
@@ -46,13 +46,13 @@ Painter: TypeAlias = Callable[["SubFigure"], Panel]
 class Chart:
     """A figure that is drawn only where it is shown, with one painter for each panel."""
 
-    name: str  # of its files
+    name: str  # the stem of its file names
     title: str
     painters: Sequence[Painter]
     caption: str = ""
-    keys: Sequence[tuple[str, Pen]] = ()
-    origin: str = ""  # leads the caption in the files, which must stand alone
-    panel: tuple[float, float] = (4.0, 3.0)  # inches
+    keys: Sequence[tuple[str, Pen]] = ()  # the legend's entries
+    origin: str = ""  # starts the caption in saved files, which are seen without the page
+    panel: tuple[float, float] = (4.0, 3.0)  # each panel's width and height, in inches
     columns: int = 3
 
 
@@ -61,7 +61,7 @@ class Window(NamedTuple):
 
     box: list[float]  # left, top, width and height
     description: str
-    spots: dict[int, list[list[float]]]  # by the number of the point
+    spots: dict[int, list[list[float]]]  # the (x, y) of each explorer point's marks
     joined: bool
 
 
@@ -73,26 +73,27 @@ class Drawing(NamedTuple):
 
 def draw(chart: Chart, *, pdf: bool = False) -> Drawing:
     columns = min(chart.columns, len(chart.painters))
-    rows, width = math.ceil(len(chart.painters) / columns), columns * chart.panel[0]
+    rows = math.ceil(len(chart.painters) / columns)
+    width = columns * chart.panel[0]
     title = textwrap.wrap(one_line(chart.title), int(width * _TITLE_LETTERS))
     caption = one_line(f"{chart.origin} {chart.caption}".strip())
     footer = textwrap.wrap(caption, int(width * _CAPTION_LETTERS))
-    key_width = max((len(label) + 8 for label, _ in chart.keys), default=1)
-    key_columns = max(1, int(width * _KEY_LETTERS / key_width))
-    lines = 1 + len(title) + math.ceil(len(chart.keys) / key_columns) + len(footer)
-    with drawing(width, rows * chart.panel[1] + lines * _LINE) as figure:
+    entry_width = max((len(label) + 8 for label, _ in chart.keys), default=1)
+    legend_columns = max(1, int(width * _LEGEND_LETTERS / entry_width))
+    lines = 1 + len(title) + math.ceil(len(chart.keys) / legend_columns) + len(footer)
+    with drawing(width, rows * chart.panel[1] + lines * _LINE_HEIGHT) as figure:
         figure.suptitle("\n".join(title), x=0.01, ha="left", size=12, weight="bold")
         figure.supxlabel("\n".join(footer), x=0.01, ha="left", size=8, color=MUTED)
         body = figure.add_subfigure(figure.add_gridspec()[0])
-        _add_legend(body, chart.keys, key_columns)
+        _add_legend(body, chart.keys, legend_columns)
         grid = body.add_gridspec(rows, columns)
-        cells = [body.add_subfigure(grid[at]) for at in range(len(chart.painters))]
+        cells = [body.add_subfigure(grid[i]) for i in range(len(chart.painters))]
         panels = [paint(cell) for paint, cell in zip(chart.painters, cells, strict=True)]
         _lay_out(figure)
         for panel in panels:
             if panel.finish:
                 panel.finish()
-        windows = list(map(_window, cells, panels))
+        windows = list(map(_measure_panel, cells, panels))
         size = (figure.get_size_inches() * POINTS_PER_INCH).round(2).tolist()
         return Drawing(Picture.of(figure, pdf=pdf), size, windows)
 
@@ -103,7 +104,7 @@ def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) 
     for axes, y_label in zip(column, y_labels, strict=True):
         axes.set_ylabel(y_label)
         axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        axes.yaxis.set_major_formatter(_tick_text)
+        axes.yaxis.set_major_formatter(_format_tick)
     column[0].set_title(one_line(title, int(8 * cell.bbox.width / cell.dpi)))
     column[-1].set_xlabel(x_label)
     cell.align_ylabels()
@@ -112,17 +113,17 @@ def stack(cell: "SubFigure", title: str, x_label: str, y_labels: Sequence[str]) 
 
 def locate(axes: "Axes", xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
     """Where data lies once the figure is laid out, in points from the top left."""
-    return _in_points(axes, axes.transData.transform(np.column_stack([xs, ys])))
+    return _pixels_to_points(axes, axes.transData.transform(np.column_stack([xs, ys])))
 
 
-def _in_points(part: "Axes | SubFigure", pixels: np.ndarray) -> np.ndarray:
+def _pixels_to_points(part: "Axes | SubFigure", pixels: np.ndarray) -> np.ndarray:
     figure = part.get_figure(root=True)
     assert figure is not None
     return (pixels * (1, -1) + (0, figure.bbox.height)) * POINTS_PER_INCH / figure.dpi
 
 
 def _lay_out(figure: "Figure") -> None:
-    """Once only: a figure that kept the engine would run it again for each format."""
+    """Run constrained layout once. A figure that kept the engine would rerun it for each format."""
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     ConstrainedLayoutEngine(w_pad=0.07, h_pad=0.06).execute(figure)
@@ -130,8 +131,8 @@ def _lay_out(figure: "Figure") -> None:
         axes.apply_aspect()
 
 
-def _window(cell: "SubFigure", panel: Panel) -> Window:
-    corners = _in_points(cell, cell.bbox.get_points())
+def _measure_panel(cell: "SubFigure", panel: Panel) -> Window:
+    corners = _pixels_to_points(cell, cell.bbox.get_points())
     spots: dict[int, list[list[float]]] = {}
     for axes, xs, ys, first in panel.marks:
         for number, spot in enumerate(locate(axes, xs, ys).round(1).tolist(), first):
@@ -140,8 +141,8 @@ def _window(cell: "SubFigure", panel: Panel) -> Window:
     return Window(box, panel.description, spots, panel.joined)
 
 
-def _tick_text(value: float, _position: float) -> str:
-    """matplotlib's own multiplier would sit on the title."""
+def _format_tick(value: float, _position: float) -> str:
+    """Write 2000 as 2k, since matplotlib's own multiplier would overlap the title."""
     for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= unit:
             return f"{value / unit:.6g}{suffix}".replace("-", "\N{MINUS SIGN}")

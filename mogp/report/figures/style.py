@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 INK = "#1c2530"
 MUTED = "#56616e"
-RULE = "#e3e7eb"
+RULE = "#e3e7eb"  # grid lines
 PNG_DPI = 200
 
 
 class Pen(NamedTuple):
-    """A series' look. Dashes and markers differ too, so colour never carries meaning alone."""
+    """A line style. Dashes and markers differ too, so colour never carries meaning alone."""
 
     color: str
     linestyle: Any
@@ -29,7 +29,7 @@ class Pen(NamedTuple):
     @property
     def line(self) -> dict[str, Any]:
         """Keyword arguments for `Axes.plot`."""
-        if self.marker == "none":  # a span
+        if self.marker == "none":  # a shaded range, in a legend
             return {**self._asdict(), "linewidth": 6, "solid_capstyle": "butt"}
         if self.marker == "*":
             return {**self._asdict(), "markersize": 14, "markeredgecolor": "white"}
@@ -45,8 +45,8 @@ PENS = (
     Pen("#cc79a7", (0, (7, 2)), "v"),
     Pen("#e69f00", (0, (3, 1, 1, 1, 1, 1)), "P"),
 )
-STAR = Pen(INK, "none", "*")  # the chosen balance
-DARK = {
+STAR = Pen(INK, "none", "*")  # marks the chosen weights
+DARK = {  # each colour's replacement in dark mode
     "#ffffff": "#15191e",
     INK: "#e6eaee",
     MUTED: "#a3adb8",
@@ -55,12 +55,12 @@ DARK = {
 }
 
 # Tried in turn, where installed, for the letters that matplotlib's own font lacks.
-_OTHER_SCRIPTS = (
+_FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS"),
     *("Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI"),
 )
 
-_SETTINGS = {
+_RC_PARAMS = {
     "text.parse_math": False,  # a name such as $x$ is text
     "text.color": INK,
     "font.size": 9.5,
@@ -68,7 +68,7 @@ _SETTINGS = {
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # spares a search for room
+    "axes.titley": 1.0,  # a fixed position is quicker than automatic placement
     "axes.formatter.limits": (-5, 7),
     "axes.titlepad": 8,
     "axes.labelcolor": INK,
@@ -110,8 +110,8 @@ def drawing(width: float, height: float, *, layout: Any = None) -> Iterator["Fig
     from matplotlib.font_manager import fontManager
 
     installed = set(fontManager.get_font_names())
-    fonts = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
-    settings: Any = {**matplotlib.rcParamsDefault, **_SETTINGS, "font.family": fonts}
+    fonts = ["sans-serif", *(name for name in _FALLBACK_FONTS if name in installed)]
+    settings: Any = {**matplotlib.rcParamsDefault, **_RC_PARAMS, "font.family": fonts}
     del settings["backend"]
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
@@ -119,7 +119,7 @@ def drawing(width: float, height: float, *, layout: Any = None) -> Iterator["Fig
 
 
 def with_dark_mode(svg: bytes) -> bytes:
-    """The figure with colours that follow the page around it."""
+    """The figure with CSS that switches its colours in the reader's dark mode."""
     rules = "".join(
         f'[style*="{part}: {light}"] {{ {part}: {dark} !important }}'
         for light, dark in DARK.items()
@@ -139,14 +139,14 @@ class Picture:
 
     @classmethod
     def of(cls, figure: "Figure", *, pdf: bool = False) -> "Picture":
-        def saved(kind: str, **options: Any) -> bytes:
+        def render(kind: str, **options: Any) -> bytes:
             figure.savefig(buffer := io.BytesIO(), format=kind, **options)
             return buffer.getvalue()
 
         return cls(
-            saved("png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3}),
-            saved("svg", metadata={"Date": None}),
-            saved("pdf", metadata={"CreationDate": None}) if pdf else None,
+            render("png", dpi=PNG_DPI, pil_kwargs={"compress_level": 3}),
+            render("svg", metadata={"Date": None}),
+            render("pdf", metadata={"CreationDate": None}) if pdf else None,
         )
 
     def save(self, folder: Path, name: str) -> None:
