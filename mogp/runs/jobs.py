@@ -24,7 +24,7 @@ class JobOutput(NamedTuple):
 
     findings: bytes | None  # None if the job has failed, or is a `LongJob` with more to do
     policy: bytes | None = None
-    checkpoint: bytes | None = None
+    checkpoint: bytes | None = None  # a finished job that returns none has its last one deleted
     error: str | None = None  # why it failed, if that need not stop the other jobs
 
 
@@ -157,6 +157,8 @@ class _Round:
             if job.policy and output.policy:
                 self._folder.write(job.policy, output.policy)
             self._folder.write(job.findings, output.findings)
+            if isinstance(job, LongJob) and job.checkpoint and not output.checkpoint:
+                (self._folder.path / job.checkpoint).unlink(missing_ok=True)
         if (position := self._positions.get(job.findings)) is None:
             self._on_progress(job.cost, 0)
         else:  # it may have stopped early

@@ -6,9 +6,10 @@ import pytest
 from gymnasium import spaces
 
 from mogp.envs.task import gym_task
-from mogp.learners import planning
-from mogp.learners.planning import Costs, pick_learner, time_task, usual_pace
+from mogp.learners import costs, selection
+from mogp.learners.costs import default_budget, default_eval_episodes, time_task, usual_pace
 from mogp.learners.registry import make_learner
+from mogp.learners.selection import pick_learner
 from mogp.tasks import resolve_task
 
 
@@ -53,12 +54,12 @@ def chaotic(at, push, rng):
         (lambda: walk(1, smooth), None, "model", "a model predicted"),
         (lambda: walk(1, chaotic), None, "deep", "could not predict"),
         (lambda: walk(8, smooth), None, "deep", "8 observation columns"),
-        (lambda: walk(8, smooth, spaces.Box(-1, 1, (1,))), 5000, "model", "too few"),
+        (lambda: walk(8, smooth, spaces.Box(-1, 1, (1,))), 5000, "model", "too few steps"),
         (lambda: walk(40, smooth, spaces.Box(-1, 1, (1,))), 5000, "deep", "too large"),
     ],
 )
 def test_the_learner_follows_what_the_task_does(monkeypatch, task, steps, learner, reason):
-    monkeypatch.setattr(planning, "_MODEL_TRIAL", 200)
+    monkeypatch.setattr(selection, "_MODEL_TRIAL_STEPS", 200)
     task = task()
     pick = pick_learner(task, usual_pace(task.spec), steps)
     assert (pick.name, reason in pick.reason) == (learner, True)
@@ -70,18 +71,17 @@ def test_only_a_far_slower_simulator_changes_the_budget(monkeypatch):
 
     def most_steps(step_seconds):
         clock = itertools.count(step=8 * step_seconds)  # eight environments step together
-        monkeypatch.setattr(planning.time, "perf_counter", lambda: next(clock))
-        _, (_, steps) = Costs(time_task(task), "deep").default_budget(learner)
-        return steps
+        monkeypatch.setattr(costs.time, "perf_counter", lambda: next(clock))
+        return default_budget(time_task(task), learner).steps
 
     assert most_steps(1e-6) == most_steps(7e-5) == most_steps(2e-4)
     for seconds in (1e-3, 1e-2, 1e-1):
-        assert 0.4 < most_steps(seconds) * seconds / planning._TRAINING_SECONDS < 2.5
+        assert 0.4 < most_steps(seconds) * seconds / costs.TRAINING_SECONDS < 2.5
 
 
 def test_long_episodes_and_many_weights_get_fewer_tests():
     task = walk(8, smooth)
     learner = make_learner(task.spec, "deep")
-    costs = Costs(usual_pace(task.spec).model_copy(update={"episode_steps": 2000}), "deep")
-    tests = [costs.eval_episodes(learner, weights) for weights in (1, 30, 5000)]
+    pace = usual_pace(task.spec).model_copy(update={"episode_steps": 2000})
+    tests = [default_eval_episodes(pace, learner, weights) for weights in (1, 30, 5000)]
     assert learner.default_eval_episodes == tests[0] > tests[1] > tests[2] == 4

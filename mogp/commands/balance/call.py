@@ -1,15 +1,15 @@
-"""Find a reward balance, and choose again from a stored run."""
+"""`balance` trains and recommends weights. `choose` applies another rule to a stored run."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from mogp.commands.balance.options import BalanceOptions, ChooseOptions
 from mogp.commands.balance.planner import make_plan
-from mogp.commands.balance.procedure import Run, balance_procedure
+from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.report import balance_report
 from mogp.commands.balance.results import BalanceResult
+from mogp.commands.balance.run import Run
 from mogp.commands.balance.running import carry_out, process_count
 from mogp.commands.balance.stored import EPISODES, file_digests, load_run, save_episodes
 from mogp.commands.balance.stored_plan import StoredPlan, store_plan
@@ -20,6 +20,7 @@ from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
 from mogp.core.files import settled
 from mogp.decision.criteria import make_criteria, require_enough_tests
+from mogp.decision.results import Criteria
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.report.terminal import print_text
@@ -44,33 +45,42 @@ def balance(options: BalanceOptions) -> Balance:
     are stored there, and an interrupted run resumes; without it, nothing is kept. With
     `trainer` or `policy`, the policies are your own: see `RandomWeights`.
     """
-    # Paths are settled before any code of the user's runs, since that may change folder.
-    out, logs = settled(options.out), settled(options.warm_start)
-    files = options.input_files()
+    # Make paths absolute now, since the user's code may call os.chdir.
+    options = replace(options, out=settled(options.out))
     if options.has_own_policy:
-        return _balance_own_policy(replace(options, out=out))
+        return _balance_own_policy(options)
     if options.start is not None or options.ranges is not None:
         raise InputError("--start is for your own --trainer or --policy, and so is --range")
-    stored = None if options.force else StoredPlan.read(out)
+    return _balance_with_learner(options)
+
+
+def _balance_with_learner(options: BalanceOptions) -> Balance:
+    """Make a plan, do its jobs in the run's folder (`procedure.py`), and write the results."""
+    out, logs = settled(options.out), settled(options.warm_start)
+    task_files = options.input_files()
+    stored_plan = None if options.force else StoredPlan.read(out)
     with announce_compilation():
-        plan = make_plan(options, logs, stored)
-    files += data_files(plan.task)
+        plan = make_plan(options, logs, stored_plan)
     plan.check()
+    task_files += data_files(plan.task)
+
     is_finished = out is not None and (out / RESULTS).is_file()
-    is_repeat = is_finished and stored and stored.asked_budget == plan.asked_budget
+    is_repeat = is_finished and stored_plan and stored_plan.asked_budget == plan.asked_budget
     if options.progress and not is_repeat:
         print_text(str(plan.estimate(process_count([plan], options))), stderr=True)
-    digests: dict[str, str] = {}
 
-    def prepare(folder: RunFolder) -> None:
-        digests.update(file_digests(files, folder.path))
-        store_plan(plan, digests, folder)
-
-    opening: dict[str, Any] = {"outputs": _OUTPUTS, "inputs": [logs, *files], "prepare": prepare}
-    execution = replace(options, out=out)
-    with carry_out([plan], plan.identity, execution, balance_procedure, **opening) as done:
-        (run,), folder = done
-        return _publish(run, folder, digests)
+    # The digests are taken before training, in case a file changes during it.
+    data_digests = {} if out is None else file_digests(task_files, out)
+    with carry_out(
+        [plan],
+        plan.identity,
+        options,
+        balance_procedure,
+        outputs=_OUTPUTS,
+        inputs=[logs, *task_files],
+        prepare=partial(store_plan, plan, data_digests),
+    ) as (runs, folder):
+        return _publish(runs[0], folder, data_digests)
 
 
 def _balance_own_policy(options: BalanceOptions) -> Balance:
@@ -81,11 +91,11 @@ def _balance_own_policy(options: BalanceOptions) -> Balance:
     if plan.given and options.jobs is None and options.scheduler is None:
         options = replace(options, jobs=1)  # a live policy may not survive pickling
     files, procedure = data_files(plan.task), partial(balance_procedure, steps=trainer_run)
-    with carry_out(
-        [plan], plan.identity, options, procedure, outputs=_OUTPUTS, inputs=files
-    ) as done:
-        (run,), folder = done
-        return _publish(run, folder, file_digests(files, folder.path))
+    with carry_out([plan], plan.identity, options, procedure, outputs=_OUTPUTS, inputs=files) as (
+        runs,
+        folder,
+    ):
+        return _publish(runs[0], folder, file_digests(files, folder.path))
 
 
 def _publish(run: Run, folder: RunFolder, data_digests: dict[str, str]) -> Balance:
@@ -97,19 +107,23 @@ def _publish(run: Run, folder: RunFolder, data_digests: dict[str, str]) -> Balan
 
 @library_call(ChooseOptions)
 def choose(options: ChooseOptions) -> Balance:
-    """Apply another rule to the run that `balance` stored in `folder`; with none, just read it.
+    """Apply another rule to the run that `balance` stored in `folder`.
 
-    Nothing is trained or written, and the task is not run. If a file of data that it read has
-    changed since, the choice is unsupported. A run that was interrupted answers from the seeds
-    that finished, and is at best uncertain.
+    With no option, this returns the stored result. Nothing is trained or written, and the task is
+    not run. If a data file of the task has changed since, the choice is unsupported. A run that
+    was interrupted answers from the seeds that finished, and is at best uncertain.
     """
     run = load_run(Path(options.folder))
-    asked = keywords(replace(options, require=options.require or None), of=SweepChoiceFlags)
-    confidence = asked.pop("confidence")
-    if all(given is None for given in asked.values()):
-        if confidence is None:
-            return Balance(**dict(run.with_checks()))
-        asked = run.result.choice.criteria.options()
-    criteria = make_criteria(run.result.task.objectives, **asked | {"confidence": confidence})
+    if (criteria := _new_criteria(options, run.result)) is None:
+        return Balance(**dict(run.with_checks()))
     require_enough_tests(criteria, run.result.settings.seeds, run.result.settings.eval_episodes)
     return Balance(**dict(run.with_criteria(criteria)))
+
+
+def _new_criteria(options: ChooseOptions, stored: BalanceResult) -> Criteria | None:
+    """Return what the options ask for, if anything. A confidence alone keeps the stored rule."""
+    rule_options = keywords(replace(options, require=options.require or None), of=SweepChoiceFlags)
+    given = {name for name, value in rule_options.items() if value is not None}
+    if given == {"confidence"}:
+        rule_options = stored.choice.criteria.options() | {"confidence": options.confidence}
+    return make_criteria(stored.task.objectives, **rule_options) if given else None

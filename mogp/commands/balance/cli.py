@@ -30,7 +30,7 @@ def balance(options: BalanceOptions) -> None:
 
 
 def _default_folder(options: BalanceOptions) -> Path:
-    """The folder of the same run; else of one that can carry on to this budget; else a new one."""
+    """Return the same run's folder, else that of a run that can grow into it, else a new one."""
     from mogp.commands.balance.stored_plan import StoredPlan
 
     ignored = {*_SAME_FOLDER, "episodes", "steps", *keywords(options, of=SweepChoiceFlags)}
@@ -46,6 +46,10 @@ def _default_folder(options: BalanceOptions) -> Path:
     found = sorted(first.parent.glob(f"{first.name}*"))
     plans = {folder: plan for folder in found if (plan := StoredPlan.read(folder))}
     same = [folder for folder, plan in plans.items() if plan.asked_budget == budget]
-    shorter = [folder for folder, plan in plans.items() if plan.can_grow_to(folder, *budget)]
+    shorter = [
+        folder
+        for folder, plan in plans.items()
+        if plan.can_grow_to(folder, *budget) and plan.pick_for(*budget) == plan.learner_pick
+    ]
     free = (folder for folder in names if folder not in plans)
     return next(chain(same, [] if options.force else shorter, free))

@@ -21,16 +21,16 @@ class JobResult(NamedTuple):
     episodes: int = 0
     steps: int = 0
     samples: Sequence[list[str]] = ()  # the lines of one episode for each weight vector, or none
-    note: str = ""  # on where the training data came from, if that needs saying
+    note: str = ""  # where the training data came from, for the hybrid baseline
     capped: int = 0  # the test episodes that mogp's own limit on steps cut short
     stages: Sequence[tuple[int, int]] = ()  # the episodes and steps trained at each earlier stage
     stage_totals: Floats | None = None  # as `totals`, with a test for each stage, on fewer episodes
     stage_returns: Floats | None = None
     actions_change_state: bool = True
     inspection: dict[str, Any] | None = None  # what `Learner.inspect` gave
-    policy_digest: str = ""  # of the file of the policy that a sweep trained
-    last_gain: float | None = None  # see `Training.gain`
-    recording: Recording | None = None  # of that policy
+    policy_digest: str = ""  # a digest of the policy file that the job wrote
+    last_gain: float | None = None  # the last `EarlyStopping.gain`
+    recording: Recording | None = None  # episodes of that policy, to replay on resuming
 
     @classmethod
     def of(cls, tests: Sequence[Outcomes], **rest: Any) -> "JobResult":
@@ -40,11 +40,11 @@ class JobResult(NamedTuple):
         return cls(totals, returns, capped=capped, **rest)
 
     @classmethod
-    def stacked(cls, parts: Sequence["JobResult"]) -> "JobResult":
-        """The first part, with the tests of them all."""
+    def concatenate(cls, parts: Sequence["JobResult"], axis: int) -> "JobResult":
+        """Return the first part, with the tests (`axis` 0) or the weights (1) of them all."""
         return parts[0]._replace(
-            totals=np.concatenate([part.totals for part in parts]),
-            returns=np.concatenate([part.returns for part in parts]),
+            totals=np.concatenate([part.totals for part in parts], axis),
+            returns=np.concatenate([part.returns for part in parts], axis),
             capped=sum(part.capped for part in parts),
         )
 

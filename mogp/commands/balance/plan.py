@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mogp.commands.balance import jobs
-from mogp.commands.balance.replicate import RETRAINING_BATCHES, Replicate
+from mogp.commands.balance import fixed_weight_jobs, jobs, sweep_job
+from mogp.commands.balance.replicate import RETRAINING_ROUNDS, Replicate
 from mogp.commands.balance.results import RunSettings
 from mogp.core.arrays import Floats
 from mogp.core.digests import short_digest
@@ -20,9 +20,11 @@ from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.decision.results import Criteria
 from mogp.decision.rules.base import meets_min_weight
 from mogp.learners.base import Learner
+from mogp.learners.costs import Costs, Pace, TrainingBudget, usual_pace
 from mogp.learners.loop import MAX_TEST_VALUES
-from mogp.learners.planning import Costs, Pace, RunEstimate, estimate_run, usual_pace
+from mogp.learners.planning import RunEstimate, estimate_run
 from mogp.learners.registry import LearnerChoice, make_learner
+from mogp.learners.selection import LearnerPick
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.folder import CODE
 from mogp.runs.jobs import Job, JobOutput, LongJob
@@ -59,28 +61,27 @@ class Plan:
     task: Task
     learner: str
     new_learner: Callable[[], Learner]
-    is_learner_picked: bool = False  # by mogp, since the user named none
-    learner_reason: str | None = None  # why; a clause that follows "because"
+    learner_pick: LearnerPick | None = None  # None if the user named the learner
     learner_notes: tuple[str, ...] = ()
-    better_learner: str | None = None  # one to try if this one learns too little
-    kernel: object = None  # the user's own, which their stored policies need
+    better_learner: str | None = None  # a learner to suggest if this one learns too little
+    kernel: object = None  # a kernel class of the user's own, needed to read their stored policies
     pace: Pace
     gamma: float
     settings: RunSettings
     asked_budget: tuple[int | None, int | None] = (None, None)  # the user's episodes and steps
-    least_steps: int | None = None  # from here on, a seed's training ends once it stops improving
+    min_steps: int | None = None  # if set, a seed's training may stop early after this
     grid: Floats
     criteria: Criteria
-    compare: tuple[str, ...] = ()  # of `BASELINES`
+    compare: tuple[str, ...] = ()  # names from `BASELINES`
     widens_grid: bool = False  # whether to add weights where the default grid would miss the front
     refine: bool = False
     retrain: bool = False
     warm_start: WarmStart | None = None
-    reference: Floats | None = None  # of the hypervolume
-    keeps_policies: bool = True  # without them, only the grid is ever tested
-    prefix: str = ""  # of its files' names, where several plans share a folder
+    reference: Floats | None = None  # the hypervolume's reference point
+    keeps_policies: bool = True  # if not, no weight can be added to the grid later
+    prefix: str = ""  # starts its job files' names, where several plans share a folder
     command: str | None = None
-    left_out: frozenset[int | None] = frozenset()  # seeds, from 0; None is the trivial policies
+    left_out: frozenset[int | None] = frozenset()  # seed numbers; None stands for the trivial job
     gaps: tuple[str, ...] = ()  # sentences on why they are left out
 
     @classmethod
@@ -108,6 +109,10 @@ class Plan:
             grid=default_grid(len(task.spec.objectives)),
             criteria=make_criteria(task.spec.objectives),
         )
+
+    @property
+    def learner_reason(self) -> str | None:
+        return self.learner_pick.reason if self.learner_pick else None
 
     def check(self) -> None:
         """Refuse a plan that could not be carried out."""
@@ -150,13 +155,13 @@ class Plan:
         """What the sweep will do and how long it takes, without baselines or retraining."""
         settings = self.settings
         return estimate_run(
-            Costs(self.pace, self.learner),
+            self.pace,
             self.task.spec,
-            (settings.episodes, settings.steps),
-            least_steps=self.least_steps,
+            self.learner,
+            TrainingBudget(settings.episodes, settings.steps, self.min_steps),
             reason=self.learner_reason,
             eval_episodes=settings.eval_episodes,
-            weights=len(self.grid),
+            grid_size=len(self.grid),
             seeds=settings.seeds,
             processes=processes,
         )
@@ -173,7 +178,7 @@ class Plan:
     def with_steps(self, steps: int) -> Self:
         """The same plan with a fixed budget, once it is known how long the seeds trained."""
         settings = self.settings.model_copy(update={"steps": steps})
-        return replace(self, settings=settings, least_steps=None)
+        return replace(self, settings=settings, min_steps=None)
 
     @cached_property
     def seed_numbers(self) -> list[int]:
@@ -195,8 +200,9 @@ class Plan:
             episodes=settings.episodes,
             steps=settings.steps,
             eval_episodes=settings.eval_episodes,
-            costs=Costs(self.pace, self.learner),
-            least_steps=self.least_steps,
+            costs=Costs.of(self.pace, self.task.spec, self.learner),
+            measured_costs=Costs.of(self.pace, self.task.spec, self.learner, measured=True),
+            min_steps=self.min_steps,
             kernel=self.kernel,
             keeps_policies=self.keeps_policies,
             shows_samples=number == 0,
@@ -213,7 +219,7 @@ class Plan:
         jobs.smoke_test(self.replicates[0], self.grid, with_hybrid="hybrid" in self.compare)
 
     def sweep_jobs(self) -> list[Job]:
-        work = partial(jobs.isolated, jobs.sweep)
+        work = partial(jobs.isolated, sweep_job.sweep)
         return [
             LongJob(
                 work=partial(work, replicate, self.grid, self.warm_start),
@@ -257,47 +263,61 @@ class Plan:
         ]
 
     def baseline_jobs(self, name: str) -> list[list[Job]]:
-        """For each part of the grid, in order, a job for each seed."""
+        """Return a baseline's jobs, as jobs[chunk of the grid][seed]."""
         if name == "single":
-            works = {_label(row): partial(jobs.single, weights=row) for row in self.grid}
+            cost = self._cost(trainings=1 / 3, tests=1)
             return [
-                self._jobs(f"single-{label}", work, trainings=1 / 3, tests=1)
-                for label, work in works.items()
+                self._long_jobs(f"single-{_label(row)}", fixed_weight_jobs.single, [row], cost)
+                for row in self.grid
             ]
         if name == "handcrafted":
-            return [self._jobs(name, partial(jobs.handcrafted, grid=self.grid), tests=1)]
-        work = partial(jobs.hybrid, grid=self.grid)
-        return [self._jobs(name, work, trainings=3, tests=len(self.grid))]
+            work, cost = jobs.handcrafted, self._cost(trainings=0, tests=1)
+        else:
+            work, cost = jobs.hybrid, self._cost(trainings=3, tests=len(self.grid))
+        return [
+            [
+                Job(
+                    work=partial(jobs.isolated, work, replicate, self.grid),
+                    cost=cost,
+                    findings=f"jobs/{self.prefix}{name}-seed-{number}.npz",
+                    seed=number,
+                )
+                for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
+            ]
+        ]
 
     def retraining_jobs(self, weights: Floats, factor: float, kind: str = "retrained") -> list[Job]:
-        name = f"{kind}-{_label(weights)}"
-        work = partial(jobs.retrain, weights=weights, factor=factor)
-        return self._jobs(name, work, trainings=4 / 3, tests=RETRAINING_BATCHES, has_policy=True)
+        """Train each seed at these weights alone, on rewards that are multiplied by `factor`."""
+        name, work = f"{kind}-{_label(weights)}", fixed_weight_jobs.retrain
+        cost = self._cost(trainings=4 / 3, tests=RETRAINING_ROUNDS)
+        return self._long_jobs(name, work, [weights, factor], cost, has_policy=self.keeps_policies)
 
-    def _jobs(
+    def _long_jobs(
         self,
         name: str,
-        work: Callable[[Replicate], JobOutput],
+        work: Callable[..., JobOutput],
+        arguments: Sequence[Any],
+        cost: float,
         *,
-        trainings: float = 0,
-        tests: float,
         has_policy: bool = False,
     ) -> list[Job]:
-        """A job for each seed."""
-        keeps_policy = has_policy and self.keeps_policies
+        """Return a job for each seed, whose work takes its replicate and then `arguments`."""
         return [
-            Job(
-                work=partial(jobs.isolated, work, replicate),
-                cost=self._cost(trainings, tests),
+            LongJob(
+                work=partial(jobs.isolated, work, replicate, *arguments),
+                cost=cost,
                 findings=f"jobs/{self.prefix}{name}-seed-{number}.npz",
-                policy=f"policies/{name}-seed-{number}.npz" if keeps_policy else None,
+                policy=f"policies/{name}-seed-{number}.npz" if has_policy else None,
+                checkpoint=f"jobs/checkpoint-{name}-seed-{number}.npz"
+                if self.keeps_policies
+                else None,
                 seed=number,
             )
             for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
         ]
 
     def _cost(self, trainings: float, tests: float) -> float:
-        """The seconds of so many training budgets, and of tests at so many weight vectors."""
+        """Estimate the seconds for so many training budgets, and tests at so many weights."""
         replicate = self._replicate(0)
         return trainings * replicate.training_seconds + tests * replicate.test_seconds
 

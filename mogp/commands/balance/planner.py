@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mogp.commands.balance.metrics import reference_point
 from mogp.commands.balance.options import BalanceOptions
@@ -10,10 +11,10 @@ from mogp.commands.balance.stored_plan import StoredPlan
 from mogp.commands.options import keywords
 from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
 from mogp.core.commands import command_line
-from mogp.core.task import Task
 from mogp.core.weights import weight_grid
 from mogp.decision.criteria import make_criteria
-from mogp.learners.planning import Costs, LearnerPick, Pace, are_few, pick_learner, time_task
+from mogp.learners.costs import default_budget, default_eval_episodes, time_task
+from mogp.learners.selection import pick_learner
 
 
 def make_plan(options: BalanceOptions, logs: Path | None, stored: StoredPlan | None) -> Plan:
@@ -22,7 +23,7 @@ def make_plan(options: BalanceOptions, logs: Path | None, stored: StoredPlan | N
     objectives, weights, lattice = task.spec.objectives, options.weights, options.lattice
     budget = Budget(*(getattr(options, name) for name in Budget._fields))
     budget.check()
-    asked = {
+    checked_options: dict[str, Any] = {  # first, so that a mistake does not wait for the trials
         "grid": weight_grid(weights, len(objectives), lattice),
         "criteria": make_criteria(objectives, **keywords(options, of=SweepChoiceFlags)),
         "compare": baseline_names(options.compare),
@@ -30,60 +31,45 @@ def make_plan(options: BalanceOptions, logs: Path | None, stored: StoredPlan | N
     }
     stored = stored if stored and stored.spec == task.spec else None
     pace = stored.pace if stored else time_task(task)
-    learner, reason = options.learner, None
-    if learner is None:
-        learner, reason = _pick_learner(task, pace, budget, stored)
-    flags = keywords(options, but=ExecutionFlags) | {"learner": None if reason else learner}
+    pick = None
+    if options.learner is None:
+        pick = stored.pick_for(budget.episodes, budget.steps) if stored else None
+        pick = pick or pick_learner(task, pace, budget.steps, budget.episodes)
     settings = {"gamma": options.gamma, **(options.learner_settings or {})}
+    flags = keywords(options, but=ExecutionFlags)
     plan = replace(
-        Plan.of(task, budget, learner, settings),
-        **asked,  # type: ignore[arg-type]
+        Plan.of(task, budget, pick.name if pick else options.learner, settings),
+        **checked_options,
         pace=pace,
-        is_learner_picked=options.learner is None,
-        learner_reason=reason,
-        # A task with a standard balance has put its objectives on scales that suit the grid.
+        learner_pick=pick,
+        # A task that declares standard weights has rewards whose scales suit the default grid.
         widens_grid=weights is None and lattice is None and not task.conventions.standard,
         refine=options.refine,
         retrain=options.retrain,
         command=command_line(["balance", flags.pop("task")], flags),
     )
-    if plan.is_learner_picked:  # the learner's own advice knows less than the trials did
-        fallback = "deep" if plan.learner in ("replay", "model") else None
+    if pick is not None:  # the trials know better than the learner's own advice
+        fallback = "deep" if pick.name in ("replay", "model") else None
         plan = replace(plan, learner_notes=(), better_learner=fallback)
     plan = _with_default_budgets(plan, budget)
-    return plan if logs is None else _warm_started(plan, logs)
-
-
-def _pick_learner(
-    task: Task, pace: Pace, budget: Budget, stored: StoredPlan | None
-) -> LearnerPick | tuple[str, None]:
-    """A run that carries on keeps its learner. Without a reason, its command must name that."""
-
-    def steps(episodes: int | None, steps: int | None) -> int | None:
-        return steps or (episodes and round(episodes * pace.episode_steps))
-
-    wanted = steps(budget.episodes, budget.steps)
-    if stored is None or not stored.is_learner_picked:
-        return pick_learner(task, pace, wanted)
-    was_few = are_few(steps(*stored.asked_budget))
-    still_holds = was_few == are_few(wanted) or task.spec.structure is not None
-    if stored.learner_reason is None or not still_holds:
-        return stored.learner, None
-    return LearnerPick(stored.learner, stored.learner_reason)
+    return plan if logs is None else _with_warm_start(plan, logs)
 
 
 def _with_default_budgets(plan: Plan, given: Budget) -> Plan:
-    costs, learner = Costs(plan.pace, plan.learner), plan.new_learner()
-    least_steps, sizes = None, dict[str, int | None]()
-    if given.episodes is None and given.steps is None:
-        least_steps, (sizes["episodes"], sizes["steps"]) = costs.default_budget(learner)
+    """Fill in the training and the tests that the user left open."""
+    learner, settings = plan.new_learner(), plan.settings
     if given.eval_episodes is None:
-        sizes["eval_episodes"] = costs.eval_episodes(learner, len(plan.grid))
-    return replace(plan, settings=plan.settings.model_copy(update=sizes), least_steps=least_steps)
+        tests = default_eval_episodes(plan.pace, learner, len(plan.grid))
+        settings = settings.model_copy(update={"eval_episodes": tests})
+    if given.episodes is not None or given.steps is not None:
+        return replace(plan, settings=settings)
+    episodes, steps, min_steps = default_budget(plan.pace, learner)
+    settings = settings.model_copy(update={"episodes": episodes, "steps": steps})
+    return replace(plan, settings=settings, min_steps=min_steps)
 
 
-def _warm_started(plan: Plan, logs: Path) -> Plan:
-    # Most runs need not import the offline learner.
+def _with_warm_start(plan: Plan, logs: Path) -> Plan:
+    # Most runs need not import the hybrid learner.
     from mogp.learners.hybrid.warm_start import read_warm_start
 
     settings = plan.settings.model_copy(update={"warm_start": logs.name})

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from mogp.learners.planning import minutes
+from mogp.learners.planning import format_duration
 from mogp.report.terminal import make_console, print_text
 from mogp.runs.jobs import OnProgress, ignore_progress
 
@@ -29,7 +29,7 @@ class _Tally:
 
     def time_left(self, may_end_early: bool) -> str:
         speed = (self.done + _PRIOR_SECONDS * self._processes) / (self.elapsed + _PRIOR_SECONDS)
-        left = minutes((self.total - self.done) / speed)
+        left = format_duration((self.total - self.done) / speed)
         return f"{'up to' if may_end_early else 'about'} {left} left"
 
 

@@ -1,9 +1,9 @@
-"""One seed of a run: its task, its learner and its budgets."""
+"""A replicate is one seed of a run: its task, its learner and its budgets."""
 
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from mogp.core.arrays import Floats
 from mogp.core.episodes import Outcomes
@@ -11,11 +11,11 @@ from mogp.core.policy import Actor
 from mogp.core.streams import Phase
 from mogp.core.task import Task
 from mogp.learners.base import Learner
+from mogp.learners.costs import Costs
 from mogp.learners.loop import evaluate, train
-from mogp.learners.planning import Costs
 from mogp.learners.storage import pack_learner, unpack_learner
 
-RETRAINING_BATCHES = 10
+RETRAINING_ROUNDS = 10  # a retrained policy is tested after each
 
 
 @dataclass(frozen=True)
@@ -26,59 +26,51 @@ class Replicate:
     new_learner: Callable[[], Learner]
     gamma: float
     seed: int
-    episodes: int | None  # the training budget; one of these two is None
+    episodes: int | None  # the training budget is one of these two, and the other is None
     steps: int | None
-    eval_episodes: int
-    costs: Costs
-    least_steps: int | None = (
-        None  # from here on, the sweep's training ends once it stops improving
-    )
-    kernel: Any = None  # the user's own, which their stored policies need
+    eval_episodes: int  # at each weight vector
+    costs: Costs  # these decide where segments end
+    measured_costs: Costs  # these only drive the progress bar
+    min_steps: int | None = None  # if set, the sweep's training may stop early after this
+    kernel: Any = None  # a kernel class of the user's own, needed to read their stored policies
     keeps_policies: bool = True
     shows_samples: bool = False  # whether the report shows episodes of this seed's policy
 
-    def with_budget(self, budget: int) -> "Replicate":
-        """The same replicate with another training budget, in the same unit."""
-        return replace(self, episodes=budget) if self.episodes else replace(self, steps=budget)
-
-    def with_budget_share(self, numerator: int, denominator: int) -> "Replicate":
-        """The same replicate with a share of its training budget, rounded up."""
-        return self.with_budget(-(-self.budget * numerator // denominator))
-
-    @property
-    def for_one_weight(self) -> "Replicate":
-        """The single-objective baseline's budget: the paper's 1,000 dialogues in 3,000."""
-        return self.with_budget_share(1, 3)
-
-    @property
-    def for_retraining_batch(self) -> "Replicate":
-        """One batch of retraining, whose whole budget is the paper's 4,000 dialogues to 3,000."""
-        return self.with_budget_share(4, 3 * RETRAINING_BATCHES)
-
     @property
     def budget(self) -> int:
-        """In episodes or in steps."""
+        """The training budget, in episodes or in steps."""
         return self.episodes or self.steps or 0
 
-    def used(self, learner: Learner) -> int:
-        """How much a learner has trained, in the budget's unit."""
+    def amount_trained(self, learner: Learner) -> int:
+        """Return how much a learner has trained, in the budget's unit."""
         return learner.episodes if self.episodes else learner.steps
+
+    def with_budget(self, budget: int) -> Self:
+        """Return the same replicate with another training budget, in the same unit."""
+        return replace(self, episodes=budget) if self.episodes else replace(self, steps=budget)
+
+    @property
+    def for_one_weight(self) -> Self:
+        """The single-objective baseline gets a third: the paper's 1,000 dialogues to 3,000."""
+        return self.with_budget(-(-self.budget // 3))
+
+    @property
+    def for_retraining_round(self) -> Self:
+        """All rounds of retraining together get four thirds: the paper's 4,000 to 3,000."""
+        return self.with_budget(-(-self.budget * 4 // (3 * RETRAINING_ROUNDS)))
 
     @property
     def training_seconds(self) -> float:
-        """An estimate for the whole budget."""
-        costs = self.costs._replace(is_estimate=True)
-        length = costs.episode_steps(self.task.spec) if self.episodes else 1
-        return self.budget * length * costs.training_step
+        """An estimate of the time that the whole budget takes."""
+        return self.measured_costs.training_seconds(self.episodes, self.steps)
 
     @property
     def test_seconds(self) -> float:
-        """An estimate for the test episodes at one weight vector."""
-        costs = self.costs._replace(is_estimate=True)
-        return self.eval_episodes * costs.episode_steps(self.task.spec) * costs.test_step
+        """An estimate of the time that the test episodes take at one weight vector."""
+        return self.measured_costs.test_seconds(self.eval_episodes)
 
     def copy_of(self, learner: Learner) -> Learner:
-        """The learner as it would be after storing, or a plain copy if the run stores none."""
+        """Copy a learner through its policy file, or directly if the run stores no policies."""
         if self.keeps_policies:
             return unpack_learner(pack_learner(learner), self.kernel)
         return copy.deepcopy(learner)

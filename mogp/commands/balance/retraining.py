@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.commands.balance.collector import Collector
-from mogp.commands.balance.replicate import RETRAINING_BATCHES
+from mogp.commands.balance.replicate import RETRAINING_ROUNDS
 from mogp.commands.balance.results import LearningCurve, Retraining
 from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
@@ -17,26 +17,31 @@ from mogp.runs.jobs import Job, Procedure
 
 
 def retrain(collector: Collector, chosen: Floats) -> Procedure[tuple[Retraining, list[str]]]:
-    """Train at both weights. Returns the comparison, and the names of the policies' files."""
-    plan, task = collector.plan, collector.plan.task
-    balances = (chosen, task.conventions.standard_weights(len(chosen)))
-    jobs = [plan.retraining_jobs(weights, reward_factor(task, weights)) for weights in balances]
-    yield jobs[0] + jobs[1]
-    ours, standard = (batches(collector, *pair) for pair in zip(balances, jobs, strict=True))
-    differences, batch = final_differences(ours, standard), plan.replicates[0].for_retraining_batch
-    size = batch.episodes or batch.steps or 0
+    """Train at the chosen and the standard weights. Returns the comparison and the policy files."""
+    plan = collector.plan
+    standard = plan.task.conventions.standard_weights(len(chosen))
+    chosen_jobs = plan.retraining_jobs(chosen, reward_factor(plan.task, chosen))
+    standard_jobs = plan.retraining_jobs(standard, reward_factor(plan.task, standard))
+    yield chosen_jobs + standard_jobs
+
+    chosen_tests = batches(collector, chosen, chosen_jobs)
+    standard_tests = batches(collector, standard, standard_jobs)
+    differences = final_differences(chosen_tests, standard_tests)
+    message = "The chosen balance is the standard one, so there is nothing to compare."
+    if not np.array_equal(chosen, standard):
+        changes = _describe_differences(differences, plan.task.conventions)
+        message = f"Retrained at the chosen balance, against the standard one: {changes}."
+    one_round = plan.replicates[0].for_retraining_round
     retraining = Retraining(
-        trained=tuple(size * (index + 1) for index in range(RETRAINING_BATCHES)),
-        unit="episodes" if batch.episodes else "steps",
-        chosen=learning_curve(ours),
-        standard=learning_curve(standard),
+        trained=tuple(one_round.budget * (index + 1) for index in range(RETRAINING_ROUNDS)),
+        unit="episodes" if one_round.episodes else "steps",
+        chosen=learning_curve(chosen_tests),
+        standard=learning_curve(standard_tests),
         differences=differences,
-        message="The chosen balance is the standard one, so there is nothing to compare."
-        if np.array_equal(*balances)
-        else "Retrained at the chosen balance, against the standard one: "
-        f"{_changes(differences, ours.conventions)}.",
+        message=message,
     )
-    return retraining, list(dict.fromkeys(job.policy for job in jobs[0] + jobs[1] if job.policy))
+    policies = (job.policy for job in chosen_jobs + standard_jobs if job.policy)
+    return retraining, list(dict.fromkeys(policies))
 
 
 def reward_factor(task: Task, weights: Floats) -> float:
@@ -45,15 +50,15 @@ def reward_factor(task: Task, weights: Floats) -> float:
 
 
 def batches(collector: Collector, weights: Floats, jobs: list[Job]) -> Sweep:
-    """A sweep whose rows are the tests after each batch, all at the same weights."""
-    seeds = collector.read(jobs)
-    totals = np.stack([seed.totals[:, 0] for seed in seeds])
-    returns = np.stack([seed.returns[:, 0] for seed in seeds])
-    return collector.sweep(np.tile(weights, (RETRAINING_BATCHES, 1)), totals, returns)
+    """Read the tests after each round into a `Sweep`, with the rounds on its axis of weights."""
+    results = collector.read(jobs)
+    totals = np.stack([result.totals[:, 0] for result in results])
+    returns = np.stack([result.returns[:, 0] for result in results])
+    return collector.sweep(np.tile(weights, (RETRAINING_ROUNDS, 1)), totals, returns)
 
 
 def final_differences(first: Sweep, second: Sweep) -> dict[str, Difference]:
-    """For each objective, `first` less `second` after the last batch, paired by episode."""
+    """For each objective, `first` minus `second` after the last round, paired by episode."""
     return {
         name: paired_difference(first.values[:, -1, :, at], second.values[:, -1, :, at])
         for at, name in enumerate(first.objectives.names)
@@ -61,14 +66,15 @@ def final_differences(first: Sweep, second: Sweep) -> dict[str, Difference]:
 
 
 def learning_curve(tests: Sweep) -> LearningCurve:
+    """Summarise a sweep of rounds, as `batches` returns it."""
     weights = tests.grid[0]
     scaled = rewards(tests.objectives, weights, tests.conventions)
     return LearningCurve(weights=weights.tolist(), rewards=scaled, points=tests.points())
 
 
-def _changes(differences: dict[str, Difference], conventions: Conventions) -> str:
+def _describe_differences(differences: dict[str, Difference], conventions: Conventions) -> str:
     return "; ".join(
         f"{name} {wording.change(name, gap.mean, conventions)} (p = {gap.p_value:.2g}, "
-        f"{'significant' if gap.p_value < SIGNIFICANCE else 'within chance'})"
+        f"{'significant' if gap.p_value < SIGNIFICANCE else 'not significant'})"
         for name, gap in differences.items()
     )

@@ -5,14 +5,17 @@ from functools import partial
 import numpy as np
 
 from mogp.commands.balance.checks import sweep_checks
+from mogp.commands.balance.early_stopping import MIN_GAIN
 from mogp.commands.balance.results import Stopping
-from mogp.commands.balance.training import LEAST_GAIN
 from mogp.decision.case import Case
 from mogp.decision.checks import CheckFunction
+from mogp.decision.criteria import make_criteria
 from mogp.decision.findings import Finding, RemedyKind
+from mogp.decision.rules import make_rule
 from mogp.decision.statistics import pooled_estimate
 from mogp.learners.model.inspection import Inspection
 
+_PLAN_FOR_EACH_WEIGHT = ("replay", "model")  # they maximise the weighted reward as they act
 _SAME_COMMAND = "Give the run's command again, once any fault is mended. It keeps the other seeds."
 
 
@@ -21,10 +24,30 @@ def run_checks(
     stopping: Stopping | None,
     gaps: tuple[str, ...],
     changed_files: tuple[str, ...] = (),
+    learner: str | None = None,
 ) -> tuple[CheckFunction, ...]:
     """All the checks of `balance`, with causes before their effects."""
     own = (partial(_up_to_date, changed_files), partial(_complete, gaps))
-    return (*own, partial(_had_time, stopping), *sweep_checks(inspection))
+    conditioning = () if learner in (None, *_PLAN_FOR_EACH_WEIGHT) else (_responds_to_weights,)
+    return (*own, partial(_had_time, stopping), *sweep_checks(inspection), *conditioning)
+
+
+def _responds_to_weights(case: Case) -> Finding | None:
+    """Fail if requirements picked from a flat curve. The other rules report that themselves.
+
+    A network can learn one compromise and ignore its weights. That looks just like a task with no
+    trade-off, and other weights might have served the user's goal far better.
+    """
+    if case.pick.row is None or case.rule.criteria.rule != "constraints":
+        return None
+    knee = make_rule(case.evidence, make_criteria(case.sweep.objectives, rule="knee"))
+    if knee.pick.status != "flat":
+        return None
+    detail = (
+        "No weight gives up one objective for another, beyond chance. Either the task has no "
+        "trade-off, or the policy ignores its weights and a better one exists."
+    )
+    return Finding("trade-off found", False, detail, RemedyKind.LEARNER)
 
 
 def _up_to_date(changed_files: tuple[str, ...], case: Case) -> Finding | None:
@@ -47,9 +70,9 @@ def _had_time(stopping: Stopping | None, case: Case) -> Finding | None:
     if stopping is None:
         return None
     seeds = zip(stopping.steps, stopping.last_gains, strict=True)
-    cut_short = sum(steps >= stopping.limit and (gain or 0) >= LEAST_GAIN for steps, gain in seeds)
+    cut_short = sum(steps >= stopping.limit and (gain or 0) >= MIN_GAIN for steps, gain in seeds)
     gains = np.array([gain or 0 for gain in stopping.last_gains])
-    if not cut_short or gains.mean() < LEAST_GAIN:
+    if not cut_short or gains.mean() < MIN_GAIN:
         return None
     if len(gains) > 1 and not pooled_estimate(gains[None]).exceeds():
         return None

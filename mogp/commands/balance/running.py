@@ -52,7 +52,7 @@ def carry_out(
                 print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]
             processes = min(process_count(plans, execution), seeds)
-            may_end_early = any(plan.least_steps for plan in plans)
+            may_end_early = any(plan.min_steps for plan in plans)
             try:
                 with progress_display(
                     execution.progress, processes, may_end_early=may_end_early

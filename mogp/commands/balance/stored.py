@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mogp.commands.balance.procedure import Run, balance_procedure
+from mogp.commands.balance.procedure import balance_procedure
 from mogp.commands.balance.results import RESULTS_FORMAT, BalanceResult
+from mogp.commands.balance.run import Run
 from mogp.commands.balance.stored_plan import StoredPlan
 from mogp.core.errors import InputError
 from mogp.core.files import pack_arrays, unpack_arrays, write_atomically
@@ -29,7 +30,7 @@ _NOT_FINISHED = "the run in {} is not finished, nor is any seed: give its comman
 
 
 class _Header(Record):
-    """Format 1 has none of this, and only the sweep and its fresh tests."""
+    """The header of `episodes.npz`. In format 1 it is empty, and only two sweeps are stored."""
 
     diagnosis: Diagnosis | None = None
     actions_change_state: bool = True
@@ -94,7 +95,7 @@ def load_run(folder: Path) -> Run:
 
 
 def _changed_files(digests: Mapping[str, str], folder: Path) -> tuple[str, ...]:
-    """A folder that was handed on has none of these files beside it, and nothing to compare."""
+    """Name the files whose digests differ. A missing file is none: the folder may have moved."""
     changed = (name for name in digests if file_digest(folder / name) not in ("", digests[name]))
     return tuple(Path(name).name for name in changed)
 
@@ -119,6 +120,7 @@ def _unfinished_run(stored: StoredPlan, folder: Path) -> Run:
 
 
 def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.ndarray]) -> Evidence:
+    """Rebuild the evidence from the arrays of `episodes.npz`, and check it against the result."""
     task, settings, diagnosis = result.task, result.settings, header.diagnosis
     design = Design(deterministic=diagnosis is not None and diagnosis.randomness == "none")
 
@@ -137,20 +139,18 @@ def _evidence(result: BalanceResult, header: _Header, arrays: Mapping[str, np.nd
 
     sweep, choice = read(""), result.choice
     swept = [point.weights for point in result.curve]
-    if list(map(tuple, sweep.grid.tolist())) != swept or {choice.weights, choice.edge} - {
-        None,
-        *swept,
-    }:
+    chosen = {choice.weights, choice.edge} - {None}
+    if list(map(tuple, sweep.grid.tolist())) != swept or not chosen <= set(swept):
         raise InputError("its weights differ")
-    has_trivial = "trivial_grid" in arrays
+    trivial = None
+    if "trivial_grid" in arrays:
+        trivial = Trivial(read("trivial_", None), header.actions_change_state)
     return Evidence(
         sweep=sweep,
         fresh=read("fresh_"),
         reference=read("ladder_") if "ladder_grid" in arrays else None,
         stages=tuple(read(f"stage{at}_", None) for at in range(3) if "stage0_grid" in arrays),
-        trivial=Trivial(read("trivial_", None), header.actions_change_state)
-        if has_trivial
-        else None,
+        trivial=trivial,
         diagnosis=diagnosis,
     )
 

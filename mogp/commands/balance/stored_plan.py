@@ -20,7 +20,8 @@ from mogp.core.errors import InputError
 from mogp.core.records import Record
 from mogp.core.task import Diagnosis, Task, TaskSpec
 from mogp.decision.results import Criteria, Vector
-from mogp.learners.planning import Pace
+from mogp.learners.costs import Pace
+from mogp.learners.selection import LearnerPick, is_small_budget
 from mogp.runs.folder import RunFolder, read_json
 
 PLAN = "jobs/plan.json"
@@ -37,17 +38,16 @@ class StoredPlan(Record):
     conventions: Conventions
     diagnosis: Diagnosis
     data_files: dict[str, str]  # see `stored.file_digests`
-    earlier_policies: tuple[str, ...]  # digests of those that a smaller budget left, to be replaced
+    earlier_policies: tuple[str, ...]  # digests of the policies that a smaller budget trained
     learner: str
-    is_learner_picked: bool
-    learner_reason: str | None
+    learner_pick: LearnerPick | None
     learner_notes: tuple[str, ...]
     better_learner: str | None
     gamma: float
     pace: Pace
     settings: RunSettings
     asked_budget: tuple[int | None, int | None]
-    least_steps: int | None
+    min_steps: int | None
     grid: tuple[Vector, ...]
     criteria: Criteria
     command: str | None
@@ -79,11 +79,19 @@ class StoredPlan(Record):
         grid = np.array(self.grid)
         return Plan(**fields, task=task, grid=grid, new_learner=_absent, keeps_policies=False)
 
+    def pick_for(self, episodes: int | None, steps: int | None) -> LearnerPick | None:
+        """Return the learner that mogp picked, unless that was for a much smaller budget."""
+        pick = self.learner_pick
+        is_outgrown = (
+            pick and pick.is_for_small_budget and not is_small_budget(self.pace, episodes, steps)
+        )
+        return None if is_outgrown else pick
+
     def can_grow_to(self, folder: Path, episodes: int | None, steps: int | None) -> bool:
         """Whether a budget is in this run's unit, and no less than any seed has had."""
         if self.settings.episodes is not None:
             return episodes is not None and episodes >= self.settings.episodes
-        trained = [self.least_steps or self.settings.steps or 0]
+        trained = [self.min_steps or self.settings.steps or 0]
         trained += [result.steps for result in _results(folder, "jobs/sweep-seed-*.npz")]
         return steps is not None and steps >= max(trained)
 
@@ -114,7 +122,7 @@ def store_plan(plan: Plan, data_files: dict[str, str], folder: RunFolder) -> Non
     stored, path = StoredPlan.read(folder.path), folder.path
     budget = (plan.settings.episodes, plan.settings.steps)
     is_same = stored is not None and _budget(stored) == _budget(plan)
-    if stored and not is_same and (plan.least_steps or not stored.can_grow_to(path, *budget)):
+    if stored and not is_same and (plan.min_steps or not stored.can_grow_to(path, *budget)):
         raise InputError(
             f"{path} holds a different run (its budget was {_budget(stored)} and is now "
             f"{_budget(plan)}; only a larger one in the same unit carries on). {_REMEDY}"
@@ -130,7 +138,7 @@ def store_plan(plan: Plan, data_files: dict[str, str], folder: RunFolder) -> Non
 
 
 def _budget(plan: Plan | StoredPlan) -> str:
-    if plan.least_steps is not None:
+    if plan.min_steps is not None:
         return "the default"
     episodes, steps = plan.settings.episodes, plan.settings.steps
     return f"{episodes:,} episodes" if episodes else f"{steps:,} steps"

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import mogp
 from mogp.cli import app
-from mogp.commands.balance import jobs
+from mogp.commands.balance import fixed_weight_jobs, jobs
 from mogp.commands.balance.job_result import JobResult
 from mogp.core.episodes import Episodes
 from mogp.learners.paper import PaperLearner
@@ -173,7 +173,9 @@ def test_only_missing_or_damaged_jobs_run_again(run, tmp_path, monkeypatch, no_f
     damaged = out / "jobs" / "sweep-seed-0.npz"
     damaged.write_bytes(damaged.read_bytes()[:500])
     (out / "policies" / "seed-1.npz").unlink()
-    for work in ("single", "handcrafted", "retrain", "extend_curve", "extend_reference", "trivial"):
+    for work in ("single", "retrain"):
+        monkeypatch.setattr(fixed_weight_jobs, work, lambda *_: pytest.fail("it trained again"))
+    for work in ("handcrafted", "extend_curve", "extend_reference", "trivial"):
         monkeypatch.setattr(jobs, work, lambda *_, **__: pytest.fail("a stored job ran again"))
     assert mogp.balance("CamRestaurants", out=out, **SMALL, **EVERYTHING) == run[1]
     assert (out / "policies" / "seed-1.npz").exists()

@@ -11,10 +11,17 @@ from typer.testing import CliRunner
 
 import mogp
 from mogp.cli import app
-from mogp.commands.balance import progress, run_checks, training
+from mogp.commands.balance import (
+    early_stopping,
+    fixed_weight_jobs,
+    progress,
+    run_checks,
+    sweep_job,
+    training,
+)
 from mogp.commands.balance.results import Stopping
 from mogp.core.errors import NotFiniteError
-from mogp.learners import planning
+from mogp.learners.costs import TrainingBudget
 from mogp.learners.deep.learner import DeepLearner
 from mogp.runs.folder import RunFolder
 
@@ -65,6 +72,11 @@ def trained(monkeypatch):
     return steps
 
 
+def shorten_segments(monkeypatch):
+    for module in (training, sweep_job, fixed_weight_jobs):
+        monkeypatch.setattr(module, "SEGMENT_SECONDS", 0.015)  # about 200 steps
+
+
 @contextmanager
 def interrupted_after(pattern, writes):
     write, seen = RunFolder.write, []
@@ -83,9 +95,9 @@ def interrupted_after(pattern, writes):
 def test_an_interrupted_seed_resumes_to_the_result_of_an_unsplit_one(
     tmp_path, monkeypatch, trained, learner
 ):
-    options = QUICK | learner | {"steps": 1024, "seeds": 1}
+    options = QUICK | learner | {"steps": 1024, "seeds": 1, "eval_episodes": 60}
     unsplit = mogp.balance(Climb, out=tmp_path / "unsplit", **options)
-    monkeypatch.setattr(training, "_SEGMENT_SECONDS", 0.015)  # about 200 steps
+    shorten_segments(monkeypatch)
     with interrupted_after("checkpoint", 3):
         mogp.balance(Climb, out=tmp_path / "split", **options)
     assert 1024 < sum(trained) < 2048
@@ -105,6 +117,23 @@ def test_a_larger_budget_carries_on_to_the_result_of_a_new_run(tmp_path, trained
     for smaller in ({"steps": 550}, {"episodes": 2000}, {}):
         with pytest.raises(mogp.InputError, match="its budget was 1,100 steps"):
             mogp.balance(Climb, out=tmp_path / "grown", **options | smaller)
+
+
+def test_single_objective_trainings_resume_too(tmp_path, monkeypatch):
+    options = QUICK | DEEP | {"steps": 1536, "seeds": 1, "compare": "single", "weights": [0.8]}
+    shorten_segments(monkeypatch)
+    unbroken = mogp.balance(Climb, **options)
+    with interrupted_after("checkpoint-single", 2):
+        mogp.balance(Climb, out=tmp_path, **options)
+    assert mogp.balance(Climb, out=tmp_path, **options).curves == unbroken.curves
+    assert unbroken.approaches["single"].training_steps == 512
+    assert not list(tmp_path.glob("jobs/checkpoint-single*"))
+
+
+def test_requirements_do_not_hide_a_policy_that_ignores_its_weights(monkeypatch):
+    monkeypatch.setattr(DeepLearner, "act", lambda _, seen, *rest: (seen[:, 0] < 3).astype(int))
+    choice = mogp.balance(Climb, steps=64, maximize="height", **QUICK | DEEP).choice
+    assert [check.passed for check in choice.checks if check.name == "trade-off found"] == [False]
 
 
 def test_more_training_never_replaces_a_policy_that_the_user_trained(tmp_path):
@@ -129,8 +158,9 @@ def test_the_default_folder_is_kept_only_for_a_larger_budget(tmp_path, monkeypat
 
 
 def test_training_ends_once_doubling_it_gains_little(tmp_path, monkeypatch):
-    monkeypatch.setattr(planning.Costs, "default_budget", lambda *_: (128, (None, 10_000)))
-    monkeypatch.setattr(training, "_relative_gain", lambda *_: next(gains))
+    budget = TrainingBudget(None, 10_000, min_steps=128)
+    monkeypatch.setattr("mogp.commands.balance.planner.default_budget", lambda *_: budget)
+    monkeypatch.setattr(early_stopping, "relative_gain", lambda *_: next(gains))
     gains = iter([0.5, 0.03, 0.01, 0.0])
     result = mogp.balance(Climb, out=tmp_path, compare="single", **QUICK)
     assert result.stopping == Stopping(limit=10_000, steps=(512, 128), last_gains=(0.01, 0))
@@ -148,7 +178,9 @@ def test_training_ends_once_doubling_it_gains_little(tmp_path, monkeypatch):
 def test_the_gain_is_a_share_of_the_range_of_utility():
     grid, before = np.array([[1, 0], [0.5, 0.5]]), np.array([[2, -40], [0, 0]])
     after = np.array([[4, -40], [1, 0]])  # the objectives' ranges are 4 and 40
-    assert training._relative_gain(grid, before, after) == pytest.approx((2 / 4 + 0.5 / 22) / 2)
+    assert early_stopping.relative_gain(grid, before, after) == pytest.approx(
+        (2 / 4 + 0.5 / 22) / 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -177,12 +209,12 @@ def test_choose_answers_from_the_seeds_that_finished(tmp_path):
 
 def test_a_seed_that_diverges_is_left_out_and_tried_again(tmp_path, monkeypatch, trained):
     def diverge(self, report):
-        if self.replicate.seed in failing:
+        if self._replicate.seed in failing:
             raise NotFiniteError("the network diverged")
         return advance(self, report)
 
-    options, advance = QUICK | {"steps": 256, "seeds": 3}, training.Training.advance
-    monkeypatch.setattr(training.Training, "advance", diverge)
+    options, advance = QUICK | {"steps": 256, "seeds": 3}, training.Training.train_segment
+    monkeypatch.setattr(training.Training, "train_segment", diverge)
     failing = {0, 1, 2}
     with pytest.raises(mogp.InputError, match="the network diverged"):
         mogp.balance(Climb, **options)

@@ -85,7 +85,7 @@ def tradeoff_of(result: BalanceResult) -> Tradeoff:
 
 
 def testing(settings: RunSettings, episode: str) -> str:
-    """The tests behind each mean, as "5 seeds of 300 test dialogues"."""
+    """The tests behind each mean, as in "5 seeds of 300 test dialogues"."""
     tests = counted(settings.eval_episodes, f"test {episode}")
     return f"{counted(settings.seeds, 'seed')} of {tests}"
 
@@ -95,7 +95,7 @@ def run_settings(settings: RunSettings) -> dict[str, object]:
 
 
 def sample_cards(result: BalanceResult, tradeoff: Tradeoff) -> list[Block]:
-    """For each point of the curve, its sample. Empty if the task gives none."""
+    """Return one example episode for each point of the curve, or nothing if the task has none."""
     episode = wording.capital(tradeoff.conventions.episode)
     shown = trajectory_blocks(result.inspection)
     shown |= {sample.weights: [Transcript(sample.lines)] for sample in result.samples}
@@ -110,11 +110,11 @@ def samples_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None
     """The samples at the lowest, the chosen and the highest weight."""
     if not (cards := sample_cards(result, tradeoff)):
         return None
-    kinds = {0: "low", len(cards) - 1: "high", tradeoff.chosen_number: tradeoff.standing}
+    labels = {0: "low", len(cards) - 1: "high", tradeoff.chosen_number: tradeoff.standing}
     shown = [
-        replace(card, title=f"{card.title} ({kinds[at]})")
+        replace(card, title=f"{card.title} ({labels[at]})")
         for at, card in enumerate(cards)
-        if at in kinds and isinstance(card, Section)
+        if at in labels and isinstance(card, Section)
     ]
     episode = tradeoff.conventions.episode
     text = f"The first seed's policy, in the same test {episode} at each weight."
@@ -133,7 +133,7 @@ def _series(result: BalanceResult, key: str) -> Series:
 
 
 def _approaches_section(result: BalanceResult, tradeoff: Tradeoff) -> Section:
-    """What each curve cost, and its metrics."""
+    """A table of each method's training cost, and of the quality of its whole front."""
     columns = [_approach_cells(result, tradeoff, key) for key in result.curves]
     rows = [
         [name, *(column[name] for column in columns)]
@@ -141,18 +141,18 @@ def _approaches_section(result: BalanceResult, tradeoff: Tradeoff) -> Section:
         if any(column[name] is not None for column in columns)
     ]
     reference = result.approaches[result.learner].metrics.reference_point
-    corner = ", ".join(f"{value:z.4g}" for value in reference)
-    note = f"Utilities and the hypervolume use discounted raw rewards. Reference point: ({corner})."
+    point = ", ".join(f"{value:z.4g}" for value in reference)
+    note = f"Utilities and the hypervolume use discounted raw rewards. Reference point: ({point})."
     names = [series.name for series in tradeoff.series]
     table = Table(["per seed", *names], rows, "Cost and quality of the whole curve", note)
-    terms = (
+    definitions = (
         "Expected utility averages the weighted reward over the weights. “Best of set” lets each "
         "weight take the best result found under any weight. The hypervolume is the volume "
         "between the front and the reference point."
     )
     approaches = zip(names, (result.approaches[key] for key in result.curves), strict=True)
     notes = [f"{wording.capital(name)}: {approach.note}" for name, approach in approaches]
-    return Section("The whole curve", [table, on_page(terms, *notes)])
+    return Section("The whole curve", [table, on_page(definitions, *notes)])
 
 
 def _approach_cells(result: BalanceResult, tradeoff: Tradeoff, key: str) -> dict[str, Cell]:

@@ -24,7 +24,7 @@ from mogp.decision.criteria import make_criteria
 from mogp.envs.task import GymTask
 from mogp.envs.user_units import in_user_units
 from mogp.envs.wrappers.weight_space import WeightSpace, start_terms
-from mogp.learners.planning import usual_pace
+from mogp.learners.costs import usual_pace
 from mogp.learners.registry import default_gamma
 from mogp.policies.external.kinds import as_portable, is_external
 from mogp.policies.external.stored import TrainedPolicy

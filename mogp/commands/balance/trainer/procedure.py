@@ -10,8 +10,8 @@ import numpy as np
 from mogp.commands.balance.collector import Collector
 from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.metrics import curve_metrics, default_reference
-from mogp.commands.balance.procedure import Run
 from mogp.commands.balance.results import Approach, BalanceResult
+from mogp.commands.balance.run import Run
 from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
 from mogp.commands.balance.trainer.jobs import survey_weights
 from mogp.commands.balance.trainer.judging import carry_over, with_best_policy
