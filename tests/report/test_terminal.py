@@ -149,8 +149,8 @@ def test_a_study_prints_ours_beside_the_papers(study_result, screen):
     shown = screen()
     assert shown.startswith("The paper's 1 claim, with hang-up: 1 too noisy to tell.")
     ours, papers = shown.split("Table 1 of Ultes")
-    standard = ["Inns", "30", "82.5%", "[80.8,", "84.1]"]
-    assert line_with(ours.split("Table 1")[1], "Inns")[:5] == standard
+    standard = ["Inns", "30", "82.5%", "(80.8", "to", "84.1)"]
+    assert line_with(ours.split("Table 1")[1], "Inns")[:6] == standard
     assert line_with(papers, "Inns") == ["Inns", "14", "88.8%", "86.2%", "6.4", "6.3", "-2.6"]
     assert (
         "Plateau\nWith hang-up: too noisy to tell. It was seen.\nWithout hang-up: contra" in shown

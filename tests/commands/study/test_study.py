@@ -118,16 +118,16 @@ def test_table_1_has_the_same_intervals_in_every_format(study):
     (row,) = csv.DictReader(report.exports["table1"].csv().splitlines())
     assert (float(row["chosen success low"]), float(row["chosen success high"])) == (low, high)
     assert float(row["gain high"]) == retraining.differences["success"].ci95[1]
-    interval = f"{100 * low:.1f}, {100 * high:.1f}"
+    interval = f"({100 * low:.1f} to {100 * high:.1f})"
     assert interval in report.texts["tables.md"]
-    assert f"[{interval}]" in report.texts["table1.tex"]
+    assert interval in report.texts["table1.tex"]
 
 
 def test_latex_groups_headings_and_escapes_text():
     rows = [["a_b & c", Number(-0.5, "-0.5%", "[-1, 0]"), 2]]
     lines = latex_table(Table(["name", "old gain", "new gain"], rows, "95%", "p<1")).splitlines()
     assert lines[4:9] == [
-        r"\multicolumn{1}{c}{} & \multicolumn{2}{c}{gain} \\",
+        r" & \multicolumn{2}{c}{gain} \\",
         r"name & old & new \\",
         r"\hline",
         r"a\_b \& c & $-$0.5\% & 2 \\",

@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from mogp.decision.wording import capital
 from mogp.report.table import Table
 
 _SPECIAL = {
@@ -16,15 +17,8 @@ _SPECIAL = {
 
 
 def latex_table(table: Table) -> str:
-    """A float with a heading in two rows, and each cell's interval below its value.
-
-    A heading's last word goes in the first row, over all the adjacent columns that share it.
-    """
-    splits = [heading.rpartition(" ") for heading in table.headings]
-    above = [
-        rf"\multicolumn{{{len([*columns])}}}{{c}}{{{_escaped(word)}}}"
-        for word, columns in groupby(last if first else "" for first, _, last in splits)
-    ]
+    """A float with each cell's interval below its value. LaTeX numbers the caption itself."""
+    title = capital(re.sub(r"^Table \d+: ", "", table.title))
     body = []
     for row in table.shown:
         body.append(_row([_escaped(text) for text, _ in row]))
@@ -33,14 +27,27 @@ def latex_table(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"\centering\small\setlength{\tabcolsep}{3pt}",
-        rf"\begin{{tabular}}{{l{'c' * (len(splits) - 1)}}}",
-        *(r"\hline", _row(above), _row([_escaped(first or last) for first, _, last in splits])),
+        rf"\begin{{tabular}}{{l{'c' * (len(table.header) - 1)}}}",
+        *(r"\hline", *_heading_rows(table.headings)),
         *(r"\hline", *body, r"\hline"),
         r"\end{tabular}",
-        rf"\caption{{{_escaped(f'{table.title}. {table.note}')}}}",
+        rf"\caption{{{_escaped(f'{title}. {table.note}')}}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _heading_rows(headings: list[str]) -> tuple[str, str]:
+    """Two rows. A last word that adjacent headings share goes in the first, above them all."""
+    above, below = [], []
+    for word, sharing in groupby(headings, lambda heading: heading.split()[-1]):
+        if len(group := list(sharing)) > 1:
+            above.append(rf"\multicolumn{{{len(group)}}}{{c}}{{{_escaped(word)}}}")
+            below += [_escaped(heading.removesuffix(word).strip()) for heading in group]
+        else:
+            above.append("")
+            below.append(_escaped(group[0]))
+    return _row(above), _row(below)
 
 
 def _row(cells: list[str]) -> str:

@@ -27,7 +27,7 @@ class Variant:
 
 def setting_label(study: StudyResult, hang_up: bool) -> str:
     if study.as_published:
-        return "as published"
+        return "run as published"
     return "with hang-up" if hang_up else "without hang-up"
 
 

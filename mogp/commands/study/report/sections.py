@@ -127,13 +127,14 @@ def _describe_choices(variant: Variant) -> str:
     span = " to ".join(dict.fromkeys(map(short, (min(rewards), max(rewards)))))
     others = len(variant.runs) - len(rewards)
     rest = f"; no balance stands out in {counted(others, 'domain')}" if others else ""
-    picks = f"the paper's rule picks a success reward of {span}, at -1 a turn"
+    picks = f"the plateau rule picks a success reward of {span}, at -1 a turn"
     return f"{capital(variant.label)}, {picks}{rest}."
 
 
 def _finding_tiles(study: StudyResult, variant: Variant) -> Tiles:
     claims = (claim for claim in study.claims if claim.hang_up == variant.hang_up)
-    return Tiles([(claim.name, capital(finding(claim))) for claim in claims])
+    words = {c.name: finding(c).replace("too noisy to tell", "undecided") for c in claims}
+    return Tiles([(name, capital(word)) for name, word in words.items()])
 
 
 def _claim_sections(table: Table) -> list[Block]:

@@ -99,8 +99,7 @@ def _row(domain: str, run: BalanceResult, tests: FinalTests) -> dict[str, Cell]:
 def _with_interval(
     heading: str, mean: Number, ends: tuple[float, float], measure: Measure, sign: str = ""
 ) -> dict[str, Cell]:
-    interval = ", ".join(measure.digits(end, sign) for end in ends)
-    cell = mean._replace(remark=f"[{interval}]")
+    cell = mean._replace(remark=f"({measure.span(ends, sign)})")
     return {heading: cell, f"{heading} low": ends[0], f"{heading} high": ends[1]}
 
 

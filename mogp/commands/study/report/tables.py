@@ -15,7 +15,7 @@ from mogp.commands.study.report.runs import (
     setting_label,
     variants,
 )
-from mogp.commands.study.report.table1 import five_seed_table_1, papers_table_1, table_1
+from mogp.commands.study.report.table1 import Table1, five_seed_table_1, papers_table_1, table_1
 from mogp.commands.study.results import StudyResult
 from mogp.decision.wording import STATUSES
 from mogp.report.measures import number, weights_cell
@@ -33,22 +33,28 @@ class StudyTables(NamedTuple):
 
 
 def study_tables(study: StudyResult) -> StudyTables:
-    shown = {"domains": _domains_table(study)}
-    tables_1 = {}
+    tables: dict[str, Table | Table1] = {"domains": _domains_table(study)}
     for variant in variants(study):
-        shown[f"choices{variant.suffix}"] = _choices_table(study, variant)
-        tables_1[f"table1{variant.suffix}"] = table_1(study, variant)
+        tables[f"choices{variant.suffix}"] = _choices_table(study, variant)
+        tables[f"table1{variant.suffix}"] = table_1(study, variant)
         if study.five_seeds:
-            tables_1["table1-five-seeds"] = five_seed_table_1(study, variant)
-    shown["table1-paper"] = papers_table_1(study)
+            tables["table1-five-seeds"] = five_seed_table_1(study, variant)
+    tables["table1-paper"] = papers_table_1(study)
     if study.error_rates:
-        shown["error-rates"] = _error_rates_table(study)
-    shown["claims"] = _claims_table(study)
-    exports = shown | {name: each.export for name, each in tables_1.items()}
-    for name, each in tables_1.items():
-        shown |= {name: each.main} | ({f"{name}-control": each.control} if each.control else {})
-    latex = {f"{name}.tex": latex_table(each.main) for name, each in tables_1.items()}
-    return StudyTables(shown, exports, latex)
+        tables["error-rates"] = _error_rates_table(study)
+    tables["claims"] = _claims_table(study)
+
+    shown, exports, latex = found = StudyTables({}, {}, {})
+    for name, table in tables.items():
+        if isinstance(table, Table):
+            shown[name] = exports[name] = table
+            continue
+        shown[name] = table.main
+        exports[name] = table.export
+        latex[f"{name}.tex"] = latex_table(table.main)
+        if table.control:
+            shown[f"{name}-control"] = table.control
+    return found
 
 
 def _claims_table(study: StudyResult) -> Table:
