@@ -22,7 +22,7 @@ from gpytorch.constraints import Positive
 from gpytorch.distributions import MultivariateNormal
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 from scipy.stats import norm
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
@@ -30,15 +30,16 @@ from mogp.core.arrays import Bools, Floats, Ints
 from mogp.gp.torch_state import isolated_torch
 
 # The medians of the priors, and the spread of their logarithms.
-_AMPLITUDE, _LENGTH, _NOISE, _SPREAD, _FREEDOM = 0.6, 2.5, 0.05, 0.6, 4
+_AMPLITUDE, _LENGTH, _NOISE, _SPREAD, _FREEDOM = 0.6, 2.5, 0.1, 0.6, 4
 _SLOPE, _SLOPE_SPREAD = 0.8, 0.5  # along the trend, in amplitudes a decade
 _LEVELS_OFF = 3.0  # decades
 _LEVEL_VARIANCE = 25.0  # of c
 _JITTER = 1e-6
 _ITERATIONS = 12
-# A mixture of an ordinary training, a failed seed and any other outlier: the prior probability of
-# each, and the mean and variance that it adds to an outcome.
-_MIXTURE = ((0.88, 0.0, 0.0), (0.1, -0.8, 0.25), (0.02, 0.0, 2.0))
+# The mean and variance that an ordinary training, a failed seed and any other outlier add to an
+# outcome. A seed may fail on every outcome, or on one, as when it finds a wasteful gait.
+_COMPONENTS = ((0.0, 0.0), (-0.8, 0.25), (0.0, 2.0))
+_FAILED, _PARTLY_FAILED, _WILD = 0.1, 0.04, 0.02  # prior probabilities
 _STEEP, _STEEPER = 0.2, 3  # how often a surface varies more than the model thinks, and how much
 _NEIGHBOURS, _CLOSE = 3, 0.15  # trials, and decades in each weight
 
@@ -114,12 +115,17 @@ class Response:
     def __init__(
         self, positions: Floats, values: Floats, trends: Floats, extra_noise: Floats, judged: Ints
     ) -> None:
-        self._prior, self._judged = _Prior(*trends.shape), judged
-        self._trends, self._level = trends, values.mean(axis=1, keepdims=True)
-        self._extra_noise, self.outlier_probability = extra_noise, np.zeros(len(extra_noise))
-        self._positions, self._kept = positions, np.ones(positions.shape[1])
+        self._prior = _Prior(*trends.shape)
+        self._judged = judged
+        self._trends = trends
+        self._level = values.mean(axis=1, keepdims=True)
+        self._extra_noise = extra_noise
+        self.outlier_probability = np.zeros(len(extra_noise))
+        self._positions = positions
+        self._kept = np.ones(positions.shape[1])
         self._medians = parameters_to_vector(self._prior.parameters()).detach()
-        self._inputs, self._values = self._features(positions), values - self._level
+        self._inputs = self._features(positions)
+        self._values = values - self._level
         self._solve()
         if len(positions) > 2:
             # Failed seeds are found before fitting, or they would pass for noise. Other outliers
@@ -134,6 +140,16 @@ class Response:
         """Each outcome's standard deviation between ordinary trainings."""
         return self._prior.log_noise.detach().exp().numpy()[:, 0]
 
+    @property
+    def residuals(self) -> tuple[Floats, Floats]:
+        """Each trial's value minus the surface, and its share of a degree of freedom.
+
+        Both are (outcomes, trials). The share is one minus the trial's leverage: near 0 where the
+        surface rests on that trial alone, and near 1 where others fix it, or for an outlier.
+        """
+        noise = self.noise[:, None] ** 2 + self._added_variance + _JITTER
+        return noise * self._alpha, noise * np.einsum("ott->ot", self._precision)
+
     @isolated_torch(gradients=False)
     def predict(self, positions: Floats) -> tuple[Floats, Floats]:
         """The mean and standard deviation of each surface: (outcomes, positions)."""
@@ -147,7 +163,8 @@ class Response:
     def change(self, origin: Floats, positions: Floats) -> tuple[Floats, Floats]:
         """As `predict`, for the difference between each position and `origin`."""
         both = np.vstack([origin, positions])
-        inputs, (mean, deviation) = self._features(both), self.predict(both)
+        inputs = self._features(both)
+        (mean, deviation) = self.predict(both)
         cross = self._prior.covariance(inputs, self._inputs).numpy()
         shared = self._prior.covariance(inputs[:, :1], inputs).numpy()
         shared = (shared - cross[:, :1] @ self._precision @ cross.mT)[:, 0]
@@ -157,14 +174,13 @@ class Response:
     @isolated_torch()
     def with_pending(self, positions: Floats) -> Self:
         """The posterior if pending trials at these positions come out as predicted."""
-        other, zeros = copy.copy(self), np.zeros(len(positions))
+        other = copy.copy(self)
+        zeros = np.zeros(len(positions))
         other._positions = np.vstack([self._positions, positions])
         other._inputs = self._features(other._positions)
         other._values = np.hstack([self._values, self.predict(positions)[0] - self._level])
-        other._extra_noise, other.outlier_probability = (
-            np.r_[self._extra_noise, zeros],
-            np.r_[self.outlier_probability, zeros],
-        )
+        other._extra_noise = np.r_[self._extra_noise, zeros]
+        other.outlier_probability = np.r_[self.outlier_probability, zeros]
         other._solve()
         return other
 
@@ -216,7 +232,8 @@ class Response:
 
     @isolated_torch()
     def _fit(self) -> None:
-        parameters, medians = list(self._prior.parameters()), self._medians
+        parameters = list(self._prior.parameters())
+        medians = self._medians
         prior = torch.distributions.StudentT(_FREEDOM, medians, _SPREAD)
 
         def loss(logarithms: Floats) -> tuple[float, Floats]:
@@ -249,14 +266,19 @@ class Response:
             self._solve()
 
     def _outlier_log_odds(self, failed_seeds_only: bool) -> Floats:
-        """A failed seed is worse on every outcome at once. Any other large error may be a cliff."""
+        """A failed seed is better on no outcome. An error that trades them off may be a cliff."""
         precision = np.einsum("ott->ot", self._precision)[self._judged]
         errors = self._alpha[self._judged] / precision  # Rasmussen and Williams 2006, eq. 5.12
         variances = (1 / precision - self._added_variance + self._extra_noise).clip(_JITTER)
-        ordinary, failed, other = (
-            math.log(share) + norm.logpdf(errors, shift, np.sqrt(variances + more)).sum(axis=0)
-            for share, shift, more in _MIXTURE
+        usual, worse, wild = (
+            norm.logpdf(errors, shift, np.sqrt(variances + more)) for shift, more in _COMPONENTS
         )
+        ordinary = math.log(1 - _FAILED - _PARTLY_FAILED - _WILD) + usual.sum(axis=0)
+        on_one = logsumexp(worse - usual, axis=0, b=1 / len(errors)) + usual.sum(axis=0)
+        failed = np.logaddexp(
+            math.log(_FAILED) + worse.sum(axis=0), math.log(_PARTLY_FAILED) + on_one
+        )
+        other = math.log(_WILD) + wild.sum(axis=0)
         noise = self.noise[self._judged, None] ** 2
         wide = np.sqrt(noise + _STEEPER**2 * (variances - noise).clip(0))
         steep = math.log(_STEEP) + norm.logpdf(errors, 0, wide).sum(axis=0)
@@ -270,7 +292,8 @@ class Response:
 
     def _is_contradicted(self, errors: Floats) -> Bools:
         """Whether each trial has another close by, and yet no neighbour with similar outcomes."""
-        values, (trials, terms) = self._values[self._judged], self._positions.shape
+        values = self._values[self._judged]
+        (trials, terms) = self._positions.shape
         distances = cdist(self._positions, self._positions) + np.diag(np.full(trials, np.inf))
         nearest = distances.argsort(kind="stable")[:, : min(_NEIGHBOURS, trials - 1)]
         least_gap = np.linalg.norm(values[..., None] - values[:, nearest], axis=0).min(axis=1)

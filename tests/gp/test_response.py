@@ -44,6 +44,12 @@ def test_the_posterior_and_the_bayes_factor_match_a_dense_solve(data, row):
     found, deviation = response.predict(queries)
     assert found[row] == pytest.approx(expected, abs=1e-5)
     assert deviation[row] ** 2 == pytest.approx(np.diag(spread), rel=1e-3)
+    smoother = covariance[:25, :25] @ np.linalg.inv(seen)
+    residuals, shares = response.residuals
+    assert shares[row] == pytest.approx(1 - np.diag(smoother), abs=1e-4)
+    assert residuals[row] == pytest.approx(
+        (np.eye(25) - smoother) @ (values[row] - mean[:25]), abs=1e-4
+    )
     change, doubt = response.change(queries[0], queries[1:])
     assert change[row, 0] == pytest.approx(expected[1] - expected[0], abs=1e-5)
     assert doubt[row, 0] ** 2 == pytest.approx([1, -1] @ spread @ [1, -1], rel=1e-3)

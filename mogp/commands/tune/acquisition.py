@@ -11,15 +11,18 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
 from mogp.commands.tune.surrogate import Surrogate
 from mogp.core.arrays import Floats
 
-_STEP = 1.5  # decades from the best trial: far enough to find things, and no blind leap
+# The trust region round a good trial, in decades: for each weight, and for the length of a step.
+STEP, _RADIUS = 1.0, 1.5
+_INSET = 0.6  # decades
 PENALTY = 10  # for a missed bound, against the goal
 _PULL = 0.01  # a ridge towards the start, where a weight that does not matter should stay
-_NEARNESS = 0.05  # how much less a gain is worth, for each squared decade from the start
+_NEARNESS = 0.15  # how much less a gain is worth, for each squared decade from the start
 _CANDIDATES, _DRAWS = 64, 24
 _WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in decades
 _APART = 0.15  # decades between trials that run side by side
@@ -37,11 +40,14 @@ class Problem:
     margins: Floats  # (bounds,); minus infinity drops a bound
     goal: Floats  # (measures,)
 
-    def trust_region(self) -> Self:
-        """The same problem, within a step of the best trial."""
-        centre = self.surrogate.positions[self.surrogate.incumbent].clip(self.low, self.high)
-        low, high = np.maximum(self.low, centre - _STEP), np.minimum(self.high, centre + _STEP)
-        return replace(self, low=low, high=high)
+    def within(self, low: Floats, high: Floats) -> Self:
+        """The same problem, in the part of its box that lies between these corners."""
+        return replace(self, low=low.clip(self.low, self.high), high=high.clip(self.low, self.high))
+
+    def gain(self, start: Floats, end: Floats) -> float:
+        """The expected rise of the goal from one position to another, as about a share of it."""
+        means = self.goal @ self.surrogate.response.predict(np.array([start, end]))[0]
+        return float(means[1] - means[0])
 
     def slack(self, positions: Floats, warped: Floats) -> Floats:
         """The slack of each bound, and then the safety from crashes: (bounds + 1, positions)."""
@@ -114,11 +120,15 @@ def best_next_trial(
     rival: Floats | None = None,
     running: Iterable[Floats] = (),
 ) -> tuple[Floats, float]:
-    """The position of greatest expected improvement over the trials and `rival`, and how much."""
+    """The position of greatest expected improvement over the trials and `rival`, and how much.
+
+    It lies in the trust region of the best trial, or of the best one outside that region.
+    """
     best = optimum(problem, rng)
     losses = _losses(problem, best, rng)
     known = np.vstack([problem.surrogate.positions, best if rival is None else rival])
-    incumbent = losses(known)[0].mean(axis=1).min()
+    known_losses = losses(known)[0].mean(axis=1)
+    incumbent = known_losses.min()
 
     def improvement(positions: Floats) -> Floats:
         return (incumbent - losses(positions)[0]).clip(0).mean(axis=1)
@@ -130,8 +140,28 @@ def best_next_trial(
             worth *= -np.expm1(-((positions - other) ** 2).sum(axis=1) / _APART**2)
         return (safety < 0) - worth * safety.clip(0, 1)
 
-    found = _local_search(cost, best, problem.trust_region(), rng, scatter=True)
+    ranked = known[known_losses[:-1].argsort()]
+    far = ranked[abs(ranked - ranked[0]).max(axis=1) > STEP]
+    centres = [ranked[0], *far[:1]]
+    options = np.array([_local_search(cost, best, problem, rng, centre) for centre in centres])
+    found = options[cost(options).argmin()]
     return found, float(improvement(found[None])[0])
+
+
+def untried_position(problem: Problem, centre: Floats, least_gap: float) -> Floats | None:
+    """Move one weight from `centre` to where it is furthest from any trial, if that is far.
+
+    A GP that has seen one peak expects no other, so expected improvement would never look there.
+    """
+    surrogate, lines = problem.surrogate, []
+    for axis, (low, high) in enumerate(zip(problem.low, problem.high, strict=True)):
+        line = np.tile(centre, (_CANDIDATES, 1))
+        inset = min(_INSET, (high - low) / 2)  # a trial covers both of its sides
+        line[:, axis] = np.linspace(low + inset, high - inset, _CANDIDATES)
+        lines.append(line)
+    positions = np.vstack(lines)
+    gaps = cdist(positions, surrogate.positions).min(axis=1) * (surrogate.safety(positions) > 1)
+    return positions[gaps.argmax()] if gaps.max() > least_gap else None
 
 
 def escape_flat_region(problem: Problem, position: Floats) -> Floats:
@@ -158,7 +188,8 @@ def largest_front_gap(problem: Problem, rng: np.random.Generator) -> Floats:
     """The next trial for a Pareto front: where outcomes are least like any seen, or least sure."""
     surrogate = problem.surrogate
     positions = halton_points(problem.low, problem.high, 8 * _CANDIDATES, rng)
-    means, (low, high) = surrogate.means(positions), surrogate.band(positions, 1)
+    means = surrogate.means(positions)
+    (low, high) = surrogate.band(positions, 1)
     spans = np.ptp(np.hstack([means, surrogate.values]), axis=1)[:, None] + 1e-300
     seen = surrogate.means(surrogate.positions)
     gaps = np.linalg.norm((means[..., None] - seen[:, None]) / spans[..., None], axis=0).min(axis=1)
@@ -202,15 +233,22 @@ def _local_search(
     position: Floats,
     problem: Problem,
     rng: np.random.Generator,
-    scatter: bool = False,
+    centre: Floats | None = None,
 ) -> Floats:
-    """Minimise a cost that has kinks, by shrinking random steps in about half of the weights."""
+    """Minimise a cost that has kinks, by shrinking random steps in about half of the weights.
+
+    Given a `centre`, search all of its trust region and nothing outside it.
+    """
     shape = (_CANDIDATES, len(position))
     for width in _WIDTHS:
         steps = rng.normal(0, width, shape) * (rng.random(shape) < max(0.5, 1.5 / shape[1]))
-        candidates = [position[None], position + steps]
-        if scatter and width == _WIDTHS[0]:
-            candidates.append(rng.uniform(problem.low, problem.high, shape))
-        positions = np.vstack(candidates).clip(problem.low, problem.high)
+        positions = np.vstack([position, position + steps])
+        if centre is not None:
+            if width == _WIDTHS[0]:
+                positions = np.vstack([positions, centre + rng.uniform(-STEP, STEP, shape)])
+            steps = (positions - centre).clip(-STEP, STEP)
+            lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+            positions = centre + steps * _RADIUS / lengths.clip(_RADIUS)
+        positions = positions.clip(problem.low, problem.high)
         position = positions[cost(positions).argmin()]
     return position

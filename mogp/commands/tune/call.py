@@ -5,11 +5,11 @@ import shlex
 
 from mogp.commands.options import keywords, library_call
 from mogp.commands.run_flags import FolderFlags
-from mogp.commands.tune.answer import conclude
+from mogp.commands.tune.answer import build_result
 from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.options import TuneOptions
 from mogp.commands.tune.procedure import run_search
-from mogp.commands.tune.report import trial_line
+from mogp.commands.tune.progress import Progress
 from mogp.commands.tune.running import open_runner
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.store import open_search, stored_trials
@@ -18,8 +18,7 @@ from mogp.commands.tune.trainers.base import Trainer
 from mogp.commands.tune.trainers.command import make_command
 from mogp.commands.tune.trainers.function import load_function, name_of
 from mogp.commands.tune.trainers.policies import with_task_test
-from mogp.commands.tune.trials import Trial
-from mogp.commands.tune.tuning import Tuning, published
+from mogp.commands.tune.tuning import Tuning, publish_search
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import settled
@@ -38,7 +37,7 @@ def tune(options: TuneOptions) -> Tuning:
     instead. A `table` of earlier runs starts either; alone, it gives `suggestions` to run next.
     """
     _check_trainer_options(options)
-    config = SearchConfig.of(options, _test_episodes(options))
+    config = SearchConfig(options, _test_episodes(options))
     command = _repeat_command(options, config)
     if options.train is None and options.run is None:
         return _advise(options, config, command)
@@ -49,14 +48,10 @@ def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> 
     out, table = settled(options.out), settled(options.table)  # before the user's code is imported
     config, trainer = _make_trainer(options, config)
     earlier, notes = earlier_runs(table, config)
-    task = options.task and name_of(options.task)
-    identity = config.identity | {
-        "trainer": trainer.name,
-        "task": task,
-        "eval_episodes": config.episodes,
-    }
-    if options.max_steps is not None:
-        identity["max_steps"] = options.max_steps
+    identity = config.identity | options.trial_settings
+    identity["trainer"] = trainer.name
+    identity["task"] = options.task and name_of(options.task)
+    identity["eval_episodes"] = config.episodes
 
     def say(text: str) -> None:
         if options.progress:
@@ -68,35 +63,42 @@ def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> 
     ):
         if stored := stored_trials(folder.path):
             say(f"Reusing {counted(len(stored), 'trial')} in {folder.path}.")
-        search = Search(
-            config, [*earlier, *stored], trainer.code, stored[-1].number if stored else 0
-        )
-
-        def on_end(trial: Trial) -> None:
-            say(trial_line(trial, search.problem_with(trial)))
-
+        last_stored = stored[-1].number if stored else 0
+        search = Search(config, [*earlier, *stored], trainer.code, last_stored)
+        progress = Progress(search)
         try:
-            run_search(search, folder, runner, _jobs(options), on_end)
+            policies = run_search(
+                search, folder, runner, _jobs(options), lambda trial: say(progress.line(trial))
+            )
         except KeyboardInterrupt:
             if folder.is_kept:
                 print_text(f"Stopped. The same command carries on in {folder.path}.", stderr=True)
             raise
-        result = conclude(search, trainer.name, command, notes, seeded=trainer.seeded)
-        return published(result, folder)
+        result = build_result(
+            search, trainer.name, command, notes, seeded=trainer.seeded, policies=policies
+        )
+        return publish_search(result, folder)
 
 
 def _advise(options: TuneOptions, config: SearchConfig, command: str | None) -> Tuning:
     """Suggest the next rows of a table. It is all the state, so the folder holds only a report."""
     assert options.table is not None
-    table, count = settled(options.table), _jobs(options)
+    table = settled(options.table)
+    count = _jobs(options)
+    if config.tails:
+        raise InputError(
+            f"{config.tails[0]} needs single episodes, which a table does not hold. Give that "
+            "share or tail a column of its own, and bound that"
+        )
     runs, notes = read_runs(table, config)
     identity = config.identity | {"trainer": "a table"}
     with open_search(settled(options.out), identity, table, options.force) as folder:
         search = Search(config, runs)
         search.recognise_confirmations()
-        confirming = search.searched >= config.trials
-        suggestions = search.ask(max(count, config.confirm) if confirming else count)
-        return published(conclude(search, table.name, command, notes, suggestions), folder)
+        if search.is_confirming:
+            count = max(count, search.confirmations.wanted)
+        suggestions = search.ask(count)
+        return publish_search(build_result(search, table.name, command, notes, suggestions), folder)
 
 
 def _make_trainer(options: TuneOptions, config: SearchConfig) -> tuple[SearchConfig, Trainer]:
@@ -106,7 +108,7 @@ def _make_trainer(options: TuneOptions, config: SearchConfig) -> tuple[SearchCon
         return config, make_command(options.run, config.space, options.timeout)
     function = load_function(options.train)
     if options.task is not None:
-        config, function = with_task_test(options.task, options.max_steps, function, config)
+        config, function = with_task_test(options, function, config)
     apart = _jobs(options) > 1 or options.timeout is not None or options.scheduler is not None
     return config, function.isolated(options.timeout) if apart else function
 
@@ -131,8 +133,8 @@ def _check_trainer_options(options: TuneOptions) -> None:
             raise InputError("--timeout and --scheduler need a trainer to run, not only a table")
     if options.task is not None and options.train is None:
         raise InputError("--task goes with a function that returns a policy")
-    if options.max_steps is not None and options.task is None:
-        raise InputError("--max-steps goes with --task")
+    if options.trial_settings and options.task is None:
+        raise InputError("--max-steps and --env-option go with --task")
     if options.timeout is not None and not 0 < options.timeout < math.inf:
         raise InputError(f"the timeout must be a number of seconds above 0, not {options.timeout}")
     require_at_least("jobs", _jobs(options), 1)

@@ -28,10 +28,10 @@ def tune(options: TuneOptions) -> None:
 def _default_folder(options: TuneOptions) -> Path:
     from mogp.commands.tune.space import make_space
 
-    identity = {
+    identity: dict[str, object] = {
         "trainer": options.train or options.run or options.table,
         "task": (options.task, options.eval_episodes),
         "seed": options.seed,
         "start": make_space(options.start, options.ranges, options.fixed).start,
     }
-    return default_folder("tune", identity)
+    return default_folder("tune", identity | options.trial_settings)

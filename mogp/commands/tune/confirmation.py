@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from mogp.commands.tune.effects import relaxations
+from mogp.commands.tune.effects import find_relaxations
+from mogp.commands.tune.estimates import FreshEstimates
 from mogp.commands.tune.model import SearchModel
 from mogp.commands.tune.results import Relaxation
 from mogp.commands.tune.space import Weights
 from mogp.commands.tune.trials import Trial
 from mogp.core.arrays import Bools, Floats
 from mogp.decision import wording
-from mogp.decision.requirements import meets, scores
 from mogp.decision.results import Requirement
 
 _FAR, _MUCH = 3.5, 0.25  # standard deviations, and a relative amount
@@ -35,8 +35,8 @@ class ConfirmationResults:
         return self.model.space.position(self.weights)
 
     @cached_property
-    def _surprises(self) -> Floats:
-        """Outcome minus prediction, where beyond 1 is far: (used measures, fresh trainings)."""
+    def _errors(self) -> Floats:
+        """Standardised prediction errors, scaled so that 1 is far: (used measures, trainings)."""
         surrogate = self.model.surrogate
         mean, deviation = surrogate.response.predict(self.position[None])
         allowed = (_FAR * np.hypot(deviation, self.model.noise[:, None])).clip(_MUCH)
@@ -44,51 +44,42 @@ class ConfirmationResults:
 
     @property
     def far_worse(self) -> Bools:
-        return self._surprises < -1
+        return self._errors < -1
 
     @property
     def far_better(self) -> str | None:
         """An outcome on which most fresh trainings did far better than predicted, if any."""
-        rows = self.model.surrogate.used[np.median(self._surprises, axis=1) > 1]
+        rows = self.model.surrogate.used[np.median(self._errors, axis=1) > 1]
         return self.model.target.outcomes[rows[0]] if len(rows) else None
 
-    @property
-    def missed_today(self) -> Requirement | None:
-        """A requirement that the mean of this run's own confirmations misses."""
-        new = [trial for trial in self.fresh if trial.number > self.last_stored]
-        for requirement in self.model.criteria.require if new else ():
-            if not meets(
-                requirement, scores(requirement, self.model.observed(new, self.weights)).mean()
-            ):
-                return requirement
-        return None
+    @cached_property
+    def estimates(self) -> FreshEstimates | None:
+        return (
+            FreshEstimates(self.model, self.weights, self.fresh, self.seeded)
+            if self.fresh
+            else None
+        )
 
     @property
-    def collapsed(self) -> list[Trial]:
-        """Failed seeds are counted, and not averaged over. If half fail, it is the weights."""
-        bad = [trial for at, trial in enumerate(self.fresh) if self.far_worse[:, at].any()]
-        return bad if 2 * len(bad) < len(self.fresh) else []
+    def of_this_run(self) -> list[Trial]:
+        return [trial for trial in self.fresh if trial.number > self.last_stored]
+
+    @property
+    def missed_today(self) -> list[Requirement]:
+        """The requirements that the means of this run's own confirmations miss."""
+        new = self.of_this_run
+        return FreshEstimates(self.model, self.weights, new).missed if new else []
 
     @property
     def refutes_model(self) -> bool:
-        return bool(self.fresh and self.far_worse.any() and not self.collapsed)
-
-    @property
-    def repeats_exactly(self) -> bool:
-        first, *others = self.fresh
-        return bool(others) and all(trial.outcomes == first.outcomes for trial in others)
-
-    @property
-    def deterministic(self) -> bool:
-        """Whether all seeds gave equal outcomes that, unlike counts, cannot agree by chance."""
-        exact = self.seeded and self.repeats_exactly and not self.fresh[0].episodes
-        return exact and any(round(value, 2) != value for value in self.fresh[0].outcomes.values())
+        """Whether at least half did far worse than predicted, which is more than a failed seed."""
+        return bool(self.fresh and self.far_worse.any(axis=0).mean() >= 0.5)
 
     @cached_property
     def relaxations(self) -> tuple[Relaxation, ...]:
         """How to make infeasible requirements feasible, unless the model has been refuted."""
         if self.model.has_explored and not self.model.problem().is_met(self.position):
-            return () if self.refutes_model else relaxations(self.model)
+            return () if self.refutes_model else find_relaxations(self.model)
         return ()
 
     @property

@@ -4,20 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias
 
 from typer import Argument, Option
 
 from mogp.commands import flags
-from mogp.commands.options import OnCommandLine
+from mogp.commands.options import OnCommandLine, keywords
 from mogp.commands.run_flags import ChoiceFlags, ExecutionFlags
+from mogp.commands.task_flags import EnvOptions
 
 if TYPE_CHECKING:
     from mogp.commands.tune.trainers.function import Train
     from mogp.tasks import TaskName
 
+
+class HasChoice(Protocol):
+    """A result, such as that of `balance`, whose recommended weights can start a search."""
+
+    @property
+    def choice(self) -> Any: ...
+
+
 # Text is as on the command line: `a=1,b=0.1`, `a,b` and `b=0.01:1`.
-Start: TypeAlias = str | Sequence[str] | Mapping[str, float]
+Start: TypeAlias = str | Sequence[str] | Mapping[str, float] | PathLike[str] | HasChoice
 Names: TypeAlias = str | Sequence[str] | None
 Ranges: TypeAlias = Names | Mapping[str, Sequence[float]]
 _REPEATED = OnCommandLine(list[str])
@@ -31,7 +40,8 @@ class SearchOptions(ChoiceFlags):
         Start,
         Option(
             metavar="WEIGHTS",
-            help="Your present weights, as speed=1,effort=0.01. The first keeps its value.",
+            help="Your present weights, as speed=1,effort=0.01, or the folder of a `balance` run. "
+            "The first keeps its value.",
         ),
         _REPEATED,
     ]
@@ -67,7 +77,24 @@ class SearchOptions(ChoiceFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TuneOptions(SearchOptions, ExecutionFlags):
+class TrialOptions:
+    """Options that change a trial's outcomes. A stored search resumes only if they are the same."""
+
+    max_steps: Annotated[
+        int | None,
+        Option(help="With --task: cut test episodes off here. [default: its TimeLimit, or 1000]"),
+    ] = None
+    env_options: EnvOptions = None
+
+    @property
+    def trial_settings(self) -> dict[str, str]:
+        """Those of these options that were given, as text for a run's identity."""
+        given = keywords(self, of=TrialOptions)
+        return {name: repr(value) for name, value in given.items() if value}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuneOptions(SearchOptions, TrialOptions, ExecutionFlags):
     """A search, and how to run its trainings."""
 
     train: Annotated[
@@ -94,10 +121,6 @@ class TuneOptions(SearchOptions, ExecutionFlags):
     ] = None
     eval_episodes: Annotated[
         int | None, Option(help="With --task: test episodes for each training. [default: 100]")
-    ] = None
-    max_steps: Annotated[
-        int | None,
-        Option(help="With --task: cut test episodes off here. [default: its TimeLimit, or 1000]"),
     ] = None
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="End a training that takes longer.")

@@ -42,7 +42,7 @@ class Recheck:
     def tell(self, trial: Trial) -> str | None:
         """Take in a new trial. Return how the trainer has changed, once that is clear."""
         stored = [each for each in self._stored if each.weights == trial.weights]
-        if not stored or trial.weights in self._agreed or self._search.problem_with(trial):
+        if not stored or trial.weights in self._agreed or self._search.config.failure_of(trial):
             return None
         if (change := self._change(trial, stored)) is None:
             self._agreed.append(trial.weights)
@@ -57,7 +57,7 @@ class Recheck:
         assert model is not None
         was_finished |= any(trial.stage == "confirm" for trial in stored)
         is_edited = stored[-1].code != search.code
-        if search.confirmations or not (was_finished or is_edited):
+        if search.confirmations.of_answer or not (was_finished or is_edited):
             return []  # new confirmations will be compared with any that are stored
         positions = model.positions([trial.weights for trial in stored])
         best = model.surrogate.positions[model.surrogate.incumbent]
@@ -68,11 +68,12 @@ class Recheck:
         """The clearest difference from the most similar stored trial, if it is beyond the noise."""
         model = self._model
         assert model is not None
-        if missing := model.missing(trial):
-            return f"it no longer gives {missing[0]}"
-        values, used = model.measure([trial, *stored]), model.surrogate.used
+        values = model.measure([trial, *stored])
+        used = model.surrogate.used
+        if missing := [row for row in used if np.isnan(values[row, 0])]:
+            return f"it no longer gives {model.target.outcomes[missing[0]]}"
         warped = model.surrogate.warp(values)
-        noise = np.maximum(model.noise, warped[:, 1:].std(axis=1))
+        noise = np.sqrt(warped[:, 1:].var(axis=1) + model.noise**2 / len(stored))  # pooled
         allowed = (_DEVIATIONS * np.sqrt(2) * noise).clip(_LEAST_CHANGE)
         gaps = (abs(warped[:, 1:] - warped[:, :1]) / allowed[:, None])[used]
         nearest = gaps.max(axis=0).argmin()

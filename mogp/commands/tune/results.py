@@ -1,6 +1,8 @@
 """What a search finds. `TuneResult` is `results.json`."""
 
-from typing import Literal
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
 
 from mogp.commands.tune.trials import Trial
 from mogp.core.records import Record
@@ -8,6 +10,7 @@ from mogp.core.task import Objectives
 from mogp.decision.results import Choice, Curve, Interval
 
 TUNE_FORMAT = 2
+Shape: TypeAlias = Literal["up", "down", "up, then down", "down, then up"]
 
 
 class Band(Record):
@@ -23,10 +26,22 @@ class Effect(Record):
 
     term: str
     matters: bool | None  # None: the trials cannot tell
-    moves: dict[str, Literal["up", "down"]]  # where each outcome clearly goes as the weight grows
+    # Where each outcome clearly goes as the weight grows in size.
+    moves: dict[str, Shape]
     tried: Interval
     weights: tuple[float, ...]
     bands: dict[str, Band]  # for each outcome, at those weights
+
+    def phrases(self) -> list[str]:
+        """Each move in words, which own up to a turn in the drawn curve that is not clear."""
+        found = []
+        for name, way in self.moves.items():
+            curve = self.bands[name].mean
+            overshoot = max(curve) - min(curve) - abs(curve[-1] - curve[0])
+            has_turn = way in ("up", "down") and overshoot > (max(curve) - min(curve)) / 10
+            remark = " overall (the line's turn may be noise)" if has_turn else ""
+            found.append(f"{name} goes {way}{remark}")
+        return found
 
 
 class Relaxation(Record):
@@ -34,6 +49,17 @@ class Relaxation(Record):
 
     requirement: str
     reachable: float
+
+
+class BestTraining(Record):
+    """The best single training that met the requirements. Being the best, it was also lucky."""
+
+    number: int
+    weights: dict[str, float]
+    seed: int | None
+    outcomes: dict[str, float]
+    folder: str | None  # where its policy is saved
+    policy: Any = Field(None, exclude=True, repr=False)  # if this call trained it
 
 
 class TuneSettings(Record):
@@ -57,6 +83,9 @@ class TuneResult(Record):
     discounted: tuple[int, ...] = ()  # places in `trials` of those that look like failed seeds
     suggestions: tuple[Trial, ...] = ()  # for a table, what to run next
     choice: Choice | None = None  # None until a training has finished
+    fresh: int = 0  # how many trainings `choice.confirmation` rests on
+    broke: int = 0  # how many of those miss a requirement by their own outcomes
+    best: BestTraining | None = None
     curve: Curve = ()  # the model at each trial's weights, and the choice
     effects: tuple[Effect, ...] = ()
     relax: tuple[Relaxation, ...] = ()  # the smallest change first

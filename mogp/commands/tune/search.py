@@ -3,27 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mogp.commands.tune.acquisition import halton_points
-from mogp.commands.tune.config import MOST_TRIALS, SearchConfig, is_tail
+from mogp.commands.tune.config import MOST_TRIALS, SearchConfig
 from mogp.commands.tune.model import SearchModel
+from mogp.commands.tune.next_trial import initial_weights, suggest_weights
+from mogp.commands.tune.schedule import Confirmations
+from mogp.commands.tune.selection import fall_back, first_to_confirm
 from mogp.commands.tune.space import Weights
 from mogp.commands.tune.trials import Trial
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 
 _SEEDS_A_RUN = 1000
-_INITIAL_SPREAD = 1.0  # decades, for the trials that are chosen before any has finished
-_SAME = 0.02  # decades between weights that count as equal, however they were rounded
+_LEAST_SEARCH = 9  # trials, before which the noise is too uncertain to end the search early
 
 
 class Search:
-    """First `config.trials` trainings look for the weights, and then `config.confirm` test them.
+    """First `trials` trainings look for the weights, and then `confirm` trainings test them.
 
-    All its state is its list of trials, so the same trials always lead to the same next one. Those
-    numbered up to `last_stored` are from an earlier run, since when the trainer may have changed.
+    Where seeds differ much, up to a quarter of the first kind become the second. All the state is
+    the list of trials, so the same trials always lead to the same next one.
+
+    Args:
+        code: A digest of the trainer's source.
+        last_stored: The number of the last trial from an earlier run, since when the trainer may
+            have changed.
     """
 
     def __init__(
@@ -33,11 +38,16 @@ class Search:
         code: str | None = None,
         last_stored: int = 0,
     ) -> None:
-        if len(trials) > MOST_TRIALS:
+        if sum(trial.stage != "repeat" for trial in trials) > MOST_TRIALS:
             raise InputError(f"there are {len(trials):,} runs, and the limit is {MOST_TRIALS}")
-        self.config, self.trials, self.code = config, list(trials), code
+        self.config = config
+        self.trials = list(trials)
+        self.code = code
         self.last_stored = last_stored
-        self._fitted: tuple[list[Trial], SearchModel] | None = None
+        self._budget = budget = config.options.trials
+        most_spare = min(config.options.confirm, budget // 4, max(0, budget - _LEAST_SEARCH))
+        self._least_searched = budget - most_spare
+        self._cached_model: tuple[object, SearchModel] | None = None
         self._require_outcomes()
 
     @property
@@ -51,165 +61,165 @@ class Search:
     @property
     def usable(self) -> list[Trial]:
         """The trials that have given every named outcome."""
-        return [trial for trial in self.trials if trial.outcomes and not self.problem_with(trial)]
-
-    @property
-    def confirmations(self) -> list[Trial]:
-        """The trials that test the weights to which the present options lead."""
-        basis = self._basis()
-        key = self._confirmation_key(basis)
-        return [trial for trial in self.trials[basis:] if trial.question == key]
+        return [t for t in self.trials if t.outcomes and not self.config.failure_of(t)]
 
     @property
     def model(self) -> SearchModel | None:
         """The model of the trials before the confirmations, which must stay independent of it."""
-        return self._model_of(self.trials[: self._basis()])
+        return self._fit_model(self._first_confirmation())
+
+    @property
+    def is_confirming(self) -> bool:
+        return self._is_over_after(self._first_confirmation())
+
+    @property
+    def confirmations(self) -> Confirmations:
+        first = self._first_confirmation()
+        key = self._confirmation_key(first)
+        started = [trial for trial in self.trials[first:] if trial.question == key]
+        spare = max(0, self._budget - self.searched) if self._is_over_after(first) else 0
+        return Confirmations(self.config, started, spare, self.last_stored)
+
+    @property
+    def fresh(self) -> list[Trial]:
+        """The finished trainings that test the answer."""
+        return self.confirmations.finished_among(self.trials)
+
+    @property
+    def remaining(self) -> int:
+        """The number of trainings that are still to end, if none fails."""
+        to_search = 0 if self.is_confirming else self._budget - self.searched
+        return to_search + self.confirmations.still_due + len(self.pending)
 
     def ask(self, count: int = 1) -> list[Trial]:
-        """Up to `count` new trials. None if the search is over, or must wait for those pending."""
+        """Start up to `count` trials: none if the search is over, or must wait for pending ones."""
         asked: list[Trial] = []
         with threadpool_limits(1):
-            while len(asked) < count and (trial := self._next()):
+            while len(asked) < count and len(self.trials) < MOST_TRIALS:
+                trial = self._next_confirmation() if self.is_confirming else self._next_search()
+                if trial is None:
+                    break
                 asked.append(trial)
                 self.trials.append(trial)
         return asked
 
     def tell(self, trial: Trial) -> None:
         """Replace the pending trial of this number."""
-        at = next(
-            at
-            for at, known in enumerate(self.trials)
+        index = next(
+            index
+            for index, known in enumerate(self.trials)
             if known.pending and known.number == trial.number and known.stage == trial.stage
         )
-        self.trials[at] = trial
+        self.trials[index] = trial
         self._require_outcomes()
 
     def add(self, weights: Weights) -> Trial:
-        """A pending trial at weights of the user's own choice."""
-        self.trials.append(Trial(number=self._number(), weights=weights))
+        """Start a trial at weights of the user's own choice."""
+        self.trials.append(Trial(number=self._last_number() + 1, weights=weights))
         return self.trials[-1]
 
     def repeat(self, weights: Weights) -> Trial:
-        """A pending trial, outside the budget, that checks the trainer at weights that worked."""
-        self.trials.append(self._new(weights, stage="repeat"))
+        """Start a trial, outside the budget, that checks the trainer at weights that worked."""
+        self.trials.append(self._make_trial(weights, stage="repeat"))
         return self.trials[-1]
 
-    def problem_with(self, trial: Trial) -> str | None:
-        """Why the model cannot use a trial that has ended, or None if it can."""
-        if trial.failure is None and (missing := self.config.missing(trial)):
-            return f"it gave no {missing[0]}"
-        if trial.outcomes and not trial.episodes and any(map(is_tail, self.config.asked.require)):
-            return "it has no single episodes, which a tail needs"
-        return trial.failure
+    def forget(self, trials: Sequence[Trial]) -> None:
+        """Drop trials that say nothing of their weights, so that others take their place."""
+        self.trials = [trial for trial in self.trials if trial not in trials]
+        self.last_stored = min(self.last_stored, self._last_number())
 
     def recognise_confirmations(self) -> None:
         """Mark the last rows of a table as confirmations, if they have the recommended weights."""
-        places = np.array([self.config.space.position(trial.weights) for trial in self.trials])
-        for first in range(self.config.trials, len(self.trials)):
-            basis, rest = self.trials[:first], self.trials[first:]
-            if np.ptp(places[first:], axis=0).max() > _SAME or not (model := self._model_of(basis)):
+        are_same = self.config.space.are_same
+        for first in range(self._least_searched, len(self.trials)):
+            rows = self.trials[first:]
+            if not all(are_same(row.weights, rows[0].weights) for row in rows):
                 continue
-            with threadpool_limits(1):
-                weights, status, _ = model.recommendation
-            if status != "unmet" and abs(model.positions([weights]) - places[first]).max() <= _SAME:
-                marks = {"stage": "confirm", "question": self._confirmation_key(first)}
-                self.trials = basis + [trial.model_copy(update=marks) for trial in rest]
-                return
+            if self._is_over_after(first) and (model := self._fit_model(first)):
+                with threadpool_limits(1):
+                    weights = first_to_confirm(model)
+                if weights is not None and are_same(weights, rows[0].weights):
+                    marks = {"stage": "confirm", "question": self._confirmation_key(first)}
+                    self.trials[first:] = [row.model_copy(update=marks) for row in rows]
+                    return
 
-    def _number(self) -> int:
-        return 1 + max(
-            (trial.number for trial in self.trials if trial.stage != "earlier"), default=0
-        )
-
-    def _basis(self) -> int:
-        """How many trials come before the present confirmations."""
-        if self.searched >= self.config.trials:
-            last = max(at for at, trial in enumerate(self.trials) if trial.stage == "search")
-            for at, trial in enumerate(self.trials[last:], last):
-                if trial.question and trial.question == self._confirmation_key(at):
-                    return at
-        return len(self.trials)
-
-    def _next(self) -> Trial | None:
-        if len(self.trials) >= MOST_TRIALS:
-            return None
-        if self.searched >= self.config.trials:
-            return self._next_confirmation()
-        pending, model = [trial.weights for trial in self.pending], self.model
-        return self._new(
-            model.suggest(pending, self._number()) if model else self._initial_weights()
-        )
+    def _next_search(self) -> Trial:
+        if (model := self.model) is None:
+            return self._make_trial(initial_weights(self.config, len(self.trials)))
+        pending = [trial.weights for trial in self.pending]
+        return self._make_trial(suggest_weights(model, pending, self._last_number() + 1))
 
     def _next_confirmation(self) -> Trial | None:
-        started, model, wanted = self.confirmations, self.model, self.config.confirm
-        # A finished confirmation from an earlier run says nothing of today's trainer.
-        stored = [trial for trial in started if trial.number <= self.last_stored]
-        is_repeat = sum(self.problem_with(trial) is None for trial in stored) >= wanted
-        counted = started[len(stored) :] if is_repeat else started
-        crashes = sum(bool(self.problem_with(trial)) for trial in counted if not trial.pending)
-        if model is None or len(counted) >= wanted + min(crashes, wanted):
+        model, confirmations = self.model, self.confirmations
+        if model is None or not self.config.options.confirm:
             return None
-        if not started and (self.pending or model.recommendation.status == "unmet"):
+        weights = confirmations.weights
+        if weights is None or not confirmations.still_due:
+            if self.pending:
+                return None
+            weights = fall_back(model, weights, self.fresh) if weights else first_to_confirm(model)
+        if weights is None:
             return None
-        weights = started[0].weights if started else model.recommendation.weights
-        return self._new(weights, stage="confirm", question=self._confirmation_key(self._basis()))
+        key = self._confirmation_key(self._first_confirmation())
+        return self._make_trial(weights, stage="confirm", question=key)
 
-    def _new(self, weights: Weights, **fields: Any) -> Trial:
-        number = self._number()
-        return Trial(
-            number=number, weights=weights, seed=self._seed(number), code=self.code, **fields
-        )
+    def _is_over_after(self, count: int) -> bool:
+        """Whether the first `count` trials are all that the search needs, before it confirms."""
+        searched = sum(trial.stage == "search" for trial in self.trials[:count])
+        if not self._least_searched <= searched < self._budget:
+            return searched >= self._budget
+        with threadpool_limits(1):
+            return (model := self._fit_model(count)) is not None and model.is_ready_to_confirm
 
-    def _initial_weights(self) -> Weights:
-        space, tried = self.config.space, len(self.trials)
-        if not tried:
-            return dict(space.start)
-        low, high = (end.clip(-_INITIAL_SPREAD, _INITIAL_SPREAD) for end in space.box)
-        return space.weights(
-            halton_points(low, high, tried, np.random.default_rng(self.config.seed))[-1]
-        )
+    def _first_confirmation(self) -> int:
+        """The index of the first confirmation for the present options, or else the next index."""
+        for index in reversed(range(len(self.trials))):
+            trial = self.trials[index]
+            if trial.stage == "search":
+                break
+            if trial.question == self._confirmation_key(index) and self._is_over_after(index):
+                return index
+        return len(self.trials)
 
-    def _seed(self, number: int) -> int:
-        """A seed that is small enough for any library, and that no other trial has."""
-        used = {trial.seed for trial in self.trials}
-        seed = (self.config.seed * _SEEDS_A_RUN + number) % 2**31
-        while seed in used:
-            seed = (seed + 1) % 2**31
-        return seed
-
-    def _confirmation_key(self, basis: int) -> str:
-        """A digest of all that decides the recommendation from the first `basis` trials."""
-        config = self.config
-        asked = (
-            [str(each) for each in config.asked.require],
-            config.asked.confidence,
-            config.asked.rule,
-        )
-        goal: tuple = config.asked.minimize, config.asked.maximize, config.objectives, config.costs
+    def _confirmation_key(self, count: int) -> str:
+        """A digest of all that decides the recommendation from the first `count` trials."""
+        config, asked = self.config, self.config.asked
+        limits = [str(each) for each in asked.require], asked.confidence, asked.rule
+        goal: tuple = asked.minimize, asked.maximize, config.objectives, config.costs
         goal += (config.gains,) if config.gains else ()
-        text = repr((asked, goal, config.space.ranges, basis, self.code))
-        return short_digest(text)
+        return short_digest(repr((limits, goal, config.space.ranges, count, self.code)))
 
-    def _model_of(self, trials: Sequence[Trial]) -> SearchModel | None:
-        ended = [trial for trial in trials if not trial.pending]
-        usable = [trial for trial in ended if self.problem_with(trial) is None]
+    def _fit_model(self, count: int) -> SearchModel | None:
+        """Fit the model to the first `count` trials, or reuse it if it was fitted last."""
+        ended = [trial for trial in self.trials[:count] if not trial.pending]
+        usable = [trial for trial in ended if self.config.failure_of(trial) is None]
         if not usable:
             return None
-        if self._fitted is None or self._fitted[0] != ended:
+        names = self.config.outcomes_of(self.usable)
+        if self._cached_model is None or self._cached_model[0] != (ended, names):
             crashed = [trial for trial in ended if trial.failure is not None]
             with threadpool_limits(1):
-                self._fitted = ended, SearchModel(self.config, usable, crashed)
-        return self._fitted[1]
+                self._cached_model = (
+                    (ended, names),
+                    SearchModel(self.config, names, usable, crashed),
+                )
+        return self._cached_model[1]
+
+    def _make_trial(self, weights: Weights, **fields: Any) -> Trial:
+        """Give weights the next number, and a seed that is small and that no other trial has."""
+        number = self._last_number() + 1
+        used = {trial.seed for trial in self.trials}
+        seed = (self.config.options.seed * _SEEDS_A_RUN + number) % 2**31
+        while seed in used:
+            seed = (seed + 1) % 2**31
+        return Trial(number=number, weights=weights, seed=seed, code=self.code, **fields)
+
+    def _last_number(self) -> int:
+        """A table's rows are numbered apart from the search's own trials."""
+        return max((t.number for t in self.trials if t.stage != "earlier"), default=0)
 
     def _require_outcomes(self) -> None:
-        """Refuse a named outcome that no training has given, since its name must be a mistake."""
-        ended = [trial for trial in self.trials if trial.outcomes]
-        for trials in (
-            [t for t in ended if t.stage == "earlier"],
-            [t for t in ended if t.stage != "earlier"],
-        ):
-            if trials and all(map(self.config.missing, trials)):
-                raise InputError(
-                    f"there is no outcome {self.config.missing(trials[-1])[0]!r}; the outcomes are "
-                    f"{', '.join(trials[-1].outcomes):.400}"
-                )
+        from_table = [trial for trial in self.trials if trial.stage == "earlier"]
+        self.config.require_outcomes(from_table, with_episodes=False)
+        own = [trial for trial in self.trials if trial.stage != "earlier"]
+        self.config.require_outcomes(own, with_episodes=True)

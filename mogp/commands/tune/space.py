@@ -1,24 +1,34 @@
 """The search space. A *position* is the base-10 logarithm of each weight over its start."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from mogp.commands.tune.options import Names, Ranges, Start
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
-from mogp.core.tables import column_key
+from mogp.core.named_weights import (
+    NamedWeights,
+    find_term,
+    named_pairs,
+    weight_number,
+    weight_range,
+)
 from mogp.core.text import comma_list
+from mogp.runs.folder import RESULTS, read_json
 
 Weights: TypeAlias = dict[str, float]
 
-DECADES, MOST_TERMS = 3, 12
+DECADES, MOST_TERMS = 3, 30
 PLACEHOLDERS = ("seed", "out")  # of a command, beside the terms
 _DIGITS = 3  # so that a weight survives being typed into a table
-_SMALLEST, _LARGEST = 1e-30, 1e30
+_SAME = 0.02  # decades between weights that count as equal, however they were rounded
 
 
 @dataclass(frozen=True)
@@ -73,11 +83,18 @@ class Space:
         moved = np.where(list(self.start.values())[1:], np.array(others) - first, 0)
         return moved.clip(np.minimum(low, -DECADES) - 1, np.maximum(high, DECADES) + 1)
 
+    def are_same(self, first: Mapping[str, float], second: Mapping[str, float]) -> bool:
+        return bool(abs(self.position(first) - self.position(second)).max() <= _SAME)
+
+    def holds(self, weights: Mapping[str, float]) -> bool:
+        """Whether weights lie within the ranges."""
+        return self.are_same(weights, self.weights(self.position(weights).clip(*self.box)))
+
     def checked(self, weights: Mapping[str, Any], where: str) -> Weights:
         """Validate weights that come from the user, and put them in the order of the terms."""
         if set(weights) != set(self.start):
             raise InputError(f"{where}: give one weight for each of {', '.join(self.start)}")
-        found = {term: _number(weights[term], f"{where}: {term}") for term in self.start}
+        found = {term: weight_number(weights[term], f"{where}: {term}") for term in self.start}
         for term, weight in found.items():
             if weight and np.sign(weight) != np.sign(self.start[term]):
                 raise InputError(
@@ -89,26 +106,26 @@ class Space:
 
 def make_space(start: Start, ranges: Ranges = None, fixed: Names = None) -> Space:
     weights = {
-        term: _number(value, f"the start of {term}")
-        for term, value in _pairs(start, "--start speed=1,effort=0.01")
+        term: weight_number(value, f"the start of {term}")
+        for term, value in named_pairs(_start_of(start), "--start speed=1,effort=0.01")
     }
     if not 2 <= len(weights) <= MOST_TERMS:
         raise InputError(f"--start needs 2 to {MOST_TERMS} terms, not {len(weights)}")
     if taken := [term for term in weights if term.lower() in PLACEHOLDERS]:
         raise InputError(f"a term cannot be called {taken[0]}: a command uses that name")
     first, *others = weights
-    held = {_term(name, weights) for name in comma_list(fixed, split_items=True)}
+    held = {find_term(name, weights) for name in comma_list(fixed, split_items=True)}
     if zero := [t for t, weight in weights.items() if not weight and (t == first or t not in held)]:
         raise InputError(
             f"{zero[0]} cannot start at 0, since weights are searched by factors of their start: "
             "give it a small weight, or leave it out"
         )
     limits = {term: _around(weights[term], 1 if term in held else 10**DECADES) for term in others}
-    for name, ends in _pairs(ranges or {}, "--range effort=0.001:0.1"):
-        if (term := _term(name, weights)) == first or term in held:
+    for name, ends in named_pairs(ranges or {}, "--range effort=0.001:0.1"):
+        if (term := find_term(name, weights)) == first or term in held:
             why = "is the first term, which keeps its weight" if term == first else "is fixed"
             raise InputError(f"{term} {why}, so it takes no range")
-        limits[term] = _range(term, ends, weights[term])
+        limits[term] = weight_range(term, ends, weights[term])
     if all(low == high for low, high in limits.values()):
         raise InputError(
             f"nothing is left to tune: {first} keeps its weight and the rest are fixed"
@@ -124,46 +141,19 @@ def _around(weight: float, factor: int) -> tuple[float, float]:
     return float(f"{weight / factor:.15g}"), float(f"{weight * factor:.15g}")
 
 
-def _pairs(given: str | Sequence[str] | Mapping[str, Any], example: str) -> list[tuple[str, Any]]:
-    if isinstance(given, Mapping):
-        pairs = list(given.items())
-    elif all(isinstance(text, str) for text in given):
-        entries = [entry.partition("=") for entry in comma_list(given, split_items=True)]
-        pairs = [(name.strip() if equals else "", value) for name, equals, value in entries]
+def _start_of(start: Start) -> NamedWeights:
+    """The weights as given, or those that a result or a run's folder recommends."""
+    given = start[0] if isinstance(start, list) and len(start) == 1 else start
+    if isinstance(given, PathLike) or (
+        isinstance(given, str) and "=" not in given and Path(given).is_dir()
+    ):
+        choice = read_json(Path(given, RESULTS), sys.maxsize).get("choice")
+        rewards = choice.get("rewards") if isinstance(choice, dict) else None
+    elif hasattr(given, "choice"):
+        rewards = given.choice and given.choice.rewards
     else:
-        pairs = [("", None)]
-    if not all(isinstance(name, str) and column_key(name) for name, _ in pairs):
-        raise InputError(f"cannot read {given!r}: write it as {example}, with decimal points")
-    keys = [column_key(name) for name, _ in pairs]
-    if twice := [name for name, _ in pairs if keys.count(column_key(name)) > 1]:
-        raise InputError(f"{twice[0]} is given twice")
-    return pairs
-
-
-def _term(name: str, terms: Iterable[str]) -> str:
-    for term in terms:
-        if column_key(term) == column_key(name):
-            return term
-    raise InputError(f"there is no term {name!r}; the terms are {', '.join(terms)}")
-
-
-def _number(value: Any, what: str) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if number and not _SMALLEST <= abs(number) <= _LARGEST:
-        raise InputError(f"{what} must be a number of a size from 1e-30 to 1e30, not {value!r}")
-    return number
-
-
-def _range(term: str, given: Any, start: float) -> tuple[float, float]:
-    ends = given.split(":") if isinstance(given, str) else np.ravel(given).tolist()
-    if len(ends) != 2:
-        raise InputError(f"the range of {term} needs two ends, as in --range {term}=0.001:0.1")
-    near, far = sorted((_number(end, f"an end of {term}'s range") for end in ends), key=abs)
-    if not 0 < near / start <= 1 <= far / start:
-        raise InputError(
-            f"the range of {term}, {near:g} to {far:g}, must hold its start, {start:g}, and not 0"
-        )
-    return near, far
+        return cast(NamedWeights, start)
+    if not rewards or not any(rewards.values()):
+        raise InputError("that run recommends no weights to start from")
+    least = min(abs(weight) for weight in rewards.values() if weight)
+    return {term: weight or least / 100 for term, weight in rewards.items()}  # 0 has no logarithm

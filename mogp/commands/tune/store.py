@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from mogp.commands.tune.trainers.base import Logs
+from mogp.commands.tune.trainers.saving import POLICY_FILES
 from mogp.commands.tune.trials import TRIAL_FORMAT, Trial
 from mogp.core.files import check_format
 from mogp.runs.folder import RunFolder, figure_files, open_run
@@ -13,7 +14,8 @@ from mogp.runs.folder import RunFolder, figure_files, open_run
 _RECORDS = "trials/[0-9][0-9][0-9][0-9].json"
 _OUTPUTS = (
     *("trials.csv", _RECORDS, "trials/[0-9][0-9][0-9][0-9].std*.txt"),
-    *figure_files("trials", "weights"),
+    *(f"trials/[0-9][0-9][0-9][0-9]/{name}" for name in POLICY_FILES),
+    *figure_files("tradeoff", "trials", "weights"),
 )
 
 
@@ -44,6 +46,17 @@ def stored_trials(path: Path) -> list[Trial]:
 def store(trial: Trial, folder: RunFolder) -> None:
     folder.claim([record_name(trial)])
     folder.write(record_name(trial), trial.model_dump_json(indent=1))
+
+
+def store_policy(trial: Trial, files: Mapping[str, bytes], folder: RunFolder) -> Trial:
+    """Write the files of a trial's policy, and return the trial with their folder."""
+    if not (files and trial.outcomes and folder.is_kept):
+        return trial
+    own = f"trials/{trial.number:04}"
+    folder.claim(f"{own}/{name}" for name in files)
+    for name, content in files.items():
+        folder.write(f"{own}/{name}", content)
+    return trial.model_copy(update={"folder": trial.folder or str(folder.path / own)})
 
 
 def discard(trials: Iterable[Trial], folder: RunFolder) -> None:

@@ -1,81 +1,20 @@
-"""The surrogate model: GPs from log weights to warped outcomes, and where trainings crash.
-
-A *measure* is an outcome's mean, or a tail or share of it that a requirement bounds.
-"""
+"""The surrogate model: GPs from log weights to warped outcomes, and where trainings crash."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
+from mogp.commands.tune.outcomes import find_outcome
+from mogp.commands.tune.target import GOOD_QUANTILES, Constraint, Target, Warp
 from mogp.core.arrays import Floats
-from mogp.core.tables import column_key, column_name
+from mogp.core.tables import column_name
 
-_LINEAR_WITHIN = 0.25  # of the value that matters
-_GOOD = (0.75, 1)  # quantiles
-_LEAST_SPAN = 0.1
 _TOLERANCE = 0.1  # a trial's extra noise, as a share of its distance from the best outcomes
 _CRASH_RADIUS, _CRASHES_FORGIVEN = 0.7, 1.1  # decades, and crashes
-
-
-class Constraint(NamedTuple):
-    """A requirement on one of the measures."""
-
-    row: int
-    side: int  # 1 for a floor, -1 for a ceiling
-    value: float
-
-
-@dataclass(frozen=True)
-class Target:
-    """The objective and the constraints of a search, in terms of its measures."""
-
-    outcomes: tuple[str, ...]  # the outcome behind each measure
-    signs: Floats  # 1 where more is better
-    goal: Floats  # each measure's part in what is maximised; all 0 where the front is mapped
-    bounds: tuple[Constraint, ...] = ()
-
-
-@dataclass(frozen=True)
-class Warp:
-    """An arcsinh transform of each measure, after which higher is better.
-
-    It is logarithmic for large values, so that a difference is about a relative change, and linear
-    near zero, so that a collapse to zero is a finite step and negative values are allowed.
-    """
-
-    origins: Floats  # each (measures, 1)
-    widths: Floats
-    factors: Floats
-
-    @classmethod
-    def fit(cls, values: Floats, target: Target) -> Self:
-        columns = []
-        for row, (seen, sign) in enumerate(zip(values, target.signs, strict=True)):
-            bounds = [bound.value for bound in target.bounds if bound.row == row]
-            # The best value matters, unless it is the smallest: a cost vanishes on giving up.
-            wanted = bounds[0] if bounds else max(sign * np.quantile(sign * seen, _GOOD), key=abs)
-            seen = np.r_[seen, bounds]
-            # For a share such as "success >= 0.98", what matters is how much is missing.
-            origin = float(
-                bool(bounds) and 0.75 < wanted < 1 and seen.min() >= 0 and seen.max() <= 1
-            )
-            seen, width = seen - origin, _LINEAR_WITHIN * abs(wanted - origin)
-            if not width or seen.min() < 0 < seen.max():
-                width = max(width, np.median(abs(seen[seen != 0])) if seen.any() else 1)
-            # An outcome with a large constant in it hardly moves, relatively.
-            span = np.ptp(np.arcsinh(seen / width))
-            stretch = _LEAST_SPAN / span if 1e-9 < span < _LEAST_SPAN and len(seen) > 3 else 1
-            columns.append((origin, width, sign * stretch))
-        return cls(*np.array(columns).T[..., None])
-
-    def __call__(self, values: Floats) -> Floats:
-        return self.factors * np.arcsinh((values - self.origins) / self.widths)
-
-    def undo(self, warped: Floats) -> Floats:
-        return self.origins + self.widths * np.sinh((warped / self.factors).clip(-50, 50))
 
 
 class Surrogate:
@@ -96,20 +35,18 @@ class Surrogate:
         )
         self.target, self.positions, self.values, self._crashes = target, positions, values, crashes
         self.warp = Warp.fit(values, target)
+        # The index of each constraint's measure, and of all measures that the choice depends on.
         self.rows = np.array([bound.row for bound in target.bounds], int)
-        # The measures that bear on the choice. The rest are only shown.
         self.used = np.union1d(
             self.rows, np.flatnonzero(target.goal if target.goal.any() else target.signs)
         )
+        # For each constraint: 1 if a higher warped value gives more slack, and the warped bound.
         self._sides = np.array([bound.side for bound in target.bounds])[:, None]
         self._sides = self._sides * target.signs[self.rows, None]
         limits = self.warp(np.tile([bound.value for bound in target.bounds], (len(values), 1)))
         self._limits = limits[self.rows, range(len(self.rows))][:, None]
         warped = self.warp(values)
-        goal = target.goal @ warped
-        if goal.max() <= 0:  # a cost: what giving up saves must not outweigh the bounds it misses
-            goal = goal.clip(max=np.quantile(goal, _GOOD[0]) + 1)
-        self.incumbent = int(np.argmax(goal + self.slack(warped).clip(max=0).sum(axis=0)))
+        self.incumbent = self._best_trial(warped)
         # Trials whose outcomes are far from those wanted are fitted loosely. Otherwise one cliff
         # would shorten the length scales, and leave the model unsure of everything.
         gaps = (warped - warped[:, [self.incumbent]])[self.used] * target.goal.any()
@@ -149,6 +86,13 @@ class Surrogate:
         other.values = np.hstack([self.values, self.means(positions)])
         return other
 
+    def _best_trial(self, warped: Floats) -> int:
+        """The index of the trial with the highest goal, less its violations of the bounds."""
+        goal = self.target.goal @ warped
+        if goal.max() <= 0:  # a cost: what giving up saves must not outweigh the bounds it misses
+            goal = goal.clip(max=np.quantile(goal, GOOD_QUANTILES[0]) + 1)
+        return int(np.argmax(goal + self.slack(warped).clip(max=0).sum(axis=0)))
+
     def _in_own_units(self, warped: Floats) -> Floats:
         """Undo the warp, keeping an outcome to the sign that it always had, and a share below 1."""
         low, high = self.values.min(axis=1, keepdims=True), self.values.max(axis=1, keepdims=True)
@@ -172,13 +116,17 @@ def matching_terms(terms: Sequence[str], outcomes: Sequence[str]) -> Mapping[str
     """The term that each outcome is named after, as `mean_speed` is after `speed`."""
     found = {}
     for outcome in outcomes:
-        words = set(column_name(outcome).split("_"))
-        same = [at for at, term in enumerate(terms) if column_key(term) == column_key(outcome)]
-        spelled = [set(column_name(term).split("_")) for term in terms]
+        words = _words(outcome)
+        spelled = map(_words, terms)
+        same = [at for at, term in enumerate(terms) if find_outcome(term, [outcome])]
         akin = [at for at, parts in enumerate(spelled) if parts <= words or words <= parts]
         if len(same or akin) == 1:
             found[outcome] = (same or akin)[0]
     return found
+
+
+def _words(name: str) -> set[str]:
+    return set(re.split(r"[_./]", column_name(name)))
 
 
 def _trends(terms: Sequence[str], target: Target) -> Floats:
@@ -194,11 +142,14 @@ def _trends(terms: Sequence[str], target: Target) -> Floats:
     trends = np.zeros((len(target.outcomes), len(terms)))
     for row, outcome in enumerate(target.outcomes):
         if outcome in own:
-            helpers, strength = [own[outcome]], 1.0
+            helpers = [own[outcome]]
+            strength = 1.0
         elif target.goal[row] == 1 and 0 not in own.values():
-            helpers, strength = [0], 1.0
+            helpers = [0]
+            strength = 1.0
         elif row in bounded or target.goal[row] == 1:
-            helpers, strength = spare or list(range(1, len(terms))), 0.5
+            helpers = spare or list(range(1, len(terms)))
+            strength = 0.5
         else:
             continue
         trends[row] = -strength / (len(terms) - len(helpers))

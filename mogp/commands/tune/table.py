@@ -1,11 +1,14 @@
-"""The runs so far, from a table as a spreadsheet saves it."""
+"""Reads the runs so far from a table, of which only the finished ones count as trainings."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mogp.commands.tune.config import MOST_TRIALS, SearchConfig
+from mogp.commands.tune.outcomes import Returned
+from mogp.commands.tune.table_columns import Columns, find_columns, is_number, weight_heading
 from mogp.commands.tune.trials import Trial
 from mogp.core.errors import InputError
 from mogp.core.tables import (
@@ -20,51 +23,56 @@ from mogp.core.tables import (
     read_table,
 )
 
-_WEIGHT_COLUMNS = ("weight{}", "w{}", "{}weight", "{}w")
-_BOOKKEEPING = re.compile(
-    r"(trial|run|job|row)?(id|no|number|name)?|#|index|seed|date|notes?|comments?|status|stage|failure"
-)
-_FAILURE = re.compile(r"(fail|crash|error|time|kill|diverge|oom|cancel).*|-?inf|nan|#.*")
-_WAITING = ("", "-", "?", "pending", "queued", "running")
+_FINISHED = re.compile(r"|(complete|finish|succe|converge).*|done|ok|terminated")
+_FAILED = re.compile(r"(fail|crash|error|time|diverge|oom|out.of.memory).*|-?inf(inity)?|nan|#.*")
+_STOPPED = re.compile(r"(prune|kill|cancel|stop|abort|preempt|interrupt|early|abandon|partial).*")
+_WAITING = re.compile(r"|-|\?|pending|queued|waiting|running|paused|started|in.progress")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|std|count)\W*")
 
 
 class Runs(NamedTuple):
-    trials: list[Trial]  # a row whose outcomes are empty is still pending
+    trials: list[Trial]  # a run that has not ended is pending
     notes: list[str]
 
 
-def weight_heading(term: str) -> str:
-    return f"weight_{term}"
-
-
 def read_runs(path: Path, config: SearchConfig) -> Runs:
-    """Each row has a column for each weight, perhaps a seed, and any numbers as its outcomes."""
+    """Each row has a column for each weight, perhaps a seed and a status, and its outcomes."""
     table = _read(path, config)
-    weights = _weight_columns(table, config, path)
-    outcomes = _outcome_columns(table, config, path, set(weights.values()))
-    numbers = _Numbers(path, table.rows, [*weights.values(), *outcomes.values()])
+    left_out: dict[str, list[int]] = defaultdict(list)
+    rows = [row for row in _oldest_first(table.rows) if not _is_summary(row)]
+    left_out["they sum up other rows"] = [row.line for row in table.rows if _is_summary(row)]
+    columns = find_columns(table._replace(rows=rows), config, path)
+    numbers = _Numbers(path, rows, [*columns.weights.values(), *columns.outcomes.values()])
     trials: list[Trial] = []
-    notes: list[str] = []
-    lines: dict[tuple[float | None, ...], int] = {}
-    for row in table.rows:
-        given = {term: numbers.read(row, column) for term, column in weights.items()}
+    seen: set[tuple[float | None, ...]] = set()
+    for row in rows:
+        status = _status(row, columns, path)
+        if _STOPPED.fullmatch(status):  # which says nothing of its weights
+            left_out["their runs were stopped early"].append(row.line)
+            continue
+        if not _FINISHED.fullmatch(status) and all(
+            _is_gap(row.cells[c]) for c in columns.weights.values()
+        ):
+            left_out["their runs got no weights"].append(row.line)
+            continue
+        given = {term: numbers.read(row, column) for term, column in columns.weights.items()}
         trial = Trial(
             number=len(trials) + 1,
             weights=config.space.checked(config.space.start | given, f"{path}, line {row.line}"),
-            seed=_seed(row, path),
+            seed=_seed(row.cells.get(columns.seed or "", ""), f"{path}, line {row.line}"),
         )
-        key = (*trial.weights.values(), trial.seed)
-        trial = _with_outcomes(trial, row, outcomes, numbers, config)
-        if (
-            trial.outcomes
-            and trial.seed is not None
-            and lines.setdefault(key, row.line) != row.line
-        ):
-            notes.append(
-                f"Line {row.line} has the weights and seed of line {lines[key]}: left out."
-            )
-        else:
-            trials.append(trial)
+        trial = _with_outcomes(trial, row, status, columns, numbers, config)
+        if trial.outcomes and trial.seed is not None:
+            if (key := (*trial.weights.values(), trial.seed)) in seen:
+                left_out["they repeat the weights and seed of another"].append(row.line)
+                continue
+            seen.add(key)
+        trials.append(trial)
+    notes = [
+        f"Some lines are left out, since {why}: {', '.join(map(str, sorted(lines))):.200}."
+        for why, lines in left_out.items()
+        if lines
+    ]
     return Runs(trials, notes)
 
 
@@ -90,90 +98,65 @@ def _read(path: Path, config: SearchConfig) -> CsvTable:
     return read_table(path, max_rows=MOST_TRIALS, max_columns=500)
 
 
-def _weight_columns(table: CsvTable, config: SearchConfig, path: Path) -> dict[str, str]:
-    """The column of each term's weight: a marked one such as `weight_speed`, or the bare term."""
-    space, columns = config.space, {column_key(column): column for column in table.columns}
-    found = {
-        term: columns[key]
-        for term in space.terms
-        for form in reversed(_WEIGHT_COLUMNS)
-        if (key := form.format(column_key(term))) in columns
-    }
-    named = set(map(column_key, config.named))
-    needed = [term for term, (low, high) in space.ranges.items() if low != high]
-    for term in needed if found else space.terms:
-        if term not in found and (key := column_key(term)) in columns:
-            if key in named:
-                raise InputError(
-                    f"{path}: {term} is both a term and an outcome, so its column could be either. "
-                    f"Head each weight's column as in {weight_heading(needed[0])}"
-                )
-            found[term] = columns[key]
-    if absent := [term for term in needed if term not in found]:
-        raise InputError(
-            f"{path} has no column {weight_heading(absent[0])}; the header has "
-            f"{', '.join(table.headings):.400}"
-        )
-    return {term: found[term] for term in space.terms if term in found}
+def _oldest_first(rows: list[Row]) -> list[Row]:
+    """Weights & Biases lists the newest run first, and confirmations must follow the search."""
+    times = [row.cells.get("created", "") for row in rows]
+    is_newest_first = (
+        all(re.match(r"\d{4}-", time) for time in times) and times == sorted(times)[::-1]
+    )
+    return rows[::-1] if is_newest_first and len(set(times)) > 1 else rows
 
 
-def _outcome_columns(
-    table: CsvTable, config: SearchConfig, path: Path, taken: set[str]
-) -> dict[str, str]:
-    """The columns that are named, and the others that hold numbers, by the outcome's name."""
-    named, found = {column_key(name): name for name in config.named}, {}
-    for column, heading in zip(table.columns, table.headings, strict=True):
-        key = column_key(column)
-        cells = [row.cells[column] for row in table.rows if not _is_gap(row.cells[column])]
-        numeric = 2 * sum(map(_is_number, cells)) > len(cells)
-        if column not in taken and (key in named or (numeric and not _BOOKKEEPING.fullmatch(key))):
-            found[named.pop(key, heading)] = column
-    if named:
+def _is_summary(row: Row) -> bool:
+    first = next((cell for cell in row.cells.values() if cell), "")
+    return bool(_SUMMARY.fullmatch(fold(first)))
+
+
+def _status(row: Row, columns: Columns, path: Path) -> str:
+    status = fold(row.cells.get(columns.status or "", "")).removeprefix("trialstate.")
+    if not any(kind.fullmatch(status) for kind in (_FINISHED, _FAILED, _STOPPED, _WAITING)):
         raise InputError(
-            f"{path} has no column {next(iter(named.values()))!r}; the header has "
-            f"{', '.join(table.headings):.400}"
+            f"{path}, line {row.line}: the {columns.status} {status!r:.40} does not say whether "
+            "the run finished. Write finished, running, stopped or failed"
         )
-    return found
+    return "" if status == "-" else status
 
 
 def _with_outcomes(
-    trial: Trial, row: Row, columns: dict[str, str], numbers: "_Numbers", config: SearchConfig
+    trial: Trial, row: Row, status: str, columns: Columns, numbers: "_Numbers", config: SearchConfig
 ) -> Trial:
-    wanted = {n: c for n, c in columns.items() if n in config.wanted or not config.wanted}
-    cells = [fold(row.cells[column]) for column in wanted.values()]
+    if status and _WAITING.fullmatch(status):  # its outcomes are those of a half-trained policy
+        return trial
     if reason := row.cells.get("failure"):
         return trial.failed(reason)
-    for cell in (fold(row.cells.get("status", "")), *cells):
-        if _FAILURE.fullmatch(cell):
+    wanted = [name for name in columns.outcomes if name in config.wanted or not config.wanted]
+    cells = [fold(row.cells[columns.outcomes[name]]) for name in wanted]
+    for cell in (status, *cells):
+        if _FAILED.fullmatch(cell) or _STOPPED.fullmatch(cell):
             return trial.failed(f"the table says {cell!r:.40}")
-    if all(cell in _WAITING for cell in cells):
+    if not status and all(map(_WAITING.fullmatch, cells)):
         return trial
     outcomes = {
         name: numbers.read(row, column)
-        for name, column in columns.items()
-        if _is_number(row.cells[column]) or (name in wanted and not _is_gap(row.cells[column]))
+        for name, column in columns.outcomes.items()
+        if is_number(row.cells[column]) or (name in wanted and not _is_gap(row.cells[column]))
     }
-    return trial.finished(outcomes) if outcomes else trial.failed("the table gives no outcome")
+    if not outcomes:
+        return trial.failed("the table gives no outcome")
+    return trial.finished(Returned(outcomes))
 
 
-def _seed(row: Row, path: Path) -> int | None:
-    if is_blank(cell := row.cells.get("seed", "")):
+def _seed(cell: str, where: str) -> int | None:
+    if _is_gap(cell):
         return None
-    if (
-        whole := re.fullmatch(
-            r"(\d{1,20})([.,]0{1,2})?", re.sub(r"[ ,.'](?=\d{3})", "", fold(cell))
-        )
-    ) is None:
-        raise InputError(f"{path}, line {row.line}: the seed {cell!r:.40} is no whole number")
+    digits = re.sub(r"[ ,.'](?=\d{3})", "", fold(cell))
+    if (whole := re.fullmatch(r"(\d{1,20})([.,]0{1,2})?", digits)) is None:
+        raise InputError(f"{where}: the seed {cell!r:.40} is no whole number")
     return int(whole[1])
 
 
 def _is_gap(cell: str) -> bool:
-    return is_blank(cell) or fold(cell) in _WAITING or bool(_FAILURE.fullmatch(fold(cell)))
-
-
-def _is_number(cell: str) -> bool:
-    return any(parse_number(cell, mark) is not None for mark in ".,")
+    return is_blank(cell) or bool(_WAITING.fullmatch(fold(cell)))
 
 
 class _Numbers:
@@ -184,11 +167,12 @@ class _Numbers:
         self._mark = decimal_mark(row.cells[column] for row in rows for column in columns)
 
     def read(self, row: Row, column: str) -> float:
-        cell, mark = row.cells[column], self._mark or "."
+        cell = row.cells[column]
+        mark = self._mark or "."
         where = f"{self._path}, line {row.line}: {column} is {cell!r:.40}"
         if (number := parse_number(cell, mark)) is None:
             other = f", but other cells have {mark!r} as their decimal mark"
-            raise InputError(where + (other if _is_number(cell) else ", which is no number"))
+            raise InputError(where + (other if is_number(cell) else ", which is no number"))
         if self._mark is None and "," in cell:
             raise InputError(
                 f"{where}, where the comma may mark thousands or decimals: use a point"

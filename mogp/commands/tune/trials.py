@@ -1,17 +1,18 @@
 """One training: its weights, its seed and what came of it. Each is stored as a file of its own."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from typing import Literal, Self
 
 import numpy as np
 
+from mogp.commands.tune.outcomes import Returned, find_outcome
+from mogp.core.arrays import Floats
 from mogp.core.records import Record
-from mogp.core.secrets import masked
-from mogp.core.tables import column_key
 
 TRIAL_FORMAT = 2
+PURPOSES = {"earlier": "from the table", "confirm": "to confirm", "repeat": "to check the trainer"}
+_DIVERGED = 1e100  # beyond this, squares would overflow
 
 
 class Trial(Record):
@@ -23,8 +24,9 @@ class Trial(Record):
     weights: dict[str, float]
     seed: int | None = None  # None: a table did not say
     outcomes: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
-    episodes: dict[str, tuple[float, ...]] | None = None  # behind the outcomes, if we tested them
+    episodes: dict[str, tuple[float, ...]] | None = None  # of the outcomes that are their means
     capped: int = 0  # test episodes that mogp cut off at its own time limit
+    folder: str | None = None  # where its policy is saved
     failure: str | None = None
     code: str | None = None  # a digest of the trainer's source
     question: str | None = None  # of a confirmation: a digest of all that led to its weights
@@ -33,59 +35,38 @@ class Trial(Record):
     def pending(self) -> bool:
         return not self.outcomes and self.failure is None
 
+    def outcome(self, name: str) -> float | None:
+        """An outcome by any spelling of its name, or None if this training did not give it."""
+        key = find_outcome(name, self.outcomes)
+        return None if key is None else self.outcomes[key]
+
+    def episodes_of(self, name: str) -> Floats | None:
+        """An outcome in each test episode, or None if only its mean was given."""
+        values = (self.episodes or {}).get(find_outcome(name, self.outcomes) or "")
+        return None if values is None else np.array(values)
+
     def failed(self, reason: str) -> Self:
         return self.model_copy(update={"failure": reason, "outcomes": {}, "episodes": None})
 
-    def finished(self, returned: Any, wanted: Sequence[str] = ()) -> Self:
-        """A copy with what a trainer returned. Whatever is no number, such as a path, is left out.
+    def finished(self, returned: Returned, wanted: Sequence[str] = ()) -> Self:
+        """A copy with what a trainer returned.
 
         A NaN fails the trial, unless the `wanted` outcomes are named and it is not among them.
         """
-        if isinstance(returned, Tested):
-            means = {name: np.mean(values) for name, values in returned.items()}
-            trial = self.finished(means, wanted)
-            episodes = {name: tuple(returned[name]) for name in trial.outcomes}
-            return trial.model_copy(
-                update={"episodes": episodes or None, "capped": returned.capped}
-            )
-        if isinstance(numbers := plain(returned), str):
+        if not (means := returned.means):
+            example = '{"speed": 1.2}'
             return self.failed(
-                f'it gave {masked(numbers):.80}, not named numbers such as {{"speed": 1.2}}'
+                f"it gave {returned.description}, not named numbers such as {example}"
             )
-        keys = set(map(column_key, wanted))
-        for name, value in numbers.items():
-            if not _is_usable(value) and (not keys or column_key(name) in keys):
-                return self.failed(f"{name} was {'NaN' if math.isnan(value) else value}")
-        outcomes = {name: value for name, value in numbers.items() if _is_usable(value)}
+        outcomes = {name: mean for name, mean in means.items() if abs(mean) < _DIVERGED}
+        needed = [find_outcome(name, means) for name in wanted] or means
+        for name, mean in means.items():
+            if name in needed and name not in outcomes:
+                return self.failed(f"{name} was {'NaN' if math.isnan(mean) else mean}")
         if not outcomes:
             return self.failed("no outcome was a finite number")
-        return self.model_copy(update={"outcomes": outcomes})
-
-
-class Tested(dict[str, list[float]]):
-    """Each outcome of each test episode of a policy."""
-
-    capped = 0
-
-
-def plain(returned: Any) -> Any:
-    """The named numbers in what a trainer returned, or else a description of it."""
-    if isinstance(returned, Tested | str):
-        return returned
-    entries = returned.items() if isinstance(returned, Mapping) else ()
-    read = {str(name): _number(value) for name, value in entries}
-    numbers = {name: value for name, value in read.items() if value is not None}
-    return numbers or f"{masked(repr(masked(returned))):.80}"
-
-
-def _is_usable(value: float) -> bool:
-    return abs(value) < 1e100  # beyond this a training has diverged, and squares would overflow
-
-
-def _number(value: Any) -> float | None:
-    if value is None:  # JSON's only spelling of NaN
-        return math.nan
-    if not isinstance(value, str | bytes):
-        with suppress(TypeError, ValueError, RuntimeError, OverflowError):
-            return float(value.item() if hasattr(value, "item") else value)
-    return None
+        episodes = {name: each for name, each in returned.episodes.items() if name in outcomes}
+        found = {"outcomes": outcomes, "episodes": episodes or None}
+        return self.model_copy(
+            update=found | {"capped": returned.capped, "folder": returned.folder}
+        )

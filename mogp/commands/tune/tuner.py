@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
-from mogp.commands.tune.answer import conclude
+from mogp.commands.tune.answer import build_result
 from mogp.commands.tune.config import SearchConfig
 from mogp.commands.tune.options import SearchOptions, Start
+from mogp.commands.tune.outcomes import read_returned
 from mogp.commands.tune.search import Search
 from mogp.commands.tune.store import open_search, store, stored_trials
 from mogp.commands.tune.table import earlier_runs
 from mogp.commands.tune.trials import Trial
-from mogp.commands.tune.tuning import Tuning, published
+from mogp.commands.tune.tuning import Tuning, publish_search
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import File, settled
 from mogp.runs.folder import open_run
@@ -35,8 +37,9 @@ class Tuner(SearchOptions):
     _notes: list[str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        config = SearchConfig.of(self)
-        out, table = settled(self.out), settled(self.table)
+        config = SearchConfig(self)
+        out = settled(self.out)
+        table = settled(self.table)
         known, notes = earlier_runs(table, config)
         with open_search(out, config.identity, table, self.force) as folder:
             search = Search(config, [*known, *stored_trials(folder.path)])
@@ -47,9 +50,7 @@ class Tuner(SearchOptions):
         require_at_least("count", count, 1)
         return [trial.model_copy(deep=True) for trial in self._search.ask(count)]
 
-    def tell(
-        self, trial: Trial | Mapping[str, float], outcomes: Mapping[str, float] | None
-    ) -> None:
+    def tell(self, trial: Trial | Mapping[str, float], outcomes: Mapping[str, Any] | None) -> None:
         """Give a trial's outcomes, or None if it failed. Your own weights will do as a trial."""
         search = self._search
         if not isinstance(trial, Trial):
@@ -58,7 +59,7 @@ class Tuner(SearchOptions):
             raise InputError(f"trial {trial.number} is not one that is waiting for its outcomes")
         ended = trial.failed("it was told as failed")
         if outcomes is not None:
-            ended = trial.finished(outcomes, search.config.wanted)
+            ended = trial.finished(read_returned(outcomes), search.config.wanted)
         if self.out is not None:
             with open_run(self.out, search.config.identity) as folder:
                 store(ended, folder)
@@ -67,4 +68,6 @@ class Tuner(SearchOptions):
     def result(self) -> Tuning:
         """The answer as it stands. With `out`, this also writes the report."""
         with open_run(self.out, self._search.config.identity) as folder:
-            return published(conclude(self._search, "ask and tell", notes=self._notes), folder)
+            return publish_search(
+                build_result(self._search, "ask and tell", notes=self._notes), folder
+            )

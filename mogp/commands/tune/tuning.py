@@ -15,7 +15,7 @@ class Tuning(Reported, TuneResult):
         return tune_report(self)
 
 
-def published(result: TuneResult, folder: RunFolder) -> Tuning:
+def publish_search(result: TuneResult, folder: RunFolder) -> Tuning:
     """Write the results and the report, unless the folder is temporary."""
     publish(folder, result, lambda: tune_report(result))
     return Tuning.model_construct(**dict(result))

@@ -20,13 +20,13 @@ from mogp.commands.tune.results import TuneResult
 from tests.commands.tune.toys import ASKED, START, checks, drive, runner
 
 pytestmark = pytest.mark.usefixtures("no_page")
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "tune-1"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 SCRIPT = """
 import json, os, pathlib, subprocess, sys, time
 effort, seed, *rest = sys.argv[1:]
 print("starting", sys.argv[1:])
 if pathlib.Path(f"hang-{seed}").exists():
-    child = subprocess.Popen(["sleep", "600"])
+    child = subprocess.Popen(["sleep", "600"], start_new_session=True)  # as in torchrun
     pathlib.Path(f"pids-{seed}").write_text(f"{os.getpid()} {child.pid}")
     time.sleep(600)
 if pathlib.Path(f"crash-{seed}").exists():
@@ -66,7 +66,7 @@ def have_ended(file):
     return all(state.startswith("Z") for state in states.stdout.split())
 
 
-def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_run_search(tmp_path):
+def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_carry_on(tmp_path):
     seeds, stops = [], [4]
 
     def train(weights, seed):
@@ -91,9 +91,10 @@ def test_a_stopped_run_resumes_to_the_same_answer_and_more_trials_run_search(tmp
         tune(train, **options, seed=1)
 
 
-def test_a_stored_run_opens_with_no_training(tmp_path):
-    shutil.copytree(FIXTURE, tmp_path / "run")
-    stored = TuneResult.model_validate_json((FIXTURE / "results.json").read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_opens_with_no_training(tmp_path, version):
+    shutil.copytree(FIXTURES / f"tune-{version}", tmp_path / "run")
+    stored = TuneResult.model_validate_json((tmp_path / "run" / "results.json").read_text())
     tuner = Tuner(**ASKED, trials=4, out=tmp_path / "run")
     assert tuner.ask() == []
     result = tuner.result()
@@ -172,6 +173,7 @@ def test_commands_that_hang_or_crash_are_recorded_and_leave_nothing_running(here
         None,
         "it timed out after 4 seconds",
         "it exited with status 1 (out of memory)",
+        None,  # weights that had worked, to rule out an outage
     ]
     wait_until(lambda: have_ended(here / "pids-2"))
 
@@ -252,4 +254,76 @@ def test_a_policy_is_tested_on_the_task_and_tails_can_be_required():
     result = tune(train, start="gain=1,loss=1", task=Throttle, eval_episodes=400, trials=7, **asked)
     assert 0.28 < result.choice.point.mean["gain"] < 0.4  # the bound is at 0.4
     assert result.choice.confirmation.episodes == 1200
-    assert checks(result)["requirements"]
+    assert result.choice.confirmation.holds
+    assert result.best.policy(1) == pytest.approx(result.best.outcomes["gain"])
+
+
+def test_an_outage_stops_the_search_soon_and_leaves_no_trace(tmp_path, monkeypatch):
+    seeds = []
+
+    def train(weights, seed):
+        seeds.append(seed)
+        if seed > 3 and os.environ["OUTAGE"]:
+            raise RuntimeError("out of memory")
+        return runner(weights, seed)
+
+    options = ASKED | {"trials": 6, "confirm": 0}
+    monkeypatch.setenv("OUTAGE", "yes")
+    with pytest.raises(
+        InputError, match=r"(?s)4 trainings in a row .* worked before.*out of memory"
+    ):
+        tune(train, **options, out=tmp_path)
+    assert len(seeds) == 7
+    monkeypatch.setenv("OUTAGE", "")
+    assert tune(train, **options, out=tmp_path).trials == tune(train, **options).trials
+
+
+@pytest.mark.parametrize(("failing", "kept"), [((2, 3), 2), ((2, 3, 4), 0)])
+def test_failures_are_kept_only_if_good_weights_did_not_fail_too(failing, kept):
+    def train(weights, seed):
+        return None if seed in failing else runner(weights, seed)
+
+    trials = tune(train, **ASKED, trials=3, confirm=0).trials
+    assert sum(trial.failure is not None for trial in trials) == kept
+    assert sum(trial.stage == "search" for trial in trials) == 3
+
+
+POOL_SCRIPT = """
+import multiprocessing, sys
+from pathlib import Path
+from mogp.commands.tune.trainers.base import Logs
+from mogp.commands.tune.trainers.function import load_function
+from mogp.commands.tune.trials import Trial
+
+def rollout(effort):
+    return 1 / effort
+
+def train(weights, seed):
+    found = {}
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            found[method] = pool.map(rollout, [weights["effort"]])[0]
+    return found
+
+if __name__ == "__main__":
+    trial, logs = Trial(number=1, weights={"effort": 0.5}, seed=1), Logs(Path("a"), Path("b"))
+    print(load_function(train).isolated(60)(trial, logs, lambda: False).means)
+"""
+
+
+def test_a_script_in_its_own_process_may_start_workers(here):
+    (here / "one_file.py").write_text(POOL_SCRIPT)
+    variables = os.environ | {"PYTHONPATH": str(Path(mogp.__file__).parents[1])}
+    done = subprocess.run(
+        [sys.executable, "one_file.py"], capture_output=True, text=True, env=variables
+    )
+    assert done.stdout == "{'fork': 2.0, 'spawn': 2.0}\n", done.stderr
+
+
+def test_progress_counts_the_trainings_and_the_time_left(capsys):
+    tune(runner, **ASKED, trials=2, confirm=0)
+    first, last = " ".join(capsys.readouterr().err.split()).split("Training ")[1:]
+    assert first.startswith("1 of 2 (speed=1, effort=0.01): speed 10")
+    assert first.endswith(" s left. ")
+    assert last.startswith("2 of 2")
+    assert "left" not in last

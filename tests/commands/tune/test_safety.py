@@ -132,6 +132,7 @@ def test_a_changed_trainer_is_refused_and_undoing_the_change_restores_the_search
     assert again.trials[:9] == first.trials
     assert [trial.weights for trial in again.trials[9:]] == [first.choice.rewards] * 3
     assert again.choice.verdict == first.choice.verdict == "supported"
+    assert tune(dragged, **options | {"confirm": 0}).choice.verdict == "uncertain"
 
 
 def test_a_change_during_an_interruption_is_not_supported(tmp_path, monkeypatch):

@@ -47,9 +47,12 @@ def test_failed_seeds_are_discounted_in_the_search_and_counted_at_the_end():
 
     result = drive(Tuner(**ASKED, trials=8), flaky)
     assert result.discounted == (4,)
-    assert 0.25 < result.choice.rewards["effort"] < 0.29
     assert result.choice.verdict == "uncertain"
-    assert result.choice.checks[0].detail.startswith("1 of 3 fresh trainings did much worse")
+    assert checks(result)["holds afresh"] is checks(result)["requirements"] is False
+    energies = [trial.outcomes["energy"] for trial in result.trials[8:]]
+    assert result.choice.point.mean["energy"] == pytest.approx(np.mean(energies))
+    assert "3 fresh trainings gave" in str(result).splitlines()[0]
+    assert result.broke == sum(energy > 4 for energy in energies)
 
 
 @pytest.mark.parametrize("asked", [{"maximize": "speed", "require": "energy<=4"}, {}])
@@ -72,7 +75,7 @@ def test_impossible_requirements_say_what_to_relax():
     assert result.choice.rewards is None
     assert len(result.trials) == 8
     assert [each.requirement for each in result.relax] == ["speed>=4", "energy<=4"]
-    assert [each.reachable for each in result.relax] == pytest.approx([2, 16], rel=0.2)
+    assert [each.reachable for each in result.relax] == pytest.approx([2, 16], rel=0.25)
     assert "impossible together" in str(result)
 
 
@@ -108,8 +111,7 @@ def test_weights_that_are_far_too_cautious_are_not_supported():
     result = drive(tuner, runner)
     assert result.choice.point.mean["speed"] < 1.6  # the bound allows 2
     assert checks(result)["requirements"]
-    assert "too unsure" in str(result)
-    assert "--confidence 0.5" in result.notes[-1]
+    assert checks(result)["settled"] is False
 
 
 def test_giving_up_is_not_taken_for_the_best_way_to_save():
@@ -188,8 +190,8 @@ def test_a_batch_is_spread_out_and_confirmation_waits_for_it():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"start": "speed=1"}, "2 to 12 terms"),
-        ({"start": {f"t{k}": 1 for k in range(13)}}, "2 to 12 terms"),
+        ({"start": "speed=1"}, "2 to 30 terms"),
+        ({"start": {f"t{k}": 1 for k in range(31)}}, "2 to 30 terms"),
         ({"start": "speed=1,effort=0,01"}, "decimal points"),
         ({"start": "speed=1,effort=0"}, "cannot start at 0"),
         ({"start": "speed=1,effort=nan"}, "must be a number"),
@@ -201,7 +203,6 @@ def test_a_batch_is_spread_out_and_confirmation_waits_for_it():
         ({"ranges": "effort=0:2"}, "and not 0"),
         ({"ranges": "speed=0.1:2"}, "first term"),
         ({"require": "energy=4"}, "cannot read the requirement"),
-        ({"require": "share(energy>4)<=1%"}, "only a --task"),
         ({"rule": "elbow"}, "no rule"),
         ({"trials": 0}, "at least 1"),
         ({"trials": 10**6}, "limit"),

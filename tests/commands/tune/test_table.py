@@ -4,19 +4,16 @@ import pytest
 
 from mogp import InputError, Tuner, tune
 from mogp.commands.tune.config import SearchConfig
-from mogp.commands.tune.space import make_space
+from mogp.commands.tune.options import SearchOptions
 from mogp.commands.tune.table import read_runs
-from mogp.decision.criteria import RuleOptions
-from tests.commands.tune.toys import ASKED, START, drive, runner
+from tests.commands.tune.toys import ASKED, drive, runner
 
 HEADER = "weight_speed,weight_effort,seed,speed,energy\n"
 
 
 def read(tmp_path, text):
     (path := tmp_path / "runs.csv").write_text(text, "utf-8")
-    return read_runs(
-        path, SearchConfig(make_space(START), RuleOptions(require="energy<=4", maximize="speed"))
-    )
+    return read_runs(path, SearchConfig(SearchOptions(**ASKED)))
 
 
 def line(trial):
@@ -71,7 +68,9 @@ def test_waiting_failed_and_repeated_rows(tmp_path):
     trials, notes = read(tmp_path, HEADER + rows)
     assert [trial.pending for trial in trials] == [False, True, False, False]
     assert [bool(trial.failure) for trial in trials] == [False, False, True, True]
-    assert notes == ["Line 6 has the weights and seed of line 2: left out."]
+    assert notes == [
+        "Some lines are left out, since they repeat the weights and seed of another: 6."
+    ]
     assert str(tune(table=tmp_path / "runs.csv", **ASKED, trials=4)).startswith("Waiting for")
 
 
@@ -93,3 +92,37 @@ def test_waiting_failed_and_repeated_rows(tmp_path):
 def test_a_faulty_table_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+OPTUNA = """index,number,values_0,datetime_start,duration,params_effort,params_lr,\
+user_attrs_energy,user_attrs_speed,state
+0,0,5,2026-01-02 10:00:00,0 days 00:01:00,0.1,0.003,25,5,COMPLETE
+1,1,1,2026-01-02 10:01:00,0 days 00:00:10,0.2,0.003,1,1,PRUNED
+2,2,,2026-01-02 10:02:00,0 days 00:00:01,0.3,0.003,,,FAIL
+3,3,,2026-01-02 10:03:00,,0.4,0.003,0.5,0.7,RUNNING
+4,4,,,,,,,,WAITING
+"""
+WANDB = """"Name","State","Created","Runtime","reward.weights.effort",\
+"_step","eval/energy","eval/speed"
+"d-4","running","2026-01-02T10:03:00.000Z","5","0.4","10","0.5","0.7"
+"c-3","crashed","2026-01-02T10:02:00.000Z","9","0.3","20","1","1"
+"b-2","killed","2026-01-02T10:01:00.000Z","9","0.2","20","1","1"
+"a-1","finished","2026-01-02T10:00:00.000Z","60","0.1","100","25","5"
+"Total","","2026-01-02T09:00:00.000Z","83","1","150","27.5","7.7"
+"""
+
+
+@pytest.mark.parametrize("text", [OPTUNA, WANDB], ids=["optuna", "wandb"])
+def test_only_the_finished_rows_of_a_trackers_export_count(tmp_path, text):
+    (finished, failed, running), notes = read(tmp_path, text)
+    assert [trial.weights["effort"] for trial in (finished, failed, running)] == [0.1, 0.3, 0.4]
+    finished.outcomes.pop("values_0", None)
+    assert finished.outcomes == {"speed": 5, "energy": 25}
+    assert failed.failure
+    assert running.pending
+    assert any("stopped early: " in note for note in notes)
+
+
+def test_a_status_that_says_nothing_is_refused(tmp_path):
+    with pytest.raises(InputError, match="line 2: the status 'odd' does not say"):
+        read(tmp_path, "weight_effort,status,speed,energy\n1,odd,2,3\n")

@@ -1,5 +1,5 @@
 """The report of `tune`."""
 
-from mogp.commands.tune.report.sections import headline, trial_line, tune_report
+from mogp.commands.tune.report.sections import headline, tune_report
 
-__all__ = ["headline", "trial_line", "tune_report"]
+__all__ = ["headline", "tune_report"]

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mogp.commands.tune.results import Effect, TuneResult
 from mogp.commands.tune.trials import Trial
-from mogp.core.tables import column_key
+from mogp.decision.results import Criteria
 from mogp.report.figures.chart import Chart, Panel, stack
 from mogp.report.figures.style import INK, MUTED, PENS, Pen
 from mogp.report.measures import Measure
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 _PENS = {
     "searching": Pen(PENS[0].color, "none", "o"),
     "confirming": Pen(PENS[1].color, "none", "s"),
-    "discounted": Pen(MUTED, "none", "X"),
+    "outlier": Pen(MUTED, "none", "X"),
 }
 _MODEL, _BOUND, _CHOSEN = (
     Pen(PENS[2].color, "-", ""),
@@ -31,15 +33,30 @@ _MOST_PANELS = 48  # each costs a tenth of a second
 _WIDE = 30  # the ratio of values beyond which an axis is logarithmic
 
 
-def outcome_of(trial: Trial, name: str) -> float | None:
-    values = (x for key, x in trial.outcomes.items() if column_key(key) == column_key(name))
-    return trial.outcomes.get(name, next(values, None))
+def asked_first(measures: Sequence[Measure], criteria: Criteria) -> list[Measure]:
+    """Order outcomes with the goal first, and then those that a requirement bounds."""
+    bounded = {each.objective for each in criteria.require}
+    goal = (criteria.minimize, criteria.maximize)
+    return sorted(measures, key=lambda each: (each.name not in goal, each.name not in bounded))
+
+
+def answer_chart(result: TuneResult, measures: Sequence[Measure]) -> Chart | None:
+    """The goal against the bounded outcomes, or against the next one if none is bounded."""
+    assert result.choice is not None
+    goal, *others = asked_first(measures, result.choice.criteria)
+    against = [each for each in others if each.name in _bounds(result)][:3] or others[:1]
+    if not against:
+        return None
+    painters = [partial(_tradeoff_panel, result=result, goal=goal, other=each) for each in against]
+    caption = "Each mark is one training."
+    return Chart("tradeoff", "The trade-off", painters, caption, _keys(result), panel=(4, 3))
 
 
 def trials_chart(result: TuneResult, measures: Sequence[Measure]) -> Chart:
     painters = [partial(_order_panel, result=result, measure=each) for each in measures]
     caption = "Each mark is one training."
-    title, columns = "The trials, in order", 2 if len(measures) == 4 else 3
+    title = "The trials, in order"
+    columns = 2 if len(measures) == 4 else 3
     return Chart(
         "trials", title, painters, caption, _keys(result), panel=(3.5, 2.4), columns=columns
     )
@@ -48,11 +65,8 @@ def trials_chart(result: TuneResult, measures: Sequence[Measure]) -> Chart:
 def effects_charts(result: TuneResult, measures: Sequence[Measure]) -> list[Chart]:
     """One chart for each few terms. Of many outcomes, those that the choice rests on come first."""
     assert result.choice is not None
-    criteria, effects = result.choice.criteria, result.effects
-    asked = {criteria.minimize, criteria.maximize, *(each.objective for each in criteria.require)}
-    shown = sorted(measures, key=lambda each: each.name not in asked)[
-        : _MOST_PANELS // len(effects)
-    ]
+    effects = result.effects
+    shown = asked_first(measures, result.choice.criteria)[: _MOST_PANELS // len(effects)]
     caption = (
         "The line is the model's typical training with the other weights as chosen, inside its 95% "
         "band. Marks are trials, whose other weights differ, so they need not lie near the line."
@@ -69,8 +83,24 @@ def effects_charts(result: TuneResult, measures: Sequence[Measure]) -> list[Char
     painters = [
         partial(_effect_panel, result=result, effect=each, measures=shown) for each in effects
     ]
-    size, columns = (3.2, 0.7 + 1.3 * len(shown)), 2 if len(effects) == 4 else 3
+    size = (3.2, 0.7 + 1.3 * len(shown))
+    columns = 2 if len(effects) == 4 else 3
     return [Chart("weights", title, painters, caption, keys, panel=size, columns=columns)]
+
+
+def _tradeoff_panel(cell: "SubFigure", result: TuneResult, goal: Measure, other: Measure) -> Panel:
+    title = f"{one_line(goal.name, 20)} against {one_line(other.name, 20)}"
+    (axes,) = stack(cell, title, other.directed_label, [goal.directed_label])
+    places = np.array([trial.outcome(other.name) for trial in result.trials], float)
+    _draw_trials(axes, result, goal, lambda index, _: places[index])
+    bounds = _bounds(result).get(other.name, [])
+    for bound in bounds:
+        axes.axvline(bound, **_BOUND.line, linewidth=1)
+    seen = [*places[~np.isnan(places)], *bounds]
+    if max(seen) > _WIDE * min(seen) > 0:
+        axes.set_xscale("log")
+        _plain_ticks(axes.xaxis)
+    return Panel(f"Each training's {goal.name}, against its {other.name}.")
 
 
 def _order_panel(cell: "SubFigure", result: TuneResult, measure: Measure) -> Panel:
@@ -85,8 +115,10 @@ def _effect_panel(
     cell: "SubFigure", result: TuneResult, effect: Effect, measures: Sequence[Measure]
 ) -> Panel:
     """Weights are drawn by their size, and as the model sees them: relative to the first."""
-    term, first = effect.term, result.terms[0]
-    start, sizes = result.settings.start, [abs(weight) for weight in effect.weights]
+    term = effect.term
+    first = result.terms[0]
+    start = result.settings.start
+    sizes = [abs(weight) for weight in effect.weights]
     label = f"{one_line(term, 20)} weight" + (" (negative)" if start[term] < 0 else "")
     title = term + (" (does not matter)" if effect.matters is False else "")
     column = stack(cell, title, label, [one_line(measure.label, 14) for measure in measures])
@@ -105,7 +137,7 @@ def _effect_panel(
         axes.fill_between(sizes, band.low, band.high, color=_MODEL.color, alpha=0.16, linewidth=0)
         if result.choice and result.choice.rewards:
             axes.axvline(abs(result.choice.rewards[term]), **_CHOSEN.line, linewidth=1)
-    moves = ", ".join(f"{name} goes {way}" for name, way in effect.moves.items())
+    moves = ", ".join(effect.phrases())
     return Panel(f"As the weight of {term} grows, {moves or 'no outcome clearly moves'}.")
 
 
@@ -115,7 +147,7 @@ def _draw_trials(
     marks = [
         (_kind(result, at), place(at, trial), value)
         for at, trial in enumerate(result.trials)
-        if (value := outcome_of(trial, measure.name)) is not None
+        if (value := trial.outcome(measure.name)) is not None
     ]
     values = [value for _, _, value in marks]
     bounds = _bounds(result).get(measure.name, [])
@@ -141,7 +173,7 @@ def _plain_ticks(axis: "Axis") -> None:
 
 def _kind(result: TuneResult, at: int) -> str:
     if at in result.discounted:
-        return "discounted"
+        return "outlier"
     return "confirming" if result.trials[at].stage == "confirm" else "searching"
 
 

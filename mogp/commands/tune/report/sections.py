@@ -4,23 +4,28 @@ import json
 from collections.abc import Sequence
 
 from mogp.commands.tune.model import CONVENTIONS
-from mogp.commands.tune.report.figures import effects_charts, outcome_of, trials_chart
-from mogp.commands.tune.results import Effect, TuneResult
+from mogp.commands.tune.report.figures import (
+    answer_chart,
+    asked_first,
+    effects_charts,
+    trials_chart,
+)
+from mogp.commands.tune.results import BestTraining, Effect, TuneResult
 from mogp.commands.tune.space import format_weights
-from mogp.commands.tune.table import weight_heading
-from mogp.commands.tune.trials import Trial
+from mogp.commands.tune.table_columns import weight_heading
+from mogp.commands.tune.trials import PURPOSES
 from mogp.core.tables import csv_text
 from mogp.core.task import Objectives
 from mogp.core.text import counted
 from mogp.decision import wording
-from mogp.decision.results import Choice
+from mogp.decision.results import Choice, Criteria, Point
 from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, on_page
 from mogp.report.measures import Measure, measures_of
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.table import Cell, Number, Table
 from mogp.report.tradeoff import Tradeoff
 
-_STAGES = {"earlier": "from the table", "confirm": "to confirm", "repeat": "to check the trainer"}
+_IN_HEADLINE, _MOST_TILES = 4, 6  # outcomes
 
 
 def headline(result: TuneResult) -> str:
@@ -33,14 +38,22 @@ def headline(result: TuneResult) -> str:
     if result.choice is None or result.outcomes is None:
         return "No training has given outcomes yet"
     setting = format_weights(result.choice.rewards or {})
-    return wording.headline(result.choice, result.outcomes, CONVENTIONS, setting)
+    verdict = wording.headline(result.choice, result.outcomes, CONVENTIONS, setting)
+    if result.choice.confirmation is None or not result.fresh:
+        return verdict
+    if result.choice.verdict == "unsupported" and result.choice.checks[0].name == "requirements":
+        return verdict  # which says what was measured
+    return (
+        f"{verdict}. {_measured(result, result.choice.confirmation.point, result.choice.criteria)}"
+    )
 
 
-def trial_line(trial: Trial, problem: str | None) -> str:
-    """What is shown as each training ends."""
-    found = f"failed: {problem}" if problem else wording.means(trial.outcomes, CONVENTIONS)
-    purpose = f", {_STAGES[trial.stage]}" if trial.stage in _STAGES else ""
-    return f"Trial {trial.number}{purpose} ({format_weights(trial.weights)}): {found:.300}"
+def _measured(result: TuneResult, point: Point, criteria: Criteria) -> str:
+    asked = {criteria.minimize, criteria.maximize, *(each.objective for each in criteria.require)}
+    names = [name for name in point.mean if name in asked] or list(point.mean)
+    means = wording.means({name: point.mean[name] for name in names[:_IN_HEADLINE]}, CONVENTIONS)
+    broke = f", and {result.broke or 'none'} of them broke a bound" if criteria.require else ""
+    return f"On average, {counted(result.fresh, 'fresh training')} gave {means}{broke}"
 
 
 def tune_report(result: TuneResult) -> Report:
@@ -69,6 +82,7 @@ def tune_report(result: TuneResult) -> Report:
             repeat_section(result.command, settings, result.versions),
         ],
         preview=[table, *charts],
+        figure=answer_chart(result, measures) if choice else None,
         exports={"trials": _export(result, measures)},
     )
 
@@ -77,18 +91,19 @@ def _answer(result: TuneResult, choice: Choice, measures: Sequence[Measure]) -> 
     terms = Objectives(names=result.terms, scales=(1,) * len(result.terms))
     tradeoff = Tradeoff(result.name, terms, CONVENTIONS, (), choice)
     blocks = decision_blocks(tradeoff, result.notes, tiles=False)
+    blocks.append(_best_text(result.best))
     if choice.point is None or choice.verdict == "unsupported":
         return blocks
-    basis = choice.confirmation and f"of {counted(choice.confirmation.episodes, 'fresh test')}"
+    basis = choice.confirmation and f"of {counted(result.fresh, 'fresh training')}"
     tiles = [
         [
             *(each.name, each.mean(choice.point).text, f"95%: {each.interval(choice.point)}"),
             f"mean {basis}" if basis else "only a prediction",
         ]
-        for each in measures
+        for each in asked_first(measures, choice.criteria)[:_MOST_TILES]
     ]
     weights = Code("The weights", json.dumps(choice.rewards, ensure_ascii=False))
-    return [on_page(Tiles(tiles), weights), *blocks]
+    return [Tiles(tiles), on_page(weights), *blocks]
 
 
 def _next_steps(result: TuneResult) -> list[Block]:
@@ -115,11 +130,11 @@ def _trials_table(result: TuneResult, measures: Sequence[Measure]) -> Table:
     rows: list[list[Cell]] = []
     for at, trial in enumerate(result.trials):
         remarks = [
-            _STAGES.get(trial.stage),
-            "discounted" if at in result.discounted else None,
+            PURPOSES.get(trial.stage),
+            "outlier" if at in result.discounted else None,
             "waiting" if trial.pending else trial.failure and f"failed: {trial.failure}",
         ]
-        values = [(each, outcome_of(trial, each.name)) for each in measures]
+        values = [(each, trial.outcome(each.name)) for each in measures]
         rows.append(
             [
                 trial.number,
@@ -131,7 +146,9 @@ def _trials_table(result: TuneResult, measures: Sequence[Measure]) -> Table:
     header = ["trial", *(f"{term} weight" for term in terms), *(m.name for m in measures), "remark"]
     note = "Each row is one training."
     if result.discounted:
-        note += " The model discounts one that is unlike its neighbours, as a failed seed is."
+        note += (
+            " An outlier gets little weight in choosing where to look, but counts in the verdict."
+        )
     return Table(header, rows, "", note)
 
 
@@ -141,7 +158,7 @@ def _export(result: TuneResult, measures: Sequence[Measure]) -> Table:
     rows: list[list[Cell]] = [
         [
             *(trial.number, trial.stage, *trial.weights.values(), trial.seed),
-            *(outcome_of(trial, name) for name in names),
+            *(trial.outcome(name) for name in names),
             trial.failure,
         ]
         for trial in result.trials
@@ -156,12 +173,29 @@ def _effects_section(result: TuneResult, measures: Sequence[Measure]) -> Section
         for effect in result.effects
     ]
     note = "By the model, with the other weights as chosen, and only within what was tried."
-    table = Table(["term", "tried", "as its weight grows"], rows, "", note)
+    table = Table(["term", "tried", "as its weight grows in size"], rows, "", note)
     return Section("What each weight does", [table, *effects_charts(result, measures)])
 
 
 def _effect_text(effect: Effect) -> str:
     if effect.matters is False:
-        return "it does not matter: a factor of 3 either way changes little"
-    moves = [f"{'more' if way == 'up' else 'less'} {name}" for name, way in effect.moves.items()]
-    return wording.listing(moves) if moves else "the trials cannot tell"
+        return "it does not matter: little changes within what was tried"
+    moves = effect.phrases()
+    unclear = [name for name in effect.bands if name not in effect.moves]
+    if moves and unclear:
+        moves.append(
+            f"no clear change in {wording.listing(unclear) if len(unclear) < 4 else 'the rest'}"
+        )
+    return "; ".join(moves) or "no change shows above the noise, whatever the line's slope"
+
+
+def _best_text(best: BestTraining | None) -> str | None:
+    if best is None:
+        return None
+    seed = "" if best.seed is None else f", seed {best.seed}"
+    saved = f" Its policy is in {best.folder}." if best.folder else ""
+    return (
+        f"The best single training was trial {best.number} ({format_weights(best.weights)}{seed}), "
+        f"with {wording.means(best.outcomes, CONVENTIONS):.200}.{saved} The best of many is partly "
+        "lucky in its tests, so test it again before you ship it."
+    )

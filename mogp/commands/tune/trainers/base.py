@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from mogp.commands.tune.outcomes import Returned
 from mogp.commands.tune.trials import Trial
 
 
@@ -34,5 +35,5 @@ class Trainer(Protocol):
     def seeded(self) -> bool:
         """Whether it is given each trial's seed."""
 
-    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
+    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> Returned:
         """Train, and return the outcomes. Give up soon after `stopped` turns true."""

@@ -1,6 +1,7 @@
 """A trainer that is a command, with placeholders for the weights."""
 
 import json
+import os
 import re
 import shlex
 import tempfile
@@ -10,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mogp.commands.tune.outcomes import Returned, read_returned
 from mogp.commands.tune.space import PLACEHOLDERS, Space
 from mogp.commands.tune.trainers.base import Logs, TrainingError
-from mogp.commands.tune.trainers.process import run_program, tail
+from mogp.commands.tune.trainers.process import run_program
 from mogp.commands.tune.trials import Trial
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
@@ -50,7 +52,7 @@ class Command:
         """A digest of the scripts and settings that it can be seen to rest on."""
         return short_digest(repr(command_digests(self.arguments, Path.cwd())))
 
-    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> object:
+    def __call__(self, trial: Trial, logs: Logs, stopped: Callable[[], bool]) -> Returned:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             out = Path(folder) / "outcomes.json"
             # Without an exponent: argparse takes -1e-05 for a flag, and YAML 1e-05 for text.
@@ -62,19 +64,21 @@ class Command:
             ]
             last_line = run_program(arguments, logs, self.timeout, stopped)
             if out.is_file():
-                return self._parse(tail(out), "the file {out}")
+                return self._parse(out.read_text("utf-8", "replace"), "the file {out}")
             absent = "it wrote no file {out}, and " if "out" in self.placeholders else ""
             return self._parse(last_line, f"{absent}its last line of output")
 
-    def _parse(self, text: str, what: str) -> object:
+    def _parse(self, text: str, what: str) -> Returned:
         try:
-            return json.loads(text.removeprefix("\ufeff"))
+            return read_returned(json.loads(text.removeprefix("\ufeff")))
         except (ValueError, RecursionError):
             shown = masked(text, self.arguments)
             raise TrainingError(f"{what} is not JSON: {shown!r:.120}") from None
 
 
 def make_command(run: str | Sequence[str], space: Space, timeout: float | None) -> Command:
+    if isinstance(run, str) and os.name == "nt":  # there a backslash is part of a path
+        run = run.replace("\\", "\\\\")
     try:
         command = Command(
             tuple(shlex.split(run) if isinstance(run, str) else map(str, run)), timeout

@@ -1,6 +1,5 @@
 """For `tune` with a task: a trainer returns a policy, and we test it."""
 
-import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,32 +7,32 @@ from typing import Any
 import numpy as np
 
 from mogp.commands.tune.config import SearchConfig
+from mogp.commands.tune.options import TuneOptions
+from mogp.commands.tune.outcomes import read_returned
 from mogp.commands.tune.trainers.function import Function, Train
-from mogp.commands.tune.trials import Tested
 from mogp.core.errors import InputError
 from mogp.core.task import Task
-from mogp.decision.criteria import make_criteria
 from mogp.decision.requirements import find_objective
 from mogp.learners import loop
 from mogp.policies.evaluation import subject_of
-from mogp.tasks import TaskName, TaskOptions, resolve_task
+from mogp.tasks import resolve_task
 
 
 def with_task_test(
-    name: TaskName, max_steps: int | None, function: Function, config: SearchConfig
+    options: TuneOptions, function: Function, config: SearchConfig
 ) -> tuple[SearchConfig, Function]:
     """Wrap a trainer so that its policy is tested on a task, whose objectives are the outcomes."""
     assert config.episodes is not None
-    options = TaskOptions(objectives=config.objectives) if config.objectives else TaskOptions()
-    if max_steps is not None:
-        options["max_steps"] = max_steps
-    task = resolve_task(name, **options)
+    assert options.task is not None
+    given: dict[str, Any] = {"max_steps": options.max_steps, "env_options": options.env_options}
+    given["objectives"] = config.objectives or None
+    task = resolve_task(options.task, own_policy=True, **given)
     known = task.spec.objectives
-    make_criteria(known, **config.options)
+    config.criteria(known.names)  # refuses a name that the task does not have
     costs = [each for each, scale in zip(known.names, known.scales, strict=True) if scale < 0]
     costs += [find_objective(each, known) for each in config.costs]
     train = _TrainAndTest(function.train, task, config.episodes)
-    return replace(config, costs=tuple(costs)), replace(function, train=train)
+    return replace(config, task_costs=tuple(costs)), replace(function, train=train)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class _TrainAndTest:
         returned = self.train(dict(weights), seed)
         if returned is None or isinstance(returned, Mapping):
             return returned
-        task, actor, trained = subject_of(self.task, _as_policy(returned))
+        task, actor, trained = subject_of(self.task, returned)
         objectives = self.task.spec.objectives
         if trained and trained.weights is None and set(weights) != set(objectives.names):
             raise InputError(
@@ -58,18 +57,7 @@ class _TrainAndTest:
         vector = np.abs([weights.get(name, 1.0) for name in objectives.names])
         grid = vector[None] / vector.sum()
         outcomes = loop.evaluate(task, actor, grid, seed=seed, episodes=self.episodes, gamma=1)
-        values = (outcomes.totals[0] / objectives.scales).T.tolist()
-        tested = Tested(zip(objectives.names, values, strict=True))
-        tested.capped = outcomes.capped
-        return tested
-
-
-def _as_policy(returned: Any) -> Any:
-    """What `evaluate` takes. A policy that was trained for one balance need not ask for weights."""
-    if hasattr(returned, "predict"):  # as in Stable-Baselines3
-        return lambda observation, weights: returned.predict(observation, deterministic=True)[0]
-    if callable(returned) and "weights" not in (takes := inspect.signature(returned).parameters):
-        if "mask" in takes:
-            return lambda observation, weights, mask: returned(observation, mask=mask)
-        return lambda observation, weights: returned(observation)
-    return returned
+        values = dict(
+            zip(objectives.names, (outcomes.totals[0] / objectives.scales).T, strict=True)
+        )
+        return replace(read_returned(values), capped=outcomes.capped, policy=returned)

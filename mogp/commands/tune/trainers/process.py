@@ -1,7 +1,6 @@
 """Runs a program so that neither it nor its children outlive their time limit, or mogp."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -13,10 +12,9 @@ from pathlib import Path
 from mogp.commands.tune.trainers.base import Logs, StoppedError, TrainingError
 from mogp.core.secrets import masked
 
-_POLL, _GRACE = 0.1, 3  # seconds
+_POLL = 0.1  # seconds
 _TAIL = 2**20  # bytes
-# Its input closes when mogp ends in any way, `kill -9` included.
-_GUARD = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
+_GUARD = Path(__file__).with_name("guard.py")
 
 
 def run_program(
@@ -106,24 +104,15 @@ def _started(
             raise TrainingError(
                 f"{masked(arguments[0])} could not start ({error.strerror})"
             ) from error
-    if os.name != "posix":  # there are no process groups to end
-        with process:
-            try:
-                yield process
-            finally:
-                process.kill()
-        return
     guard = subprocess.Popen(
-        [sys.executable, "-IS", "-c", _GUARD, str(process.pid)],
+        [sys.executable, "-P", str(_GUARD), str(process.pid)],
         stdin=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Ctrl-C must not end it
     )
-    with process, guard:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, signal.SIGTERM)
-                    process.wait(_GRACE)
+    try:
+        yield process
+    finally:
+        guard.communicate(b"finished" if process.poll() == 0 else None)
+        process.kill()  # in case the guard itself was ended
+        process.wait()
