@@ -108,7 +108,7 @@ def test_every_public_name_loads_and_is_in_the_manual():
 
 def test_a_module_in_the_current_folder_is_found(run, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry not in ("", ".")])
-    source = (FIXTURES.parent / "examples" / "own_environment.py").read_text()
+    source = (FIXTURES.parents[1] / "examples" / "own_environment.py").read_text()
     (tmp_path / "works.py").write_text(source)
     line = "evaluate works:Machine-v0 --objectives output,upkeep --policy random --episodes 2"
     code, out, _ = run(f"{line} --json")

@@ -48,4 +48,4 @@ def test_links(page):
 def test_every_file_that_the_architecture_names_exists():
     names = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs" / "architecture.md").read_text())
     assert len(names) >= 10
-    assert [name for name in names if not (ROOT / "mogp" / name).exists()] == []
+    assert [name for name in names if not {*ROOT.glob(f"mogp/{name}"), *ROOT.glob(name)}] == []
