@@ -91,8 +91,10 @@ def keywords(options: Any, of: type | None = None, but: type | None = None) -> d
 def _parameters(record: Any) -> list[inspect.Parameter]:
     """A record's fields: the positional ones, then its own, then each base class's in turn."""
     declared = inspect.signature(record).parameters
+    positional = [each for each in declared.values() if each.kind is not each.KEYWORD_ONLY]
     names = dict.fromkeys(name for kind in record.__mro__ for name in inspect.get_annotations(kind))
-    return sorted((declared[name] for name in names if name in declared), key=lambda p: p.kind)
+    fields_in_order = (declared[name] for name in names if name in declared)
+    return [*positional, *(each for each in fields_in_order if each.kind is each.KEYWORD_ONLY)]
 
 
 def _marker(parameter: inspect.Parameter, kind: type[Options]) -> Options | None:

@@ -65,6 +65,8 @@ def usual_pace(spec: TaskSpec) -> Pace:
 
 def time_task(task: Task) -> Pace:
     """Measure a task's pace on a few episodes of random actions."""
+    if task.spec.source != "environment":  # the dialogue simulator's pace is known
+        return usual_pace(task.spec)
     episode_steps, measured = _play_randomly(task)
     learning = _LEARNER_SECONDS["deep"][0]
     usual = _usual_step_seconds(task.spec) + learning
@@ -99,7 +101,7 @@ def _play_randomly(task: Task) -> tuple[float, float]:
 
 def _usual_step_seconds(spec: TaskSpec) -> float:
     """A rough fit to MO-Gymnasium's tasks, where physics costs more with each sensor and motor."""
-    if spec.structure is not None:  # the dialogue simulator is compiled
+    if spec.source != "environment":  # the dialogue simulator is compiled
         return 1e-5
     sensors = sum(column.kind == "real" for column in spec.observation)
     motors = 0 if spec.action_box is None else len(spec.action_box.low)

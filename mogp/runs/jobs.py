@@ -37,7 +37,7 @@ class Job:
     findings: str
     policy: str | None = None
     seed: int | None = None  # which of a run's seeds it belongs to, counting from 0
-    goes_first: bool = False
+    goes_early: bool = False  # whether it starts right after the longest job, though it is short
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +126,8 @@ class _Round:
         if waiting:
             self._on_progress(0, sum(job.cost for job in waiting))
             # The longest go first, so that no worker is left with one at the end.
-            waiting.sort(key=lambda job: (not job.goes_first, -job.cost))
+            longest, *rest = sorted(waiting, key=lambda job: -job.cost)
+            waiting = [longest, *sorted(rest, key=lambda job: not job.goes_early)]
             workers(waiting, self._finish, self._report)
         return self._errors
 

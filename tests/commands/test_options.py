@@ -35,6 +35,14 @@ def test_the_call_takes_the_fields_with_their_defaults():
         run("a", sed=2)
 
 
+def test_positional_fields_keep_the_order_of_the_record():
+    @dataclass(frozen=True)
+    class More(Options):
+        size: int
+
+    assert library_call(More)(lambda options: options)("a", size=2) == More("a", 2)
+
+
 def test_the_command_has_a_flag_for_each_described_field():
     seen, app = [], typer.Typer()
 

@@ -47,11 +47,10 @@ def balance(options: BalanceOptions) -> Balance:
     """
     # Make paths absolute now, since the user's code may call os.chdir.
     options = replace(options, out=settled(options.out))
-    if options.has_own_policy:
-        return _balance_own_policy(options)
-    if options.start is not None or options.ranges is not None:
+    if not options.has_own_policy and (options.start is not None or options.ranges is not None):
         raise InputError("--start is for your own --trainer or --policy, and so is --range")
-    return _balance_with_learner(options)
+    with announce_compilation():
+        return (_balance_own_policy if options.has_own_policy else _balance_with_learner)(options)
 
 
 def _balance_with_learner(options: BalanceOptions) -> Balance:
@@ -59,8 +58,7 @@ def _balance_with_learner(options: BalanceOptions) -> Balance:
     out, logs = settled(options.out), settled(options.warm_start)
     task_files = options.input_files()
     stored_plan = None if options.force else StoredPlan.read(out)
-    with announce_compilation():
-        plan = make_plan(options, logs, stored_plan)
+    plan = make_plan(options, logs, stored_plan)
     plan.check()
     task_files += data_files(plan.task)
 

@@ -233,14 +233,14 @@ class Plan:
         ]
 
     def trivial_job(self) -> Job:
-        """It covers every seed, and goes first, so that any seeds that finish can be judged."""
+        """Test random and constant actions, early, so that any finished seed can be judged."""
         seeds = self.settings.seeds
         replicates = [self._replicate(number) for number in range(seeds)]
         return Job(
             work=partial(jobs.isolated, jobs.trivial, replicates, self.grid),
             cost=self._cost(trainings=0, tests=2 + 3 * seeds),
             findings=f"jobs/{self.prefix}trivial.npz",
-            goes_first=True,
+            goes_early=True,
         )
 
     def retesting_jobs(

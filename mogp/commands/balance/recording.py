@@ -19,8 +19,9 @@ from mogp.core.policy import Actor, random_actor
 from mogp.core.streams import Phase, episode_keys
 from mogp.learners.loop import record
 
-_STEPS = 1000  # in a recording, roughly
-_FEWEST_EPISODES, _MOST_EPISODES = 3, 256
+# A recording has about so many steps, or fewer where they would make resuming slow.
+_STEPS, _SECONDS = 1000, 0.5
+_MIN_EPISODES, _MAX_EPISODES = 3, 256
 _EPISODES_IF_UNSEEDED = 32  # a statistical comparison needs more than an exact one
 _BATCH = 64
 _EXTRA_REPLAYS = 4  # that must all agree before a difference is put down to a change, not to chance
@@ -32,7 +33,9 @@ class Recording(NamedTuple):
 
     actions: Actions  # of all the episodes, end to end
     lengths: Ints  # (episodes,)
-    outcomes: Floats  # (episodes, objectives + 2): see `_outcomes`
+    outcomes: (
+        Floats  # each episode's total rewards, length and checksum: (episodes, objectives + 2)
+    )
 
     @classmethod
     def of(cls, replicate: Replicate, actor: Actor, grid: Floats) -> Self:
@@ -42,8 +45,10 @@ class Recording(NamedTuple):
         def play(episodes: int) -> list[Episodes]:
             return _play(replicate, lambda: actor, np.resize(shuffled, (episodes, grid.shape[1])))
 
-        most = min(_MOST_EPISODES, replicate.eval_episodes * len(grid))
-        episodes = min(max(_STEPS // len(play(1)[0].actions), _FEWEST_EPISODES), most)
+        most = min(_MAX_EPISODES, replicate.eval_episodes * len(grid))
+        length = len(play(1)[0].actions)
+        affordable = int(_SECONDS / (length * replicate.costs.test_step)) + 1
+        episodes = min(max(_STEPS // length, _MIN_EPISODES), affordable, most)
         while True:
             played = play(episodes)
             actions = np.concatenate([each.actions for each in played])

@@ -12,7 +12,6 @@ from mogp.decision.checks import CheckFunction
 from mogp.decision.criteria import make_criteria
 from mogp.decision.findings import Finding, RemedyKind
 from mogp.decision.rules import make_rule
-from mogp.decision.statistics import pooled_estimate
 from mogp.learners.model.inspection import Inspection
 
 _PLAN_FOR_EACH_WEIGHT = ("replay", "model")  # they maximise the weighted reward as they act
@@ -66,15 +65,13 @@ def _complete(gaps: tuple[str, ...], case: Case) -> Finding | None:
 
 
 def _had_time(stopping: Stopping | None, case: Case) -> Finding | None:
-    """Fail if the default budget ran out while the seeds were still improving, beyond chance."""
+    """Fail if the default budget ran out while at least half of the seeds were still improving."""
     if stopping is None:
         return None
     seeds = zip(stopping.steps, stopping.last_gains, strict=True)
     cut_short = sum(steps >= stopping.limit and (gain or 0) >= MIN_GAIN for steps, gain in seeds)
     gains = np.array([gain or 0 for gain in stopping.last_gains])
-    if not cut_short or gains.mean() < MIN_GAIN:
-        return None
-    if len(gains) > 1 and not pooled_estimate(gains[None]).exceeds():
+    if 2 * cut_short < len(gains) or gains.mean() < MIN_GAIN:
         return None
     detail = (
         f"Training reached the default limit of {stopping.limit:,} steps while {cut_short} of the "

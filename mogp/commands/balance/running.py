@@ -10,7 +10,6 @@ from mogp.commands.balance.progress import progress_display
 from mogp.commands.balance.staleness import recording_file, require_same_task
 from mogp.commands.balance.stored_plan import PLAN
 from mogp.commands.run_flags import ExecutionFlags
-from mogp.core.compiled import announce_compilation
 from mogp.report.terminal import print_text
 from mogp.runs.folder import RunFolder, open_run
 from mogp.runs.jobs import Procedure, Result, run_together
@@ -40,7 +39,7 @@ def carry_out(
     records = [PLAN, *map(recording_file, plans)]
     opening = {"outputs": [*outputs, *job_files, *records], "inputs": inputs}
     with ExitStack() as stack:
-        with announce_compilation(), open_workers(jobs, execution.scheduler, seeds) as workers:
+        with open_workers(jobs, execution.scheduler, seeds) as workers:
             plans[0].smoke_test()  # first, so that --force deletes nothing for a task that fails
             folder = stack.enter_context(
                 open_run(execution.out, identity, force=execution.force, **opening)  # type: ignore[arg-type]
