@@ -59,7 +59,7 @@ def offline(folder: Path):
 
 
 def calibrate(folder: Path):
-    log = mogp.collect("CamRestaurants", out=folder / "log.jsonl", episodes=90)
+    log = mogp.collect("CamRestaurants", out=folder / "log.jsonl", episodes=90, setting="env6")
     fitted = mogp.calibrate("CamRestaurants", log.path, out=folder / "users.toml")
     fitted.setting.save(folder / "again.toml")
     assert mogp.Setting.load(folder / "again.toml") == fitted.setting
