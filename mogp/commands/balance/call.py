@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mogp.commands.balance.options import BalanceOptions, ChooseOptions
 from mogp.commands.balance.planner import make_plan
@@ -32,6 +33,13 @@ _OUTPUTS = (EPISODES, "curves.csv", *figure_files("curves", "front", "stages", "
 
 class Balance(Reported, BalanceResult):
     """The curves and the choice, with the fields of `results.json`."""
+
+    _policy: Any = None
+
+    @property
+    def policy(self) -> Any:
+        """With `trainer=` or `policy=`, the policy to use at the chosen weights. Otherwise None."""
+        return self._policy
 
     def _report(self) -> Report:
         return balance_report(self)
@@ -100,7 +108,9 @@ def _publish(run: Run, folder: RunFolder, data_digests: dict[str, str]) -> Balan
     result = run.result if folder.is_kept else run.result.model_copy(update={"policies": ()})
     save = partial(save_episodes, run, data_files=data_digests)
     publish(folder, result, partial(balance_report, result), write_more=save)
-    return Balance(**dict(result))
+    published = Balance(**dict(result))
+    published._policy = run.policy
+    return published
 
 
 @library_call(ChooseOptions)

@@ -8,8 +8,7 @@ from mogp.commands.balance.remedies import remedies
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.balance.run_checks import run_checks
 from mogp.commands.balance.summaries import pick_weights
-from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
-from mogp.commands.balance.trainer.judging import chosen_again
+from mogp.commands.balance.trainer.answer import choose_again
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
 from mogp.decision.results import Choice, Criteria
@@ -25,12 +24,15 @@ class Run:
     better_learner: str | None = None  # a learner to suggest in the advice, if any
     baselines: Mapping[str, Sweep] = field(default_factory=dict)  # empty if loaded from disk
     changed_files: tuple[str, ...] = ()  # the task's data files that changed after the run
+    policy: Any = None  # the chosen one of the user's own policies; None if loaded from disk
 
     def with_criteria(self, criteria: Criteria) -> BalanceResult:
         """Choose again. This drops the baselines' picks, and any retraining at other weights."""
         old = self.result
         if criteria == old.choice.criteria and self._has_valid_checks:
             return old
+        if old.trainer is not None:
+            return choose_again(old, self.evidence, criteria, self.changed_files)
         choice = self._decide(criteria)
         changes: dict[str, Any] = {"choice": choice, "command": None}
         changes["approaches"] = {
@@ -43,8 +45,6 @@ class Run:
         )
         if choice.weights != old.choice.weights:
             changes["retraining"] = None
-        if old.trainer is not None:
-            changes["trainer"] = chosen_again(old.trainer, self.evidence, choice, old.choice)
         return old.model_copy(update=changes)
 
     def with_checks(self) -> BalanceResult:
@@ -52,6 +52,8 @@ class Run:
         if self._has_valid_checks:
             return self.result
         old = self.result.choice
+        if self.result.trainer is not None:
+            return self.with_criteria(old.criteria)
         new = self._decide(old.criteria, self._stored_pick())
         changes: dict[str, Any] = {"verdict": new.verdict, "checks": new.checks, "range": new.range}
         changes |= {"remedy": new.remedy, "advice": new.advice if old.checks else old.advice}
@@ -69,12 +71,6 @@ class Run:
 
     def _decide(self, criteria: Criteria, pick: Pick | None = None) -> Choice:
         old, sweep = self.result, self.evidence.sweep
-        if old.trainer is not None:
-            advice = trainer_remedies(old.command, old.settings, criteria, sweep, old.trainer.name)
-            checks = tuple(trainer_checks(old.gaps, self.changed_files))
-        else:
-            advice = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
-            checks = run_checks(
-                old.inspection, old.stopping, old.gaps, self.changed_files, old.learner
-            )
+        advice = remedies(old.command, old.settings, criteria, sweep, self.better_learner)
+        checks = run_checks(old.inspection, old.stopping, old.gaps, self.changed_files, old.learner)
         return decide(self.evidence, criteria, checks, advice, pick=pick)

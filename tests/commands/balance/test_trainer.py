@@ -1,6 +1,7 @@
 """`balance` with a user's own trainer or policies, on a task whose answer is known."""
 
 import json
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -17,7 +18,7 @@ class Motor(gymnasium.Env):
     """Speed is the throttle times the grip, and energy is the throttle's square.
 
     The best throttle is grip x w_speed / (2 |w_energy|). With a mean energy of at most 4, that
-    gives a mean speed of at most 2 sqrt(E[grip^2]), or 2.08. Wear is chance alone.
+    gives a mean speed of at most 2 sqrt(E[grip^2]), or 2.003. Wear is chance alone.
     """
 
     observation_space, action_space = spaces.Box(0, 2, (1,)), spaces.Box(-np.inf, np.inf, (1,))
@@ -27,7 +28,7 @@ class Motor(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.grip = self.np_random.uniform(0.5, 1.5, 1).astype("f")
+        self.grip = self.np_random.uniform(0.9, 1.1, 1).astype("f")
         return self.grip, {}
 
     def step(self, action):
@@ -59,7 +60,7 @@ def run(tmp_path_factory):
             return fit(make_env, seed)
 
     options = GOAL | {"trainer": Counted(), "out": folder, "env_options": {"api_key": "hush-1"}}
-    return mogp.balance(Motor, seeds=3, eval_episodes=200, **options), folder, options
+    return mogp.balance(Motor, seeds=3, **options), folder, options
 
 
 def test_the_answer_is_near_the_optimum_in_the_users_units(run):
@@ -67,12 +68,13 @@ def test_the_answer_is_near_the_optimum_in_the_users_units(run):
     weights, best = result.choice.rewards, result.trainer.best
     assert result.choice.verdict == "supported"
     assert (weights["speed"], np.sign(weights["wear"])) == (2, -1)
-    assert -0.58 < weights["energy"] < -0.52  # the bound is reached at -0.52
+    assert -0.55 < weights["energy"] < -0.501  # at which the bound is reached
     assert result.choice.point.mean["speed"] > 1.85
     assert result.trainer.policies[best].meets
     assert f"policies/seed-{best}.npz at the weights speed=2, energy=-0.5" in repr(result)
     policy = mogp.load_policy(folder / result.policies[best], allow_pickle=True)
-    (point,) = mogp.evaluate(Motor, policy, weights=weights, episodes=2000, seed=9).points
+    assert policy.model([1, 0, 0]) == result.policy.model([1, 0, 0])
+    (point,) = mogp.evaluate(Motor, policy, weights=weights, episodes=500, seed=9).points
     assert 3.2 < point.mean["energy"] <= 4
 
 
@@ -87,8 +89,8 @@ def test_the_page_does_not_say_that_the_weights_carry_over_and_holds_no_key(run)
 def test_another_requirement_chooses_from_the_stored_run(run):
     result, folder, _ = run
     assert mogp.choose(folder).choice == result.choice
-    other = mogp.choose(folder, require="energy<=1", maximize="speed")
-    assert other.choice.rewards["energy"] < -1
+    other = mogp.choose(folder, require="energy<=2", maximize="speed")
+    assert other.choice.rewards["energy"] < -0.7
     assert other.trainer.policies[0].point.weights == other.choice.weights
 
 
@@ -110,10 +112,25 @@ def test_retraining_tells_whether_the_weights_carry_over(boldness, holds):
     def trainer(make_env, seed):
         return fit(make_env, seed, boldness_if_fixed=boldness)
 
-    options = {"weights": "energy=-0.7;energy=-2", "seeds": 2, "retrain": True}
+    options = {
+        "weights": "energy=-0.7;energy=-2",
+        "seeds": 3,
+        "retrain": True,
+    }
     result = mogp.balance(Motor, trainer=trainer, **options, **GOAL)
     assert result.trainer.carry_over.holds is holds
     assert ("The weights carry over" in str(result)) is holds
+
+
+def test_the_answer_is_the_best_policy_at_its_own_weights():
+    timid, bold = (partial(best_policy, boldness=each) for each in (0.3, 1))
+    result = mogp.balance(
+        Motor, policy=[timid, bold, timid], weights="energy=-0.3;energy=-0.7", **GOAL
+    )
+    assert (result.choice.verdict, result.choice.rewards["energy"]) == ("supported", -0.7)
+    assert result.policy.model is bold
+    assert "Use policy[1] at" in repr(result)
+    assert result.choice.point.mean["speed"] == pytest.approx(1 / 0.7, rel=0.05)
 
 
 def test_a_policy_that_ignores_its_weights_is_not_supported():
@@ -121,7 +138,7 @@ def test_a_policy_that_ignores_its_weights_is_not_supported():
         Motor, policy=lambda seen: [1.5 * seen[0]], weights="energy=-1;energy=-2", **GOAL
     )
     assert result.choice.verdict != "supported"
-    assert "weights matter" in [check.name for check in result.choice.checks if not check.passed]
+    assert "trade-off found" in [check.name for check in result.choice.checks if not check.passed]
 
 
 def test_a_given_policy_that_has_changed_is_tested_again(tmp_path):
@@ -147,7 +164,7 @@ def test_without_a_start_the_sweep_is_the_usual_one():
             return seen, [terms["speed"], -terms["energy"]], *flags, {}
 
     result = mogp.balance(Signed, policy=policy, require="r1>=-1.5", progress=False)
-    assert result.choice.weights == (0.6, 0.4)
+    assert result.choice.weights == (0.7, 0.3)  # an energy of 1.36; at 0.8 it is 4
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def balance_report(result: BalanceResult) -> Report:
             evidence_section(tradeoff, introduction, title, sample_cards(result, tradeoff)),
             stages_section(result, tradeoff),
             accuracy_section(result.inspection),
-            None if task.conventions.weight_signs else _approaches_section(result, tradeoff),
+            None if result.trainer else _approaches_section(result, tradeoff),
             retraining_section(result, tradeoff),
             samples_section(result, tradeoff),
             repeat_section(result.command, settings, result.versions),
@@ -79,8 +79,9 @@ def _introduction(result: BalanceResult) -> str:
 def tradeoff_of(result: BalanceResult) -> Tradeoff:
     task = result.task
     series = [_series(result, key) for key in result.curves]
-    source = "your policy" if result.trainer else f"{result.learner} learner"
-    basis = f"{source}, {testing(result.settings, task.conventions.episode)}"
+    basis = f"{result.learner} learner, {testing(result.settings, task.conventions.episode)}"
+    if result.trainer:
+        basis = f"{counted(result.settings.eval_episodes, 'test episode')} for each policy"
     return Tradeoff(task.name, task.objectives, task.conventions, series, result.choice, basis)
 
 
@@ -128,6 +129,7 @@ def _series(result: BalanceResult, key: str) -> Series:
     if result.settings.steps is not None:
         cost = counted(approach.training_steps, f"{kind} step")
     name = {result.learner: "multi-objective", "single": "single-objective"}.get(key, key)
+    name = "the best policy" if key == result.learner and result.trainer else name
     pen = PENS[0] if key == result.learner else _BASELINE_PENS.get(key, PENS[4])
     return Series(name, result.curves[key], pen, cost if approach.training_steps else "")
 
@@ -165,7 +167,7 @@ def _approach_cells(result: BalanceResult, tradeoff: Tradeoff, key: str) -> dict
         f"training {tradeoff.conventions.episode}s": None
         if result.trainer
         else approach.training_episodes,
-        "training steps": None if result.trainer else approach.training_steps,
+        "training steps": approach.training_steps,
         "expected utility": number(metrics.expected_utility, decimals),
         "expected utility, best of set": number(metrics.set_expected_utility, decimals),
         "expected utility, optimum": number(metrics.optimal_expected_utility, decimals),

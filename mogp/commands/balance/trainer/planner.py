@@ -29,7 +29,7 @@ from mogp.learners.registry import default_gamma
 from mogp.policies.external.kinds import as_portable, is_external
 from mogp.policies.external.stored import TrainedPolicy
 
-_EVAL_EPISODES = 40
+_EVAL_EPISODES = 60  # enough to show that an event which is never seen has a rate below 5%
 _LINE_POINTS = 9  # where only one weight varies
 _FOR_LEARNERS = ("learner", "episodes", "steps", "compare", "warm_start", "learner_settings")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,28 @@ from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.metrics import curve_metrics, default_reference
 from mogp.commands.balance.results import Approach, BalanceResult
 from mogp.commands.balance.run import Run
-from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
+from mogp.commands.balance.trainer.answer import answer_fields, best_policy, evidence_of_policy
+from mogp.commands.balance.trainer.carry_over import judge_carry_over
 from mogp.commands.balance.trainer.jobs import survey_weights
-from mogp.commands.balance.trainer.judging import carry_over, with_best_policy
 from mogp.commands.balance.trainer.plan import TrainerPlan
 from mogp.commands.balance.trainer.results import TrainerResult
 from mogp.commands.balance.trainer.search import Survey
 from mogp.core.arrays import Floats
 from mogp.core.digests import short_digest
-from mogp.core.task import TaskSummary
-from mogp.decision.choice import decide
+from mogp.core.task import Diagnosis, TaskSummary
 from mogp.decision.evidence import Evidence, Sweep
-from mogp.decision.rules import make_rule
+from mogp.decision.results import Criteria
 from mogp.decision.rules.constraints import Constraints
+from mogp.gp.inducing import Hyperparameters
+from mogp.policies.external.stored import TrainedPolicy, unpack_trained
 from mogp.runs.jobs import Procedure
 from mogp.runs.source_code import code_digests
 from mogp.runs.versions import package_versions
 
 _FRESH = 1  # the second test of a job
-_ROUNDS = 4  # of proposals; `refine` doubles them
-_MAX_FRONT_POINTS = 12  # and three times as many where a rule picks from the front's shape
+_ROUNDS = 6  # of one proposal each; `refine` doubles them
+_MIN_GAIN = 0.01  # of the goal's range: less than this is not worth another test
+_MAX_FRONT_POINTS = 10  # and four times as many where a rule picks from the front's shape
 
 
 class TrainerCollector(Collector):
@@ -69,7 +72,13 @@ class TrainerCollector(Collector):
                 evidence = yield from self._add_reference(evidence)
         return replace(evidence, diagnosis=self.diagnosis)
 
-    def retrained(self, weights: Floats) -> Procedure[Sweep]:
+    def policy(self, index: int) -> TrainedPolicy:
+        plan = self.plan
+        if plan.trainer is None:
+            return TrainedPolicy(plan.given[plan.seed_numbers[index]], plan.space)
+        return unpack_trained(self._policies[index])
+
+    def retrain(self, weights: Floats) -> Procedure[Sweep]:
         """Train at these weights alone, and test on the fresh episodes."""
         jobs = self.plan.retesting_jobs(
             weights[None], (yield from self.train(weights)), as_reference=False
@@ -91,71 +100,113 @@ class TrainerCollector(Collector):
         ]
         return surveys
 
-    def _search(self, evidence: Evidence, surveys: Sequence[JobResult]) -> Procedure[Evidence]:
+    def _search(self, evidence: Evidence, played: Sequence[JobResult]) -> Procedure[Evidence]:
         """Add weights that spread over the front, and then those that should suit the rule."""
         plan, space = self.plan, self.plan.space
-        weights = np.vstack([survey_weights(space, each.seed) for each in plan.replicates])
-        totals = np.vstack([each.totals for each in surveys])
-        survey = Survey(space, plan.task.spec.objectives, weights, totals)
-
-        def add(evidence: Evidence, grid: Floats) -> Procedure[Evidence]:
-            return self._add(evidence, grid[[evidence.sweep.row_of(row) is None for row in grid]])
-
-        points = min(2 + space.size, _MAX_FRONT_POINTS)
-        if space.size > 1:
-            evidence = yield from add(evidence, survey.front(points))
-        if plan.criteria.rule != "constraints":
-            return (yield from add(evidence, survey.front(3 * points * (1 + plan.refine))))
-        for _ in range(_ROUNDS * (1 + plan.refine)):
-            rule = make_rule(evidence, plan.criteria)
-            assert isinstance(rule, Constraints)
-            if (more := (yield from add(evidence, survey.proposals(rule)))) is evidence:
+        kernels: dict[object, Hyperparameters] = {}
+        surveys = [
+            Survey(
+                space,
+                plan.task.spec.objectives,
+                survey_weights(space, each.seed),
+                result.totals,
+                kernels,
+            )
+            for each, result in zip(plan.replicates, played, strict=True)
+        ]
+        has_goal, effort = plan.criteria.rule == "constraints", 2 if plan.refine else 1
+        points = min(1 + space.size, _MAX_FRONT_POINTS) * (1 if has_goal else 4 * effort)
+        if space.size > 1 or not has_goal:
+            survey = surveys[best_policy(evidence, plan.criteria)]
+            evidence = yield from self._add_new(evidence, survey.spread_over_front(points))
+        for _ in range(_ROUNDS * effort if has_goal else 0):
+            if (weights := _next_weights(evidence, plan.criteria, surveys)) is None:
                 break
-            evidence = more
+            evidence = yield from self._add_new(evidence, np.array([weights]))
         return evidence
+
+    def _add_new(self, evidence: Evidence, grid: Floats) -> Procedure[Evidence]:
+        return self._add(evidence, grid[[evidence.sweep.row_of(row) is None for row in grid]])
+
+
+def _next_weights(
+    evidence: Evidence, criteria: Criteria, surveys: Sequence[Survey]
+) -> tuple[float, ...] | None:
+    """The untested weights that promise most, for any policy. None if they gain too little."""
+    merits = Constraints(evidence, criteria).merits
+    rules = [Constraints(evidence_of_policy(evidence, at), criteria) for at in range(len(surveys))]
+    reached = [
+        merits(rule.sweep.means[row])
+        for rule in rules
+        if (row := rule.pick.row) is not None and rule.met(rule.means, surely=True)[row].all()
+    ]
+    proposals = [survey.propose(rule, merits) for survey, rule in zip(surveys, rules, strict=True)]
+    best = max(
+        (each for each in proposals if evidence.sweep.row_of(each.weights) is None), default=None
+    )
+    if best is None or not reached:
+        return best and best.weights
+    # A goal that spans orders of magnitude is judged by its own size, and not by its range.
+    least_gain = _MIN_GAIN * min(1, abs(max(reached)))
+    return best.weights if best.slack == 0 and best.merit > max(reached) + least_gain else None
 
 
 def trainer_run(plan: Any, folder: Path) -> Procedure[Run]:
     """Yield each round of jobs of a `TrainerPlan`, and return the run that their files give."""
     collector = TrainerCollector(plan, folder)
     evidence = yield from collector.evidence()
-    sweep, settings = (
-        evidence.sweep,
-        plan.settings.model_copy(update={"seeds": len(plan.replicates)}),
-    )
-    remedies = trainer_remedies(plan.command, settings, plan.criteria, sweep, plan.trainer_name)
-    choice = decide(evidence, plan.criteria, trainer_checks(plan.gaps), remedies)
-    trainer = TrainerResult(
-        name=plan.trainer_name, weight_space=plan.space, seeds=plan.seed_numbers
-    )
-    trainer = with_best_policy(trainer, evidence, choice)
-    jobs = plan.training_jobs() if plan.trainer else []
-    if plan.retrain and choice.weights is not None:
-        fixed = yield from collector.retrained(weights := np.array(choice.weights))
-        trainer = trainer.model_copy(update={"carry_over": carry_over(fixed, evidence, choice)})
-        jobs += plan.training_jobs(weights)
+    result = _result(plan, evidence)
+    if plan.retrain and result.choice.weights is not None:
+        result = yield from _with_carry_over(result, collector, evidence)
+    assert result.trainer is not None
+    return Run(result, evidence, policy=collector.policy(result.trainer.best))
+
+
+def _result(plan: TrainerPlan, evidence: Evidence) -> BalanceResult:
+    sweep, diagnosis = evidence.sweep, evidence.diagnosis or Diagnosis()
+    run = {
+        "learner": plan.learner,
+        "trainer": TrainerResult(
+            name=plan.trainer_name, weight_space=plan.space, seeds=plan.seed_numbers
+        ),
+        "command": plan.command,
+        "settings": plan.settings.model_copy(update={"seeds": len(plan.replicates)}),
+        "gaps": plan.gaps,
+    }
+    answer = answer_fields(evidence, plan.criteria, SimpleNamespace(**run))
     reference = default_reference([sweep]) if plan.reference is None else plan.reference
     approach = Approach(
-        note="Your own policy for all weights, trained with random weights in each episode.",
+        note="Your own policies, trained with random weights in each episode.",
         training_episodes=0,  # which only the trainer knows
         training_steps=0,
         metrics=curve_metrics(sweep, reference, plan.task.known_front(plan.gamma)),
     )
-    diagnosis, first = collector.diagnosis, set(map(tuple, plan.grid.tolist()))
-    result = BalanceResult(
-        learner=plan.learner,
+    first_grid = set(map(tuple, plan.grid.tolist()))
+    return BalanceResult(
+        **run | answer,
         objectives=sweep.objectives.names,
-        curves={plan.learner: (curve := sweep.points())},
-        choice=choice,
         task=TaskSummary.of(plan.task).model_copy(update={"conventions": sweep.conventions}),
-        approaches={plan.learner: approach},
-        refined=tuple(point.weights for point in curve if point.weights not in first),
-        trainer=trainer,
-        gaps=plan.gaps,
+        approaches=dict.fromkeys(answer["curves"], approach),
+        refined=tuple(row for row in map(tuple, sweep.grid.tolist()) if row not in first_grid),
         notes=diagnosis.faults + diagnosis.doubts + diagnosis.notes,
-        policies=tuple(job.policy for job in jobs),
-        settings=settings,
+        policies=_policy_files(plan),
         versions=package_versions(),
-        command=plan.command,
     )
-    return Run(result, evidence)
+
+
+def _with_carry_over(
+    result: BalanceResult, collector: TrainerCollector, evidence: Evidence
+) -> Procedure[BalanceResult]:
+    assert result.trainer is not None
+    weights = np.array(result.choice.weights)
+    fixed = yield from collector.retrain(weights)
+    conditioned = evidence_of_policy(evidence, result.trainer.best).fresh
+    assert conditioned is not None
+    carry_over = judge_carry_over(fixed, conditioned, result.choice)
+    trainer = result.trainer.model_copy(update={"carry_over": carry_over})
+    policies = result.policies + _policy_files(collector.plan, weights)
+    return result.model_copy(update={"trainer": trainer, "policies": policies})
+
+
+def _policy_files(plan: TrainerPlan, weights: Floats | None = None) -> tuple[str, ...]:
+    return tuple(str(job.policy) for job in plan.training_jobs(weights)) if plan.trainer else ()

@@ -11,7 +11,7 @@ from mogp.report.table import Cell, Table
 from mogp.report.tradeoff import Tradeoff
 
 _UNCHECKED = (
-    "These figures are those of policies that were trained over random weights and then given "
+    "These figures are those of one policy, which was trained over random weights and then given "
     "these. A training at these weights alone may behave differently"
 )
 _CONVERGENCE = (
@@ -24,12 +24,8 @@ def recommendation(result: BalanceResult) -> str | None:
     choice, task = result.choice, result.task
     if result.trainer is None or choice.weights is None:
         return None
-    best, weights = (
-        result.trainer.best,
-        wording.balance(choice.weights, task.objectives, task.conventions),
-    )
-    several = best is None and len(result.trainer.seeds) > 1
-    return f"{'these policies' if several else _policy_name(result, best or 0)} at {weights}"
+    weights = wording.balance(choice.weights, task.objectives, task.conventions)
+    return f"{_policy_name(result, result.trainer.best)} at {weights}"
 
 
 def settings(trainer: TrainerResult) -> dict[str, object]:
@@ -79,10 +75,8 @@ def policies_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | Non
     ]
     header = ["policy", *(each.name for each in tradeoff.measures), *["requirements met"] * judged]
     note = f"Each policy: {2 * result.settings.eval_episodes:,} episodes, with 95% intervals."
-    table = Table(
-        header, rows, "At the chosen weights", note, marked=result.trainer.best, mark="use"
-    )
-    return Section("Which policy to use", [table, _CONVERGENCE])
+    table = Table(header, rows, "", note, marked=result.trainer.best, mark=tradeoff.standing)
+    return Section("Each policy at these weights", [table, _CONVERGENCE])
 
 
 def _policy_name(result: BalanceResult, index: int) -> str:

@@ -4,6 +4,8 @@ from mogp.core.records import Record
 from mogp.decision.results import Difference, Point
 from mogp.envs.wrappers.weight_space import WeightSpace
 
+ALL_POLICIES = "all policies"  # the curve of their means, where there are several
+
 
 class PolicyOutcome(Record):
     """How one of the policies does at the chosen weights, on its test and fresh episodes."""
@@ -13,10 +15,10 @@ class PolicyOutcome(Record):
 
 
 class CarryOver(Record):
-    """Policies that were trained at the chosen weights alone, against the conditioned ones."""
+    """Policies that were trained at the chosen weights alone, against the chosen policy."""
 
     point: Point
-    differences: dict[str, Difference]  # fixed minus conditioned, paired by seed and episode
+    differences: dict[str, Difference]  # fixed minus conditioned
     holds: bool | None  # None if the trainings are too few to tell
     message: str
 
@@ -26,5 +28,5 @@ class TrainerResult(Record):
     weight_space: WeightSpace
     seeds: tuple[int, ...]  # the number of each policy, from 0; a seed that failed is left out
     policies: tuple[PolicyOutcome, ...] = ()  # one for each seed, if weights were chosen
-    best: int | None = None  # the index of the one to use: the best that meets the requirements
+    best: int = 0  # the index of the policy that the choice and the first curve are about
     carry_over: CarryOver | None = None  # only with `retrain`
