@@ -1,6 +1,6 @@
 """`calibrate` on logs simulated with known settings, and on DSTC2.
 
-python -m benchmarks.dialogue.calibration [recovery] [dstc2]
+python -m benchmarks.dialogue.calibration [recovery] [nulls] [dstc2]
 """
 
 import sys
@@ -12,6 +12,8 @@ import numpy as np
 import mogp
 from benchmarks.common import DATA, markdown, mean_and_error, real_path, real_task, scores
 from mogp.commands.calibrate.procedure import calibrate
+from mogp.commands.calibrate.results import CalibrationResult
+from mogp.commands.calibrate.split import split_callers
 from mogp.corpora.reading import read_calls
 
 KNOWN = (  # domain, error rate and patience
@@ -21,60 +23,79 @@ KNOWN = (  # domain, error rate and patience
     ("SFRestaurants", 0.3, 6),
     ("Laptops11", 0.25, 12),
 )
-SEEDS, CALLS = range(1000, 1001), 1200
+SPLITS, NULL_SEEDS = range(2000, 2005), range(2000, 2010)
 EQUAL = np.array([[0.5, 0.5]])
+
+
+def fit_to_simulated(domain: str, truth: mogp.Setting, calls: int, seed: int) -> CalibrationResult:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "calls.jsonl")
+        mogp.collect(real_path(domain), out=log, episodes=calls, seed=seed, setting=truth)
+        return mogp.calibrate(real_path(domain), log, seed=seed)
 
 
 def recovery() -> None:
     rows = []
     for name, rate, patience in KNOWN:
-        truth, found = mogp.Setting(channel={"error_rate": rate}, user={"patience": patience}), []
-        for seed in SEEDS:
-            with tempfile.TemporaryDirectory() as folder:
-                log = Path(folder, "calls.jsonl")
-                mogp.collect(real_path(name), out=log, episodes=CALLS, seed=seed, setting=truth)
-                found.append(mogp.calibrate(real_path(name), log, seed=seed))
-        rates = ", ".join(f"{100 * each.setting.channel.error_rate:.1f}" for each in found)
-        patiences = ", ".join(f"{np.mean(each.setting.user.patience):g}" for each in found)
-        passed = sum(check.passed is True for each in found for check in each.checks)
-        rows.append([name, f"{100 * rate:g}", rates, np.mean(patience), patiences, passed])
-        print(*rows[-1], file=sys.stderr)
-    header = ["Error rate %", "Fitted", "Patience", "Fitted", f"Checks passed, of {3 * len(SEEDS)}"]
-    print(markdown(["Domain", *header], rows))
+        truth = mogp.Setting(channel={"error_rate": rate}, user={"patience": patience})
+        fit = fit_to_simulated(name, truth, 1200, 1000)
+        rates = (f"{100 * each.channel.error_rate:.1f}" for each in (truth, fit.setting))
+        patiences = (f"{np.mean(each.user.patience):g}" for each in (truth, fit.setting))
+        rows.append([name, *rates, *patiences, ", ".join(fit.kept) or "nothing"])
+    print(markdown(["Domain", "Error rate %", "Fitted", "Patience", "Fitted", "Kept"], rows))
+
+
+def nulls() -> None:
+    """Logs from the very setting that the fit starts from, so that there is nothing to gain."""
+    fits = [fit_to_simulated("CamRestaurants", mogp.Setting(), 600, seed) for seed in NULL_SEEDS]
+    print(f"A fit was kept in {sum(bool(fit.kept) for fit in fits)} of {len(fits)} runs.")
 
 
 def dstc2() -> None:
-    """Each seed holds out other callers."""
+    """Each seed holds out another random third of the callers."""
     corpus, task = read_calls(DATA / "corpora" / "dstc2-train.tar.xz"), real_task("CamRestaurants")
-    fits, rows = [calibrate(task, corpus, seed) for seed in range(1000, 1005)], []
-    for seed, fit in enumerate(fits, 1000):
-        named = {each.name: each for each in fit.statistics}
-        shown = [*fit.statistics[:3], named["Last offers that meet the constraints"]]
-        pairs = (np.array([s.logged, s.fitted]) * (100 if s.share else 1) for s in shown)
-        rows.append([seed, *(f"{logged:.1f} / {fitted:.1f}" for logged, fitted in pairs)])
-    print(markdown(["Seed", *(each.name for each in shown)], rows))
+    fits = [calibrate(task, *split_callers(corpus, None, seed), seed) for seed in SPLITS]
+    names = [each.name for each in (*fits[0].distances, fits[0].overall)]
+    header = ["Seed", *names, "Gain", "Turns", "Error rate %", "Success %", "Kept"]
+    print(markdown(header, [[seed, *row(fit)] for seed, fit in zip(SPLITS, fits, strict=True)]))
     print(fits[0].setting.user, fits[0].uninformed, *fits[0].notes, sep="\n")
-    leniency(fits[0].setting)
+    # A second fit, to the few callers whom the first held out, should not undo the first.
+    _, few = split_callers(corpus, None, SPLITS[0])
+    fitted_task = real_task("CamRestaurants", setting=fits[0].setting)
+    print("Refit:", *row(calibrate(fitted_task, *split_callers(few, None, 0), 0)), sep=" | ")
+    policies(fits[0].setting)
 
 
-def leniency(fitted: mogp.Setting) -> None:
-    """What a policy makes of users who overlook a missed wish, and of training on other users."""
-    strict, rows = fitted.changed(channel={}, user={"overlook": 0}), []
-    tasks = [real_task("CamRestaurants", setting=each) for each in (fitted, strict)]
-    trainings = {"Handcrafted": None, "env3": "env3", "Fitted": fitted, "Strict": strict}
-    for name, setting in trainings.items():
+def row(fit: CalibrationResult) -> list[str]:
+    """Distances as unfitted / fitted, and statistics as real / unfitted / fitted."""
+
+    def joined(*values: float, scale: int = 100) -> str:
+        return " / ".join(f"{scale * value:.1f}" for value in values)
+
+    errors, success, turns = ((s.logged, s.unfitted, s.fitted) for s in fit.statistics[:3])
+    return [
+        *(joined(each.unfitted, each.fitted) for each in (*fit.distances, fit.overall)),
+        joined(*fit.overall.gain.ci95).replace("/", "to"),
+        *(joined(*turns, scale=1), joined(*errors), joined(*success)),
+        ", ".join(fit.kept) or "nothing",
+    ]
+
+
+def policies(fitted: mogp.Setting) -> None:
+    """How policies that were trained in env3 and in the fitted simulator do in the fitted one."""
+    task, rows = real_task("CamRestaurants", setting=fitted), []
+    for name, setting in {"Handcrafted": None, "env3": "env3", "Fitted": fitted}.items():
         runs = []
         for seed in range(3):
-            actor = tasks[0].handcrafted
+            actor = task.handcrafted
             if setting is not None:
                 actor = mogp.train(real_path("CamRestaurants"), setting=setting, seed=seed)._act
-            lenient, met = (scores(task, actor, EQUAL, seed, 2000)[:, 0] for task in tasks)
-            runs.append([*lenient, met[1]])
+            runs.append(scores(task, actor, EQUAL, seed, 2000)[:, 0])
         rows.append([name, *(mean_and_error(column, ".1f") for column in np.transpose(runs))])
-    print(markdown(["Policy", "Utility", "Success %", "Turns", "Goal met %"], rows))
+    print(markdown(["Policy", "Utility", "Success %", "Turns"], rows))
 
 
 if __name__ == "__main__":
-    parts = {"recovery": recovery, "dstc2": dstc2}
+    parts = {"recovery": recovery, "nulls": nulls, "dstc2": dstc2}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -14,8 +14,7 @@ domain, calls = sys.argv[1:]
 
 # Fit the simulator to the callers. Open callers-report/report.html to see how well it fits.
 fit = mogp.calibrate(domain, calls, out="callers.toml", force=True)
-for check in fit.checks:
-    print(f"{check.name}: {check.detail}")
+print(fit)
 
 # Choose a balance for these users, starting from what the logged system did.
 run = mogp.balance(domain, setting="callers.toml", warm_start=calls, seeds=2, out="balance")

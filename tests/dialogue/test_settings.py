@@ -113,10 +113,11 @@ def test_a_user_who_insists_restates_a_wish_that_an_offer_leaves_out():
     assert "request" in replies(0)
 
 
-def test_only_a_user_who_overlooks_is_content_with_an_entity_that_does_not_fit():
+def test_an_entity_that_does_not_fit_earns_nothing_even_from_a_user_who_overlooks_it():
     strict, lenient = (transcripts(actions="inform_byname", overlook=each) for each in (0, 1))
     assert [each.turns for each in strict] == [each.turns for each in lenient]
-    assert sum(each.success for each in lenient) > 50 + sum(each.success for each in strict)
+    assert [each.success for each in lenient] == [each.success for each in strict]
+    assert np.mean([each.success for each in lenient]) < 0.75
 
 
 @pytest.mark.parametrize("guess_name", [0, 1])

@@ -12,8 +12,9 @@ from mogp.core.acts import Act
 from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
-from mogp.corpora.corpus import LoggedDialogue, LoggedTurn
+from mogp.corpora.corpus import Corpus, LoggedDialogue, LoggedTurn
 from mogp.corpora.mapping.acts import ActMapper
+from mogp.decision.statistics import Design, Estimate, estimate
 from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_VALUE, CodedAct
 from mogp.dialogue.database import CodedDomain
@@ -84,7 +85,7 @@ class TurnTable:
     domain: CodedDomain
     call: Ints
     caller: Ints
-    success: Floats  # of the whole call; NaN if unknown
+    success: Floats  # of the whole call, as it was logged or would be reported; NaN if unknown
     prompt: Acts  # the system's act before this turn
     repeated: Bools  # whether that was also the one before
     said: Acts  # what was heard, where nobody annotated it
@@ -99,6 +100,20 @@ class TurnTable:
     @cached_property
     def last(self) -> Bools:
         return np.roll(self.first, -1)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """The number of the caller's turns in each call."""
+        return np.bincount(self.call)
+
+    @cached_property
+    def mean_length(self) -> Estimate:
+        return estimate(self.lengths.astype(float), Design(clusters=self.caller[self.last]))
+
+    @cached_property
+    def is_annotated(self) -> bool:
+        """Whether most turns have their true acts."""
+        return bool(self.annotated.mean() > 0.5)
 
     def running_total(self, counts: np.ndarray) -> Ints:
         """Running totals within each call."""
@@ -157,10 +172,11 @@ class TurnTable:
         return np.array(found)[calls.ravel()]
 
 
-def logged_calls(
-    dialogues: Sequence[LoggedDialogue], callers: Ints, success: Floats, mapper: ActMapper
-) -> TurnTable:
-    rows = [(call, *each) for call, d in enumerate(dialogues) for each in _exchanges(d)]
+def logged_calls(corpus: Corpus, mapper: ActMapper) -> TurnTable:
+    """A call's success is the logged one, or else its caller's verdict."""
+    outcomes, callers = (each.outcome for each in corpus.dialogues), corpus.users
+    success = np.array([o.get("success", o.get("perceived_success")) for o in outcomes], float)
+    rows = [(call, *each) for call, d in enumerate(corpus.dialogues) for each in _exchanges(d)]
     call, prompts, repeated, turns = zip(*rows, strict=True)
     said = [mapper.user_act(turn.acts if turn.said is None else turn.said) for turn in turns]
     return TurnTable(
@@ -216,6 +232,7 @@ def simulated_calls(
         envs = task.make_envs(len(keys), int(keys[0]))
         for step in play(envs, record_and_act, np.zeros((len(keys), 1)), keys):
             success[start + step.rows] = step.rewards[:, 0] > 0
+        success[start : start + len(keys)] += _overlooks(np.asarray(envs.batch.dialogues))
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
     call, repeats, confidence, *parts = (c[columns[0].argsort(kind="stable")] for c in columns)
     prompt, said, heard = (Acts(*parts[at : at + 3]) for at in (0, 3, 6))
@@ -223,7 +240,7 @@ def simulated_calls(
         domain=task.coded,
         call=call,
         caller=call,
-        success=success[call],
+        success=success[call].clip(max=1),
         prompt=prompt,
         repeated=np.diff(repeats, prepend=0) > 0,
         said=said if annotated else heard,
@@ -231,3 +248,9 @@ def simulated_calls(
         heard=heard,
         confidence=confidence,
     )
+
+
+def _overlooks(dialogues: np.ndarray) -> Bools:
+    """Whether each user would report success whatever the entity, as it has its answers."""
+    goal = dialogues["user"]["goal"]
+    return goal["lenient"] & (Acts.of(goal["requests"]).values != NO_VALUE).all(axis=1)

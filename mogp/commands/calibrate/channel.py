@@ -5,15 +5,18 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from mogp.commands.calibrate.user import MIN_CASES
 from mogp.core.acts import Act
+from mogp.core.arrays import Floats
 from mogp.corpora.corpus import LoggedTurn
 from mogp.corpora.mapping.acts import NEED_ITEMS, ActMapper
 from mogp.dialogue.channel.errors import SCORE_LIMITS
 from mogp.dialogue.settings import RANKS, SCORES, Errors, Scores
 
 _ERROR_TYPES = ("kind", "slot", "value", "dropped", "lost")
+_QUANTILES = np.linspace(0.025, 0.975, 20)
 _NULL = Act("null")
 
 
@@ -50,7 +53,8 @@ def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
         _error(said, heard[0]),
         len(heard),
         heard.index(said) if said in heard else None,
-        None if turn.confidence is None else [*shown, max(1 - sum(shown), 0)],
+        # A first hypothesis of null() has what is left over in its score, so it shows no draw.
+        None if turn.confidence is None or heard[0] == _NULL else [*shown, max(1 - sum(shown), 0)],
     )
 
 
@@ -115,10 +119,26 @@ def _n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:
 
 
 def _scores(lists: Sequence[list[float]]) -> Scores:
-    """Each rank's mean and variance. The means undo the channel's clipping and normalising."""
-    table = np.array([scores + [0] * (SCORES - len(scores)) for scores in lists]).clip(0, 1)
-    means, noise = table.mean(0), table.std(0) * np.random.default_rng(0).normal(size=(500, SCORES))
-    for _ in range(10):
-        drawn = np.clip(means + noise, *SCORE_LIMITS)
-        means = np.clip(means + table.mean(0) - (drawn / drawn.sum(1, keepdims=True)).mean(0), 0, 1)
-    return Scores(means=means.round(3).tolist(), variances=table.var(0).round(4).tolist())
+    """Each rank's normal distribution, by least squares on the quantiles of the scores.
+
+    The channel clips its draws and normalises them, and real scores pile up near 0 and 1. So the
+    logged means and variances themselves would give scores of quite another shape.
+    """
+    logged = np.array([scores + [0] * (SCORES - len(scores)) for scores in lists]).clip(0, 1)
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(1000, SCORES))
+    # As in the logs, the scores beyond a list's end are added up in the place after it.
+    ends = rng.choice([len(scores) - 1 for scores in lists], (len(noise), 1))
+    places = np.eye(SCORES)[np.minimum(np.arange(SCORES), ends)]  # (draws, ranks, places)
+    target = np.quantile(logged, _QUANTILES, axis=0)
+
+    def residuals(parameters: Floats) -> Floats:
+        means, deviations = parameters.reshape(2, SCORES)
+        drawn = np.clip(means + deviations * noise, *SCORE_LIMITS)
+        scores = np.einsum("dr,drp->dp", drawn / drawn.sum(axis=1, keepdims=True), places)
+        return (np.quantile(scores, _QUANTILES, axis=0) - target).ravel()
+
+    moments = np.concatenate([logged.mean(axis=0), logged.std(axis=0)])
+    found = least_squares(residuals, moments.clip(0, 1), bounds=(0, 1), ftol=1e-3, max_nfev=30)
+    means, deviations = found.x.reshape(2, SCORES)
+    return Scores(means=means.round(3).tolist(), variances=(deviations**2).round(4).tolist())

@@ -22,6 +22,8 @@ def calibrate(
     from mogp.report.terminal import print_text
     from mogp.report.writer import print_report
 
-    print_report(calibration_report(mogp.calibrate(**keywords(replace(options, out=out)))))
+    result = mogp.calibrate(**keywords(replace(options, out=out)))
+    print_report(calibration_report(result))
     page = report_folder(out) / "report.html"
-    print_text(f"Wrote {out}, for --setting, and {page}.", stderr=True)
+    what = "the fitted setting" if result.kept else "the starting setting, unchanged,"
+    print_text(f"Wrote {what} to {out}, for --setting. The report is {page}.", stderr=True)

@@ -24,6 +24,14 @@ class CalibrateOptions(DialogueFlags):
         Option(metavar="CORPUS", help="A .jsonl or .csv log of acts, or DSTC2 or ConvLab-3 data."),
         OnCommandLine(Path),
     ] = field(kw_only=False)
+    test_logs: Annotated[
+        str | PathLike[str] | None,
+        Option(
+            metavar="CORPUS",
+            help="Other callers' calls, to test the fit on. [default: a third of the callers]",
+        ),
+        OnCommandLine(Path),
+    ] = None
     out: str | PathLike[str] | None = None  # the command requires it
     outcome: flags.Outcome = None
     seed: flags.Seed = 0

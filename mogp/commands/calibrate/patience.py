@@ -42,6 +42,12 @@ def fit_patience(calls: TurnTable) -> Patience | None:
     return Patience((lows[best] + 1.0, highs[best] + 1.0), (means[near].min(), means[near].max()))
 
 
+def log_likelihood(calls: TurnTable, patience: Range) -> float:
+    """The log likelihood of the calls under a uniform range of patience, up to a constant."""
+    low, high = (round(end) for end in patience)
+    return float(np.log(_likelihoods(calls)[:, low - 1 : high].mean(axis=1) + _OUTLIERS).sum())
+
+
 def _likelihoods(calls: TurnTable) -> Floats:
     """Relative likelihoods: (calls with a repeat, each patience from 1 up)."""
     repeats, left = calls.running_total(calls.repeated), calls.said.are(acts.BYE)

@@ -1,69 +1,132 @@
-"""The report of `calibrate`: logged against simulated statistics, and the parameters."""
+"""The report of `calibrate`: whether the fit helps on held-out callers, and what it changed."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING
-
-import numpy as np
-
+from mogp.commands.calibrate.figures import distributions_chart, statistics_chart
 from mogp.commands.calibrate.results import CalibrationResult, Statistic
+from mogp.commands.calibrate.statistics import TURNS
+from mogp.decision.results import Interval
+from mogp.decision.statistics import SIGNIFICANCE
 from mogp.decision.wording import listing
-from mogp.report.document import Caution, Checks, Report, Section, on_page
-from mogp.report.figures.chart import Chart, Panel
-from mogp.report.figures.style import PENS
-from mogp.report.table import Number, Table
+from mogp.report.document import Caution, Checks, Report, Section, Tiles, on_page
+from mogp.report.sections.decision import repeat_section
+from mogp.report.table import Cell, Number, Table
 from mogp.report.text import one_line
 
-if TYPE_CHECKING:
-    from matplotlib.figure import SubFigure
-
-_SERIES = {
-    "held-out callers": PENS[0],
-    "fitted simulator": PENS[1]._replace(linestyle="none"),
-    "before the fit": PENS[3]._replace(linestyle="none"),
-}
+_PARTS = {"channel": "error channel", "patience": "patience", "habits": "user's habits"}
 
 
 def calibration_report(result: CalibrationResult) -> Report:
-    table, chart = _statistics(result), _chart(result)
-    kept = ", ".join(result.uninformed)
-    same = [
-        name
-        for name, ends in result.setting.user
-        if ends == getattr(result.start.user, name) and f"user.{name}" not in result.uninformed
-    ]
+    chart, distances = distributions_chart(result), _distances_table(result)
+    statistics, distributions = _statistics_table(result), _distributions_table(result)
+    source = f" in {one_line(result.test_corpus, 60)}" if result.test_corpus else ""
+    matches = all(check.passed is not False for check in result.checks)
     return Report(
         title=f"{result.task.name}, fitted to {one_line(result.corpus, 60)}",
         origin=f"{result.calls[0]:,} calls by {result.callers[0]:,} callers; "
-        f"{result.calls[1]:,} by {result.callers[1]:,} held out",
+        f"{result.calls[1]:,} by {result.callers[1]:,} held out{source}",
         headline=_headline(result),
-        verdict=None,
+        verdict="supported" if result.kept and matches else "uncertain" if result.kept else None,
         lead=[
+            _tiles(result),
+            _what_was_kept(result),
             Checks(result.checks),
-            f"The logs could not inform these, which stay as in {result.start.name}: {kept}.",
-            f"They gave no reason to change the user's {listing(same)}." if same else None,
             *map(Caution, result.notes),
         ],
         sections=[
-            Section("Logged against simulated", [chart, table]),
-            on_page(Section("Fitted parameters", [_parameters(result)])),
+            Section("Real against simulated", [distances, on_page(chart)]),
+            on_page(
+                Section("Every bin", [distributions], "folded"),
+                Section("Every statistic", [statistics_chart(result), statistics]),
+                Section("Parameters", [_parameters_table(result)]),
+            ),
+            repeat_section(result.command, {"setting": result.start.name}, {}),
         ],
-        preview=[chart],
-        exports={"statistics": table},
+        preview=[chart, distances],
+        exports={"statistics": statistics, "distances": distances, "distributions": distributions},
     )
 
 
 def _headline(result: CalibrationResult) -> str:
-    words = {True: "matches held-out callers in", False: "misses their", None: "is untested in"}
-    names = {end: [c.name for c in result.checks if c.passed is end] for end in words}
-    if not names[True]:
-        words[False] = "misses the held-out callers'"
-    parts = [f"{words[end]} {listing(some)}" for end, some in names.items() if some]
-    return f"The fitted simulator {listing(parts)}"
+    if not result.kept:
+        return "Fitting shows no gain on the held-out callers, so the setting is left as it was"
+    missed = [check.name for check in result.checks if check.passed is False]
+    return "The fitted simulator is closer to the held-out callers than the unfitted one" + (
+        f", but misses their {listing(missed)}" if missed else ""
+    )
 
 
-def _statistics(result: CalibrationResult) -> Table:
-    def row(each: Statistic) -> list[str | int | Number | None]:
+def _tiles(result: CalibrationResult) -> Tiles:
+    overall, turns = result.overall, next(s for s in result.statistics if s.name == TURNS)
+    return Tiles(
+        [
+            [
+                "distance from real calls",
+                f"{overall.fitted:.1%} fitted",
+                f"{overall.unfitted:.1%} unfitted",
+            ],
+            [
+                "turns a call",
+                f"{turns.fitted:.1f} fitted",
+                f"{turns.unfitted:.1f} unfitted; {turns.logged:.1f} real",
+            ],
+        ]
+    )
+
+
+def _what_was_kept(result: CalibrationResult) -> str:
+    overall, start, (low, high) = result.overall, result.start.name, result.overall.gain.ci95
+    change = (
+        f"The fit takes the distance from the held-out calls from {overall.unfitted:.1%} to "
+        f"{overall.fitted:.1%} (a gain of {100 * low:z.1f} to {100 * high:z.1f} points)."
+    )
+    if result.kept:
+        kept = listing([_PARTS[part] for part in result.kept])
+        return f"{change} The setting has the fitted {kept}. All else is as in {start}."
+    if overall.gain.p_value >= SIGNIFICANCE:
+        reason = "That may be chance: more callers could show a smaller gain."
+    elif overall.gain.mean > 0:
+        reason = "But its calls are further from the real length, which sets the balance."
+    else:
+        reason = "That is worse."
+    return f"{change} {reason} The setting is {start}, unchanged."
+
+
+def _share(value: float, interval: Interval | None = None) -> Number:
+    remark = "({:z.1f} to {:z.1f})".format(*(100 * end for end in interval)) if interval else ""
+    return Number(value, f"{value:z.1%}", remark)
+
+
+def _distances_table(result: CalibrationResult) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            each.name,
+            _share(each.unfitted),
+            _share(each.fitted),
+            _share(each.gain.mean, each.gain.ci95),
+            _share(each.noise),
+        ]
+        for each in (*result.distances, result.overall)
+    ]
+    note = (
+        "A distance is the share of calls or turns that would have to change for the simulator to "
+        "match the held-out callers (total variation). Sampling noise is what a perfect simulator "
+        "would score. Intervals are 95%, by caller."
+    )
+    return Table(["Distance", "Unfitted", "Fitted", "Gain", "Sampling noise"], rows, note=note)
+
+
+def _distributions_table(result: CalibrationResult) -> Table:
+    rows: list[list[Cell]] = [
+        [each.name, name, _share(real, interval), _share(unfitted), _share(fitted)]
+        for each in result.distributions
+        for name, real, interval, unfitted, fitted in zip(
+            each.bins, each.logged, each.ci95, each.unfitted, each.fitted, strict=True
+        )
+    ]
+    return Table(["Distribution", "Bin", "Real", "Unfitted", "Fitted"], rows, keys=2)
+
+
+def _statistics_table(result: CalibrationResult) -> Table:
+    def row(each: Statistic) -> list[Cell]:
         form = ".1%" if each.share else ".2f"
         low, high = (f"{end:{form}}".rstrip("%") for end in each.ci95)
         others = (each.fitted, each.unfitted, each.training)
@@ -79,55 +142,27 @@ def _statistics(result: CalibrationResult) -> Table:
     return Table(
         ["Statistic", *header, "Held-out cases", "Sets"],
         list(map(row, result.statistics)),
-        note="The simulated calls are with an imitation of the logged system. Intervals are 95%, "
-        "and allow for one caller's calls being alike.",
+        note="The last column names the parameters that were fitted to the statistic.",
     )
 
 
-def _parameters(result: CalibrationResult) -> Table:
+def _parameters_table(result: CalibrationResult) -> Table:
     def span(ends: tuple[float, float]) -> str:
         return " to ".join(f"{end:g}" for end in dict.fromkeys(ends))
 
-    start, fitted = result.start, result.setting
-    rates = (f"{each.channel.error_rate:g}" for each in (fitted, start))
+    start, fitted = result.start, result.fitted
     rows = [
-        ["channel.error_rate", *rates],
+        ["channel.error_rate", *(f"{each.channel.error_rate:g}" for each in (start, fitted))],
         *(
-            [f"user.{name}", span(ends), span(getattr(start.user, name))]
-            for name, ends in fitted.user
+            [f"user.{name}", span(ends), span(getattr(fitted.user, name))]
+            for name, ends in start.user
         ),
     ]
+    note = "The channel's errors, lists and scores are in the file." if result.kept else ""
+    if result.uninformed:
+        note += f" The logs could not inform {listing(result.uninformed)}."
     return Table(
-        ["Parameter", "Fitted", "Before"],
+        ["Parameter", "Unfitted", "Fitted" if result.kept else "Fitted, but not kept"],
         [row for row in rows if row[0] not in result.uninformed],
-        note="The file also has the channel's errors, lists and scores.",
+        note=note.strip(),
     )
-
-
-def _chart(result: CalibrationResult) -> Chart:
-    return Chart(
-        "calibration",
-        f"{one_line(result.corpus, 60)}: logged against simulated",
-        [partial(_panel, statistics=result.statistics)],
-        caption="Lines are 95% intervals. The simulated calls are with an imitation of the logged "
-        "system.",
-        keys=list(_SERIES.items()),
-        panel=(7.0, 1.2 + 0.21 * len(result.statistics)),
-    )
-
-
-def _panel(cell: "SubFigure", statistics: Sequence[Statistic]) -> Panel:
-    groups = {
-        "%": [s for s in statistics if s.share],
-        "a call": [s for s in statistics if not s.share],
-    }
-    column = cell.subplots(2, height_ratios=[len(group) for group in groups.values()])
-    for axes, (unit, group) in zip(column, groups.items(), strict=True):
-        scale, rows = 100 if unit == "%" else 1, np.arange(len(group))
-        means = scale * np.array([(s.logged, s.fitted, s.unfitted) for s in group], float)
-        axes.hlines(rows, *scale * np.array([s.ci95 for s in group]).T, color=PENS[0].color)
-        for values, pen, size in zip(means.T, _SERIES.values(), (7, 4, 3), strict=True):
-            axes.plot(values, rows, marker=pen.marker, color=pen.color, ls="none", markersize=size)
-        axes.set_yticks(rows, [each.name for each in group])
-        axes.set(xlabel=unit, ylim=(len(group) - 0.5, -0.5))
-    return Panel("Each statistic among held-out callers, and simulated before and after the fit.")

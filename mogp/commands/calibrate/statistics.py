@@ -11,6 +11,7 @@ from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_SLOT, NO_VALUE, THANKS, TYPE_SLOT
 
 ERROR_RATE, SUCCESS, TURNS = "First hypothesis wrong", "Success", "Turns"
+GOAL_MET = "Last offers that meet the constraints"
 
 
 class Sample(NamedTuple):
@@ -109,7 +110,7 @@ def _after_offers(calls: TurnTable) -> Iterator[_Definition]:
     guesses = (names >= 0) & (names != latest[:, 0])
     yield "Requests about another entity", guesses, said.are(acts.REQUEST), "guess_name"
     meets = _meets_constraints(calls, latest[:, 0])
-    yield "Last offers that meet the constraints", meets, calls.last
+    yield GOAL_MET, meets, calls.last
     missed = calls.last & ~meets & ~np.isnan(calls.success)
     yield "Success, if the last offer does not", calls.success, missed, "overlook"
     served = calls.last & (calls.running_total(offered) > 0)

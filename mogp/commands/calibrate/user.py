@@ -2,12 +2,15 @@
 
 Each parameter raises one statistic and affects few others, so all are updated at once, by
 stochastic approximation: each moves by the gap between its logged and its simulated statistic.
-Success and length are not among those statistics, and are left to test the fit.
+One more number, the user's pace, is then fitted to the mean length of a call.
 """
 
+import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from mogp.commands.calibrate.calls import TurnTable
@@ -22,6 +25,8 @@ _LARGEST_STEP = 1.5
 _MIN_PROBABILITY = 0.001
 _SIGNIFICANCE = 0.002  # each of some twenty statistics is tested in every round
 _USUAL_MATCHES = (0.1, 0.9)  # quantiles
+_PACE = ("volunteer", "ask_more")  # the chances of saying one more thing in the same turn
+_MAX_PACE_SHIFT = 2.0  # in log-odds
 
 
 def fit_user(
@@ -55,6 +60,39 @@ def fit_user(
                     means[name] = np.clip(means[name] + step / shown, *limits[name])
                 fitted[name] = _centred(getattr(start, name), means[name], limits.get(name, (0, 1)))
     return fitted
+
+
+def match_length(
+    logged: TurnTable,
+    start: UserSetting,
+    fitted: dict[str, Range],
+    simulate: Callable[[UserSetting], TurnTable],
+) -> dict[str, Range]:
+    """Adjust how much the user says in a turn, until simulated calls are as long as logged ones.
+
+    Matching each habit does not match length. A real recogniser's wrong hypotheses often keep a
+    part of what was said, and the channel's seldom do, so its calls run long. One shift of the
+    log-odds of the habits in `_PACE` makes up for that, and leaves the users' goals as they are.
+    """
+
+    def at_pace(shift: float) -> dict[str, Range]:
+        return {
+            name: _centred(ends, expit(logit(np.mean(ends)) + shift), (0, 1))
+            for name, ends in fitted.items()
+            if name in _PACE
+        }
+
+    @functools.cache
+    def excess(shift: float) -> float:
+        user = start.model_copy(update=fitted | at_pace(shift))
+        return float(simulate(user).lengths.mean()) - logged.mean_length.mean
+
+    if abs(excess(0.0)) <= logged.mean_length.error:
+        return {}
+    limit = math.copysign(_MAX_PACE_SHIFT, excess(0.0))
+    if (left := excess(limit) / excess(0.0)) > 0:  # out of reach
+        return at_pace(limit) if left < 0.5 else {}
+    return at_pace(brentq(excess, 0.0, limit, xtol=0.05))
 
 
 def _differ(logged: Floats, simulated: Floats) -> bool:

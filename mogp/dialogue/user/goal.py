@@ -13,7 +13,7 @@ from mogp.dialogue.user.population import Population, draw_count, draw_flag
 class Goal(Struct):
     accepted: int  # a name, or NO_VALUE
     rejected: int
-    lenient: bool  # content with the entity that it accepted, whether or not that fits
+    lenient: bool  # would report success even with an entity that does not fit; earns no reward
     constraints: CodedAct
     requests: CodedAct  # each slot with its answer, NO_VALUE while open; the name comes first
     second_choice: Item  # the value to fall back on when nothing matches, or NO_VALUE
@@ -161,5 +161,5 @@ def is_met(goal: Goal, database: Database) -> bool:
     return (
         next_open_request(goal, 0) < 0
         and agrees_with_names(goal, name)
-        and (goal.lenient or named_match(database, name, goal.constraints) >= 0)
+        and named_match(database, name, goal.constraints) >= 0
     )
