@@ -114,7 +114,7 @@ class Comparison:
 def _length_labels(edges: Ints) -> tuple[str, ...]:
     """Bin i holds the lengths above edges[i - 1], up to edges[i]."""
     spans = zip(edges[:-1] + 1, edges[1:], strict=True)
-    inner = (f"{low}-{high}" if low < high else f"{low}" for low, high in spans)
+    inner = (f"{low} to {high}" if low < high else f"{low}" for low, high in spans)
     return f"≤{edges[0]}", *inner, f"≥{edges[-1] + 1}"
 
 

@@ -18,7 +18,7 @@ def calibration_report(result: CalibrationResult) -> Report:
     chart, distances = distributions_chart(result), _distances_table(result)
     statistics, distributions = _statistics_table(result), _distributions_table(result)
     source = f" in {one_line(result.test_corpus, 60)}" if result.test_corpus else ""
-    matches = all(check.passed is not False for check in result.checks)
+    matches = all(check.passed for check in result.checks)
     return Report(
         title=f"{result.task.name}, fitted to {one_line(result.corpus, 60)}",
         origin=f"{result.calls[0]:,} calls by {result.callers[0]:,} callers; "

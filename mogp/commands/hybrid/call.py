@@ -17,7 +17,7 @@ from mogp.report.terminal import print_text
 from mogp.runs.folder import POLICY, figure_files, open_run
 
 _TABLES = ("table3", "table4", "tests", "trials", "users", "paper", "curves", "curves-true")
-_FIGURES = figure_files("figure2", "figure3", "curves", "front")
+_FIGURES = figure_files("scores", "figure2", "figure3", "curves", "front")
 _OUTPUTS = (POLICY, *(f"{name}.csv" for name in _TABLES), *_FIGURES)
 
 

@@ -75,7 +75,10 @@ def test_a_known_setting_is_recovered_and_written(log, fit):
     assert "user.defer" in fit.uninformed
     assert (fit.calls, fit.kept) == ((400, 200), ("channel", "patience", "habits"))
     assert fit.overall.fitted < 2 * fit.overall.noise < fit.overall.unfitted
-    assert not any(check.passed is False for check in fit.checks)
+    assert [check.passed for check in fit.checks if check.name != "success"] == [True, True]
+    success = fit.statistics[1]
+    assert success.fitted == pytest.approx(success.training, abs=0.07)
+    assert success.unfitted > success.training + 0.3
     assert mogp.Setting.load(tmp_path / "users.toml") == fit.setting
     assert "&lt;b&gt;$x$" in (tmp_path / "users-report" / "report.html").read_text()
     with pytest.raises(mogp.InputError, match="--force"):

@@ -1,16 +1,18 @@
 """The figures of a run of the hybrid learner."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mogp.commands.hybrid.report.tables import heading
+from mogp.commands.hybrid.report.tables import NAMES, heading, is_cut
 from mogp.commands.hybrid.results import (
     TRUE_USER,
     CombinationScore,
     CrossValidation,
     HybridResult,
+    ScoreRow,
 )
 from mogp.report.figures.chart import Chart, Panel, stack
 from mogp.report.figures.labels import label_points
@@ -22,10 +24,41 @@ if TYPE_CHECKING:
 
 _PENS = {"UO": PENS[0], "U": PENS[1]}
 _SUPERVISED, TRUE_PEN = PENS[3], PENS[2]
+_LEARNED, _LOGGED = PENS[0], PENS[3]._replace(linestyle="-")
+_MAX_ROWS = 11
 
 
 def corpus_label(result: HybridResult) -> str:
     return one_line(result.corpus, 60) + (" (synthetic)" if result.synthetic else "")
+
+
+def scores_chart(result: HybridResult) -> Chart:
+    """The learned policies beside the logged systems, on calls that end at the same point."""
+    rows = result.until_offer if is_cut(result) else result.whole
+    shown = [row for row in rows if not (row.learned and row.name == "reinforcement")]
+    caption = "Lines are 95% intervals." + " Calls are cut at their first offer." * is_cut(result)
+    if pure := result.scores.get("reinforcement"):
+        caption += f" Pure RL is not shown: it scores {pure:.3g}."
+    return Chart(
+        "scores",
+        f"{corpus_label(result)}: learned against logged",
+        [partial(_scores_panel, rows=shown[:_MAX_ROWS], score=result.score)],
+        caption=caption,
+        keys=[("on the learned user", _LEARNED), ("logged calls", _LOGGED)],
+        panel=(4.4, 1.0 + 0.22 * len(shown[:_MAX_ROWS])),
+    )
+
+
+def _scores_panel(cell: "SubFigure", rows: Sequence[ScoreRow], score: str) -> Panel:
+    axes = cell.subplots()
+    for at, row in enumerate(rows):
+        pen = _LEARNED if row.learned else _LOGGED
+        axes.hlines(at, *row.ci95, color=pen.color)
+        axes.plot(row.means[score], at, marker=pen.marker, color=pen.color)
+    names = [NAMES[row.name] if row.learned else one_line(row.name, 24) for row in rows]
+    axes.set_yticks(range(len(rows)), names)
+    axes.set(xlabel=heading(score), ylim=(len(rows) - 0.5, -0.5))
+    return Panel(f"The {heading(score)} of each learned policy and each logged system.")
 
 
 def departures_chart(result: HybridResult, run: CrossValidation) -> Chart:

@@ -2,8 +2,14 @@
 
 from dataclasses import replace
 
-from mogp.commands.hybrid.report.figures import TRUE_PEN, corpus_label, departures_chart
+from mogp.commands.hybrid.report.figures import (
+    TRUE_PEN,
+    corpus_label,
+    departures_chart,
+    scores_chart,
+)
 from mogp.commands.hybrid.report.tables import (
+    NAMES,
     TERMS,
     heading,
     hybrid_tables,
@@ -15,9 +21,9 @@ from mogp.commands.hybrid.results import TRUE_USER, HybridResult
 from mogp.core.conventions import Conventions
 from mogp.decision import wording
 from mogp.decision.results import Verdict
-from mogp.report.document import Block, Caution, Report, Section, on_page
+from mogp.report.document import Block, Caution, Report, Section, Tiles, on_page
 from mogp.report.figures.style import PENS
-from mogp.report.measures import p_value_cell
+from mogp.report.measures import p_value_cell, weights_text
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import evidence_section
@@ -38,7 +44,9 @@ def hybrid_report(result: HybridResult) -> Report:
     # The table that compares like with like comes first.
     first, second = ("table4", "table3") if is_cut(result) else ("table3", "table4")
     terms = [TERMS[score] for score in result.whole[0].means if score in TERMS]
+    figure = scores_chart(result)
     scores: list[Block] = [
+        figure,
         replace(tables[first], note=" ".join([tables[first].note, *terms])),
         tables.get(second) if mirrors_paper(result) else on_page(tables.get(second)),
         tables.get("paper"),
@@ -59,7 +67,9 @@ def hybrid_report(result: HybridResult) -> Report:
         headline=against.headline if against else "Run again to compare with the logged system",
         verdict=_TONES[against.verdict] if against else None,
         lead=[
+            _tiles(result, tradeoff),
             against.detail if against else None,
+            f"The model-based balance: {_balance_headline(tradeoff)}" if tradeoff else None,
             *_findings(result),
             *map(Caution, result.notes),
         ],
@@ -72,7 +82,29 @@ def hybrid_report(result: HybridResult) -> Report:
         ],
         preview=[tables[first], *([curves_chart(tradeoff)] if tradeoff else charts[:1])],
         exports=exports,
+        figure=figure,
     )
+
+
+def _tiles(result: HybridResult, tradeoff: Tradeoff | None) -> Tiles | None:
+    if (against := result.against_logged) is None:
+        return None
+    measure, name = score_measure(result), heading(result.score)
+    gap = f"difference: {measure.span(against.difference.ci95)}"
+    tiles = [
+        [f"{NAMES[against.policy]}: {name}", measure.text(against.score), "on the learned user"],
+        [f"logged calls: {name}", measure.text(against.logged), gap],
+    ]
+    if tradeoff and (choice := tradeoff.choice) and choice.verdict != "unsupported":
+        assert choice.weights is not None
+        tiles.append([tradeoff.weight_label, weights_text(choice.weights), choice.verdict])
+    return Tiles(tiles)
+
+
+def _balance_headline(tradeoff: Tradeoff) -> str:
+    assert tradeoff.choice
+    headline = wording.headline(tradeoff.choice, tradeoff.objectives, tradeoff.conventions)
+    return f"{headline}."
 
 
 def _with_margins(table: Table) -> Table:
@@ -123,12 +155,12 @@ def _tradeoff(result: HybridResult) -> Tradeoff | None:
 
 
 def _balance(tradeoff: Tradeoff) -> list[Block]:
-    assert tradeoff.choice
-    headline = wording.headline(tradeoff.choice, tradeoff.objectives, tradeoff.conventions)
     introduction = "The hybrid policy, with a user learned from the logs. No real user met it."
     return [
         evidence_section(tradeoff, introduction, "The hybrid policy at each weight (model-based)"),
-        Section("The model-based balance", [f"{headline}.", *decision_blocks(tradeoff)]),
+        Section(
+            "The model-based balance", [_balance_headline(tradeoff), *decision_blocks(tradeoff)]
+        ),
     ]
 
 
