@@ -63,18 +63,18 @@ _TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)|uttidx"}
 _HINTS = {"success": "succe|complet|resolv", "user": "user|caller|customer", "confidence": "conf"}
 
 
-def _acts(written: object) -> tuple[Act, ...]:
+def _parse_acts(written: object) -> tuple[Act, ...]:
     parts = written if isinstance(written, list) else [written]
     if not all(isinstance(part, str) for part in parts):
         raise ValueError('acts are text such as "inform(area); bye", or a list of such texts')
     return tuple(act for part in parts for act in parse_acts(str(part)))
 
 
-def _folded(value: object) -> object:
+def _fold_text(value: object) -> object:
     return fold(value) if isinstance(value, str) else value
 
 
-def _number(value: object, *, booleans: bool = False) -> object:
+def _parse_number(value: object, *, booleans: bool = False) -> object:
     """A comma is read as a decimal mark, since no number here reaches a thousand."""
     if not isinstance(value, str):
         return value
@@ -82,10 +82,10 @@ def _number(value: object, *, booleans: bool = False) -> object:
     return value if number is None else number
 
 
-_Acts = Annotated[tuple[Act, ...], PlainValidator(_acts)]
-_Score = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
-_Rating = Annotated[float, Field(ge=1, le=5), BeforeValidator(_number)]
-_Verdict = Annotated[bool, BeforeValidator(lambda value: _number(value, booleans=True))]
+_Acts = Annotated[tuple[Act, ...], PlainValidator(_parse_acts)]
+_Score = Annotated[float, Field(ge=0, le=1), BeforeValidator(_parse_number)]
+_Rating = Annotated[float, Field(ge=1, le=5), BeforeValidator(_parse_number)]
+_Verdict = Annotated[bool, BeforeValidator(lambda value: _parse_number(value, booleans=True))]
 
 
 class _Alternative(ForeignRecord):
@@ -94,7 +94,7 @@ class _Alternative(ForeignRecord):
 
 
 class _Turn(ForeignRecord):
-    speaker: Annotated[Literal["system", "user"], BeforeValidator(_folded)]
+    speaker: Annotated[Literal["system", "user"], BeforeValidator(_fold_text)]
     acts: _Acts = ()
     confidence: _Score | None = None
     text: str = ""
@@ -276,7 +276,8 @@ def read_csv_log(path: Path, outcome: str | None) -> Corpus:
     """Rows belong together by `dialogue`. An empty cell there continues the row above."""
     required = {"dialogue": _DIALOGUE_FIELDS["dialogue"]}
     required |= {name: _TURN_FIELDS[name] for name in ("speaker", "acts")}
-    table, fields = read_table(path, list(required), spellings=required), _Headings(outcome)
+    table = read_table(path, list(required), spellings=required)
+    fields = _Headings(outcome)
     groups: dict[str, list[tuple[int, Row]]] = defaultdict(list)
     name = ""
     for index, row in enumerate(table.rows):
@@ -335,7 +336,7 @@ def _csv_dialogue(rows: Sequence[Row], path: Path) -> LoggedDialogue:
         for name, value in (
             _DialogueFields.checked(row.cells, where).model_dump(exclude_none=True).items()
         ):
-            if facts.setdefault(name, _folded(value)) != _folded(value):
+            if facts.setdefault(name, _fold_text(value)) != _fold_text(value):
                 raise InputError(
                     f"{where}: {name} is {value!r}, but {facts[name]!r} earlier in this dialogue. "
                     "It describes the whole dialogue: give it once, or the same in every row"

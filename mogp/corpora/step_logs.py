@@ -69,7 +69,8 @@ def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> 
     """`calls` has each episode's fields as a log of dialogue acts, if it is a dialogue."""
     header = {"format": LOG_FORMAT, "policies": log.policies}
     yield _line({**header, "task": without_arguments(log.spec).model_dump(mode="json")})
-    episodes, state = log.episodes, partial(_state, exact=bool(log.spec.wide_columns))
+    episodes = log.episodes
+    state = partial(_state, exact=bool(log.spec.wide_columns))
     for index, stop in enumerate(episodes.lengths.cumsum()):
         steps = [
             {

@@ -111,8 +111,10 @@ class ActController(Controller):
     def __init__(self, policy: HybridPolicy, task: Task, mapper: ActMapper) -> None:
         super().__init__(policy, task)
         assert self._header.layout is not None
-        actions, layout = [parse_acts(name) for name in policy.actions], self._header.layout
-        self._mapper, self._decisions = mapper, [mapper.decision(acts) for acts in actions]
+        actions = [parse_acts(name) for name in policy.actions]
+        layout = self._header.layout
+        self._mapper = mapper
+        self._decisions = [mapper.decision(acts) for acts in actions]
         self._logged_slots = {mapper.slot(slot): slot for slot in layout.slots}
         if max(self._decisions) == UNMAPPED or not set(self._logged_slots) - {None, "name"}:
             raise InputError(

@@ -56,7 +56,8 @@ def calibrate(options: CalibrateOptions) -> Calibration:
     ) as folder:
         with announce_compilation(), threadpool_limits(1):
             found = procedure.calibrate(task, training, held_out, options.seed)
-        result = Calibration(**dict(found, test_corpus=test_name, command=_command(options)))
+        found = found.model_copy(update={"test_corpus": test_name, "command": _command(options)})
+        result = Calibration(**dict(found))
         publish(folder, result, result._report)
         if out:  # last, so that after a failure the same command can be given again
             result.setting.save(out)

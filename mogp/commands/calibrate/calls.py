@@ -85,13 +85,13 @@ class TurnTable:
     domain: CodedDomain
     call: Ints
     caller: Ints
-    success: Floats  # of the whole call, as it was logged or would be reported; NaN if unknown
+    success: Floats  # the call's outcome, as logged or as a user would report it; NaN if unknown
     prompt: Acts  # the system's act before this turn
-    repeated: Bools  # whether that was also the one before
-    said: Acts  # what was heard, where nobody annotated it
-    annotated: Bools
+    repeated: Bools  # whether the prompt repeats the previous one
+    said: Acts  # the true act or, where nobody annotated it, what was heard
+    annotated: Bools  # whether the true act is known
     heard: Acts  # the first hypothesis
-    confidence: Floats  # its score; NaN if unknown
+    confidence: Floats  # the first hypothesis's score; NaN if unknown
 
     @cached_property
     def first(self) -> Bools:
@@ -217,7 +217,8 @@ def simulated_calls(
     success = np.zeros(count)
 
     def record_and_act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        rows, dialogues = np.flatnonzero(~envs.batch.ended), np.asarray(envs.batch.dialogues)
+        rows = np.flatnonzero(~envs.batch.ended)
+        dialogues = np.asarray(envs.batch.dialogues)
         system_state, heard = dialogues["system"], dialogues["heard"]
         records = system_state["act"], dialogues["said"], heard["acts"][:, 0]
         parts = (part for each in records for part in Acts.of(each[rows]))

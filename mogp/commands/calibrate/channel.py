@@ -21,10 +21,10 @@ _NULL = Act("null")
 
 
 class _Turn(NamedTuple):
-    kind: str  # of the true act
+    kind: str  # the true act's intent
     error: str | None  # one of `_ERROR_TYPES`
-    length: int
-    rank: int | None  # of the true act, from 0
+    length: int  # the number of hypotheses
+    rank: int | None  # the true act's place in the list, from 0; None if it is absent
     scores: list[float] | None
 
 
@@ -36,21 +36,21 @@ def fit_channel(turns: Iterable[LoggedTurn], mapper: ActMapper) -> dict[str, obj
     rate = float(np.mean([turn.error is not None for turn in known]))
     # The dialogue is over at a goodbye, whatever its list holds.
     listed = [turn for turn in known if turn.kind != "bye"]
-    return {"error_rate": round(rate, 4), **_errors(known, rate), **_n_best_lists(listed)}
+    return {"error_rate": round(rate, 4), **_count_errors(known, rate), **_fit_n_best_lists(listed)}
 
 
 def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
-    said = _unordered(mapper.user_act(turn.said or ()))
+    said = _sort_items(mapper.user_act(turn.said or ()))
     scores: defaultdict[Act, float] = defaultdict(float)
     for acts, score in turn.hypotheses:
-        scores[_unordered(mapper.user_act(acts))] += score
+        scores[_sort_items(mapper.user_act(acts))] += score
     # The channel itself ends a list with null(), for the probability that is left over.
     heard = [act for rank, act in enumerate(scores) if act != _NULL or rank == 0 or act == said]
     heard = heard[:RANKS]
     shown = [scores[act] for act in heard]
     return _Turn(
         said.intent,
-        _error(said, heard[0]),
+        _classify_error(said, heard[0]),
         len(heard),
         heard.index(said) if said in heard else None,
         # A first hypothesis of null() has what is left over in its score, so it shows no draw.
@@ -58,11 +58,11 @@ def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
     )
 
 
-def _unordered(act: Act) -> Act:
+def _sort_items(act: Act) -> Act:
     return act._replace(items=tuple(sorted(act.items, key=str)))
 
 
-def _error(said: Act, heard: Act) -> str | None:
+def _classify_error(said: Act, heard: Act) -> str | None:
     if heard == said:
         return None
     if heard == _NULL:
@@ -75,7 +75,7 @@ def _error(said: Act, heard: Act) -> str | None:
     return "value" if same_slots else "slot"
 
 
-def _errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
+def _count_errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
     """Error rates and types for each kind of act, shrunk towards those of all acts."""
     overall = Counter(turn.error for turn in turns)
     if len(turns) - overall[None] < MIN_CASES:
@@ -93,7 +93,7 @@ def _errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
     return {"errors": errors(Counter()), "errors_by_act": by_act}
 
 
-def _n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:
+def _fit_n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:
     right, wrong = ([t for t in turns if (t.rank == 0) == wanted] for wanted in (True, False))
     fitted: dict[str, object] = {}
     for name, some in (("lengths_when_right", right), ("lengths_when_wrong", wrong)):
@@ -114,11 +114,11 @@ def _n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:
     }
     for place, some in places.items():
         if len(scored := [turn.scores for turn in some if turn.scores]) >= MIN_CASES:
-            fitted[f"scores_when_{place}"] = _scores(scored)
+            fitted[f"scores_when_{place}"] = _fit_scores(scored)
     return fitted
 
 
-def _scores(lists: Sequence[list[float]]) -> Scores:
+def _fit_scores(lists: Sequence[list[float]]) -> Scores:
     """Each rank's normal distribution, by least squares on the quantiles of the scores.
 
     The channel clips its draws and normalises them, and real scores pile up near 0 and 1. So the

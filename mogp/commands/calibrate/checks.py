@@ -18,7 +18,8 @@ def compare_statistics(
     test: TurnTable, training: TurnTable, fitted: TurnTable, unfitted: TurnTable
 ) -> Iterator[Statistic]:
     """Every statistic that the held-out calls give, with the three that are checked first."""
-    held_out, others = samples(test), [samples(each) for each in (training, fitted, unfitted)]
+    held_out = samples(test)
+    others = [samples(each) for each in (training, fitted, unfitted)]
     for name in dict.fromkeys([*_TOLERANCES, *held_out]):
         sample, rest = held_out[name], [each[name].values for each in others]
         if len(sample.values) > 1:
@@ -45,7 +46,8 @@ def run_checks(statistics: Sequence[Statistic], *, fit_is_kept: bool) -> Iterato
 def _check(label: str, found: Statistic | None, tolerance: float, fit_is_kept: bool) -> Check:
     if found is None or found.fitted is None or found.unfitted is None:
         return Check(name=label, passed=None, detail="The logs do not give it.")
-    simulated, (low, high) = found.fitted if fit_is_kept else found.unfitted, found.ci95
+    simulated = found.fitted if fit_is_kept else found.unfitted
+    (low, high) = found.ci95
     if found.share:
         allowed, form, within = tolerance, ".1%", f"{100 * tolerance:g} points"
     else:
@@ -69,8 +71,8 @@ def fit_notes(statistics: Sequence[Statistic]) -> Iterator[str]:
     if reported is not None and met is not None and reported - met > _NEGLIGIBLE:
         yield (
             "Callers often report success although the last offer misses a constraint. The "
-            "simulator rewards only an entity that fits, so expect its success rates to be lower "
-            f"than callers' verdicts: here, about {met:.0%} against {reported:.0%}."
+            "simulator rewards only an entity that fits, so its success rates are lower than "
+            f"callers' verdicts: with the logged system, about {met:.0%} against {reported:.0%}."
         )
     if names := [each.name.lower() for each in statistics if _still_differs(each)]:
         yield f"The fitted simulator still differs from the callers in: {'; '.join(names)}."

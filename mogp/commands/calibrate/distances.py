@@ -36,15 +36,20 @@ class Comparison:
     def __init__(self, real: TurnTable) -> None:
         self._real, self._degrees = real, len(np.unique(real.caller)) - 1
         levels = np.arange(1, _LENGTH_BINS) / _LENGTH_BINS
-        self._length_edges = np.unique(np.quantile(real.lengths, levels, method="lower"))
+        self._length_edges = np.unique(np.quantile(real.lengths, levels, method="lower")).astype(
+            int
+        )
         heard = ~real.heard.are(acts.NULL)
         self._has_confidence = np.isfinite(real.confidence[heard]).sum() > heard.sum() / 2
-        self._real_shares = self._shares(real, seed=0)
+        self._real_shares = self._resample_shares(real, seed=0)
 
     def distances(self, unfitted: TurnTable, fitted: TurnTable) -> list[Distance]:
         """The overall distance, and then that of each distribution."""
         # One seed for both, since call i of each simulator was drawn from the same random numbers.
-        before, after = self._shares(unfitted, seed=1), self._shares(fitted, seed=1)
+        before, after = (
+            self._resample_shares(unfitted, seed=1),
+            self._resample_shares(fitted, seed=1),
+        )
         samples = {}  # each is (before, after and noise; the sample and its resamples)
         for name, real in self._real_shares.items():
             errors = real - real[0] - (after[name] - after[name][0])
@@ -55,18 +60,16 @@ class Comparison:
 
     def distributions(self, unfitted: TurnTable, fitted: TurnTable) -> Iterator[Distribution]:
         """Each distribution in the three sets of calls, without the bins that all leave empty."""
-        for three in zip(*map(self._binned, (self._real, unfitted, fitted)), strict=True):
+        for three in zip(*map(self._assign_bins, (self._real, unfitted, fitted)), strict=True):
             name, labels, bins, rows = three[0]
-            shares = np.array([_normalised(_counts(each).sum(axis=0)) for each in three])
-            used, design = (
-                np.flatnonzero(shares.any(axis=0)),
-                Design(clusters=self._real.caller[rows]),
-            )
+            shares = np.array([_normalise(_count_bins(each).sum(axis=0)) for each in three])
+            used = np.flatnonzero(shares.any(axis=0))
+            design = Design(clusters=self._real.caller[rows])
             yield Distribution(
                 name=name,
-                bins=[labels[at] for at in used],
+                bins=tuple(labels[at] for at in used),
                 logged=shares[0, used].tolist(),
-                ci95=[interval(1.0 * (bins[rows] == at), design, share=True) for at in used],
+                ci95=tuple(interval(1.0 * (bins[rows] == at), design, share=True) for at in used),
                 unfitted=shares[1, used].tolist(),
                 fitted=shares[2, used].tolist(),
             )
@@ -78,17 +81,18 @@ class Comparison:
             name=name, unfitted=before[0], fitted=after[0], gain=gain, noise=noise[1:].mean()
         )
 
-    def _shares(self, calls: TurnTable, seed: int) -> dict[str, Floats]:
+    def _resample_shares(self, calls: TurnTable, seed: int) -> dict[str, Floats]:
         """Each distribution in the calls, and then in each resample: (1 + resamples, bins)."""
         _, callers = np.unique(calls.caller, return_inverse=True)
         count = callers.max() + 1
         draws = np.random.default_rng(seed).multinomial(count, np.ones(count) / count, _RESAMPLES)
         weights = np.vstack([np.ones(count), draws])
         return {
-            each.name: _normalised(weights @ _counts(each, callers)) for each in self._binned(calls)
+            each.name: _normalise(weights @ _count_bins(each, callers))
+            for each in self._assign_bins(calls)
         }
 
-    def _binned(self, calls: TurnTable) -> Iterator[_Binned]:
+    def _assign_bins(self, calls: TurnTable) -> Iterator[_Binned]:
         edges, every = self._length_edges, np.ones(len(calls.call), bool)
         turns = calls.running_total(every)
         yield _Binned(LENGTHS, _length_labels(edges), np.searchsorted(edges, turns), calls.last)
@@ -96,12 +100,14 @@ class Comparison:
         known = calls.annotated if self._real.is_annotated else every
         yield _Binned(USER_ACTS, tuple(kinds), calls.said.kinds, known)
         if self._has_confidence or self._real.is_annotated:
-            yield self._errors(calls, known & ~calls.said.are(acts.BYE))
+            yield self._assign_error_bins(calls, known & ~calls.said.are(acts.BYE))
 
-    def _errors(self, calls: TurnTable, rows: Bools) -> _Binned:
+    def _assign_error_bins(self, calls: TurnTable, rows: Bools) -> _Binned:
         """Nothing heard; or else right or wrong, and how confidently, as far as the logs say."""
         outcomes = ["right", "wrong"] if self._real.is_annotated else ["heard"]
-        ranges, level, nothing = [""], np.zeros(len(rows), int), calls.heard.are(acts.NULL)
+        ranges = [""]
+        level = np.zeros(len(rows), int)
+        nothing = calls.heard.are(acts.NULL)
         if self._has_confidence:
             ranges = [" <0.5", " 0.5-0.7", " 0.7-0.9", " ≥0.9"]
             level = np.digitize(calls.confidence, _CONFIDENCE_EDGES)
@@ -118,7 +124,7 @@ def _length_labels(edges: Ints) -> tuple[str, ...]:
     return f"≤{edges[0]}", *inner, f"≥{edges[-1] + 1}"
 
 
-def _counts(binned: _Binned, callers: Ints | None = None) -> Floats:
+def _count_bins(binned: _Binned, callers: Ints | None = None) -> Floats:
     """How many calls or turns each caller has in each bin: (callers, bins)."""
     callers = np.zeros(len(binned.rows), int) if callers is None else callers
     counts = np.zeros((callers.max() + 1, len(binned.labels)))
@@ -126,5 +132,5 @@ def _counts(binned: _Binned, callers: Ints | None = None) -> Floats:
     return counts
 
 
-def _normalised(counts: Floats) -> Floats:
+def _normalise(counts: Floats) -> Floats:
     return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)

@@ -49,7 +49,8 @@ def statistics_chart(result: CalibrationResult) -> Chart:
 
 
 def _distribution_panel(cell: "SubFigure", found: Distribution) -> Panel:
-    axes, shares = cell.subplots(), np.array([found.logged, found.unfitted, found.fitted])
+    axes = cell.subplots()
+    shares = np.array([found.logged, found.unfitted, found.fitted])
     shown = shares.max(axis=0) >= _VISIBLE
     names = np.array(found.bins)[shown].tolist()
     _dot_plot(axes, names, 100 * shares[:, shown], 100 * np.array(found.ci95)[shown])
@@ -78,7 +79,6 @@ def _dot_plot(axes: "Axes", names: Sequence[str], means: np.ndarray, intervals: 
     rows = np.arange(len(names))
     axes.hlines(rows, *intervals.T, color=PENS[0].color)
     for values, pen, size in zip(means, _SERIES.values(), (7, 3.5, 4), strict=True):
-        style = {"marker": pen.marker, "color": pen.color, "markersize": size}
-        axes.plot(values, rows, linestyle="none", clip_on=False, **style)
+        axes.plot(values, rows, pen.marker, color=pen.color, markersize=size, clip_on=False)
     axes.set_yticks(rows, names)
     axes.set_ylim(len(names) - 0.5, -0.5)

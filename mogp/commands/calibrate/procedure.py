@@ -6,6 +6,7 @@ simulated moments. Simulated calls are with an imitation of the logged system.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from mogp.commands.calibrate.checks import (
     run_checks,
 )
 from mogp.commands.calibrate.distances import Comparison
-from mogp.commands.calibrate.patience import UNBOUNDED, fit_patience, log_likelihood
+from mogp.commands.calibrate.patience import UNBOUNDED, Patience, fit_patience, log_likelihood
 from mogp.commands.calibrate.results import CalibrationResult, Distance
 from mogp.commands.calibrate.user import fit_user, match_length
 from mogp.core.streams import Phase
@@ -46,32 +47,29 @@ class _Candidate(NamedTuple):
 
 def calibrate(task: DialogueTask, logs: Corpus, held_out: Corpus, seed: int) -> CalibrationResult:
     """Fit to `logs`, starting from the task's own setting, and test on `held_out`."""
-    mapper, start = ActMapper(task.coded), _starting_setting(task)
+    start = _starting_setting(task)
+    mapper = ActMapper(task.coded)
     training, test = logged_calls(logs, mapper), logged_calls(held_out, mapper)
     system = _LoggedSystem(task, logs)
+
     turns = (turn for call in logs.dialogues for turn in call.turns if turn.speaker == "user")
-    parts: dict[str, dict[str, Any]] = {"channel": fit_channel(turns, mapper), "patience": {}}
-    # Patience hardly shows in calls with a good system, so its own likelihood tests it.
-    if (patience := fit_patience(training)) and (
-        log_likelihood(test, patience.range) > log_likelihood(test, start.user.patience)
-    ):
-        parts["patience"] = {"patience": patience.range}
+    patience = fit_patience(training)
+    parts = {
+        "channel": fit_channel(turns, mapper),
+        "patience": _test_patience(patience, start, test),
+    }
     parts["habits"] = _fit_habits(training, _with_parts(start, parts), system, seed)
 
+    simulate = partial(system.calls, count=_TEST_CALLS, seed=seed, phase=Phase.TEST, like=test)
+    unfitted = simulate(start)
     comparison = Comparison(test)
-    unfitted = system.calls(start, _TEST_CALLS, seed, Phase.TEST, like=test)
-
-    def try_without(left_out: str | None) -> _Candidate:
-        chosen = {name: part for name, part in parts.items() if name != left_out}
-        setting = _with_parts(start, chosen)
-        calls = system.calls(setting, _TEST_CALLS, seed, Phase.TEST, like=test)
-        changed = tuple(name for name in chosen if _with_parts(start, {name: parts[name]}) != start)
-        return _Candidate(changed, setting, calls, comparison.distances(unfitted, calls))
-
-    whole = try_without(None)
-    candidates = [whole, *(try_without(name) for name in whole.parts if name != "patience")]
+    candidates = []
+    for subset in _subsets_to_try(start, parts):
+        setting = _with_parts(start, {name: parts[name] for name in subset})
+        calls = simulate(setting)
+        candidates.append(_Candidate(subset, setting, calls, comparison.distances(unfitted, calls)))
     helpful = [each for each in candidates if _helps(each, test, unfitted)]
-    best = min(helpful, key=lambda each: each.distances[0].fitted, default=whole)
+    best = min(helpful, key=lambda each: each.distances[0].fitted, default=candidates[0])
 
     statistics = tuple(compare_statistics(test, training, best.calls, unfitted))
     notes = [*system.notes, *held_out.notes]
@@ -79,8 +77,9 @@ def calibrate(task: DialogueTask, logs: Corpus, held_out: Corpus, seed: int) -> 
         notes.append(_no_true_acts_note(start))
     if helpful:
         notes += fit_notes(statistics)
-        notes += _patience_notes(*patience.plausible) if patience and parts["patience"] else ()
-    informed = {*parts["channel"], *parts["habits"], *["patience"] * bool(patience)}
+    if helpful and patience and parts["patience"]:
+        notes += _patience_notes(*patience.plausible)
+    informed = {*parts["channel"], *parts["habits"], *(["patience"] if patience else [])}
     return CalibrationResult(
         task=TaskSummary.of(task),
         corpus=logs.name,
@@ -91,25 +90,45 @@ def calibrate(task: DialogueTask, logs: Corpus, held_out: Corpus, seed: int) -> 
         start=start,
         fitted=best.setting,
         kept=best.parts if helpful else (),
-        uninformed=[
+        uninformed=tuple(
             f"{table}.{name}"
             for table in ("channel", "user")
             for name, _ in getattr(start, table)
             if name not in informed
-        ],
+        ),
         overall=best.distances[0],
-        distances=best.distances[1:],
+        distances=tuple(best.distances[1:]),
         distributions=tuple(comparison.distributions(unfitted, best.calls)),
         statistics=statistics,
         checks=tuple(run_checks(statistics, fit_is_kept=bool(helpful))),
-        notes=notes,
+        notes=tuple(notes),
     )
+
+
+def _test_patience(patience: Patience | None, start: Setting, test: TurnTable) -> dict[str, Any]:
+    """Keep the fitted patience if it makes the held-out calls likelier than the starting one does.
+
+    It hardly shows in the distances, since a good system seldom repeats itself.
+    """
+    if patience is None:
+        return {}
+    gain = log_likelihood(test, patience.range) - log_likelihood(test, start.user.patience)
+    return {"patience": patience.range} if gain > 0 else {}
+
+
+def _subsets_to_try(start: Setting, parts: dict[str, dict[str, Any]]) -> Iterator[tuple[str, ...]]:
+    """All the parts that change the setting; then those without the channel, or the habits."""
+    changed = tuple(name for name in parts if _with_parts(start, {name: parts[name]}) != start)
+    yield changed
+    for left_out in ("channel", "habits"):
+        if left_out in changed:
+            yield tuple(name for name in changed if name != left_out)
 
 
 def _fit_habits(
     training: TurnTable, setting: Setting, system: "_LoggedSystem", seed: int
 ) -> dict[str, Any]:
-    """Every parameter of the user but patience."""
+    """Fit every parameter of the user but patience."""
     rng = np.random.default_rng([seed, 1])
 
     def simulate(user: UserSetting, count: int, key: int) -> TurnTable:

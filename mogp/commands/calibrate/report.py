@@ -16,7 +16,10 @@ _PARTS = {"channel": "error channel", "patience": "patience", "habits": "user's 
 
 def calibration_report(result: CalibrationResult) -> Report:
     chart, distances = distributions_chart(result), _distances_table(result)
-    statistics, distributions = _statistics_table(result), _distributions_table(result)
+    statistics = _statistics_table(result)
+    distributions = _distributions_table(result)
+    # A page has room for the means alone.
+    means = Table(statistics.header[:5], [row[:5] for row in statistics.rows])
     source = f" in {one_line(result.test_corpus, 60)}" if result.test_corpus else ""
     matches = all(check.passed for check in result.checks)
     return Report(
@@ -35,7 +38,7 @@ def calibration_report(result: CalibrationResult) -> Report:
             Section("Real against simulated", [distances, on_page(chart)]),
             on_page(
                 Section("Every bin", [distributions], "folded"),
-                Section("Every statistic", [statistics_chart(result), statistics]),
+                Section("Every statistic", [statistics_chart(result), means]),
                 Section("Parameters", [_parameters_table(result)]),
             ),
             repeat_section(result.command, {"setting": result.start.name}, {}),
@@ -55,7 +58,8 @@ def _headline(result: CalibrationResult) -> str:
 
 
 def _tiles(result: CalibrationResult) -> Tiles:
-    overall, turns = result.overall, next(s for s in result.statistics if s.name == TURNS)
+    overall = result.overall
+    turns = next(s for s in result.statistics if s.name == TURNS)
     return Tiles(
         [
             [
@@ -142,7 +146,6 @@ def _statistics_table(result: CalibrationResult) -> Table:
     return Table(
         ["Statistic", *header, "Held-out cases", "Sets"],
         list(map(row, result.statistics)),
-        note="The last column names the parameters that were fitted to the statistic.",
     )
 
 

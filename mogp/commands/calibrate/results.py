@@ -15,12 +15,12 @@ class Statistic(Record):
 
     name: str
     share: bool  # whether it runs from 0 to 1
-    parameters: tuple[str, ...]  # of the user, that were fitted to it
-    cases: int  # among the held-out callers
-    logged: float  # among the held-out callers
+    parameters: tuple[str, ...]  # the user's parameters that were fitted to it
+    cases: int  # how many values the held-out callers give
+    logged: float  # the mean of those values
     ci95: Interval
-    training: float | None  # among the callers of the fit
-    fitted: float | None  # simulated; None if the case never arose
+    training: float | None  # the mean among the callers of the fit
+    fitted: float | None  # the mean in the fitted simulator; None if the case never arose
     unfitted: float | None  # the same, in the setting that the fit started from
 
 
@@ -51,7 +51,7 @@ class CalibrationResult(Record):
     task: TaskSummary
     corpus: str
     test_corpus: str | None  # None if the held-out callers are a part of `corpus`
-    calls: tuple[int, int]  # for the fit, and held out
+    calls: tuple[int, int]  # how many were fitted to, and how many held out
     callers: tuple[int, int]
     setting: Setting  # the one to use: `fitted` if it helped, and otherwise `start`
     start: Setting
@@ -62,6 +62,6 @@ class CalibrationResult(Record):
     distances: tuple[Distance, ...]
     distributions: tuple[Distribution, ...]
     statistics: tuple[Statistic, ...]
-    checks: tuple[Check, ...]  # of the error rate, success and length in `setting`
+    checks: tuple[Check, ...]  # whether `setting` matches the error rate, success and length
     notes: tuple[str, ...]
     command: str | None = None  # repeats the run

@@ -20,9 +20,9 @@ def split_callers(logs: Corpus, test_logs: Corpus | None, seed: int) -> tuple[Co
     """
     rng = np.random.default_rng(seed)
     if test_logs is not None:
-        training = _usable(_without_callers_of(test_logs, logs), MIN_CALLS, MIN_CALLERS, rng)
-        return training, _usable(test_logs, MIN_TEST_CALLS, MIN_TEST_CALLERS, rng)
-    logs = _usable(logs, MIN_CALLS, MIN_CALLERS, rng)
+        training = _select_calls(_without_callers_of(test_logs, logs), MIN_CALLS, MIN_CALLERS, rng)
+        return training, _select_calls(test_logs, MIN_TEST_CALLS, MIN_TEST_CALLERS, rng)
+    logs = _select_calls(logs, MIN_CALLS, MIN_CALLERS, rng)
     callers = rng.permutation(logs.users.max() + 1)
     held_out = np.isin(logs.users, callers[: len(callers) // 3])
     return (
@@ -50,7 +50,9 @@ def _without_callers_of(test_logs: Corpus, logs: Corpus) -> Corpus:
     return replace(logs, dialogues=calls, notes=(*logs.notes, note))
 
 
-def _usable(logs: Corpus, min_calls: int, min_callers: int, rng: np.random.Generator) -> Corpus:
+def _select_calls(
+    logs: Corpus, min_calls: int, min_callers: int, rng: np.random.Generator
+) -> Corpus:
     """The calls in which a caller speaks, or a random sample of them. Refuses too few."""
     calls = [call for call in logs.dialogues if any(turn.speaker == "user" for turn in call.turns)]
     logs = replace(logs, dialogues=calls)

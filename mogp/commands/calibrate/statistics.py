@@ -20,11 +20,12 @@ class Sample(NamedTuple):
     name: str
     values: Floats
     callers: Ints
-    parameters: tuple[str, ...]  # of the user; raising any of them raises the statistic
+    parameters: tuple[str, ...]  # the user's parameters that raise this statistic
     share: bool
 
 
 def samples(calls: TurnTable) -> dict[str, Sample]:
+    """Compute every statistic's values in these calls, by the statistic's name."""
     return {
         name: Sample(name, values[among].astype(float), calls.caller[among], tuple(p), share)
         for share, definitions in ((True, _shares), (False, _counts))
@@ -61,7 +62,9 @@ def _shares(calls: TurnTable) -> Iterator[_Definition]:
 
 def _speaking_style(calls: TurnTable) -> Iterator[_Definition]:
     said, last = calls.said, calls.last
-    silent, leaves, asks = said.are(acts.NULL), said.are(acts.BYE), said.are(acts.REQUEST)
+    silent = said.are(acts.NULL)
+    leaves = said.are(acts.BYE)
+    asks = said.are(acts.REQUEST)
     yield "Turns with no act", silent, ~leaves, "silent"
     yield "Openings that greet", said.are(acts.HELLO), calls.first & ~silent, "greet"
     yield (
@@ -80,7 +83,9 @@ def _speaking_style(calls: TurnTable) -> Iterator[_Definition]:
 
 def _answers(calls: TurnTable) -> Iterator[_Definition]:
     said, prompt = calls.said, calls.prompt
-    informs, affirms, bare = said.are(acts.INFORM), said.are(acts.AFFIRM), said.sizes == 0
+    informs = said.are(acts.INFORM)
+    affirms = said.are(acts.AFFIRM)
+    bare = said.sizes == 0
     answers, elided = prompt.are(acts.REQUEST) & informs, said.have(NO_SLOT)
     relevant = elided | (said.slots == prompt.slots[:, :1]).any(axis=1)
     yield "Answers on another slot", ~relevant, answers, "off_topic"
@@ -106,7 +111,8 @@ def _after_offers(calls: TurnTable) -> Iterator[_Definition]:
     doubtful = offered & (calls.offer != earlier)[:, 0] & omitted.any(axis=1)
     restates = (calls.stated != NO_VALUE).any(axis=1)
     yield "Constraints restated, if an offer omits one", restates, doubtful, "insist"
-    latest, names = np.where(calls.offer >= 0, calls.offer, earlier), said.by_slot(count + 1)[:, -1]
+    latest = np.where(calls.offer >= 0, calls.offer, earlier)
+    names = said.by_slot(count + 1)[:, -1]
     guesses = (names >= 0) & (names != latest[:, 0])
     yield "Requests about another entity", guesses, said.are(acts.REQUEST), "guess_name"
     meets = _meets_constraints(calls, latest[:, 0])

@@ -40,7 +40,7 @@ def fit_user(
     rejected: set[str] = set()
     fitted = {name: getattr(start, name) for s in informing for name in s.parameters}
     means = {name: np.mean(ends) for name, ends in fitted.items()}
-    fitted |= _matches(logged)
+    fitted |= _fit_matches(logged)
     limits = {"constraints": (1, len(logged.domain.constraints)), "requests": (0, MAX_COUNT)}
     for step_size in _STEP_SIZES:
         simulated = samples(simulate(start.model_copy(update=fitted)))
@@ -49,7 +49,7 @@ def fit_user(
                 rejected.add(sample.name)
             if sample.name not in rejected:
                 continue
-            step = step_size * _gap(sample, simulated[sample.name])
+            step = step_size * _measure_gap(sample, simulated[sample.name])
             for name in sample.parameters:
                 if sample.share:
                     means[name] = expit(
@@ -58,7 +58,9 @@ def fit_user(
                 else:  # calls that end early show only a part of the goal
                     shown = np.clip(sample.values.mean() / max(means[name], 1), 0.25, 1)
                     means[name] = np.clip(means[name] + step / shown, *limits[name])
-                fitted[name] = _centred(getattr(start, name), means[name], limits.get(name, (0, 1)))
+                fitted[name] = _centre_range(
+                    getattr(start, name), means[name], limits.get(name, (0, 1))
+                )
     return fitted
 
 
@@ -77,7 +79,7 @@ def match_length(
 
     def at_pace(shift: float) -> dict[str, Range]:
         return {
-            name: _centred(ends, expit(logit(np.mean(ends)) + shift), (0, 1))
+            name: _centre_range(ends, expit(logit(np.mean(ends)) + shift), (0, 1))
             for name, ends in fitted.items()
             if name in _PACE
         }
@@ -105,7 +107,7 @@ def _differ(logged: Floats, simulated: Floats) -> bool:
     return Estimate(logged.mean() - simulated.mean(), error, np.inf).p_value < _SIGNIFICANCE
 
 
-def _gap(logged: Sample, simulated: Sample) -> float:
+def _measure_gap(logged: Sample, simulated: Sample) -> float:
     if not len(simulated.values):
         return 0
     if logged.share:
@@ -119,13 +121,13 @@ def _gap(logged: Sample, simulated: Sample) -> float:
     return float(np.clip(target - found, -_LARGEST_STEP, _LARGEST_STEP))
 
 
-def _centred(before: Range, mean: float, limits: Range) -> Range:
+def _centre_range(before: Range, mean: float, limits: Range) -> Range:
     """A range around `mean`, as wide as before if the limits allow: logs give only the mean."""
     half = min((before[1] - before[0]) / 2, mean - limits[0], limits[1] - mean)
     return round(float(mean - half), 3), round(float(mean + half), 3)
 
 
-def _matches(logged: TurnTable) -> dict[str, Range]:
+def _fit_matches(logged: TurnTable) -> dict[str, Range]:
     """How many entities match a goal, from the calls that stated a median goal or a longer one."""
     counts = (logged.first_constraints >= 0).sum(axis=1)
     found = logged.matches[(counts >= max(np.median(counts), 1)) & (logged.matches > 0)]

@@ -49,7 +49,8 @@ class HybridPlan:
         self.settings = HybridSettings.checked(given, "")
         self.dataset = _load_dataset(options)
         asked = keywords(options, of=SweepChoiceFlags)
-        self.criteria, self.grid = make_criteria(self.dataset.objectives, **asked), None
+        self.criteria = make_criteria(self.dataset.objectives, **asked)
+        self.grid = None
         if options.weights is not None or any(
             each not in (None, [], ()) for each in asked.values()
         ):
@@ -97,7 +98,8 @@ class HybridPlan:
         reported = self.settings.folds
         for count in sorted({2, reported}) if self.dataset.has_outcome else [reported]:
             runs.append([])
-            settings, main = self.settings.model_copy(update={"folds": count}), count == reported
+            settings = self.settings.model_copy(update={"folds": count})
+            main = count == reported
             for fold in cross_validate(self.dataset, settings, self.grid if main else None, main):
                 runs[-1].append(fold)
                 announce(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
@@ -112,7 +114,8 @@ class HybridPlan:
         grid, offsets = [[0.0] * len(dataset.objectives)], [_UNSWEPT_OFFSET]
         if self.grid is not None:
             utilities = np.array([fold.sweep_scores for fold in folds]).sum(axis=0)
-            grid, offsets = self.grid.tolist(), [SWEEP_OFFSETS[b] for b in utilities.argmax(axis=1)]
+            grid = self.grid.tolist()
+            offsets = [SWEEP_OFFSETS[b] for b in utilities.argmax(axis=1)]
         header = PolicyHeader(
             corpus=dataset.name,
             end_action=models.end_action,
@@ -122,7 +125,7 @@ class HybridPlan:
             grid=tuple(map(tuple, grid)),
             offsets=tuple(offsets),
             reads_values=True,
-            verdict=against.verdict if against else None,
+            against_logged=against.verdict if against else None,
             **dataset.policy_fields(),
         )
         return HybridPolicy(header, dataset.on_all_features(models))

@@ -21,16 +21,16 @@ class ScoreRow(Record):
     learned: bool
     calls: int
     means: dict[str, float]  # every score, and its components
-    ci95: Interval  # of the main score
+    ci95: Interval  # the main score's interval
 
 
 class CombinationScore(Record):
-    """One way of combining S and Q, on the test folds."""
+    """The test folds' scores of one policy: pure SL, pure RL, or a hybrid with one U or UO."""
 
     kind: Literal["supervised", "reinforcement", "U", "UO"]
     value: float
     departures: float  # the share of decisions that differ from the supervised policy's
-    fallbacks: float  # the share in which u was above every Q, so that S decided
+    fallbacks: float  # the share in which no Q beat u, so that the supervised policy decided
     scores: dict[str, float]  # with each simulated user, the main one first
     gain: Difference  # over the supervised policy, with the main simulated user
 
@@ -41,7 +41,7 @@ class CombinationScore(Record):
 class CrossValidation(Record):
     folds: int
     trials: tuple[CombinationScore, ...]
-    chosen: tuple[str, ...]  # in each fold, on its validation data
+    chosen: tuple[str, ...]  # the policy that each fold chose on its validation data
 
 
 class Comparison(Record):
@@ -87,12 +87,12 @@ class HybridResult(Record):
     decisions: int
     features: int
     actions: int
-    perplexity: float  # of the behaviour model S, held out
+    perplexity: float  # the behaviour-cloned model's, on held-out dialogues
     fit: ModelFit
     score: str  # the measure behind `scores`
     scores: dict[str, float]  # logged, supervised and, given an outcome, reinforcement and hybrid
     scores_by_user: dict[str, dict[str, float]]  # the learned policies, with each simulated user
-    success_correlations: dict[str, float]  # of each score with logged success
+    success_correlations: dict[str, float]  # each score's correlation with logged success
     whole: tuple[ScoreRow, ...]  # the paper's Table 3
     until_offer: tuple[ScoreRow, ...]  # its Table 4, where calls stop at the first offer
     comparisons: tuple[Comparison, ...]

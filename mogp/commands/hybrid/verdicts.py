@@ -46,7 +46,9 @@ def compare_with_logs(result: HybridResult) -> AgainstLogs:
     policy: Literal["hybrid", "supervised"] = (
         "hybrid" if "hybrid" in result.scores else "supervised"
     )
-    score, direct, cut = result.scores[policy], against.difference, against.other != LOGGED
+    score = result.scores[policy]
+    direct = against.difference
+    cut = against.other != LOGGED
     sign, doubt = _sign(direct), None
     if sign != _sign(paired):
         doubt = "Only one of the two differences is beyond chance."
@@ -97,8 +99,8 @@ def _score_correlates_with_success(result: HybridResult) -> bool:
 def cautions(result: HybridResult) -> list[str]:
     """Warnings for the report, where the logs cannot support the scores."""
     notes = [
-        f"With {each}, u was above every Q in {each.fallbacks:.0%} of decisions. The supervised "
-        "policy took those."
+        f"With {each}, no action beat the value assumed for unseen states in "
+        f"{each.fallbacks:.0%} of decisions. The supervised policy took those."
         for run in result.cross_validations[-1:]
         for each in run.trials
         if each.fallbacks >= _FALLBACKS_NOTED

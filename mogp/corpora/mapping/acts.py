@@ -40,7 +40,8 @@ class ActMapper:
 
     def slot(self, logged: str) -> str | None:
         if logged not in self._slots:
-            key, keys = column_key(logged), {column_key(slot): slot for slot in self.coded.slots}
+            key = column_key(logged)
+            keys = {column_key(slot): slot for slot in self.coded.slots}
             near = [
                 slot
                 for other, slot in keys.items()
@@ -134,7 +135,8 @@ class ActMapper:
         position = self.coded.slots.index(slot)
         known = value == DONTCARE or value in self.coded.codes[position]
         if position < len(self.coded.informable):  # the tracker ignores the others' values
-            self.values, self.replaced_values = self.values + 1, self.replaced_values + (not known)
+            self.values = self.values + 1
+            self.replaced_values = self.replaced_values + (not known)
         if value is not None and known:
             return value
         listed = self.coded.values[position]

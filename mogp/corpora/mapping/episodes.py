@@ -52,9 +52,11 @@ def map_corpus(corpus: Corpus, task: Scenario) -> StepLog:
             lengths.append(len(kept))
             systems.append(corpus.dialogues[index].system)
     observations = np.array([step.observation for step in steps])
-    masks, actions = np.array([s.mask for s in steps]), np.array([s.action for s in steps])
+    masks = np.array([s.mask for s in steps])
+    actions = np.array([s.action for s in steps])
     masks[np.arange(len(steps)), actions] = 1
-    columns, last = list(map(_COUNTED.index, spec.objectives.names)), np.cumsum(lengths) - 1
+    columns = list(map(_COUNTED.index, spec.objectives.names))
+    last = np.cumsum(lengths) - 1
     episodes = Episodes(
         observations=observations,
         masks=masks,

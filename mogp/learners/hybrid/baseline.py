@@ -27,7 +27,7 @@ _PILOT_EPISODES = 30
 
 class Baseline(NamedTuple):
     actor: Actor
-    episodes: int  # that were logged
+    episodes: int  # the size of the log
     steps: int
     note: str  # which policies made the log
 
@@ -50,7 +50,7 @@ class HybridActor:
 
     featurise: Callable[[Floats], Floats]
     models: Models
-    ranges: Floats  # of each objective's returns, which scale the offset
+    ranges: Floats  # each objective's range of returns, which scales the offset
     offset: float
 
     def __call__(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
@@ -58,12 +58,13 @@ class HybridActor:
         q = np.einsum("ro,ora->ra", weights, features @ self.models.values)
         # Each row has its own weights, so Q is brought to the offset's scale, not the reverse.
         q *= PAPER_RANGE / np.maximum(weights @ self.ranges, 1e-12)[:, None]
-        logits, combination = features @ self.models.behaviour, Combination("UO", self.offset)
+        logits = features @ self.models.behaviour
+        combination = Combination("UO", self.offset)
         return choose_actions(combination, logits, q, masks, self.models.end_action).actions
 
 
 def fit_actor(log: StepLog, *, seed: int, gamma: float) -> HybridActor:
-    """Fit S and Q on four fifths of the episodes, and choose UO by replaying the rest."""
+    """Fit the models on four fifths of the episodes, and choose the offset on the rest."""
     dataset, rng = StepDataset(log, gamma), np.random.default_rng(seed)
     train, validation = _split(dataset, rng)
     models = dataset.fit(train, validation, rng)

@@ -1,4 +1,8 @@
-"""Cross-validation (section 3.3 of the paper), with u chosen on validation data."""
+"""Cross-validation of the hybrid learner (section 3.3 of Henderson et al. 2008).
+
+Each fold fits the behaviour-cloned model S and the action values Q. It chooses u, the value
+assumed for unseen states, with one simulated user, and scores the policies with another.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,10 +64,10 @@ class Fold:
 
     fit: HeldOutFit
     tested: Ints  # the test fold's dialogues
-    covariances: Floats  # (those dialogues, Q's objectives): of Q with the return, summed in each
+    covariances: Floats  # (test dialogues, objectives): each one's sum of (Q - mean)(return - mean)
     user_surprisal: float | None
     validation_scores: dict[Combination, float]
-    chosen: Combination  # the best of those
+    chosen: Combination  # the combination with the best validation score
     tests: dict[str, dict[Combination, Rollouts]]  # for each simulator, the main one first
     sweeps: dict[str, Outcomes]  # with the main simulator, then with the true user if there is one
     sweep_scores: Floats | None  # (weights, SWEEP_OFFSETS): validation utilities
@@ -119,10 +123,7 @@ def splits(dataset: Dataset, folds: int, rng: np.random.Generator) -> Iterator[S
 def cross_validate(
     dataset: Dataset, settings: HybridSettings, grid: Floats | None = None, checks: bool = True
 ) -> Iterator[Fold]:
-    """In each fold: fit S and Q, choose u on the validation user, and score on the test users.
-
-    `checks` adds the other simulators and the imitation. A `grid` adds a sweep of the weights.
-    """
+    """Run each fold. `checks` adds the other simulators and the imitation; `grid` adds a sweep."""
     rng = np.random.default_rng([settings.seed, settings.folds])
     calls = -(-settings.calls // settings.folds)
     for split in list(splits(dataset, settings.folds, rng)):
@@ -130,7 +131,8 @@ def cross_validate(
         validate = dataset.simulated_users(split.validation, split.train, rng).main
         users = dataset.simulated_users(split.test, split.validation, rng)
         validation_seed, test_seed = rng.integers(2**31, size=2).tolist()
-        policy, hybrids = partial(LinearPolicy, models, mix=dataset.mix), dataset.combinations()
+        policy = partial(LinearPolicy, models, mix=dataset.mix)
+        hybrids = dataset.combinations()
         runs = {each: validate(policy(each), calls // 2, validation_seed) for each in hybrids}
         scores = {each: float(run.measures[dataset.score].mean()) for each, run in runs.items()}
         chosen = max(scores, key=scores.__getitem__, default=SUPERVISED)

@@ -21,7 +21,8 @@ from mogp.learners.hybrid.models.decisions import Decisions, Rewards
 from mogp.learners.hybrid.models.maxent import fit_maxent
 from mogp.learners.hybrid.models.sarsa import fit_q
 
-# The paper's values, for rewards that add up to at most PAPER_RANGE.
+# The paper's candidates for u, the value assumed for unseen states: constants (U), and offsets
+# from the Q of stopping (UO). They suit rewards that add up to at most PAPER_RANGE.
 PAPER_RANGE = 332.0
 FIXED_REWARDS = (0.0, 40.0, 80.0, 100.0)
 OFFSETS = (-300.0, -100.0, -60.0, -40.0, -20.0, -10.0, -5.0, 0.0)
@@ -38,7 +39,7 @@ class Rollouts(NamedTuple):
     until_offer: Measures | None = None  # had each call stopped at its first offer
 
 
-Simulator: TypeAlias = Callable[[LinearPolicy, int, int], Rollouts]  # given calls and a seed
+Simulator: TypeAlias = Callable[[LinearPolicy, int, int], Rollouts]  # (policy, calls, seed)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class LoggedScores:
     systems: list[str]
     whole: Measures
     until_offer: Measures | None = None
-    correlations: dict[str, float] = field(default_factory=dict)  # of scores with real success
+    correlations: dict[str, float] = field(default_factory=dict)  # each score's, with real success
 
 
 class Dataset(ABC):
@@ -76,9 +77,9 @@ class Dataset(ABC):
     objectives: Objectives  # what a sweep of the weights trades off
     logged: LoggedScores
     notes: tuple[str, ...]  # how the logs were read, and cautions about them
-    has_outcome: bool = True  # without one there is no Q, and only S is learned
+    has_outcome: bool = True  # without an outcome there is no Q, only behaviour cloning
     closes_at_offer: bool = False  # simulated calls end after their first offer
-    reward_weights: dict[str, float] | None = None  # of the questionnaire reward
+    reward_weights: dict[str, float] | None = None  # the weight of each logged outcome
     logging_policies: str | None = None
 
     @abstractmethod

@@ -31,7 +31,7 @@ from mogp.learners.hybrid.models.combination import (
 from mogp.learners.hybrid.models.decisions import MIN_OCCURRENCES, Decisions, Rewards
 
 _NEIGHBOURS = 3
-_MAX_REPLAYED_STEPS = 8000  # of a fold; finding neighbours costs the square of this
+_MAX_REPLAYED_STEPS = 8000  # per fold, since finding neighbours costs the square of this
 _CHUNK = 20_000
 
 
@@ -52,7 +52,8 @@ class StepDataset(Dataset):
     def __init__(self, log: StepLog, gamma: float) -> None:
         self.log, episodes = log, log.episodes
         self.name, self.notes, self.logging_policies = log.name, log.notes, log.policies
-        self.objectives, self.conventions = log.spec.objectives, stored_conventions(log.spec)
+        self.objectives = log.spec.objectives
+        self.conventions = stored_conventions(log.spec)
         self.synthetic = log.spec.env_id == ENV_ID  # our own simulator made them
         self.featurise = step_features(log.spec)
         parts = np.split(episodes.observations, range(_CHUNK, len(episodes.actions), _CHUNK))
@@ -75,7 +76,8 @@ class StepDataset(Dataset):
         return SimulatedUsers({"replay": Replay(self, dialogues[: fitting + 1]).simulate})
 
     def policy_fields(self) -> dict[str, Any]:
-        spec, needs_mask = without_arguments(self.log.spec), not self.decisions.masks.all()
+        spec = without_arguments(self.log.spec)
+        needs_mask = not self.decisions.masks.all()
         return {"actions": spec.actions, "task": spec, "needs_mask": needs_mask}
 
     def measure(self, totals: Floats, discounted: Floats) -> Measures:
@@ -110,12 +112,14 @@ class Replay:
         finals = dataset.featurise(episodes.final_observations[cut])
         self._features = np.vstack([decisions.features[steps].toarray(), finals], dtype=np.float32)
         self._masks = np.vstack([decisions.masks[steps], episodes.final_masks[cut]])
-        self._starts, self._horizon = last + 1 - lengths, int(decisions.lengths.max())
+        self._starts = last + 1 - lengths
+        self._horizon = int(decisions.lengths.max())
         # The transitions are the steps, and then the one for an action that was never taken.
         rewards = dataset.rewards.values[steps]
         self._rewards = np.vstack([rewards, np.add.reduceat(rewards, self._starts).min(axis=0)])
         self._next = np.append(np.arange(len(steps)) + 1, -1)
-        self._next[last[ended]], self._next[last[~ended]] = -1, len(steps) + np.arange(len(cut))
+        self._next[last[ended]] = -1
+        self._next[last[~ended]] = len(steps) + np.arange(len(cut))
         self._similar = np.full((*self._masks.shape, _NEIGHBOURS), -1)
         actions = decisions.actions[steps]
         for action in np.unique(actions):

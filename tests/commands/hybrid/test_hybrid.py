@@ -178,10 +178,10 @@ def test_not_even_force_lets_hybrid_replace_its_own_corpus(flights_log, tmp_path
 
 def test_a_policy_keeps_its_verdict_and_is_not_loaded_in_silence_if_it_did_worse(run):
     verdict = run[1]["against_logged"]["verdict"]
-    assert load_hybrid_policy(run[0] / "policy.npz").verdict == verdict
+    assert load_hybrid_policy(run[0] / "policy.npz").against_logged == verdict
     with pytest.warns(UserWarning, match="did worse than the logged system"):
         policy = mogp.load_policy(FIXTURES / "hybrid-policy-3.npz")
-    assert (policy.verdict, policy.action(0, mask=[1, 1])) == ("worse", "1")
+    assert (policy.against_logged, policy.action(0, mask=[1, 1])) == ("worse", "1")
 
 
 def test_logs_whose_outcome_is_chance_get_a_warning(flights_log, tmp_path):

@@ -93,7 +93,8 @@ def _departures_panel(cell: "SubFigure", run: CrossValidation, score: str) -> Pa
     axes.plot(0, _score(supervised), **_SUPERVISED.line, zorder=4)
     for kind, pen in _PENS.items():
         trials = [trial for trial in run.trials if trial.kind == kind]
-        xs, ys = [100 * trial.departures for trial in trials], list(map(_score, trials))
+        xs = [100 * trial.departures for trial in trials]
+        ys = list(map(_score, trials))
         low, high = np.reshape([t.gain.ci95 for t in trials], (-1, 2)).T + _score(supervised)
         axes.plot(xs, ys, **pen.line)
         if run.folds > 2:  # two folds give an interval too wide to draw

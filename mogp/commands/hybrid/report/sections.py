@@ -39,7 +39,9 @@ _TONES: dict[str, Verdict] = {
 
 
 def hybrid_report(result: HybridResult) -> Report:
-    tables, tradeoff, against = hybrid_tables(result), _tradeoff(result), result.against_logged
+    tables = hybrid_tables(result)
+    tradeoff = _tradeoff(result)
+    against = result.against_logged
     charts = [departures_chart(result, run) for run in reversed(result.cross_validations)]
     # The table that compares like with like comes first.
     first, second = ("table4", "table3") if is_cut(result) else ("table3", "table4")

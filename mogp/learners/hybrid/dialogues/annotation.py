@@ -70,7 +70,8 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpu
     kept = np.flatnonzero(np.bincount(features.indices) >= MIN_OCCURRENCES)
     features = features[:, kept]
     turns, lengths = _concatenate(tracker, scripts)
-    dialogue_of, by_user = np.repeat(np.arange(len(scripts)), lengths), tracker.by_user[turns.moves]
+    dialogue_of = np.repeat(np.arange(len(scripts)), lengths)
+    by_user = tracker.by_user[turns.moves]
 
     def decisions(chosen: Bools, labels: Ints) -> tuple[Decisions, Ints]:
         distinct, actions = np.unique(labels[chosen], return_inverse=True)
@@ -107,7 +108,8 @@ def track(
     `visit` is given the state before each turn, and that turn's index among all turns.
     """
     turns, lengths = _concatenate(tracker, scripts)
-    states, starts = states or States(tracker, len(scripts)), np.cumsum(lengths) - lengths
+    states = states or States(tracker, len(scripts))
+    starts = np.cumsum(lengths) - lengths
     for time in range(lengths.max()):
         rows = np.flatnonzero(lengths > time)
         if visit is not None:

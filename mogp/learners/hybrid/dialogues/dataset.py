@@ -87,10 +87,12 @@ class DialogueDataset(Dataset):
         self._is_rated = corpus.success_is_known() | (success is None)
         self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
         self.decisions, tracker = annotated.system, annotated.tracker
-        self.rewards, self.mix = self._rewards(final_rewards), np.array([1.0, 0.0, 0.0])
+        self.rewards = self._rewards(final_rewards)
+        self.mix = np.array([1.0, 0.0, 0.0])
         ends = np.flatnonzero(tracker.ends[annotated.actions])
         self.end_action = int(ends[0]) if len(ends) else None
-        self._has_offers, self._scored_slots = bool(tracker.offers.any()), self._common_slots()
+        self._has_offers = bool(tracker.offers.any())
+        self._scored_slots = self._common_slots()
         self.score = self._checked_score(score)
         opens = np.mean([script[0].move.speaker == "user" for script in annotated.scripts])
         self.closes_at_offer = self.score == SLOT_SCORE

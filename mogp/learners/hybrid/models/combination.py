@@ -1,4 +1,7 @@
-"""The hybrid policy, argmax of S(s, a) x (Q(s, a) - u): sections 2.3 and 2.4 of the paper."""
+"""The hybrid policy, argmax of S(s, a) x (Q(s, a) - u): sections 2.3 and 2.4 of Henderson et al.
+
+S is the behaviour-cloned probability of an action, and Q is its action value.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

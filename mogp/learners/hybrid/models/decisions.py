@@ -1,4 +1,4 @@
-"""The training data of S and Q: logged states as sparse features, actions and rewards."""
+"""Training data for behaviour cloning and Q: sparse state features, actions and rewards."""
 
 from dataclasses import dataclass
 
