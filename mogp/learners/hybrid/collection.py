@@ -33,7 +33,8 @@ def collect_episodes(
     has_rules, batch = task.handcrafted is not None, min(_BATCH, task.max_copies)
     epsilons = _HANDCRAFTED_EPSILONS if has_rules else _LEARNER_EPSILONS
     keys = episode_keys(seed, Phase.COLLECT, 0, episodes)
-    learner = make_learner(task.spec, gamma=gamma)
+    # The teacher has a small budget, which suits the replay learner whatever the default is.
+    learner = make_learner(task.spec, "shared" if task.spec.structure else "replay", gamma=gamma)
     weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
     if has_rules:
         teacher_name, description = "handcrafted", "The handcrafted policy"
