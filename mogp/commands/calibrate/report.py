@@ -86,7 +86,9 @@ def _what_was_kept(result: CalibrationResult) -> str:
         kept = listing([_PARTS[part] for part in result.kept])
         return f"{change} The setting has the fitted {kept}. All else is as in {start}."
     if overall.gain.p_value >= SIGNIFICANCE:
-        reason = "That may be chance: more callers could show a smaller gain."
+        reason = (
+            "That may be chance. If there is a gain, it takes more held-out callers to show it."
+        )
     elif overall.gain.mean > 0:
         reason = "But its calls are further from the real length, which sets the balance."
     else:

@@ -11,6 +11,7 @@ from mogp.corpora.corpus import Corpus
 
 MIN_CALLS, MIN_CALLERS, MAX_CALLS = 50, 8, 6000
 MIN_TEST_CALLS, MIN_TEST_CALLERS = 15, 2
+_MIN_HELD_OUT = 4  # with fewer callers, even a large gain is not significant
 
 
 def split_callers(logs: Corpus, test_logs: Corpus | None, seed: int) -> tuple[Corpus, Corpus]:
@@ -24,7 +25,7 @@ def split_callers(logs: Corpus, test_logs: Corpus | None, seed: int) -> tuple[Co
         return training, _select_calls(test_logs, MIN_TEST_CALLS, MIN_TEST_CALLERS, rng)
     logs = _select_calls(logs, MIN_CALLS, MIN_CALLERS, rng)
     callers = rng.permutation(logs.users.max() + 1)
-    held_out = np.isin(logs.users, callers[: len(callers) // 3])
+    held_out = np.isin(logs.users, callers[: max(len(callers) // 3, _MIN_HELD_OUT)])
     return (
         replace(logs, dialogues=list(compress(logs.dialogues, ~held_out))),
         replace(logs, dialogues=list(compress(logs.dialogues, held_out)), notes=()),
