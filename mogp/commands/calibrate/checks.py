@@ -1,5 +1,6 @@
 """Each statistic in the logs and in both simulators, and the checks and notes that follow."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from mogp.commands.calibrate.calls import TurnTable
@@ -35,15 +36,24 @@ def compare_statistics(
             )
 
 
-def run_checks(statistics: Sequence[Statistic], *, fit_is_kept: bool) -> Iterator[Check]:
-    """Whether the setting that is written is near the held-out error rate, success and length."""
+def run_checks(
+    statistics: Sequence[Statistic], callers: tuple[int, int], *, fit_is_kept: bool
+) -> Iterator[Check]:
+    """Whether the setting that is written is near the held-out error rate, success and length.
+
+    A miss counts only beyond sampling error. A fit has that of its own callers, as well as that of
+    the held-out ones: `callers` has the number of each.
+    """
+    widening = math.sqrt(1 + callers[1] / callers[0]) if fit_is_kept else 1.0
     by_name = {each.name: each for each in statistics}
     for name, tolerance in _TOLERANCES.items():
         label = "error rate" if name == ERROR_RATE else name.lower()
-        yield _check(label, by_name.get(name), tolerance, fit_is_kept)
+        yield _check(label, by_name.get(name), tolerance, widening, fit_is_kept)
 
 
-def _check(label: str, found: Statistic | None, tolerance: float, fit_is_kept: bool) -> Check:
+def _check(
+    label: str, found: Statistic | None, tolerance: float, widening: float, fit_is_kept: bool
+) -> Check:
     if found is None or found.fitted is None or found.unfitted is None:
         return Check(name=label, passed=None, detail="The logs do not give it.")
     simulated = found.fitted if fit_is_kept else found.unfitted
@@ -54,8 +64,8 @@ def _check(label: str, found: Statistic | None, tolerance: float, fit_is_kept: b
         allowed, form, within = tolerance * found.logged, ".1f", f"{tolerance:.0%}"
     passed: bool | None = abs(simulated - found.logged) <= allowed
     ending = f"is {'' if passed else 'not '}within {within}"
-    if not passed and low <= simulated <= high:
-        passed, ending = None, f"{ending}, but these callers differ too much to tell"
+    if not passed and low <= found.logged + (simulated - found.logged) / widening <= high:
+        passed, ending = None, f"{ending}, but callers differ enough for that to be chance"
     detail = (
         f"Real {found.logged:{form}} ({low:{form}} to {high:{form}}), unfitted "
         f"{found.unfitted:{form}}, fitted {found.fitted:{form}}. The "

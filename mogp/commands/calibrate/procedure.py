@@ -80,12 +80,13 @@ def calibrate(task: DialogueTask, logs: Corpus, held_out: Corpus, seed: int) -> 
     if helpful and patience and parts["patience"]:
         notes += _patience_notes(*patience.plausible)
     informed = {*parts["channel"], *parts["habits"], *(["patience"] if patience else [])}
+    callers = len(set(logs.users)), len(set(held_out.users))
     return CalibrationResult(
         task=TaskSummary.of(task),
         corpus=logs.name,
         test_corpus=None,
         calls=(len(logs.dialogues), len(held_out.dialogues)),
-        callers=(len(set(logs.users)), len(set(held_out.users))),
+        callers=callers,
         setting=best.setting if helpful else start,
         start=start,
         fitted=best.setting,
@@ -100,7 +101,7 @@ def calibrate(task: DialogueTask, logs: Corpus, held_out: Corpus, seed: int) -> 
         distances=tuple(best.distances[1:]),
         distributions=tuple(comparison.distributions(unfitted, best.calls)),
         statistics=statistics,
-        checks=tuple(run_checks(statistics, fit_is_kept=bool(helpful))),
+        checks=tuple(run_checks(statistics, callers, fit_is_kept=bool(helpful))),
         notes=tuple(notes),
     )
 

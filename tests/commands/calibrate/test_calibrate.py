@@ -19,11 +19,12 @@ from mogp.commands import publishing
 from mogp.commands.calibrate import procedure
 from mogp.commands.calibrate.calls import logged_calls, simulated_calls
 from mogp.commands.calibrate.channel import fit_channel
+from mogp.commands.calibrate.checks import run_checks
 from mogp.commands.calibrate.distances import Comparison
 from mogp.commands.calibrate.patience import fit_patience
-from mogp.commands.calibrate.results import CalibrationResult
+from mogp.commands.calibrate.results import CalibrationResult, Statistic
 from mogp.commands.calibrate.split import split_callers
-from mogp.commands.calibrate.statistics import samples
+from mogp.commands.calibrate.statistics import ERROR_RATE, samples
 from mogp.commands.calibrate.user import match_length
 from mogp.core import files
 from mogp.core.acts import Act
@@ -163,6 +164,15 @@ def test_distances_worked_by_hand_and_their_intervals_count_callers():
     assert (length.unfitted, length.fitted, acts.fitted) == pytest.approx((0.5, 0.1, 0))
     assert (overall.unfitted, overall.gain.mean) == pytest.approx((0.25, 0.2))
     assert few[0].gain.ci95[0] < 0 < overall.gain.ci95[0]
+
+
+@pytest.mark.parametrize(("fitted", "passed"), [(0.38, True), (0.345, None), (0.33, False)])
+def test_a_check_fails_only_beyond_the_sampling_error_of_both_sets_of_callers(fitted, passed):
+    known = {"share": True, "parameters": (), "cases": 99, "training": 0.3, "unfitted": 0.15}
+    found = Statistic(name=ERROR_RATE, logged=0.4, ci95=(0.35, 0.45), fitted=fitted, **known)
+    assert (
+        next(run_checks([found], (100, 44), fit_is_kept=True)).passed is passed
+    )  # within 6 points
 
 
 def test_the_pace_matches_the_mean_length():
