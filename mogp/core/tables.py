@@ -1,19 +1,19 @@
-"""CSV files as people save them, and CSV text that is safe to open in a spreadsheet."""
+"""Tables as people save them, and CSV text that is safe to open in a spreadsheet."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from mogp.core.errors import InputError
+from mogp.core.rows import MAX_FILE_BYTES, RawRow, TableFile, open_text, require_file  # noqa: F401
 from mogp.core.text import printable
 
-MAX_FILE_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows, not counting empty ones
 _BETWEEN_WORDS = re.compile(r'[\s_\-=!,()"]+')
@@ -47,22 +47,12 @@ class Header(NamedTuple):
     line: int
     cells: list[str]  # as the file spells them
 
-    def is_repeated_by(self, row: "RawRow") -> bool:
+    def is_repeated_by(self, row: RawRow) -> bool:
         """Whether the row is the header again, as where files were joined."""
         return all(
             unguard(cell.strip()) == name
             for cell, name in zip_longest(row.cells, self.cells, fillvalue="")
         )
-
-
-class RawRow(NamedTuple):
-    line: int  # where it starts in the file, from 1
-    cells: list[str]
-    text: str  # exactly as the file has it, with its line ending
-
-    @property
-    def is_empty(self) -> bool:
-        return not "".join(self.cells).strip()
 
 
 def fold(text: str) -> str:
@@ -133,35 +123,6 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if point == comma else "." if point > comma else ","
 
 
-def require_file(path: Path, max_bytes: int | None = None) -> None:
-    """Refuse what is no ordinary file, or is too large to read."""
-    try:
-        size = path.stat().st_size if path.is_file() else None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if size is None:
-        raise InputError(f"there is no file at {path}")
-    if size > (limit := max_bytes or MAX_FILE_BYTES):
-        raise InputError(f"{path} is over the limit of {limit // 2**20:,} MiB")
-
-
-@contextmanager
-def open_text(
-    path: Path, max_bytes: int | None = None, *, newline: str | None = None
-) -> Iterator[TextIO]:
-    """Open a user's UTF-8 file. A failure to read or decode it is an `InputError`."""
-    require_file(path, max_bytes)
-    try:
-        with path.open(encoding="utf-8-sig", newline=newline) as file:
-            yield file
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f'{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
-        ) from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-
-
 def read_table(
     path: Path,
     required: Sequence[str] = (),
@@ -169,20 +130,22 @@ def read_table(
     spellings: Mapping[str, str] | None = None,
     max_rows: int | None = None,
     max_columns: int | None = None,
+    encoding: str | None = None,
 ) -> CsvTable:
-    """Read a table separated by commas, semicolons, tabs or bars.
+    """Read a small table: text separated by commas, semicolons, tabs or bars, or any `TableFile`.
 
     The header is the first row that has the `required` columns, so titles above it are skipped, as
     are empty rows and repeats of the header. Columns are named by `column_name`, except that a
     required one, or one of `spellings`, is found by `match_headings` and named as it was asked for.
     """
-    header = find_header(path, required, spellings=spellings)
+    file = TableFile(path, encoding)
+    header = find_header(file, required, spellings)
     columns = name_columns(header.cells, required, f"{path}, line {header.line}", spellings)
     if max_columns is not None and len(columns) > max_columns:
         raise InputError(f"{path} has {len(columns)} columns; the limit is {max_columns}")
     body = (
         row
-        for row in split_rows(path, header.separator)
+        for row in file.rows(header.separator)
         if row.line > header.line and not row.is_empty and not header.is_repeated_by(row)
     )
     rows = list(islice(body, None if max_rows is None else max_rows + 1))
@@ -213,48 +176,9 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def split_rows(
-    path: Path, separator: str, max_bytes: int | None = None, *, strict: bool = True
-) -> Iterator[RawRow]:
-    """Every row of a text file, empty ones included. `strict` refuses a stray quotation mark."""
-    with open_text(path, max_bytes, newline="") as file:
-        line = 1
-        for first in file:
-            if '"' not in first:  # most lines, and several times quicker than `csv`
-                yield RawRow(line, first.rstrip("\r\n").split(separator), first)
-                line += 1
-                continue
-            lines: list[str] = []
-            try:
-                source = _recorded(chain([first], file), lines)
-                cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
-                if strict:
-                    _check_quotes("".join(lines), separator)
-            except csv.Error as error:
-                raise InputError(
-                    f"{path}, line {line}: check the quotation marks ({error})"
-                ) from error
-            yield RawRow(line, cells, "".join(lines))
-            line += len(lines)
-
-
-def _recorded(lines: Iterable[str], record: list[str]) -> Iterator[str]:
-    """Yield each line with a plain line ending, and append it to `record` as it was."""
-    for line in lines:
-        record.append(line)
-        yield line.rstrip("\r\n") + "\n"
-
-
-def _check_quotes(row: str, separator: str) -> None:
-    """Raise for a stray quote, which would swallow other cells, but allow spaces after a quote."""
-    tight = re.sub(f'" +(?=[{separator}\r]|$)', '"', row)
-    next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
-
-
 def find_header(
-    path: Path,
+    file: TableFile,
     required: Sequence[str] = (),
-    max_bytes: int | None = None,
     spellings: Mapping[str, str] | None = None,
 ) -> Header:
     """The row near the top that has most of the `required` columns, which may be none of them."""
@@ -263,20 +187,23 @@ def find_header(
     def likeness(row: Header) -> tuple[int, int, int, int]:
         found = len(match_headings(row.cells, wanted))
         width = sum(1 for cell in row.cells if cell.strip())
+        width += width > 1 and not row.cells[0].strip()  # the unnamed index of a data frame
         # A title may be a column's name, but stands alone. With no name to go by, width decides.
         return found, min(width, 2) if found else width, -row.line, width
 
     candidates = []
-    with open_text(path, max_bytes) as file:
-        file.read(2**16)  # a file that cannot be read is refused here, and not suppressed below
-    for separator in _SEPARATORS:
-        rows = split_rows(path, separator, max_bytes, strict=False)
-        with suppress(InputError):  # under the wrong separator, a quotation may never end
+    if file.is_text:
+        with file.open() as text:
+            text.read(2**16)  # refuse an unreadable file here, since errors are suppressed below
+    for separator in _SEPARATORS if file.is_text else ",":
+        rows = file.rows(separator, strict=False)
+        # Under the wrong separator, a quotation may never end.
+        with suppress(InputError) if file.is_text else nullcontext():
             for row in islice((row for row in rows if not row.is_empty), _HEADER_WITHIN):
                 names = [unguard(cell.strip()) for cell in row.cells]
                 candidates.append(Header(separator, row.line, names))
     if not candidates:
-        raise InputError(f"{path} holds no table")
+        raise InputError(f"{file.path} holds no table")
     return max(candidates, key=likeness)
 
 

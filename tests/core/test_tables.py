@@ -1,10 +1,11 @@
 import csv
+import gzip
 import io
 import random
 
 import pytest
 
-from mogp.core import tables
+from mogp.core import rows
 from mogp.core.errors import InputError
 from mogp.core.tables import (
     csv_text,
@@ -82,7 +83,7 @@ def test_a_fault_is_named(tmp_path, content, cause):
 def test_only_an_ordinary_file_of_bounded_size_is_opened(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no file at"):
         read_table(tmp_path)
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(rows, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="over the limit"):
         read(tmp_path, CLEAN)
 
@@ -123,7 +124,9 @@ def test_blanks():
 def test_written_text_reads_back_unchanged(tmp_path):
     rng = random.Random(0)
     cells = ["".join(rng.choices("a1'\"=+-@,;| \n", k=6)).strip() for _ in range(3000)]
-    table = read(tmp_path, csv_text(["name", "cell", "end"], [["x", c, "y"] for c in cells]))
+    table = read(
+        tmp_path, csv_text(["name", "cell", *"abcdef"], [["x", c, *"abcdef"] for c in cells])
+    )
     assert [row.cells["cell"] for row in table.rows] == cells
 
 
@@ -157,3 +160,15 @@ def test_numbers_as_a_spreadsheet_shows_them(cell, with_point, with_comma):
 def test_the_cells_show_their_decimal_mark():
     columns = (["1,250", "0,5"], ["1,250", "2.5"], ["1,250", "3", "x"])
     assert list(map(decimal_mark, columns)) == [",", ".", None]
+
+
+def test_a_small_table_may_be_in_any_format(tmp_path):
+    import polars as pl
+
+    pl.read_csv(CLEAN.encode()).write_parquet(tmp_path / "table.parquet")
+    (tmp_path / "table.csv.gz").write_bytes(gzip.compress(CLEAN.encode("utf-16")))
+    for name in ("table.parquet", "table.csv.gz"):
+        assert [row.cells for row in read_table(tmp_path / name, encoding="utf-16").rows] == CELLS
+    (tmp_path / "table.parquet").write_text(CLEAN)
+    with pytest.raises(InputError, match="cannot read"):
+        read_table(tmp_path / "table.parquet")
