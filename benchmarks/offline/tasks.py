@@ -117,7 +117,9 @@ class Sepsis(Chain):
             dose=self.doses[actions],
         )
         options = {"action": "treatment", "objectives": ["survival", "dose"], "costs": ["dose"]}
-        return Draw(table, {**options, "episode": "patient", "step": "step"}, self.truth)
+        return Draw(
+            table, {**options, "episode": "patient", "step": "step", "randomized": True}, self.truth
+        )
 
 
 class Inventory(Chain):
@@ -145,7 +147,11 @@ class Inventory(Chain):
             days.append(pl.DataFrame({**row, "lost": lost, "cost": cost}))
             stock = self._left[stock, order, demand]
         options = {"action": "order", "objectives": ["lost", "cost"], "costs": ["lost", "cost"]}
-        return Draw(pl.concat(days), {**options, "episode": "shop", "step": "day"}, self.truth)
+        return Draw(
+            pl.concat(days),
+            {**options, "episode": "shop", "step": "day", "randomized": True},
+            self.truth,
+        )
 
 
 def _pick(cumulative: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,6 +6,7 @@ It needs MOGP_DATA for routing, and `pip install icu-sepsis`.
 """
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -76,14 +77,14 @@ def gap_recovered(draw: Draw, curve: np.ndarray, calls: float) -> float:
 def routing(seeds: range) -> Iterator[list[str]]:
     task = Routing()
     for name, column, nulls in (("given", "p", seeds[::2]), ("estimated", None, seeds[1::2])):
-        gaps = []
+        gaps, chances = [], {"propensity": column, "randomized": True}
         for seed in seeds[:20]:
             draw = task.draw(np.random.default_rng(seed), split=True)
-            curve = true_curve(draw, run(draw, seed, propensity=column))
+            curve = true_curve(draw, run(draw, seed, **chances))
             gaps.append([gap_recovered(draw, curve, calls) for calls in (0.25, 0.5)])
         quarter, half = (mean_and_error(each, ".3f") for each in np.transpose(gaps))
         print(f"Routing, propensities {name}: {quarter} of the gap at 25% of calls, {half} at 50%")
-        yield [f"Routing, propensities {name}", *trust(task, seeds, nulls, propensity=column)[0]]
+        yield [f"Routing, propensities {name}", *trust(task, seeds, nulls, **chances)[0]]
 
 
 def shortfalls(task: Inventory, runs: Runs) -> str:
@@ -140,6 +141,7 @@ def main() -> None:
     parser.add_argument("--logs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=10_000, help="settings were chosen below it")
     options = parser.parse_args()
+    warnings.simplefilter("ignore")
     seeds = range(options.seed, options.seed + options.logs)
     rows = [row for name in options.tasks for row in tasks[name](seeds)]
     header = ["Task", "Intervals cover", "At the choice", "Supported", "Claims a gain"]

@@ -20,9 +20,10 @@ from mogp.corpora.tables.log import CHUNK_ROWS, Label, Schema
 from mogp.corpora.tables.unfamiliar import unfamiliar_cells
 from mogp.decision.results import Verdict
 from mogp.gp.columns import CellFeatures, ColumnFeatures
-from mogp.learners.table.basis import Features
-from mogp.learners.table.behaviour import Behaviour
-from mogp.learners.table.learner import greedy_policies
+from mogp.learners.table.basis import Features, States
+from mogp.learners.table.behaviour import Behaviour, Untried
+from mogp.learners.table.learner import Q, greedy, taken
+from mogp.learners.table.trees import Trees
 
 _KIND, _FORMAT = "table policy", 2
 _FEATURES: dict[str, type[Features]] = {"columns": ColumnFeatures, "cells": CellFeatures}
@@ -39,7 +40,9 @@ class _Header(Record):
     table: Schema
     features: Literal["columns", "cells"]
     weights: tuple[float, ...] | None
-    standing: Standing | None = None  # format 1 did not store it
+    standing: Standing | None = None  # format 1 has none of these three
+    untried: tuple[Untried, ...] = ()
+    allow_untried: bool = False
 
 
 class TablePolicy:
@@ -54,12 +57,12 @@ class TablePolicy:
         schema: Schema,
         features: Features,
         behaviour: Behaviour,
-        q: Floats,
+        q: Q,
         solved: Floats,
         weights: tuple[float, ...] | None = None,
         standing: Standing | None = None,
     ) -> None:
-        """`q` is (features, actions, 1 or one for each of the `solved` weights, objectives)."""
+        """`q` has one policy, or over episodes one for each of the `solved` weights."""
         self._schema, self._features, self._behaviour = schema, features, behaviour
         self._q, self._solved, self.weights = q, solved, weights
         self._standing = standing
@@ -92,28 +95,37 @@ class TablePolicy:
         A row is a mapping or a pandas series. None is an empty cell. A category that looks
         misspelt, or a number far outside the logs, is refused unless `extrapolate` is set.
         """
-        single = getattr(rows, "ndim", 0) == 1 and hasattr(rows, "items")
-        single = single or (isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())))
-        vector = self._vector(weights)
-        if single and not self.columns:
-            states: Floats = np.empty((1, 0))
-        else:
-            states = self._states([dict(rows)] if single else rows, extrapolate)
-        actions = [self.actions[at] for at in self._act(states, vector)]
-        return actions[0] if single else actions
+        codes, _ = self._decide(self._states(rows, extrapolate), self._vector(weights))
+        actions = [self.actions[code] for code in codes]
+        return actions[0] if _is_one_row(rows) else actions
+
+    def gains(
+        self, rows: Any, weights: Weight | str | None = None, *, extrapolate: bool = False
+    ) -> dict[str, Any]:
+        """For each objective, what the model expects `action` to change against today's practice.
+
+        Each value is a number for one row, and a list for a table. It has no interval, and flatters
+        the rows for which the model errs most.
+        """
+        _, gains = self._decide(self._states(rows, extrapolate), self._vector(weights))
+        values = (gains[0] if _is_one_row(rows) else gains.T).tolist()
+        return dict(zip(self.objectives, values, strict=True))
 
     def save(self, path: str | PathLike[str]) -> None:
-        cells = isinstance(self._features, CellFeatures)
+        behaviour = self._behaviour
         header = _Header(
             table=self._schema,
-            features="cells" if cells else "columns",
+            features="cells" if isinstance(self._features, CellFeatures) else "columns",
             weights=self.weights,
             standing=self._standing,
+            untried=behaviour.untried,
+            allow_untried=behaviour.allow_untried,
         )
-        parts = {"q": self._q, "solved": self._solved}
-        for part in (self._features, self._behaviour):
-            parts |= {field.name: getattr(part, field.name) for field in fields(part)}
-        packed = pack_arrays(_KIND, _FORMAT, header.model_dump(mode="json"), parts)
+        arrays = {"q": self._q.coefficients, "solved": self._solved}
+        arrays |= {"logits": behaviour.logits, "floors": behaviour.floors}
+        for part in filter(None, (self._features, self._q.trees)):
+            arrays |= {field.name: getattr(part, field.name) for field in fields(part)}
+        packed = pack_arrays(_KIND, _FORMAT, header.model_dump(mode="json"), arrays)
         write_atomically(settled(path), packed)
 
     def _vector(self, weights: Weight | str | None) -> Floats:
@@ -130,7 +142,11 @@ class TablePolicy:
         return vector
 
     def _states(self, table: Any, extrapolate: bool) -> Floats:
-        frame = table if isinstance(table, Frame) else read_frame(table, self.columns)
+        if _is_one_row(table):
+            if not self.columns:
+                return np.empty((1, 0))
+            table = [dict(table)]
+        frame = table if isinstance(table, Frame) else read_frame(table, (), state=self.columns)
         states = read_state(frame, self._schema.state)
         for cell in () if extrapolate else unfamiliar_cells(frame, self._schema.state, states):
             # A policy of format 1 refused no such row, and must act as it did.
@@ -139,15 +155,27 @@ class TablePolicy:
             warnings.warn(f"{cell.description}, so the action is a guess", stacklevel=3)
         return states
 
-    def _act(self, states: Floats, vector: Floats) -> Ints:
+    def _decide(self, rows: Floats, vector: Floats) -> tuple[Ints, Floats]:
+        """Each row's action, and its Q less the logged behaviour's in each objective's own unit."""
         # Over episodes, Q assumes how the rest is played: take the nearest weights' Q, by ratio.
         distances = np.log((self._solved + 1e-12) / (vector + 1e-12)).var(axis=1)
-        q = self._q[:, :, [distances.argmin() % self._q.shape[2]]]
-        act, actions = greedy_policies(q, vector[None], self._behaviour), np.empty(len(states), int)
-        for start in range(0, len(states), CHUNK_ROWS):
-            features, index = self._features(states[start : start + CHUNK_ROWS])
-            actions[start : start + CHUNK_ROWS] = act(features)[index, 0]
-        return actions
+        coefficients, trees = self._q
+        q = Q(coefficients[:, :, [distances.argmin() % coefficients.shape[2]]], trees)
+        actions, gains = np.empty(len(rows), int), np.empty((len(rows), len(vector)))
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            states = States.of(rows[chunk], self._features)
+            values = q(states)
+            best = greedy(values, vector[None], self._behaviour.allowed(states))
+            logged = np.einsum("sa,sapk->spk", self._behaviour.probabilities(states), values)
+            actions[chunk] = best[states.positions, 0]
+            gains[chunk] = (taken(values, best) - logged)[states.positions, 0]
+        return actions, gains * self._schema.objectives.scales
+
+
+def _is_one_row(rows: Any) -> bool:
+    is_series = getattr(rows, "ndim", 0) == 1 and hasattr(rows, "items")
+    return is_series or (isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())))
 
 
 def load_table_policy(path: str | PathLike[str]) -> TablePolicy:
@@ -159,11 +187,16 @@ def load_table_policy(path: str | PathLike[str]) -> TablePolicy:
         return kind(*(arrays[field.name] for field in fields(kind)))
 
     try:
-        parts = part(_FEATURES[header.features]), part(Behaviour), arrays["q"], arrays["solved"]
-        policy = TablePolicy(header.table, *parts, header.weights, header.standing)
-        policy._act(np.zeros((1, len(policy.columns))), policy._solved[0])
-        if policy._q.shape[1::2] != (len(policy.actions), len(policy.objectives)):
+        floors = arrays["floors"].reshape(
+            len(arrays["logits"]), -1
+        )  # format 1 has one for all actions
+        behaviour = Behaviour(arrays["logits"], floors, header.untried, header.allow_untried)
+        q = Q(arrays["q"], part(Trees) if "leaf_values" in arrays else None)
+        model = part(_FEATURES[header.features]), behaviour, q, arrays["solved"]
+        policy = TablePolicy(header.table, *model, header.weights, header.standing)
+        if q.coefficients.shape[1::2] != (len(policy.actions), len(policy.objectives)):
             raise ValueError("its Q does not fit its actions and objectives")
+        policy._decide(np.zeros((1, len(policy.columns))), policy._solved[0])
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error})") from error
     return policy

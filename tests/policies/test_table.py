@@ -46,8 +46,10 @@ def test_the_report_says_what_was_read_found_and_left_unchecked(run):
     for text in (printed, page):
         assert "State: plan (3 categories), months, visits" in text
         assert "Who gets which action" in text
-        assert "whatever drove the logged decisions is in the table" in text
+        assert "Against today&#39;s practice (" in text or "Against today's practice (" in text
+        assert "always email" in text
         assert "synthetic" in text
+    assert "hybrid" not in printed
     curves = pl.read_csv(folder / "curves.csv")
     assert set(curves["curve"]) == {"gp", "hybrid", "supervised", "logged"}
     assert curves["mean_cost"].min() >= 0
@@ -136,6 +138,37 @@ def test_act(run, tmp_path):
         call("act", file, table, "--out", table, "--force")
 
 
+def test_act_adds_gains_in_the_tables_own_form(run, policy, tmp_path):
+    table, out = tmp_path / "new.csv", tmp_path / "out.csv"
+    table.write_bytes("café;plan;months;visits\n0,5;basic;2;12\n".encode("cp1252"))
+    call("act", run[0] / "policy.npz", table, "--gain", "--encoding", "cp1252", "--out", out)
+    header, row = (line.split(";") for line in out.read_text("cp1252").splitlines())
+    assert header == ["café", "plan", "months", "visits", "offer", "gain_stayed", "gain_cost"]
+    gains = [float(cell.replace(",", ".")) for cell in row[-2:] if "," in cell]
+    assert gains == pytest.approx(list(policy.gains(NEW).values()), rel=1e-3)
+    # A discount costs 10 and an email 1, and the logs gave each to about a third of the rows.
+    assert gains[1] == pytest.approx(10 - 11 / 3, abs=1.5)
+
+
+def test_typed_cells_are_read_alike_in_a_dict_a_series_and_a_frame():
+    rng = np.random.default_rng(0)
+    member, call, late = rng.integers(2, size=(3, 280))
+    days = pd.to_datetime(["2025-03-01", "2025-04-01"])
+    table = {"member": np.where(member, "yes", "no"), "day": days[late], "call": call}
+    table |= {"pack": ["0,5"] * 280, "dose": rng.random(280) + 1, "y": call * (member + late - 1.5)}
+    policy = mogp.offline(
+        table, action="call", objectives="y", categories="pack", randomized=True
+    ).policy
+    rows = [
+        {"member": each, "day": day, "pack": "0,5", "dose": 1.125}
+        for each, day in ((True, days[1]), (False, days[1]), (True, days[0]))
+    ]
+    with warnings.catch_warnings(action="error"):
+        for form in (dict, pd.Series):
+            assert [policy.action(form(row)) for row in rows] == [1, 0, 0]
+        assert policy.action(pd.DataFrame(rows)) == [1, 0, 0]
+
+
 def test_an_action_is_guarded_in_a_table_and_bare_alone(tmp_path):
     log, file, table = tmp_path / "log.csv", tmp_path / "p.npz", tmp_path / "new.csv"
     log.write_text(
@@ -157,9 +190,10 @@ def test_a_damaged_policy_is_refused(run, tmp_path):
             mogp.load_table_policy(tmp_path / "bad.npz")
 
 
-@pytest.mark.parametrize("kind", ["columns", "cells"])
-def test_a_policy_of_format_1_acts_as_it_did(kind):
-    policy, rows = mogp.load_table_policy(STORED / f"{kind}-1.npz"), STORED / f"{kind}-1.json"
+@pytest.mark.filterwarnings("ignore:.*so the action is a guess")
+@pytest.mark.parametrize("kind", ["columns-1", "cells-1", "trees-2"])
+def test_a_stored_policy_acts_as_it_did(kind):
+    policy, rows = mogp.load_table_policy(STORED / f"{kind}.npz"), STORED / f"{kind}.json"
     stored = json.loads(rows.read_text())
     for weight, actions in stored["actions"].items():
         assert policy.action(stored["rows"], float(weight)) == actions
@@ -168,3 +202,10 @@ def test_a_policy_of_format_1_acts_as_it_did(kind):
 def test_results_of_format_1_open():
     result = OfflineResult.model_validate_json((STORED / "results-1.json").read_text())
     assert (result.log.rows, result.curve[0].weights) == (4000, (0.9, 0.1))
+    assert (result.effects, result.differences) == ((), None)
+
+
+def test_results_of_format_2_open():
+    result = OfflineResult.model_validate_json((STORED / "results-2.json").read_text())
+    assert [each.action for each in result.effects] == ["loan", "nothing"]
+    assert "where age < 21" in result.untried[0]

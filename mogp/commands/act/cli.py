@@ -3,7 +3,7 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,6 +17,12 @@ def act(
     ],
     weights: Annotated[
         str | None, Option(help="One weight vector, as 0.9 or 0.2:0.3:0.5. [default: the choice]")
+    ] = None,
+    gain: Annotated[
+        bool, Option("--gain", help="Add each row's expected change against today's practice.")
+    ] = False,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of a text file, such as cp1252. [default: UTF-8]")
     ] = None,
     extrapolate: Annotated[
         bool, Option("--extrapolate", help="Act on categories and numbers unlike the logs' too.")
@@ -35,15 +41,18 @@ def act(
 
     out = out and check_output(out, force=force, inputs=[policy, *rows])
     loaded, row = load_table_policy(policy), _single_row(rows)
-    with warnings.catch_warnings(record=True, action="default") as cautions:
-        if row is not None:
-            content = f"{loaded.action(row, weights, extrapolate=extrapolate)}\n".encode()
-        else:
-            frame = read_frame(rows[0], loaded.columns)
-            actions = loaded.action(frame, weights, extrapolate=extrapolate)
-            content = with_columns(frame, {loaded.action_column: actions})
-    for caution in cautions:
-        print_text(f"Warning: {caution.message}", stderr=True)
+    table = read_frame(rows[0], (), state=loaded.columns, encoding=encoding) if row is None else row
+    with warnings.catch_warnings(record=True, action="always") as cautions:
+        added = {loaded.action_column: loaded.action(table, weights, extrapolate=extrapolate)}
+        gains = loaded.gains(table, weights, extrapolate=extrapolate) if gain else {}
+    for name, values in gains.items():
+        added[f"gain_{name}"] = _rounded(values)
+    if isinstance(table, dict):
+        content = ("\t".join(map(str, added.values())) + "\n").encode()
+    else:
+        content = with_columns(table, added, "" if out is None else out.suffix.lower())
+    for message in dict.fromkeys(str(caution.message) for caution in cautions):
+        print_text(f"Warning: {message}", stderr=True)
     if out is None:
         _print(content)
     else:
@@ -60,6 +69,14 @@ def _single_row(words: list[str]) -> dict[str, str] | None:
     if len(row) < len(words):
         raise InputError("a column is given twice")
     return row
+
+
+def _rounded(values: Any) -> Any:
+    """Round a number, or a list of them, to four significant digits of the largest."""
+    import numpy as np
+
+    decimals = 3 - int(np.floor(np.log10(np.abs(values).max(initial=0) or 1)))
+    return (np.round(values, decimals) + 0.0).tolist()
 
 
 def _print(content: bytes) -> None:

@@ -1,6 +1,7 @@
 """Checks of the logs before learning: for a deterministic behaviour policy, and for leakage."""
 
 import re
+from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
 from mogp.decision.statistics import estimate
-from mogp.learners.table.basis import Basis, CellBasis, membership
+from mogp.decision.wording import listing
+from mogp.learners.table.basis import Basis, CellBasis, States, membership
 from mogp.learners.table.behaviour import Behaviour
 
 # How actions were assigned: at random; by a fixed rule, which leaves nothing to compare; or by a
 # pattern that the estimated propensities miss, which may be a rule too.
 Assignment: TypeAlias = Literal["chance", "rule", "unmodelled"]
+Classifier: TypeAlias = Callable[[Floats], Floats]  # states -> each action's probability
 
 _SAMPLE = 8000
+_NAMED = 4  # columns
 _CERTAIN = 0.999  # a propensity
 _BINS = 64
 _GIVEN_AWAY = 0.95  # of a variance
@@ -23,53 +27,106 @@ _PROPENSITY_NAME = re.compile(r"p$|p_?score|propensit|(.*[ _])?prob(ability)?$",
 
 
 class Leak(NamedTuple):
-    """A state column that reveals something which came after the decision."""
+    """State columns that reveal something which came after the decision."""
 
-    column: str
+    columns: tuple[str, ...]
     kind: Literal["action", "propensity", "outcome", "next state"]
     name: str = ""  # of the outcome, or of the next state's column
 
     @property
-    def revealed(self) -> str:
-        return {
+    def finding(self) -> str:
+        revealed = {
             "action": "the action",
             "propensity": "the action's propensity",
             "outcome": f"the outcome {self.name}",
             "next state": f"the next step's {self.name}",
         }[self.kind]
+        if len(self.columns) == 1:
+            return f"The column {self.columns[0]} gives away {revealed}"
+        return f"The columns {listing(self.columns)} together give away {revealed}"
 
     @property
     def advice(self) -> str:
         if self.kind == "propensity":
-            return f"If {self.column} is the propensity, name it in --propensity."
-        return f"Name the columns in --state, and {self.column} only if it was known beforehand."
+            return f"If {self.columns[0]} is the propensity, name it in --propensity."
+        subject = self.columns[0] if len(self.columns) == 1 else "one of them"
+        return f"If {subject} was known only after the decision, name it in --ignore."
 
 
-def audit_actions(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) -> Assignment:
-    """How the logged actions depend on the state."""
+class Audit(NamedTuple):
+    assignment: Assignment
+    leaks: list[Leak]  # any that concerns the action comes first
+
+
+def audit(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) -> Audit:
+    log = basis.log
+    leaks = _single_leaks(log, rng)
+    assignment, telling = _assignment(basis, behaviour, rng)
+    if log.propensities is None and (propensity := _find_propensity(log, assignment)):
+        leaks = [propensity, *(each for each in leaks if each.columns != propensity.columns)]
+    elif telling and not any(leak.kind == "action" for leak in leaks):
+        leaks.append(Leak(telling, "action"))
+    return Audit(
+        assignment, sorted(leaks, key=lambda leak: leak.kind not in ("action", "propensity"))
+    )
+
+
+def _assignment(
+    basis: Basis, behaviour: Behaviour, rng: np.random.Generator
+) -> tuple[Assignment, tuple[str, ...]]:
+    """How the logged actions depend on the state, and the columns that a rule goes by."""
     log = basis.log
     if log.propensities is not None and (log.propensities >= 0.95).mean() > 0.5:
         # Exploration this rare could not be told from none by the rows, so take the column's word.
-        return "rule" if (log.propensities >= _CERTAIN).mean() > 0.99 else "chance"
+        return "rule" if (log.propensities >= _CERTAIN).mean() > 0.99 else "chance", ()
     rows = rng.permutation(len(log.actions))[:_SAMPLE]
-    actions, (features, index) = log.actions[rows], basis.encode(rows)
-    if _is_deterministic(modelled := behaviour.probabilities(features)[index], actions):
-        return "rule"
+    states, actions = log.states[rows], log.actions[rows]
+
+    def modelled(states: Floats) -> Floats:
+        encoded = States.of(states, basis.features)
+        return behaviour.probabilities(encoded)[encoded.positions]
+
+    if _is_deterministic(chances := modelled(states), actions):
+        is_tabular = isinstance(basis, CellBasis)  # a shuffled column would make unknown cells
+        return "rule", () if is_tabular else _telling(log, modelled, states, actions, rng)
     if isinstance(basis, CellBasis) or log.propensities is not None or not log.states.size:
-        return "chance"
+        return "chance", ()
+    held = np.arange(len(rows)) % 3 == 0
+    forest = _fit_forest(states[~held], actions[~held], chances.shape[1], rng)
+    states, actions, chances = states[held], actions[held], chances[held]
+    if _is_deterministic(by_trees := forest(states), actions):
+        return "rule", _telling(log, forest, states, actions, rng)
+    ours, theirs = (each.argmax(axis=1) != actions for each in (chances, by_trees))
+    if estimate(1.0 * ours - theirs).exceeds(ours.mean() / 4, alpha=0.01):
+        return "unmodelled", _telling(log, forest, states, actions, rng)
+    return "chance", ()
+
+
+def _fit_forest(states: Floats, actions: Ints, count: int, rng: np.random.Generator) -> Classifier:
+    """Trees find thresholds and their combinations, which a logistic regression would blur."""
     from sklearn.ensemble import RandomForestClassifier
 
-    # Thresholds and their combinations, which a logistic regression would blur into chances.
-    held, states = np.arange(len(rows)) % 3 == 0, log.states[rows].clip(-1e30, 1e30)
     forest = RandomForestClassifier(12, max_features=0.7, min_samples_leaf=2, max_depth=14)
-    forest.set_params(random_state=rng.integers(2**31)).fit(states[~held], actions[~held])
-    chances = np.zeros((held.sum(), len(log.schema.actions)))
-    chances[:, forest.classes_] = forest.predict_proba(states[held])
-    if _is_deterministic(chances, actions[held]):
-        return "rule"
-    ours, trees = (each.argmax(axis=1) != actions[held] for each in (modelled[held], chances))
-    missed = estimate(1.0 * ours - trees).exceeds(ours.mean() / 4, alpha=0.01)
-    return "unmodelled" if missed else "chance"
+    forest.set_params(random_state=rng.integers(2**31)).fit(states.clip(-1e30, 1e30), actions)
+
+    def chances(states: Floats) -> Floats:
+        return forest.predict_proba(states.clip(-1e30, 1e30)) @ np.eye(count)[forest.classes_]
+
+    return chances
+
+
+def _telling(
+    log: DecisionLog, classify: Classifier, states: Floats, actions: Ints, rng: np.random.Generator
+) -> tuple[str, ...]:
+    """The columns that a classifier of the action depends on, by permutation importance."""
+    states, actions, losses = states[:1000], actions[:1000], []
+    for at in range(states.shape[1]):
+        shuffled = states.copy()
+        shuffled[:, at] = rng.permutation(states[:, at])
+        losses.append(np.mean(classify(shuffled).argmax(axis=1) != actions))
+    rises = np.array(losses) - np.mean(classify(states).argmax(axis=1) != actions)
+    order = np.argsort(-rises, kind="stable")[:_NAMED]
+    return tuple(log.schema.state[at].name for at in sorted(order) if rises[at] > rises.max() / 5)
 
 
 def _is_deterministic(chances: Floats, actions: Ints) -> bool:
@@ -80,7 +137,7 @@ def _is_deterministic(chances: Floats, actions: Ints) -> bool:
     return bool(wrong.mean() < 0.2 * guessing and wrong[sure].mean() <= 0.01 * guessing)
 
 
-def find_leaks(log: DecisionLog, rng: np.random.Generator) -> dict[str, Leak]:
+def _single_leaks(log: DecisionLog, rng: np.random.Generator) -> list[Leak]:
     """Each state column that all but reveals what came after it, and what it reveals."""
     schema, rows = log.schema, rng.permutation(len(log.actions))[: 2 * _SAMPLE]
     taken = log.actions[rows, None] == np.arange(len(schema.actions))
@@ -92,17 +149,19 @@ def find_leaks(log: DecisionLog, rng: np.random.Generator) -> dict[str, Leak]:
     for at, column in enumerate(schema.state):
         shown = _explained(_bins(log.states[rows, at], column.categories is not None), targets)
         if shown[len(outcomes) :].any():
-            leaks[column.name] = Leak(column.name, "action")
+            leaks[column.name] = Leak((column.name,), "action")
         elif shown.any():
-            leaks[column.name] = Leak(column.name, "outcome", outcomes[shown.argmax()])
+            leaks[column.name] = Leak((column.name,), "outcome", outcomes[shown.argmax()])
         # It always equals what another column is one step later, but that one is no copy of it.
         later = (now[:, [at]] == then).all(axis=0) & (now[:, [at]] != now).any(axis=0)
         if later.any():
-            leaks[column.name] = Leak(column.name, "next state", schema.state[later.argmax()].name)
-    return leaks
+            leaks[column.name] = Leak(
+                (column.name,), "next state", schema.state[later.argmax()].name
+            )
+    return list(leaks.values())
 
 
-def find_propensity(log: DecisionLog, assignment: Assignment) -> dict[str, Leak]:
+def _find_propensity(log: DecisionLog, assignment: Assignment) -> Leak | None:
     """A propensity that was left among the state, where with the rest it reveals the action.
 
     Its inverse sums over any action's rows to about the number of all the rows.
@@ -112,8 +171,8 @@ def find_propensity(log: DecisionLog, assignment: Assignment) -> dict[str, Leak]
         if suspect and ((values > 1e-12) & (values <= 1)).all() and np.ptp(values):
             sums = np.bincount(log.actions, 1 / values) / len(values)
             if np.abs(sums - 1).max() < 0.25:
-                return {column.name: Leak(column.name, "propensity")}
-    return {}
+                return Leak((column.name,), "propensity")
+    return None
 
 
 def _bins(values: Floats, categorical: bool) -> Ints:

@@ -1,4 +1,4 @@
-"""`offline`: the trade-off from a table of logged decisions."""
+"""`offline`: a policy and its trade-off, from a table of logged decisions."""
 
 from importlib.metadata import version
 from os import PathLike
@@ -20,7 +20,8 @@ from mogp.core.files import settled
 from mogp.core.task import Objectives
 from mogp.core.weights import weight_grid
 from mogp.corpora.tables.log import DecisionLog
-from mogp.corpora.tables.table import Roles, read_log
+from mogp.corpora.tables.roles import Roles
+from mogp.corpora.tables.table import read_log
 from mogp.decision.criteria import make_criteria
 from mogp.decision.results import Criteria
 from mogp.policies.table import TablePolicy
@@ -51,11 +52,12 @@ class OfflineRun(Reported, OfflineResult):
 def offline(options: OfflineOptions) -> OfflineRun:
     """Learn one policy for every weight from logged decisions, and value it on held-out rows.
 
-    `table` is a CSV, TSV or Parquet file, a pandas or Polars frame, or a Minari data set. The
-    arguments up to `user` name its columns. `costs` are the objectives of which less is better.
-    `state` is what was known before each decision: by default, all the other columns. `categories`
-    are state columns whose numbers are only codes. `bins` groups a numeric action: give how many,
-    or their upper edges. Without `weights`, the run finds those at which the policy changes.
+    `table` is a CSV, TSV, Excel or Parquet file, a pandas or Polars frame, or a Minari data set.
+    `action` and `objectives` name its columns, and `costs` the objectives of which less is better.
+    `state` is what was known before each decision: by default, the other columns but identifiers.
+    An answer can be supported only with a `propensity` column, or if the actions were `randomized`.
+    `fill` says what empty outcomes mean, as {"sales": 0}. Without `weights`, the run finds those at
+    which the policy changes. `mogp offline --help` describes the rest.
     """
     out, table, seed = settled(options.out), options.table, options.seed
     require_at_least("seed", seed, 0)
@@ -70,12 +72,21 @@ def offline(options: OfflineOptions) -> OfflineRun:
         "weights": None if grid is None else grid.tolist(),
         "seed": int(seed),
     }
+    run |= {"allow_untried": options.allow_untried}
     identity = {"data": _digest(read.log), **run, "mogp": mogp_version()}
-    outputs = [POLICY, "curves.csv", "support.csv", *figure_files("curves", "front")]
+    outputs = [
+        POLICY,
+        "curves.csv",
+        "support.csv",
+        "effects.csv",
+        *figure_files("curves", "front", "effects"),
+    ]
     with open_run(out, identity, outputs=outputs, inputs=[table], force=options.force) as folder:
         if options.progress and len(read.log.actions) >= _SLOW_ROWS:
             print_text(f"Learning from {len(read.log.actions):,} rows.", stderr=True)
-        found, policy = analyse(read, grid, criteria, np.random.default_rng(seed))
+        found, policy = analyse(
+            read, grid, criteria, np.random.default_rng(seed), allow_untried=options.allow_untried
+        )
         versions = package_versions() | {name: version(name) for name in ("polars", "scikit-learn")}
         result = OfflineRun(**found, seed=seed, versions=versions, command=_command(options, roles))
         result._policy = policy
@@ -104,5 +115,13 @@ def _criteria(objectives: Objectives, options: OfflineOptions) -> Criteria:
 
 
 def _digest(log: DecisionLog) -> str:
-    arrays = (log.states, log.actions, log.rewards, log.lengths, log.propensities)
+    arrays = (
+        log.states,
+        log.actions,
+        log.rewards,
+        log.lengths,
+        log.users,
+        log.propensities,
+        log.times,
+    )
     return short_digest(*(array for array in arrays if array is not None))

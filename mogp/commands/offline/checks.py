@@ -1,28 +1,37 @@
-"""The checks that are particular to logs. They join the common ones in making the verdict."""
+"""The checks behind the verdict: whether the logs cover the policy, and show that it gains."""
 
 from functools import partial
 
 import numpy as np
 
+from mogp.commands.offline import validity
 from mogp.commands.offline.evidence import SCORES, Estimates
-from mogp.core.arrays import Bools
+from mogp.core.arrays import Bools, Floats
 from mogp.core.text import counted
 from mogp.corpora.tables.log import at_time_limit, state_shows_last_step
+from mogp.corpora.tables.table import ReadLog
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.checks import CheckFunction
 from mogp.decision.checks.pick import clear, requirements, stable
 from mogp.decision.findings import Finding, Remedy, RemedyKind
 from mogp.decision.results import Choice
+from mogp.decision.rules.constraints import Constraints
 from mogp.decision.statistics import estimate
 
-_OVERLAP, _LEAK, _MARKOV, _AGREEMENT = "overlap", "no leak", "Markov state", "estimators agree"
-_STEPS = "no missing steps"
+BEATS_THE_LOGS = "beats the logs"
+_OVERLAP, _MARKOV, _AGREEMENT = "overlap", "Markov state", "estimators agree"
+# These checks are about the chosen weights, and cast no doubt on the estimates at the others.
+_OF_THE_CHOICE = {
+    *("effective sample size", "rare outcomes", BEATS_THE_LOGS, "worth its cost"),
+    *("clear choice", "requirements", "stable"),
+}
+_EVERYONE = 0.99  # of the rows
 _ENOUGH, _TOO_FEW = 50, 20  # effective episodes
 _MISSING = 0.03  # how far the mean importance weight may lie from 1, whatever the sample's size
 _MATERIAL = 0.1  # of an objective's range over the curve and the logs
 _MAX_AUTOCORRELATION = 0.05  # a correlation
-_FIXED_RULE = "The logged actions follow a fixed rule"
+_NO_COMPARISON = "the logs cannot show what any other policy would do"
 _EXPLORE = "Log some decisions with the action drawn at random, and record its propensity."
 _MORE = "Log more decisions, or group the actions into fewer."
 
@@ -35,28 +44,32 @@ REMEDIES = {
 }
 
 
-def all_checks(estimates: Estimates, skipped_steps: str | None) -> list[CheckFunction]:
-    """Causes come before their effects. Once a rule is found, no other answer means anything."""
-    if estimates.assignment == "rule":
+def all_checks(estimates: Estimates, read: ReadLog, shares: Floats) -> list[CheckFunction]:
+    """Causes come before their effects. Once a rule is found, no other answer means anything.
+
+    `shares` is as `validity.latest_rows` takes it.
+    """
+    if estimates.audit.assignment == "rule":
         return [partial(_fixed_rule, estimates)]
-    own = (_overlap, _sample_size, _common_enough, _no_leak, _markov, _agreement, _beats_the_logs)
-    bound = [partial(check, estimates) for check in own]
-    return [partial(_no_missing_steps, skipped_steps), *bound, clear, requirements, stable]
-
-
-def _no_missing_steps(skipped_steps: str | None, case: Case) -> Finding | None:
-    if skipped_steps is None:
-        return None
-    advice = "Add the missing rows, or number the steps without gaps if none is missing."
-    return Finding(_STEPS, False, skipped_steps, advice=advice)
+    coverage = (_overlap, _sample_size, _common_enough, _markov, _agreement)
+    return [
+        *(partial(validity.reported, doubt) for doubt in read.doubts),
+        partial(validity.no_leak, estimates, read.roles),
+        partial(validity.no_hidden_cause, estimates, read.roles),
+        *(partial(check, estimates) for check in coverage),
+        partial(validity.latest_rows, estimates, read.roles, shares),
+        clear,
+        partial(_beats_the_logs, estimates, shares[0]),
+        partial(_worth_its_cost, estimates),
+        *(requirements, _stable_if_chosen),
+    ]
 
 
 def usable(estimates: Estimates, choice: Choice) -> Bools:
     """The weights whose estimates a claim of a gain may rest on."""
-    failed = {check.name for check in choice.checks if not check.passed}
+    failed = {check.name for check in choice.checks if not check.passed} - _OF_THE_CHOICE
     refused = choice.verdict == "unsupported" and choice.weights is not None
-    in_doubt = refused or bool(failed & {_STEPS, _OVERLAP, _LEAK, _MARKOV, _AGREEMENT})
-    return (estimates.effective >= _ENOUGH) & (not in_doubt)
+    return (estimates.effective >= _ENOUGH) & (not (refused or failed))
 
 
 def _imbalance(estimates: Estimates) -> np.ndarray:
@@ -68,24 +81,35 @@ def _imbalance(estimates: Estimates) -> np.ndarray:
 
 
 def _fixed_rule(estimates: Estimates, case: Case) -> Finding:
-    cause, advice = _FIXED_RULE, _EXPLORE
-    for leak in estimates.leaks:
-        if leak.kind in ("action", "propensity"):
-            cause = f"{_FIXED_RULE}, or the column {leak.column} reveals them"
-            advice = f"{leak.advice} Otherwise: {_EXPLORE.lower()}"
-    detail = f"{cause}, so the logs cannot show what any other policy would do."
+    detail = f"The logged actions follow a fixed rule, so {_NO_COMPARISON}."
+    return _unexplained_actions(estimates, detail, _EXPLORE)
+
+
+def _unexplained_actions(estimates: Estimates, detail: str, advice: str) -> Finding:
+    """A fatal lack of overlap. If some columns reveal the action, they may be the cause."""
+    leak = next(iter(estimates.audit.leaks), None)
+    if leak and leak.kind == "propensity":
+        detail, advice = f"{leak.finding}, and with the rest of the state, the action.", leak.advice
+    elif leak and leak.kind == "action":
+        subject = "one of them" if len(leak.columns) > 1 else "it"
+        detail = (
+            f"{leak.finding}. Either {subject} was recorded after the decision, or the actions "
+            f"follow a fixed rule, and then {_NO_COMPARISON}."
+        )
+        advice = f"{leak.advice} Otherwise: {advice[0].lower()}{advice[1:]}"
     return Finding(_OVERLAP, False, detail, advice=advice, fatal=True)
 
 
 def _overlap(estimates: Estimates, case: Case) -> Finding:
     name, given = _OVERLAP, estimates.log.propensities is not None
-    if estimates.assignment == "unmodelled":
+    if estimates.audit.assignment == "unmodelled":
         detail = (
             "The logged actions follow a pattern that the estimated propensities miss, and that "
             "may be a fixed rule."
         )
-        advice = f"Give the true chances in --propensity. {_EXPLORE}"
-        return Finding(name, False, detail, advice=advice, fatal=True)
+        return _unexplained_actions(
+            estimates, detail, f"Give the true chances in --propensity. {_EXPLORE}"
+        )
     imbalance, means = _imbalance(estimates), estimates.fit.learned.overlap.mean(axis=0)
     if not imbalance.any():
         detail = f"The importance weights average {means[case.row]:.2f}, and should average 1."
@@ -125,15 +149,6 @@ def _common_enough(estimates: Estimates, case: Case) -> Finding | None:
     passed = case.row not in rows
     detail = f"The choice is not affected, but {detail}" if passed else wording.capital(detail)
     return Finding("rare outcomes", passed, detail, advice=_MORE)
-
-
-def _no_leak(estimates: Estimates, case: Case) -> Finding | None:
-    if not estimates.leaks:
-        return None
-    leak = estimates.leaks[0]
-    detail = f"The column {leak.column} gives away {leak.revealed}"
-    detail += ", so it may date from after the decision."
-    return Finding(_LEAK, False, detail, advice=leak.advice)
 
 
 def _markov(estimates: Estimates, case: Case) -> Finding | None:
@@ -177,15 +192,63 @@ def _agreement(estimates: Estimates, case: Case) -> Finding:
     return Finding(name, True, "The doubly robust estimate agrees with importance sampling.")
 
 
-def _beats_the_logs(estimates: Estimates, case: Case) -> Finding:
-    name, grid = "beats the logs", case.sweep.grid
-    better = np.array([estimates.gain(*each).exceeds(tries=len(grid)) for each in enumerate(grid)])
+def _beats_the_logs(estimates: Estimates, shares: Floats, case: Case) -> Finding:
+    """Test the gain in utility at each weight, and at the choice also in the user's own goal.
+
+    `shares` is (weights, actions): how often the policy takes each action.
+    """
+    name, grid = BEATS_THE_LOGS, case.sweep.grid
+
+    def is_gain(row: int, mix: Floats) -> bool:
+        if shares[row].max() < _EVERYONE:
+            return estimates.gain(row, mix).exceeds(tries=len(grid))
+        # One action for everyone is the usual test of an experiment, in which nothing is learned.
+        effect = estimates.gain(int(shares[row].argmax()), mix, estimates.constants)
+        return effect.exceeds(tries=shares.shape[1] - 1)
+
+    better = np.array([is_gain(row, weights) for row, weights in enumerate(grid)])
+    if isinstance(case.rule, Constraints) and np.count_nonzero(case.rule.goal) == 1:
+        better[case.row] |= is_gain(case.row, case.rule.goal * case.rule.signs)
     if better[case.row] or (case.pick.row is None and better.any()):
-        where = "its own" if case.pick.row is not None else "some"
-        return Finding(name, True, f"At {where} weights the policy beats the logs beyond chance.")
+        subject = "The policy" if case.pick.row is not None else "At some weights the policy"
+        return Finding(name, True, f"{subject} beats the logs beyond chance.")
     advice = "Log more decisions, or add columns that say where each action works."
     if better.any():
         detail = "At the chosen weights the policy does no better than the logs, beyond chance."
         return Finding(name, False, detail, advice=advice)
-    detail = "At no weights does the policy do better than the logged behaviour, beyond chance."
+    detail = "The logs cannot tell whether any policy does better than today's practice."
     return Finding(name, False, detail, advice=advice, fatal=True)
+
+
+def _worth_its_cost(estimates: Estimates, case: Case) -> Finding | None:
+    """If the choice gives up much of one objective, it must get something significant for that.
+
+    Otherwise a policy that spends half of today's budget on nothing would beat the logs.
+    """
+    name, objectives, means = (
+        "worth its cost",
+        case.sweep.objectives,
+        case.sweep.totals[0].mean(axis=1),
+    )
+    if case.pick.status != "chosen" or min(means.shape) < 2:
+        return None
+    rows, mixes = np.eye(len(means)), np.eye(len(objectives))
+    for at, best in enumerate(means.argmax(axis=0)):
+        less = rows[case.row] - rows[best]
+        if not estimates.contrast(-less, mixes[at]).exceeds(_MATERIAL * np.ptp(means[:, at])):
+            continue
+        tries = (
+            len(objectives) - 1 if case.row in case.sweep.grid.argmax(axis=0) else len(objectives)
+        )
+        if not any(estimates.contrast(less, mix).exceeds(tries=tries) for mix in mixes):
+            detail = (
+                f"The weights {case.sweep.format_weights(best)} do better in {objectives.names[at]}"
+                ", and the logs cannot tell whether they do worse in anything."
+            )
+            return Finding(name, False, detail, advice=_MORE)
+    return Finding(name, True, "What the choice gives up in one objective buys a gain in another.")
+
+
+def _stable_if_chosen(case: Case) -> Finding | None:
+    """A best guess has failed a check already, and a single policy has no rival."""
+    return stable(case) if case.pick.status == "chosen" and len(case.sweep.grid) > 1 else None

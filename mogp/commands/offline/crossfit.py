@@ -1,55 +1,43 @@
-"""Cross-fitting (Chernozhukov et al. 2018): each fold's rows value what the others taught.
+"""Cross-fitting (Chernozhukov et al. 2018): each fold's rows value what the other folds taught."""
 
-Estimates are kept as one score for each group of users. Groups are independent, so the mean of the
-scores is the estimate, and their spread gives its standard error.
-"""
-
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
 from mogp.commands.offline.estimators import Chunk, OffPolicyEvaluator
+from mogp.commands.offline.scores import GroupSums, PolicyValues, periods
 from mogp.commands.offline.weights import find_weights
 from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
 from mogp.learners.hybrid.models.combination import Combination, choose_actions
-from mogp.learners.table.basis import Basis, Matrix, membership, predict
+from mogp.learners.table import boosting
+from mogp.learners.table.basis import Basis, Moments, States
 from mogp.learners.table.behaviour import Behaviour
-from mogp.learners.table.learner import FittedQ, Policies, greedy_policies
+from mogp.learners.table.learner import FittedQ, Policies, Q, greedy_policies
 
 FOLDS = 5
 _GROUPS = 1000  # users are pooled into this many groups, so that memory does not grow with them
-_MIN_EFFECTIVE = 100  # effective episodes
-_MIN_PROPENSITY = 1e-3  # of a propensity
-
-
-class PolicyValues(NamedTuple):
-    """The held-out scores of several policies."""
-
-    robust: Floats  # (groups, policies, objectives), like the next two
-    sampled: Floats  # by importance sampling alone
-    direct: Floats  # by the model alone
-    effective: Floats  # (policies,): the effective number of episodes
-    overlap: Floats  # (groups, policies): the mean of w, which is 1 where the logs cover a policy
+_MIN_EFFECTIVE = 100  # episodes, for the stepwise estimator
+_MIN_PROPENSITY = 1e-3  # an estimate is raised to this
+_MAX_VALIDATION = 20_000  # rows
 
 
 @dataclass(frozen=True)
 class CrossFit:
     weights: Floats  # (weights, objectives)
-    q: Floats  # the coefficients of the final policy, which is learned from all rows
-    estimator: str  # the one that `scores` are from
+    q: Q  # of the final policy, which is learned from all rows
+    estimator: str  # the one that the scores are from
     scores: Floats  # (groups, weights, objectives): of the final policy
     unverified: Floats  # as `scores`, centred: see `_final_scores`
     learned: PolicyValues  # of each fold's own policy
-    baselines: Floats  # as `scores`: the hybrid at each weight, and then the supervised policy
+    baselines: Floats  # as `scores`: the hybrid at each weight, and then the likeliest action
+    constants: PolicyValues  # of giving each action wherever it is allowed
     logged: Floats  # (groups, objectives)
-    autocorrelation: (
-        Floats | None
-    )  # (groups, objectives): the correlation of successive Bellman errors
+    # As `scores`, for each period: the folds' policies less the logs, from that period on.
+    gaps_since: list[Floats]
+    autocorrelation: Floats | None  # (groups, objectives): of successive Bellman errors
 
 
 def cross_fit(
@@ -58,19 +46,23 @@ def cross_fit(
     """Learn the final policy from all rows, and estimate its value at each weight vector."""
     log = basis.log
     groups = rng.permutation(log.users.max() + 1)[log.users] % _GROUPS
-    folds = [np.flatnonzero(groups % FOLDS == fold) for fold in range(FOLDS)]
+    folds: list[Ints] = [np.flatnonzero(groups % FOLDS == fold) for fold in range(FOLDS)]
     moments = [basis.moments(episodes) for episodes in folds]
-    whole = FittedQ(basis, behaviour, reduce(add, moments))
+    blends = _blends(basis, behaviour, folds, moments)
+    whole = FittedQ(basis, behaviour, _without(moments), boosting.average(blends))
     weights = find_weights(whole) if weights is None else weights
-    q = whole.solve(weights)[0]
-    own, final, baselines, logs = (_GroupSums(groups, log.lengths) for _ in range(4))
+    q, period = whole.solve(weights)[0], periods(log)
+    own, final, baselines, constants, logs = (
+        GroupSums(groups, period, log.lengths) for _ in range(5)
+    )
     for fold, episodes in enumerate(folds):
-        fit = FittedQ(basis, behaviour, reduce(add, moments[:fold] + moments[fold + 1 :]))
+        fit = FittedQ(basis, behaviour, _without(moments, fold), blends[fold])
         own_q, values = fit.solve(weights)
         evaluators = {
             own: OffPolicyEvaluator(fit, greedy_policies(own_q, weights, behaviour), values),
             final: OffPolicyEvaluator(fit, greedy_policies(q, weights, behaviour), values),
             baselines: OffPolicyEvaluator(fit, _baseline_policies(fit, weights), fit.logged_values),
+            constants: OffPolicyEvaluator(fit, _constant_policies(behaviour), fit.logged_values),
         }
         for part, rows in log.chunks(episodes):
             chunk = _chunk(basis, behaviour, part, rows)
@@ -84,12 +76,39 @@ def cross_fit(
     return CrossFit(
         *(weights, q, estimator, *_final_scores(learned, final.policy_values(estimator)), learned),
         baselines=baselines.means(estimator),
+        constants=constants.policy_values(estimator),
         logged=logs.means("totals"),
+        gaps_since=[
+            own.means(estimator, since=first) - logs.means("totals", since=first)[:, None]
+            for first in range(period.max() + 1)
+        ],
         autocorrelation=_autocorrelation(logs, log) if log.sequential else None,
     )
 
 
-def _record_logs(sums: "_GroupSums", chunk: Chunk, evaluator: OffPolicyEvaluator) -> None:
+def _without(moments: list[Moments], *left_out: int) -> Moments:
+    return reduce(add, (each for fold, each in enumerate(moments) if fold not in left_out))
+
+
+def _blends(
+    basis: Basis, behaviour: Behaviour, folds: list[Ints], moments: list[Moments]
+) -> list[boosting.Blend]:
+    """Each fold's trees. The next fold validates them, and the other three train them."""
+    log = basis.log
+    if log.sequential or not log.states.size or len(log.actions) < boosting.MIN_ROWS:
+        return [boosting.Blend(np.ones(log.rewards.shape[1]), None)] * FOLDS
+    blends = []
+    for fold in range(FOLDS):
+        left_out = (fold, (fold + 1) % FOLDS)
+        train = np.concatenate([rows for at, rows in enumerate(folds) if at not in left_out])
+        valid = folds[left_out[1]][:: len(folds[left_out[1]]) // _MAX_VALIDATION + 1]
+        gp = FittedQ(basis, behaviour, _without(moments, *left_out)).logged_q(basis.encode(valid))
+        predictions = gp[np.arange(len(valid)), log.actions[valid], 0]
+        blends.append(boosting.fit_blend(log, train, valid, predictions))
+    return blends
+
+
+def _record_logs(sums: GroupSums, chunk: Chunk, evaluator: OffPolicyEvaluator) -> None:
     """Add up the logged rewards, and the products of successive Bellman errors."""
     log, rows = chunk.log, chunk.rows
     sums.add("totals", chunk.episodes, chunk.totals(log.rewards[rows]))
@@ -100,7 +119,7 @@ def _record_logs(sums: "_GroupSums", chunk: Chunk, evaluator: OffPolicyEvaluator
         sums.add("squares", chunk.episodes, chunk.totals(errors**2))
 
 
-def _autocorrelation(sums: "_GroupSums", log: DecisionLog) -> Floats:
+def _autocorrelation(sums: GroupSums, log: DecisionLog) -> Floats:
     floor = 1e-4 * log.rewards.var(axis=0) * log.lengths.mean() + 1e-300  # ignores rounding error
     return sums.means("lagged") / (sums.means("squares").mean(axis=0) + floor)
 
@@ -124,17 +143,17 @@ def _chunk(basis: Basis, behaviour: Behaviour, episodes: Ints, rows: Ints) -> Ch
     log, states = basis.log, basis.encode(rows)
     if log.propensities is not None:
         return Chunk(log, episodes, rows, states, log.propensities[rows])
-    estimates = behaviour.probabilities(states.features)[states.positions, log.actions[rows]]
+    estimates = behaviour.probabilities(states)[states.positions, log.actions[rows]]
     return Chunk(log, episodes, rows, states, np.maximum(estimates, _MIN_PROPENSITY))
 
 
 def _baseline_policies(fit: FittedQ, weights: Floats) -> Policies:
     """The hybrid of Henderson et al. (2008) at each weight, and then the logs' likeliest action."""
-    behaviour = fit.behaviour
 
-    def act(features: Matrix) -> Ints:
-        logits, q = features @ behaviour.logits, predict(features, fit.logged_q)[:, :, 0]
-        masks = behaviour.allowed(features).astype(np.int8)  # no other action could be valued
+    def act(states: States) -> Ints:
+        logits = np.log(fit.behaviour.probabilities(states) + 1e-300)
+        masks = fit.behaviour.allowed(states).astype(np.int8)  # no other action could be valued
+        q = fit.logged_q(states)[:, :, 0]
         hybrids = [
             choose_actions(Combination("UO"), logits, q @ each, masks, None).actions
             for each in weights
@@ -144,46 +163,12 @@ def _baseline_policies(fit: FittedQ, weights: Floats) -> Policies:
     return act
 
 
-class _GroupSums:
-    """Values of episodes, added up within each group."""
+def _constant_policies(behaviour: Behaviour) -> Policies:
+    """For each action: take it wherever it is allowed, and elsewhere the logs' likeliest."""
 
-    def __init__(self, groups: Ints, lengths: Ints) -> None:
-        self._groups, self._episodes = groups, np.bincount(groups)
-        self._rows = np.bincount(groups, lengths)
-        self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros(()))
+    def act(states: States) -> Ints:
+        likeliest = behaviour.probabilities(states).argmax(axis=1, keepdims=True)
+        allowed = behaviour.allowed(states)
+        return np.where(allowed, np.arange(allowed.shape[1]), likeliest)
 
-    def add(self, name: str, episodes: Ints, values: Floats) -> None:
-        members = membership(self._groups[episodes], len(self._episodes))
-        self._sums[name] = self._sums[name] + predict(members, values)
-
-    def record(self, chunk: Chunk, evaluator: OffPolicyEvaluator) -> None:
-        evaluated = evaluator(chunk)
-        self.add("direct", chunk.episodes, evaluated.direct)
-        self.add("overlap", chunk.episodes, chunk.totals(evaluated.weights))
-        for name, (robust, sampled, weights) in evaluated.by_estimator.items():
-            self.add(name, chunk.episodes, robust)
-            self.add(f"{name} sampled", chunk.episodes, sampled)
-            self.add(f"{name} weights", chunk.episodes, weights)
-            self.add(f"{name} squares", chunk.episodes, weights**2)
-
-    def means(self, name: str, *, per_row: bool = False) -> Floats:
-        """A value for each group, whose mean and standard error are those of the overall mean.
-
-        Groups differ in size, so this is the linearisation of a ratio estimator.
-        """
-        sums, sizes = self._sums[name], self._rows if per_row else self._episodes
-        mean = sums.sum(axis=0) / sizes.sum()
-        return mean + (sums - np.multiply.outer(sizes, mean)) / sizes.mean()
-
-    def policy_values(self, name: str) -> PolicyValues:
-        """The scores under the estimator of this name."""
-        total, squares = (
-            self._sums[f"{name} {each}"].sum(axis=0) for each in ("weights", "squares")
-        )
-        return PolicyValues(
-            robust=self.means(name),
-            sampled=self.means(f"{name} sampled"),
-            direct=self.means("direct"),
-            effective=total**2 / np.maximum(squares, 1e-300),
-            overlap=self.means("overlap", per_row=True),
-        )
+    return act

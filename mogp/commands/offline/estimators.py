@@ -20,8 +20,7 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
-from mogp.gp.columns import Encoded
-from mogp.learners.table.basis import predict
+from mogp.learners.table.basis import States, predict
 from mogp.learners.table.learner import FittedQ, Policies, taken
 
 
@@ -31,7 +30,7 @@ class Chunk(NamedTuple):
     log: DecisionLog
     episodes: Ints
     rows: Ints
-    states: Encoded
+    states: States
     propensities: Floats
 
     @property
@@ -61,11 +60,12 @@ class OffPolicyEvaluator:
 
     def __init__(self, fit: FittedQ, act: Policies, values: Floats) -> None:
         """`values` are the coefficients of V. Any V is valid, and the policy's own is best."""
-        self.fit, self.act, self.values, self.q = fit, act, values, fit.backup(values)
+        self.fit, self.act, self.values, self.q = fit, act, values, fit.q_given(values)
 
     def __call__(self, chunk: Chunk) -> Evaluated:
-        log, rows, (features, index) = chunk.log, chunk.rows, chunk.states
-        q, actions = predict(features, self.q), self.act(features)
+        log, rows, states = chunk.log, chunk.rows, chunk.states
+        features, index = states.features, states.positions
+        q, actions = self.q(states), self.act(states)
         chosen, logged = taken(q, actions)[index], log.actions[rows]
         weights = (actions[index] == logged[:, None]) / chunk.propensities[:, None]
         rewards, starts = log.rewards[rows, None], chunk.starts
@@ -94,10 +94,11 @@ class OffPolicyEvaluator:
 
     def bellman_errors(self, chunk: Chunk) -> Floats:
         """(rows, objectives): r + V(s') - Q(s, a) under the first V, and 0 where s' is unknown."""
-        log, rows, (features, index) = chunk.log, chunk.rows, chunk.states
+        log, rows, states = chunk.log, chunk.rows, chunk.states
+        features, index = states.features, states.positions
         following = np.roll(predict(features, self.values)[index, 0], -1, axis=0)
         targets = log.rewards[rows] + following * ~log.last[rows, None]
-        expected = predict(features, self.q)[index, log.actions[rows], 0]
+        expected = self.q(states)[index, log.actions[rows], 0]
         return (targets - expected) * log.complete[rows, None]
 
     def expected(self) -> Floats:
@@ -105,16 +106,19 @@ class OffPolicyEvaluator:
         basis, moments = self.fit.basis, self.fit.moments
         if basis.log.sequential:
             return np.tensordot(moments.first / moments.episodes, self.values, 1) + self._model[0]
-        chosen = taken(predict(basis.sampled_states, self.q), self.act(basis.sampled_states))
+        chosen = taken(self.q(basis.sampled_states), self.act(basis.sampled_states))
         return np.tensordot(basis.frequencies, chosen, 1)
 
     @cached_property
     def _model(self) -> tuple[Floats, Floats]:
         """The direct estimate less V(s0), and the coefficients of the ratio of visits."""
         basis = self.fit.basis
-        actions, values = self.act(basis.sampled_states), predict(basis.sampled_states, self.values)
+        actions, values = (
+            self.act(basis.sampled_states),
+            predict(basis.sampled_states.features, self.values),
+        )
         visits, stops = self.fit.occupancy(actions)
-        gains = taken(predict(basis.sampled_states, self.q), actions) - values
+        gains = taken(self.q(basis.sampled_states), actions) - values
         correction = (visits[..., None] * gains - stops[..., None] * values).sum(axis=0)
         return correction, basis.ratios(self.fit.moments, visits)
 

@@ -1,69 +1,63 @@
-"""Find the policies that beat the logs in one objective, and are no worse in the others."""
+"""Compare policies with today's practice: the recommended one, each action, and the others."""
 
 import numpy as np
 
 from mogp.commands.offline.evidence import Estimates
-from mogp.commands.offline.results import LOGGED, Gain
-from mogp.core.arrays import Bools
-from mogp.decision import wording
+from mogp.commands.offline.results import LEARNER, Effect, Gain
+from mogp.core.arrays import Bools, Floats
+from mogp.decision.evidence import Sweep
 from mogp.decision.results import Difference
 
 # An objective is held if its estimate is no worse, and a loss of more than the larger of these is
 # ruled out with 95% confidence.
 _OF_RANGE, _OF_LOGGED = 0.1, 0.02
-CANNOT_TELL = "The logs cannot tell whether any policy beats today's practice."
-ONLY_TRADES = "The logs show no policy that gains on today's practice without giving something up."
+_MIN_EPISODES = 20  # effective ones
 
 
-def compare_with_logs(estimates: Estimates, usable: Bools) -> tuple[tuple[Gain, ...], str]:
-    """Each objective's largest significant gain at no loss in the others, and a summary."""
-    objectives, gaps = estimates.log.schema.objectives, estimates.gaps
-    rows, each_alone = np.flatnonzero(usable).tolist(), np.eye(len(objectives))
-    found = [[estimates.gain(row, mix) for mix in each_alone] for row in rows]
+def differences(
+    estimates: Estimates, row: int, sweep: Sweep | None = None
+) -> dict[str, Difference]:
+    """A policy less the logs, in each objective's own unit."""
+    objectives = estimates.log.schema.objectives
+    mixes = zip(objectives.names, np.diag(objectives.scales), strict=True)
+    return {name: estimates.gain(row, mix, sweep).difference() for name, mix in mixes}
+
+
+def effects(estimates: Estimates, coverage: Floats) -> tuple[Effect, ...]:
+    """Each action given to everyone. `coverage` is the share of rows in which each is allowed.
+
+    An action that is allowed nowhere is left out, as is one that few episodes kept to.
+    """
+    log, sweep, sizes = estimates.log, estimates.constants, estimates.fit.constants.effective
+    return tuple(
+        Effect(
+            action=action,
+            mean=point.mean,
+            ci95=point.ci95,
+            differences=differences(estimates, row, sweep),
+            coverage=coverage[row],
+            effective_size=sizes[row],
+        )
+        for row, (action, point) in enumerate(zip(log.schema.actions, sweep.points(), strict=True))
+        if coverage[row] and (sizes[row] >= _MIN_EPISODES or not log.sequential)
+    )
+
+
+def free_gains(estimates: Estimates, usable: Bools) -> tuple[Gain, ...]:
+    """Each objective's largest significant gain at no loss in the others, costs first."""
+    objectives, means = estimates.log.schema.objectives, estimates.sweeps[LEARNER].means
     logged = np.abs(estimates.fit.logged.mean(axis=0))
-    slack = np.maximum(_OF_RANGE * np.ptp(gaps.mean(axis=0), axis=0), _OF_LOGGED * logged)
-    held = [
-        all(gap.mean >= max(0, gap.margin(0.9) - slack[at]) - 1e-12 for at, gap in enumerate(each))
-        for each in found
-    ]
-    gains, any_sure = [], False
+    slack = np.maximum(_OF_RANGE * np.ptp(means, axis=0), _OF_LOGGED * logged)
+    held = {}
+    for row in np.flatnonzero(usable).tolist():
+        gains = [estimates.gain(row, mix) for mix in np.eye(len(objectives))]
+        least = np.maximum(0, np.array([gain.margin(0.9) for gain in gains]) - slack) - 1e-12
+        if (least <= [gain.mean for gain in gains]).all():
+            held[row] = gains
+    found = []
     for at in np.argsort(objectives.scales, kind="stable"):
-        sure = [n for n, each in enumerate(found) if each[at].exceeds(tries=gaps[0].size)]
-        any_sure = any_sure or bool(sure)
-        if free := [n for n in sure if held[n]]:
-            row = rows[max(free, key=lambda n: found[n][at].mean)]
-            own_units = each_alone * objectives.scales
-            differences = [estimates.gain(row, mix).difference() for mix in own_units]
-            gains.append(
-                Gain(
-                    objective=objectives.names[at],
-                    weights=estimates.fit.weights[row].tolist(),
-                    differences=dict(zip(objectives.names, differences, strict=True)),
-                )
-            )
-    if not gains:
-        return (), ONLY_TRADES if any_sure else CANNOT_TELL
-    return tuple(gains), _in_words(estimates, gains)
-
-
-def _in_words(estimates: Estimates, gains: list[Gain]) -> str:
-    conventions, logged = estimates.conventions, estimates.sweeps[LOGGED].point(0).mean
-
-    def phrase(name: str, gap: Difference) -> str:
-        low, high = gap.ci95
-        if low == high == 0:
-            return f"the same {name}"
-        if low <= 0 <= high:
-            ends = " to ".join(wording.change(name, end, conventions) for end in gap.ci95)
-            return f"about the same {name} ({ends.replace(' points to', ' to')})"
-        if gap.mean < 0 < logged[name]:
-            return f"{max(1 + gap.mean / logged[name], 0):.0%} of the {name}"
-        return f"{wording.change(name, gap.mean, conventions)} in {name}"
-
-    options = [
-        f"{wording.listing([phrase(*each) for each in differences.items()])}, "
-        f"at the weights {wording.weights(weights)}"
-        for weights, differences in {gain.weights: gain.differences for gain in gains}.items()
-    ]
-    today = f"Against today's practice ({wording.means(logged, conventions)})"
-    return f"{today} you can have {'; or '.join(options)}."
+        if sure := [row for row, gains in held.items() if gains[at].exceeds(tries=means.size)]:
+            row = max(sure, key=lambda row: held[row][at].mean)
+            weights, gaps = estimates.fit.weights[row].tolist(), differences(estimates, row)
+            found.append(Gain(objective=objectives.names[at], weights=weights, differences=gaps))
+    return tuple(found)

@@ -1,86 +1,108 @@
 """From a log to a policy, its evidence and a decision."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mogp.commands.offline import checks
-from mogp.commands.offline.audit import audit_actions, find_leaks, find_propensity
+from mogp.commands.offline import answer, checks, gains, validity
+from mogp.commands.offline.audit import audit
 from mogp.commands.offline.crossfit import cross_fit
 from mogp.commands.offline.evidence import Estimates
-from mogp.commands.offline.gains import compare_with_logs
-from mogp.commands.offline.results import LEARNER, LogSummary, Support
-from mogp.commands.offline.segments import describe_policy
-from mogp.core.arrays import Floats, Ints
+from mogp.commands.offline.imbalance import find_imbalance
+from mogp.commands.offline.results import LOGGED, LogSummary
+from mogp.commands.offline.rule import table_rule
+from mogp.commands.offline.support import SampledPolicy
+from mogp.core.arrays import Floats
 from mogp.corpora.tables.table import ReadLog
 from mogp.decision.choice import decide
-from mogp.decision.evidence import Evidence
 from mogp.decision.results import Criteria
-from mogp.learners.table.basis import Basis, choose_basis
-from mogp.learners.table.behaviour import Behaviour, fit_behaviour
-from mogp.learners.table.learner import greedy_policies
+from mogp.learners.table.basis import choose_basis
+from mogp.learners.table.behaviour import fit_behaviour
 from mogp.policies.table import Standing, TablePolicy
-
-_DESCRIBED = 3000  # rows from which a policy is described
 
 
 def analyse(
-    read: ReadLog, weights: Floats | None, criteria: Criteria, rng: np.random.Generator
+    read: ReadLog,
+    weights: Floats | None,
+    criteria: Criteria,
+    rng: np.random.Generator,
+    *,
+    allow_untried: bool = False,
 ) -> tuple[dict[str, Any], TablePolicy]:
     """The fields of an `OfflineResult` that the log decides, and the policy."""
+    read = _check_balance(read, rng.spawn(1)[0])
     log, basis = read.log, choose_basis(read.log, rng)
-    behaviour, leaks = fit_behaviour(basis, rng), find_leaks(log, rng)
-    if (assignment := audit_actions(basis, behaviour, rng)) == "rule":
+    behaviour = fit_behaviour(basis, rng)
+    if (found := audit(basis, behaviour, rng)).assignment == "rule":
         behaviour = behaviour.without_choice()
-    if log.propensities is None:
-        leaks |= find_propensity(log, assignment)
+    behaviour = replace(behaviour, allow_untried=allow_untried)
     fit = cross_fit(basis, behaviour, weights, rng)
-    estimates = Estimates(log, fit, assignment, [] if read.state_named else [*leaks.values()])
-    evidence = Evidence(estimates.sweeps[LEARNER])
-    choice = decide(
-        evidence, criteria, checks.all_checks(estimates, read.skipped_steps), checks.REMEDIES
+    estimates = Estimates(log, fit, found)
+    sampled = SampledPolicy(basis, behaviour, estimates, rng)
+
+    rule = table_rule(
+        estimates, criteria, searched=weights is None or len(log.schema.objectives) == 1
     )
-    gains, comparison = compare_with_logs(estimates, checks.usable(estimates, choice))
-    warnings = [
-        f"The column {leak.column} gives away {leak.revealed}. {leak.advice}"
-        for leak in leaks.values()
-    ]
+    row = rule.pick.row
+    read = replace(read, doubts=[*read.doubts, *sampled.untried_doubts(row)])
+    all_checks = checks.all_checks(estimates, read, sampled.shares_over_time)
+    choice = decide(rule.evidence, criteria, all_checks, checks.REMEDIES, rule=rule)
+
+    summary, curves = (
+        _summary(read),
+        {name: each.points() for name, each in estimates.sweeps.items()},
+    )
+    differences, comparison, default = None, answer.CANNOT_TELL, None
+    if row is not None and choice.verdict != "unsupported":
+        differences, default = gains.differences(estimates, row), choice.weights
+        logged, assumed = curves[LOGGED][0], not summary.randomized
+        comparison = answer.comparison(differences, logged, estimates.conventions, assumed=assumed)
+    elif row is None and any(c.name == checks.BEATS_THE_LOGS and c.passed for c in choice.checks):
+        comparison = "No policy is recommended, since none meets the requirements."
+    can_compare = found.assignment == "chance"
     fields = {
         "objectives": log.schema.objectives.names,
-        "curves": {name: sweep.points() for name, sweep in estimates.sweeps.items()},
+        "curves": curves,
         "choice": choice,
-        "gains": gains,
+        "differences": differences,
         "comparison": comparison,
-        "support": _support(basis, behaviour, estimates, rng),
+        "effects": gains.effects(estimates, sampled.coverage) if can_compare else (),
+        "gains": gains.free_gains(estimates, checks.usable(estimates, choice)),
+        "untried": sampled.untried(row) if can_compare else (),
+        "support": sampled.support(),
         "estimator": fit.estimator,
-        "log": _summary(read),
+        "log": summary,
         "conventions": estimates.conventions,
-        "notes": (*warnings, *read.notes),
+        "notes": (*(f"{leak.finding}. {leak.advice}" for leak in found.leaks), *read.notes),
     }
-    default = None if choice.verdict == "unsupported" else choice.weights
     standing = Standing(verdict=choice.verdict, reason=choice.checks[0].detail)
     model = (basis.features, behaviour, fit.q, fit.weights)
     return fields, TablePolicy(log.schema, *model, default, standing)
 
 
-def _support(
-    basis: Basis, behaviour: Behaviour, estimates: Estimates, rng: np.random.Generator
-) -> list[Support]:
-    log, fit = basis.log, estimates.fit
-    rows = rng.permutation(len(log.actions))[:_DESCRIBED]
-    features, index = basis.encode(rows)
-    taken = greedy_policies(fit.q, fit.weights, behaviour)(features)[index].T
-    return [
-        Support(
-            effective_size=estimates.effective[at],
-            overlap=fit.learned.overlap[:, at].mean(),
-            rare=estimates.rare[at],
-            departures=(actions != log.actions[rows]).mean(),
-            shares=_shares(actions, len(log.schema.actions)),
-            segments=describe_policy(log.schema, log.states[rows], actions),
-        )
-        for at, actions in enumerate(taken)
-    ]
+def _check_balance(read: ReadLog, rng: np.random.Generator) -> ReadLog:
+    """Leave out the columns that the action moves.
+
+    Only where actions were drawn at random can such a column be told from a cause of the action.
+    """
+    if not (read.roles.propensity or read.roles.randomized):
+        return read
+    log, imbalance = read.log, find_imbalance(read.log, rng)
+    if log.propensities is None and not any(imbalance):
+        # Every row had the same chances, so a model of them would only add noise.
+        shares = np.bincount(log.actions) / len(log.actions)
+        return replace(read, log=replace(log, propensities=shares[log.actions]))
+    left_out, doubt = validity.judge_imbalance(imbalance, read.roles)
+    if doubt is None:
+        return read
+    notes = [f"Left out of the state, since the action moves them: {', '.join(left_out)}."]
+    return replace(
+        read,
+        log=read.log.without(left_out),
+        notes=read.notes + notes * bool(left_out),
+        doubts=[*read.doubts, doubt],
+    )
 
 
 def _summary(read: ReadLog) -> LogSummary:
@@ -92,10 +114,9 @@ def _summary(read: ReadLog) -> LogSummary:
         episodes=len(log.lengths),
         users=len(np.unique(log.users)),
         cut_off=log.cut_off.sum(),
-        shares=_shares(log.actions, len(log.schema.actions)),
-        propensities="estimated" if log.propensities is None else "given",
+        shares=tuple(np.bincount(log.actions) / len(log.actions)),
+        propensities="given" if read.roles.propensity else "estimated",
+        randomized=bool(read.roles.propensity or read.roles.randomized),
+        user=read.roles.user,
+        time=read.roles.time,
     )
-
-
-def _shares(actions: Ints, count: int) -> tuple[float, ...]:
-    return tuple(np.bincount(actions, minlength=count) / len(actions))

@@ -1,30 +1,38 @@
-"""The report of `offline`."""
+"""The report of `offline`: first the actions, then what they gain, and then the weights."""
 
-from mogp.commands.offline import results
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mogp.commands.offline import answer, results
+from mogp.commands.offline.figure import effects_chart
 from mogp.commands.offline.results import OfflineResult
 from mogp.core.text import counted
 from mogp.decision import wording
-from mogp.report.document import Block, Caution, Code, Report, Section, in_terminal, on_page
+from mogp.decision.results import Difference
+from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, in_terminal, on_page
 from mogp.report.figures.style import PENS
 from mogp.report.measures import number, weights_cell, weights_text
-from mogp.report.sections.charts import curves_chart, front_chart
+from mogp.report.sections.charts import front_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import evidence_section
-from mogp.report.sections.tables import curves_export, points_table
+from mogp.report.sections.tables import baselines_table, curves_export, points_table
 from mogp.report.table import Cell, Number, Table
 from mogp.report.text import one_line
 from mogp.report.tradeoff import Series, Tradeoff
 
 _SERIES = {
-    results.LEARNER: ("GP policy", PENS[0]),
+    results.LEARNER: ("learned policy", PENS[0]),
     results.HYBRID: ("hybrid", PENS[2]),
-    results.SUPERVISED: ("SL", PENS[4]),
-    results.LOGGED: ("logged", PENS[1]),
+    results.SUPERVISED: ("imitation", PENS[4]),
+    results.LOGGED: ("today's practice", PENS[1]),
 }
 _INTRODUCTION = (
-    "One policy was learned for all the weights, and valued on rows that it did not learn from. "
-    "Logged is what really happened. SL, supervised learning, takes the action that the logs "
-    "most often took. The hybrid (Henderson et al. 2008) weighs that against each action's value."
+    "A weight says how much each objective counts. One policy was learned for all the weights, and "
+    "valued on rows that it did not learn from. Today's practice is what the logs really got."
+)
+_BASELINES = (
+    "Imitation (supervised learning) takes the action that the logs most often took in such a row. "
+    "The hybrid of Henderson et al. (2008) weighs that against each action's estimated value."
 )
 _ESTIMATORS = {
     "stepwise": "doubly robust: a model's prediction, corrected by the held-out rows in which the "
@@ -32,59 +40,149 @@ _ESTIMATORS = {
     "marginal": "doubly robust, with each step weighted by how often the policy would reach its "
     "state. That assumes that the state holds all of the past that matters",
 }
-_UNCHECKED = (
-    "No check can show that whatever drove the logged decisions is in the table. If something "
-    "else did, and it bears on the outcomes, these estimates are wrong."
-)
 _TITLE = "The learned policy, asked for each weight"
 _LISTED_ACTIONS = 6
 
 
 def offline_report(result: OfflineResult) -> Report:
-    log, choice, objectives = result.log, result.choice, result.log.columns.objectives
+    everything = _tradeoff(result)
+    tradeoff = replace(everything, series=[everything.series[0], everything.series[-1]])
+    has_weights = len(result.curve) > 1
+    who = [_segments_table(result, at) for at in range(len(result.curve))]
+    chosen = None if result.choice.verdict == "unsupported" else tradeoff.chosen_number
+    against_logs = _against_logs(result)
+    table = _differences_table(tradeoff, "policy", against_logs, _effects_note(result))
+    figure = effects_chart(tradeoff, against_logs, starred=result.differences is not None)
+    support = _support_table(result, tradeoff)
+    return Report(
+        title=f"Decisions in {tradeoff.name}",
+        origin=result.conventions.origin,
+        headline=answer.headline(result),
+        verdict=result.choice.verdict,
+        lead=[
+            _tiles(result, tradeoff),
+            result.comparison,
+            None if chosen is None else replace(who[chosen], title="Who gets which action"),
+            Caution(" ".join(result.untried)) if result.untried else None,
+            *decision_blocks(tradeoff, result.notes, tiles=False),
+        ],
+        sections=[
+            in_terminal(*_reading(result)),
+            table
+            and Section("Against today's practice", [table, _gains_section(result, tradeoff)]),
+            evidence_section(tradeoff, _INTRODUCTION, _TITLE, who) if has_weights else None,
+            Section("How far the logs reach", [*_reading(result), support], only="page"),
+            _baselines_section(everything),
+            None if chosen is None else _use_section(),
+            repeat_section(result.command, _settings(result), result.versions),
+        ],
+        preview=[
+            each for each in (table or points_table(tradeoff, _TITLE, brief=True), figure) if each
+        ],
+        exports={
+            "curves": curves_export(everything, "logs", list(result.curves)),
+            "support": support,
+            "effects": _effects_export(result),
+        },
+        figure=figure or (front_chart(tradeoff) if has_weights else None),
+    )
+
+
+def _tradeoff(result: OfflineResult) -> Tradeoff:
+    log = result.log
     name = one_line(log.name.replace("\\", "/").rpartition("/")[2], 80)
     series = [
         Series(_SERIES[key][0], curve, _SERIES[key][1]) for key, curve in result.curves.items()
     ]
     basis = f"held-out estimates from {counted(log.episodes, result.conventions.episode)}"
-    tradeoff = Tradeoff(name, objectives, result.conventions, series, choice, basis)
-    who = [_segments_table(result, at) for at in range(len(result.curve))]
-    chosen = None if choice.verdict == "unsupported" else tradeoff.chosen_number
-    support = _support_table(result, tradeoff)
-    settings = {
+    return Tradeoff(name, log.columns.objectives, result.conventions, series, result.choice, basis)
+
+
+def _settings(result: OfflineResult) -> dict[str, object]:
+    log, criteria = result.log, result.choice.criteria
+    return {
         "table": log.name,
         "action": log.columns.action,
-        "objectives": ", ".join(objectives.names),
+        "objectives": ", ".join(result.objectives),
         "propensities": log.propensities,
+        "user": log.user,
+        "time": log.time,
         "estimator": result.estimator,
         "seed": result.seed,
-        **choice.criteria.model_dump(),
-        "require": ", ".join(map(str, choice.criteria.require)) or None,
+        **criteria.model_dump(),
+        "require": ", ".join(map(str, criteria.require)) or None,
     }
-    return Report(
-        title=f"The trade-off in {name}",
-        origin=result.conventions.origin,
-        headline=wording.headline(choice, objectives, result.conventions),
-        verdict=choice.verdict,
-        lead=[result.comparison, *decision_blocks(tradeoff, result.notes), Caution(_UNCHECKED)],
-        sections=[
-            in_terminal(*_reading(result)),
-            evidence_section(tradeoff, _INTRODUCTION, _TITLE, who),
-            None if chosen is None else in_terminal(who[chosen]),
-            _gains_section(result, tradeoff),
-            Section("How far the logs reach", [*_reading(result), support], only="page"),
-            None if chosen is None else _use_section(result),
-            repeat_section(result.command, settings, result.versions),
-        ],
-        preview=[
-            points_table(tradeoff, _TITLE, brief=True),
-            front_chart(tradeoff) or curves_chart(tradeoff),
-        ],
-        exports={
-            "curves": curves_export(tradeoff, "logs", list(result.curves)),
-            "support": support,
-        },
-    )
+
+
+def _tiles(result: OfflineResult, tradeoff: Tradeoff) -> Tiles | None:
+    if result.differences is None:
+        return None
+    logged, tiles = result.curves[results.LOGGED][0], []
+    for measure in tradeoff.measures:
+        change, interval, _ = measure.difference(result.differences[measure.name])
+        name = f"{measure.name}, against {measure.mean(logged).text} today"
+        tiles.append([name, change.text, f"95%: {interval.text}"])
+    return Tiles(tiles)
+
+
+def _against_logs(result: OfflineResult) -> dict[str, dict[str, Difference]]:
+    """The recommended policy, and then each action given to everyone."""
+    name = "recommended" if result.choice.verdict == "supported" else "best guess"
+    rows = {name: result.differences} if result.differences else {}
+    return rows | {f"always {each.action}": each.differences for each in result.effects}
+
+
+def _effects_note(result: OfflineResult) -> str:
+    limited = [
+        f"{e.action} in {answer.percent(e.coverage)}" for e in result.effects if e.coverage < 0.99
+    ]
+    note = f"Each is a change in the mean for one {result.conventions.episode}."
+    if limited:
+        note += (
+            f" An action is given only where the logs tried it ({', '.join(limited)} of rows); "
+            "other rows get the logs' usual action."
+        )
+    return note + " All assume that no hidden cause is at work." * (not result.log.randomized)
+
+
+def _differences_table(
+    tradeoff: Tradeoff, key: str, rows: Mapping[str, Mapping[str, Difference]], note: str = ""
+) -> Table | None:
+    measures = tradeoff.measures
+    header = [key, *(heading for each in measures for heading in (each.name, "95% interval"))]
+    cells: list[list[Cell]] = [
+        [name, *(cell for each in measures for cell in each.difference(gaps[each.name])[:2])]
+        for name, gaps in rows.items()
+    ]
+    return Table(header, cells, "", note) if cells else None
+
+
+def _gains_section(result: OfflineResult, tradeoff: Tradeoff) -> Section | None:
+    others = {
+        weights_text(gain.weights): gain.differences
+        for gain in result.gains
+        if gain.weights != result.choice.weights
+    }
+    table = _differences_table(tradeoff, tradeoff.weight_label, others)
+    title = "Other weights that gain on today's practice and give nothing up"
+    return Section(title, [table], "folded", only="page") if table else None
+
+
+def _effects_export(result: OfflineResult) -> Table:
+    parts = ("mean", "change", "change_low", "change_high", "p_value")
+    rows: list[list[Cell]] = [
+        [each.action, name, each.mean[name], gap.mean, *gap.ci95, gap.p_value, each.coverage]
+        for each in result.effects
+        for name, gap in each.differences.items()
+    ]
+    return Table(["action", "objective", *parts, "coverage"], rows)
+
+
+def _baselines_section(tradeoff: Tradeoff) -> Section:
+    imitation = tradeoff.series[2].points[0]
+    means = f"Imitation gets {wording.means(imitation.mean, tradeoff.conventions)}."
+    blocks = [f"{_BASELINES} {means}", baselines_table(tradeoff)]
+    return Section("Two simpler learners, for comparison", blocks, "folded", only="page")
 
 
 def _reading(result: OfflineResult) -> list[Block]:
@@ -93,6 +191,7 @@ def _reading(result: OfflineResult) -> list[Block]:
     state = [
         one_line(column.name, 60)
         + (f" ({len(column.categories)} categories)" if column.categories else "")
+        + " (a date)" * bool(column.date_format)
         for column in columns.state
     ]
     sizes = counted(log.rows, "row")
@@ -104,7 +203,7 @@ def _reading(result: OfflineResult) -> list[Block]:
     ]
     chances = "given" if log.propensities == "given" else "not given, and were estimated"
     return [
-        f"Read {sizes}, with {len(columns.actions)} actions. The aims are {wording.listing(aims)}. "
+        f"Read {sizes}, with {len(columns.actions)} actions. The aim is {wording.listing(aims)}. "
         f"State: {', '.join(state) or 'no columns'}.",
         f"Propensities, the chances that the logged actions had, were {chances}. "
         f"Estimates are {_ESTIMATORS[result.estimator]}.",
@@ -112,29 +211,20 @@ def _reading(result: OfflineResult) -> list[Block]:
 
 
 def _segments_table(result: OfflineResult, at: int) -> Table:
+    segments = result.support[at].segments
     rows: list[list[Cell]] = [
         [each.rows, _percent(each.share), str(each.action), _percent(each.agreement)]
-        for each in result.support[at].segments
+        for each in segments
     ]
+    note = "Every row is in one group."
+    if any(each.agreement < 1 for each in segments):
+        note += " Matched: how many of it get that action, since the policy draws finer lines."
     return Table(
-        ["rows where", "of all rows", f"usual {result.log.columns.action}", "get it"],
+        ["rows where", "share", result.log.columns.action, "matched"],
         rows,
         f"Who gets which action at {weights_text(result.curve[at].weights)}",
-        "A summary of the policy on the logged rows. The policy itself draws finer lines.",
+        note,
     )
-
-
-def _gains_section(result: OfflineResult, tradeoff: Tradeoff) -> Section | None:
-    rows: list[list[Cell]] = [
-        [weights_cell(weights), each.name, *each.difference(differences[each.name])[:2]]
-        for weights, differences in {
-            gain.weights: gain.differences for gain in result.gains
-        }.items()
-        for each in tradeoff.measures
-    ]
-    header = [tradeoff.weight_label, "objective", "policy minus logged", "95% interval"]
-    table = Table(header, rows, "The policy beside the logs", keys=2)
-    return Section("Against today's practice", [table]) if rows else None
 
 
 def _support_table(result: OfflineResult, tradeoff: Tradeoff) -> Table:
@@ -174,15 +264,13 @@ def _support_table(result: OfflineResult, tradeoff: Tradeoff) -> Table:
     )
 
 
-def _use_section(result: OfflineResult) -> Section:
-    weights = result.choice.weights or ()
+def _use_section() -> Section:
     python = (
-        'policy = mogp.load_table_policy("policy.npz")\n'
-        f"policy.action(row, {list(weights)})  # a dict of cells, or a whole frame"
+        'policy = mogp.load_policy("policy.npz")\npolicy.action(row)  # a dict, or a whole frame'
     )
-    command = f"mogp act policy.npz new-rows.csv --weights {weights_text(weights)}"
+    command = "mogp act policy.npz new-rows.csv --gain"
     return Section("Use the policy", [on_page(Code("From Python", python), Code("Or", command))])
 
 
 def _percent(share: float) -> Number:
-    return Number(share, f"{share:.0%}")
+    return Number(share, answer.percent(share))

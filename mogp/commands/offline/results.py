@@ -5,7 +5,7 @@ from typing import Literal
 from mogp.core.conventions import Conventions
 from mogp.core.records import Record
 from mogp.corpora.tables.log import Label, Schema
-from mogp.decision.results import Choice, Curve, Difference, Vector
+from mogp.decision.results import Choice, Curve, Difference, Interval, Vector
 
 LEARNER, HYBRID, SUPERVISED, LOGGED = "gp", "hybrid", "supervised", "logged"
 
@@ -16,6 +16,17 @@ class Gain(Record):
     objective: str
     weights: Vector
     differences: dict[str, Difference]  # policy minus logs, in each objective's own unit
+
+
+class Effect(Record):
+    """The outcomes of giving one action to everyone."""
+
+    action: Label
+    mean: dict[str, float]
+    ci95: dict[str, Interval]
+    differences: dict[str, Difference]  # from the logs, in each objective's own unit
+    coverage: float  # the share of rows in which it is allowed; the rest get the logs' likeliest
+    effective_size: float  # in episodes
 
 
 class Segment(Record):
@@ -47,6 +58,9 @@ class LogSummary(Record):
     cut_off: int  # episodes
     shares: tuple[float, ...]  # of the rows that have each action
     propensities: Literal["given", "estimated"]
+    randomized: bool = False  # as the user declared, by that option or by giving propensities
+    user: str | None = None  # the column by which rows were held out
+    time: str | None = None
 
 
 class OfflineResult(Record):
@@ -57,8 +71,12 @@ class OfflineResult(Record):
     objectives: tuple[str, ...]
     curves: dict[str, Curve]  # the learner's, and then the baselines'
     choice: Choice
-    gains: tuple[Gain, ...]  # against the logged behaviour: at most one for each objective
-    comparison: str  # the same in words, or that the logs cannot tell
+    gains: tuple[Gain, ...]  # of any weights, not only the chosen: at most one for each objective
+    # The recommended policy less the logs. None if the run is unsupported, or is of format 1.
+    differences: dict[str, Difference] | None = None
+    comparison: str  # those differences in words, or that the logs cannot tell
+    effects: tuple[Effect, ...] = ()
+    untried: tuple[str, ...] = ()  # where the logs never took an action, and what that costs
     support: tuple[Support, ...]  # for each point of the learner's curve
     estimator: Literal["stepwise", "marginal"]
     log: LogSummary

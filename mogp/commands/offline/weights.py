@@ -8,7 +8,6 @@ from mogp.commands.offline.estimators import OffPolicyEvaluator
 from mogp.core.arrays import Floats
 from mogp.core.errors import InputError
 from mogp.core.weights import simplex_lattice, weight_text
-from mogp.learners.table.basis import predict
 from mogp.learners.table.learner import FittedQ, greedy_policies
 
 _DECADES = 3  # searched on either side of the ratio at which the objectives matter equally
@@ -29,7 +28,8 @@ def find_weights(fit: FittedQ) -> Floats:
             fit, greedy_policies(q, weights, fit.behaviour), values
         ).expected()
 
-    effect_sizes = _effect_sizes(fit)
+    if len(effect_sizes := _effect_sizes(fit)) == 1:
+        return np.ones((1, 1))
     if effect_sizes.max() > _MAX_RATIO * effect_sizes.min():
         names = fit.basis.log.schema.objectives.names
         raise InputError(
@@ -49,7 +49,7 @@ def find_weights(fit: FittedQ) -> Floats:
 
 def _effect_sizes(fit: FittedQ) -> Floats:
     """The mean standard deviation of each objective's Q over the actions of a state."""
-    q = predict(fit.basis.sampled_states, fit.logged_q)[:, :, 0]
+    q = fit.logged_q(fit.basis.sampled_states)[:, :, 0]
     effect_sizes = fit.basis.frequencies @ q.std(axis=1, where=fit.allowed[..., None])
     spreads = fit.basis.log.rewards.std(axis=0)
     effect_sizes = np.maximum(effect_sizes, 0.01 * spreads)

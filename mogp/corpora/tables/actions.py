@@ -1,19 +1,23 @@
 """The action column as a few discrete actions."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from mogp.core.arrays import Floats, Ints
+from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
-from mogp.corpora.tables.cells import read_categories, read_numbers, require_numbers
+from mogp.corpora.tables.cells import GAPS, is_empty, read_categories, read_numbers, require_numbers
 from mogp.corpora.tables.frames import Frame
 from mogp.corpora.tables.log import Label
 
 MAX_ACTIONS = 64
 _WORTH_BINNING = 10
+_NO_ACTION = ("", "nan", "#n/a")
+_INTEGER = re.compile(r"-?(0|[1-9]\d{0,99})")
+_LEADING_ZERO, _TRAILING_ZERO = re.compile(r"0\d"), re.compile(r"[.,]\d+0$")
 
 
 class Actions(NamedTuple):
@@ -32,25 +36,47 @@ def read_actions(frame: Frame, name: str, bins: int | Sequence[float] | None) ->
     return actions
 
 
+def lacks_action(frame: Frame, name: str) -> Bools:
+    """Mark the rows with no action. Among words, NA and null are actions too."""
+    values, valid = read_numbers(frame, name, booleans=False)
+    return np.isnan(values) if valid.all() else is_empty(frame, name, _NO_ACTION)
+
+
 def _distinct(frame: Frame, name: str) -> Actions:
+    """Each spelling is an action, but for case, spacing, and a whole number's `.0`."""
     column, values = frame.column(name), read_numbers(frame, name, booleans=False).values
-    padded = column.dtype == pl.String and column.str.contains(r"^0\d").any()  # a code, as 007
-    if np.isfinite(values).all() and not padded:
-        amounts, codes = np.unique(values, return_inverse=True)
-        offer = "--bins 5 groups the amounts into five actions"
-        _check_count(name, len(amounts), offer)
-        labels = (
-            tuple(map(bool, amounts)) if column.dtype == pl.Boolean else _plain(amounts, column)
-        )
-        thin = len(amounts) > _WORTH_BINNING and isinstance(labels[0], float)
-        note = f"{name} has {len(amounts)} values, each an action of its own; {offer}."
-        return Actions(labels, codes, (note,) * thin)
+    numeric = np.isfinite(values).all()
+    offer = "--bins 5 groups the amounts into five actions" if numeric else "group them into fewer"
     if (count := column.n_unique()) > 20 * MAX_ACTIONS:  # too many to be only spellings
-        _check_count(name, count)
-    keys, spellings, unsorted = read_categories(frame, name)
-    _check_count(name, len(keys))
-    order = np.argsort(keys)
-    return Actions(tuple(spellings[at] for at in order), np.argsort(order)[unsorted])
+        _check_count(name, count, offer)
+    keys, spellings, codes = read_categories(frame, name, _NO_ACTION)
+    _check_count(name, len(keys), offer)
+    amounts = values[np.unique(codes, return_index=True)[1]]
+    labels = _typed(spellings, amounts, column.dtype) if numeric else spellings
+    order = np.lexsort((keys, amounts)) if numeric else np.argsort(keys)
+    notes = []
+    if numeric and len(keys) > _WORTH_BINNING and (amounts % 1).any():
+        notes.append(f"{name} has {len(keys)} values, each an action of its own; {offer}.")
+    for key, spelling in zip(keys, spellings, strict=True):
+        if key in GAPS:
+            notes.append(f"{spelling} counts as an action. If it means unknown, empty those cells.")
+    return Actions(tuple(labels[at] for at in order), np.argsort(order)[codes], tuple(notes))
+
+
+def _typed(spellings: list[str], amounts: Floats, dtype: pl.DataType) -> Sequence[Label]:
+    """The labels as numbers, unless that would lose a digit, as of 007 or of the version 3.10."""
+    if dtype == pl.Boolean:
+        return [bool(amount) for amount in amounts]
+    if all(_INTEGER.fullmatch(each) for each in spellings):
+        return [int(each) for each in spellings]
+    is_whole = (amounts == amounts.round()).all()
+    padded = any(_LEADING_ZERO.match(each) for each in spellings)
+    padded |= not is_whole and any(_TRAILING_ZERO.search(each) for each in spellings)
+    if padded or len(set(amounts)) < len(amounts):
+        return spellings
+    if dtype == pl.Float32:  # 0.1, and not 0.10000000149
+        amounts = np.array(spellings, float)
+    return [int(amount) if is_whole else float(amount) for amount in amounts]
 
 
 def _binned(frame: Frame, name: str, bins: int | Sequence[float]) -> Actions:
@@ -63,23 +89,21 @@ def _binned(frame: Frame, name: str, bins: int | Sequence[float]) -> Actions:
         raise InputError(f"the edges of the bins must be numbers, not {bins}")
     used, codes = np.unique(np.searchsorted(tops, values), return_inverse=True)
     _check_count(name, len(used))
-    parts = [np.sort(values[codes == code]) for code in range(len(used))]
-    labels = _plain(np.array([part[len(part) // 2] for part in parts]), frame.column(name))
-    spans = "; ".join(
-        f"{label:g}" + f" for {part[0]:g} to {part[-1]:g}" * bool(np.ptp(part))
-        for label, part in zip(labels, parts, strict=True)
-    )
+    ends = [(values[codes == code].min(), values[codes == code].max()) for code in range(len(used))]
+    for digits in range(3, 18):  # as few as keep neighbouring ranges apart
+        texts = [dict.fromkeys(rounded_text(end, digits) for end in pair) for pair in ends]
+        if len({end for pair in texts for end in pair}) == sum(map(len, texts)):
+            break
     note = (
-        f"{name} is binned, and each bin is named by its median: {spans}. An estimate is for "
-        "amounts that vary within the bin as the logged ones did."
+        f"{name} is binned. A bin's estimate is for amounts that vary within it as the logs' did."
     )
-    return Actions(labels, codes, (note,))
+    return Actions(tuple(" to ".join(pair) for pair in texts), codes, (note,))
 
 
-def _plain(amounts: Floats, column: pl.Series) -> tuple[Label, ...]:
-    if column.dtype == pl.Float32:  # 0.1, and not 0.10000000149
-        amounts = amounts.astype(np.float32).astype(str).astype(float)
-    return tuple(map(int if (amounts == amounts.round()).all() else float, amounts))
+def rounded_text(value: float, digits: int) -> str:
+    """A number to so many significant digits, but with no exponent and all of its whole part."""
+    digits = max(digits, len(f"{abs(value):.0f}"))
+    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
 
 
 def _check_count(name: str, count: int, offer: str = "group them into fewer") -> None:

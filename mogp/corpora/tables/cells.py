@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +12,13 @@ import polars as pl
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.tables import decimal_mark, fold, parse_number
+from mogp.corpora.tables.dates import read_dates, require_dates
 from mogp.corpora.tables.frames import Frame
 from mogp.corpora.tables.log import StateColumn
 
 MAX_CATEGORIES = 1000
 # Fewer than `is_blank` takes, since "none" or "n/a" may well be an action or a category.
-_GAPS = ("", "na", "nan", "null", "#n/a")
+GAPS = ("", "na", "nan", "null", "#n/a")
 _NO_NUMBER = ("none", "n/a", "-", "?", ".")
 _MAY_BE_NUMBER = r"(?i)\d|^\s*(yes|no|true|false)\s*$"
 _EITHER_MARK = r"^[^\w.,]*[1-9]\d{0,2}[.,]\d{3}[^\w.,]*$"  # 1,250 or 1.250
@@ -39,6 +42,8 @@ def read_numbers(frame: Frame, name: str, *, booleans: bool = True) -> Numbers:
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         values = column.cast(pl.Float64).to_numpy()
         return Numbers(values, ~np.isinf(values))
+    if column.dtype == pl.Duration:
+        return Numbers(column.dt.total_microseconds().to_numpy() / 1e6, np.ones(len(column), bool))
     text = _text(frame, name)
     decimal = _decimal_mark(frame, name)
     # Polars reads the plain cells, which are nearly all, many times faster than Python does.
@@ -79,16 +84,16 @@ def require_numbers(frame: Frame, name: str) -> Floats:
     return values
 
 
-def is_empty(frame: Frame, name: str) -> Bools:
+def is_empty(frame: Frame, name: str, gaps: Sequence[str] = GAPS) -> Bools:
     text = _text(frame, name).fill_null("")
-    return text.str.strip_chars().str.to_lowercase().is_in(_GAPS).to_numpy()
+    return text.str.strip_chars().str.to_lowercase().is_in(gaps).to_numpy()
 
 
-def read_categories(frame: Frame, name: str) -> Categories:
+def read_categories(frame: Frame, name: str, gaps: Sequence[str] = GAPS) -> Categories:
     """Case and spacing make no new category, and every kind of gap has the key ""."""
     text = _text(frame, name).fill_null("")
     counts = text.alias("text").value_counts().sort("count", "text", descending=[True, False])
-    keys = {spelling: category_key(spelling) for spelling in counts["text"]}
+    keys = {spelling: category_key(spelling, gaps) for spelling in counts["text"]}
     totals: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for spelling, count in counts.iter_rows():
@@ -99,16 +104,18 @@ def read_categories(frame: Frame, name: str) -> Categories:
     return Categories(list(order), [spellings[key] for key in order], codes.to_numpy().astype(int))
 
 
-def category_key(text: str) -> str:
+def category_key(text: str, gaps: Sequence[str] = GAPS) -> str:
     key = fold(text)
     whole = key.removesuffix(".0")  # pandas turns whole numbers into floats beside a gap
-    return "" if key in _GAPS else whole if whole.lstrip("-").isdigit() else key
+    return "" if key in gaps else whole if whole.lstrip("-").isdigit() else key
 
 
 def describe_state(frame: Frame, name: str, categorical: bool) -> tuple[StateColumn, Floats]:
-    """Decide whether a column holds numbers or categories, and read it."""
+    """Decide whether a column holds numbers, dates or categories, and read it."""
     dtype = frame.column(name).dtype
     if not categorical and dtype not in (pl.Categorical, pl.Enum, pl.Boolean):
+        if dates := read_dates(frame, name):
+            return StateColumn(name=name, date_format=dates.format), dates.days
         values, valid = _state_numbers(frame, name, booleans=False)
         if valid.all():
             known = values[~np.isnan(values)]
@@ -123,23 +130,44 @@ def describe_state(frame: Frame, name: str, categorical: bool) -> tuple[StateCol
     if read is None or len(read.keys) > MAX_CATEGORIES:
         raise InputError(
             f"{name} has {distinct:,} categories; the limit is {MAX_CATEGORIES:,}. If it is an "
-            "identifier, a time or free text, name the other columns in --state"
+            "identifier or free text, name it in --ignore"
         )
     return StateColumn(name=name, categories=tuple(read.spellings)), read.codes.astype(float)
 
 
 def read_state(frame: Frame, columns: Sequence[StateColumn]) -> Floats:
-    """New rows, coded as the log's were."""
+    """(rows, columns): new rows, coded as the log's were. An unseen category is NaN."""
     states = np.empty((len(frame), len(columns)))
     for at, column in enumerate(columns):
-        if column.categories is None:
+        if column.date_format is not None:
+            states[:, at] = require_dates(frame, column.name, column.date_format)
+        elif column.categories is None:
             states[:, at], valid = _state_numbers(frame, column.name, booleans=True)
             frame.require(valid, column.name, "which is not a number")
         else:
-            known = {category_key(each): code for code, each in enumerate(column.categories)}
             keys, _, codes = read_categories(frame, column.name)
-            states[:, at] = np.array([known.get(key, np.nan) for key in keys])[codes]
+            states[:, at] = _logged_codes(keys, column.categories)[codes]
     return states
+
+
+def _logged_codes(keys: Sequence[str], categories: Sequence[str]) -> Floats:
+    """Each key's position among the logged categories: by its text, or else by its value."""
+    known = {category_key(each): code for code, each in enumerate(categories)}
+    if set(keys) <= known.keys():
+        return np.array([known[key] for key in keys], float)
+    by_value = {_value(key): code for key, code in reversed(known.items())}
+    return np.array([known.get(key, by_value.get(_value(key), np.nan)) for key in keys], float)
+
+
+def _value(key: str) -> object:
+    """What True, yes and 1 have in common, or 0,5 and 0.5, or two spellings of a moment."""
+    if key.isdigit() and len(key) > 15:  # floats would merge long identifiers
+        return key
+    if (number := parse_number(key, "," if "," in key else ".")) is not None:
+        return number
+    with suppress(ValueError):
+        return datetime.fromisoformat(key.upper())
+    return key
 
 
 def _state_numbers(frame: Frame, name: str, *, booleans: bool) -> Numbers:

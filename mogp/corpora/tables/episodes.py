@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 
 from mogp.core.arrays import Bools, Floats, Ints
+from mogp.core.errors import InputError
 from mogp.core.text import counted
 from mogp.corpora.tables.cells import read_numbers, require_numbers
+from mogp.corpora.tables.dates import read_dates
 from mogp.corpora.tables.frames import Frame
 from mogp.corpora.tables.log import at_time_limit, state_shows_last_step
 
@@ -16,18 +18,47 @@ _EITHER = ("done",)
 FLAGS = (*_ENDED, *_CUT_OFF, *_EITHER)
 
 
-def identifiers(frame: Frame, name: str) -> Ints:
-    """A number for each distinct cell, from 0 in order of first appearance."""
-    column = frame.column(name).cast(pl.String).str.strip_chars()
-    frame.require(~column.fill_null("").is_in(["", "NaN"]).to_numpy(), name, "but is needed")
-    ranks = column.rank("dense").to_numpy() - 1
-    return np.argsort(np.argsort(np.unique(ranks, return_index=True)[1]))[ranks]
+def identifiers(frame: Frame, name: str, *, allow_empty: bool = False) -> Ints:
+    """Number the distinct cells from 0, in order of appearance. An empty cell is like no other."""
+    column = frame.column(name).cast(pl.String).str.strip_chars().fill_null("")
+    empty = column.is_in(["", "NaN"]).to_numpy()
+    frame.require(allow_empty | ~empty, name, "but is needed")
+    ranks = np.where(empty, -np.arange(len(frame)), column.rank("dense").to_numpy())
+    first, codes = np.unique(ranks, return_index=True, return_inverse=True)[1:]
+    return np.argsort(np.argsort(first))[codes]
+
+
+def lengths_from_flags(frame: Frame, flags: dict[str, str], *, asked: bool) -> Ints | None:
+    """The lengths of episodes that are marked only at their ends. None if the flags mark none.
+
+    One column such as `done` may mean something else, so it counts only if the user `asked`.
+    """
+    if not flags:
+        return None
+    ends = np.any([np.nan_to_num(require_numbers(frame, name)) for name in flags.values()], axis=0)
+    if ends.all() or not ends.any():
+        return None
+    (flag, name), *others = flags.items()
+    if not (asked or others or flag.endswith("s")):
+        raise InputError(
+            f"the column {name} may mark where episodes end. If so, give --episode {name}; if each "
+            "row is a decision of its own, name the column in --ignore or --state"
+        )
+    return np.diff(np.flatnonzero(np.append(ends[:-1], True)), prepend=-1)
+
+
+def is_flag(frame: Frame, name: str) -> bool:
+    """Whether a column holds nothing but true and false, or 1 and 0."""
+    if frame.column(name).n_unique() > 10:
+        return False
+    values, valid = read_numbers(frame, name)
+    return bool(valid.all() and np.isin(np.nan_to_num(values), (0, 1)).all())
 
 
 def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints, str | None]:
     """The rows by episode and then by step, or else as they came; the lengths; and any caution."""
     episodes = identifiers(frame, episode)
-    steps = np.arange(len(frame)) if step is None else _steps(frame, step)
+    steps = np.arange(len(frame)) if step is None else read_times(frame, step)
     order = np.lexsort((steps, episodes))
     frame = frame.take(order)
     if step is None:
@@ -38,7 +69,7 @@ def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints,
         same = f"{episode} {frame.column(episode)[first]!r:.60}"
         frame.refuse(first + 1, step, f"which repeats row {frame.numbers[first]} of {same}")
     skipped, skips = None, np.flatnonzero(strides > 1) + 1
-    if 0 < len(skips) < (strides == 1).sum() / 2 and not np.isnan(read_numbers(frame, step)[0][0]):
+    if 0 < len(skips) < (strides == 1).sum() / 2 and not read_dates(frame, step):
         skipped = (
             f"{step} skips a number before {counted(len(skips), 'row')} (the first is row "
             f"{frame.numbers[skips].min()}). Each is taken to follow the row before it directly, "
@@ -47,17 +78,12 @@ def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints,
     return frame, np.bincount(episodes), skipped
 
 
-def _steps(frame: Frame, name: str) -> Floats:
-    steps = read_numbers(frame, name).values
-    if np.isnan(steps).all():
-        text = frame.column(name).cast(pl.String)
-        # Dates that start with the year sort as text, and no others are sure of their order.
-        dated = (
-            text.str.contains(r"^\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:|$)").fill_null(False).to_numpy()
-        )
-        steps = np.where(dated, text.rank("dense").to_numpy(), np.nan)
-    frame.require(np.isfinite(steps), name, "which is no number, nor a date such as 2025-03-31")
-    return steps
+def read_times(frame: Frame, name: str) -> Floats:
+    """A column of numbers or dates that puts rows in order."""
+    dates = read_dates(frame, name)
+    times = dates.days if dates else read_numbers(frame, name).values
+    frame.require(np.isfinite(times), name, "which is no number, nor a date such as 2025-03-31")
+    return times
 
 
 def find_cut_offs(

@@ -15,15 +15,13 @@ import polars as pl
 
 from mogp.core.arrays import Bools, Ints
 from mogp.core.errors import InputError
+from mogp.core.rows import TableFile
 from mogp.core.tables import (
     GUARDED,
     Header,
     column_key,
     find_header,
     fold,
-    open_text,
-    require_file,
-    split_rows,
 )
 from mogp.corpora.tables.minari import is_minari, minari_columns
 
@@ -39,7 +37,7 @@ _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # as pandas saves one
 
 
 class TextFile(NamedTuple):
-    path: Path
+    source: TableFile
     header: Header
 
 
@@ -108,39 +106,41 @@ def nearest(name: str, columns: Sequence[str]) -> str:
     return f"it has {', '.join(map(repr, columns)):.400}"
 
 
-def read_frame(source: Any, wanted: Sequence[str]) -> Frame:
-    """`wanted` names tell a file's header from a title, and are sought in a pandas index too."""
+def read_frame(
+    source: Any, wanted: Sequence[str], *, state: Sequence[str] = (), encoding: str | None = None
+) -> Frame:
+    """Read a file, a data frame, a list or dict of cells, or a Minari data set.
+
+    The `wanted` and `state` columns tell a file's header from a title, and are sought in a pandas
+    index too. Minari's `state` columns are read as they were before each step.
+    """
+    wanted = [*wanted, *state]
     if is_minari(source):
-        name, columns = minari_columns(source, MAX_ROWS)
+        name, columns = minari_columns(source, state, MAX_ROWS)
         return replace(_in_memory(name, columns), episodic=True)
     if not isinstance(source, str | PathLike):
         levels = [name for name in getattr(getattr(source, "index", 0), "names", ()) if name]
         hidden = [name for name in levels if name in wanted and name not in source]
         return _in_memory("the table", source.reset_index(hidden) if hidden else source)
-    path = Path(source)
-    if source == _EXAMPLE and not path.exists():
-        example = _read_text(Path(__file__).with_name(f"{_EXAMPLE}.csv"), wanted)
+    if source == _EXAMPLE and not Path(source).exists():
+        example = _read_rows(TableFile(Path(__file__).with_name(f"{_EXAMPLE}.csv")), wanted)
         return replace(example, name=f"{_EXAMPLE} (synthetic)")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8"')
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return _read_text(path, wanted)
-    require_file(path, MAX_BYTES)
-    try:
-        return _in_memory(str(path), pl.scan_parquet(path.absolute(), glob=False))
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"cannot read {path} ({str(error).splitlines()[0]:.200})") from error
+    if not (file := TableFile(Path(source), encoding, MAX_BYTES)).is_parquet:
+        return _read_rows(file, wanted)
+    with file.polars_errors():
+        return _in_memory(str(file.path), file.scan_parquet())
 
 
-def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
-    """Read a text file. Every cell stays text, so that one place decides what is a number."""
-    header = find_header(path, wanted, MAX_BYTES)
-    with open_text(path, MAX_BYTES) as file:
-        lines = sum(1 for line in file if not line.isspace())
-    _check_size(str(path), lines - header.line, len(header.cells))
+def _read_rows(file: TableFile, wanted: Sequence[str]) -> Frame:
+    """Read text or a workbook. Every cell stays text, so one place decides what is a number."""
+    path, header = file.path, find_header(file, wanted)
+    if file.is_text:  # counting lines is much quicker than reading rows
+        with file.open() as text:
+            lines = sum(1 for line in text if not line.isspace())
+        _check_size(str(path), lines - header.line, len(header.cells))
     body = (
         (number, row.cells)
-        for number, row in enumerate(split_rows(path, header.separator, MAX_BYTES), 1)
+        for number, row in enumerate(file.rows(header.separator), 1)
         if row.line > header.line and not row.is_empty and not header.is_repeated_by(row)
     )
     cells, numbers = _text_columns(str(path), body, len(header.cells))
@@ -156,7 +156,7 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Frame:
     if len(cells) and fold(cells[-1, min(named, default=0)] or "") in _SUMMARIES:
         raise InputError(f"{path}, row {numbers[-1]} sums up the others: delete it")
     table = _named(str(path), names, cells.get_columns())
-    return Frame(str(path), table, numbers, file=TextFile(path, header))
+    return Frame(str(path), table, numbers, file=TextFile(file, header) if file.is_text else None)
 
 
 def _text_columns(
@@ -167,7 +167,7 @@ def _text_columns(
     numbers: list[int] = []
     while batch := list(islice(rows, _BATCH)):
         numbers += [number for number, _ in batch]
-        _check_size(name, 0, max(len(cells) for _, cells in batch))
+        _check_size(name, len(numbers), max(len(cells) for _, cells in batch))
         columns = zip_longest(*(cells for _, cells in batch))
         parts.append(
             pl.DataFrame([pl.Series(str(at), each, pl.String) for at, each in enumerate(columns)])
@@ -199,17 +199,33 @@ def _in_memory(name: str, table: Any) -> Frame:
 
 
 def _series(column: Any) -> pl.Series:
-    """Polars' own conversion from pandas would need PyArrow, and refuses mixed columns."""
+    """Convert a column. Polars' conversion from pandas needs PyArrow, and refuses mixed types."""
     if isinstance(column, pl.Series):
         return column
-    values = np.asarray(column, dtype=None if hasattr(column, "dtype") else object)
-    if str(getattr(column, "dtype", "")) == "category":
+    dtype = str(getattr(column, "dtype", "object"))
+    values = np.asarray(
+        column, dtype=object if dtype.startswith(("object", "Int", "UInt")) else None
+    )
+    if dtype == "category":
         return pl.Series(list(map(_text, values))).cast(pl.String).cast(pl.Categorical)
+    if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] not in (
+        "D",
+        "ms",
+        "us",
+        "ns",
+    ):
+        values = values.astype(f"{values.dtype.kind}8[us]")
     if values.dtype != object:
         return pl.Series(values)
-    if all(isinstance(value, bool | np.bool_) for value in values):
-        return pl.Series(values.astype(bool))
-    return pl.Series(list(map(_text, values)), dtype=pl.String)
+    texts = list(map(_text, values))
+    cells = [None if text is None else value for value, text in zip(values, texts, strict=True)]
+    types = set(map(type, cells)) - {type(None)}
+    if types and types <= {bool, np.bool_}:
+        return pl.Series([None if cell is None else bool(cell) for cell in cells])
+    # Whole numbers alone stay text, which keeps all their digits.
+    if types & {float, np.float64} and types <= {int, np.int64, float, np.float64}:
+        return pl.Series(np.array(cells, float), nan_to_null=True)
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _text(value: object) -> str | None:

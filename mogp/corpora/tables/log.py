@@ -1,9 +1,9 @@
 """Logged decisions as arrays, and the description that a policy needs to read a new row."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,10 +16,19 @@ Label: TypeAlias = bool | int | float | str
 CHUNK_ROWS = 8192
 
 
+class Doubt(NamedTuple):
+    """A fault in the table that lets the run go on, but keeps its answer from being supported."""
+
+    check: str  # the name under which it is reported
+    detail: str
+    advice: str
+
+
 class StateColumn(Record):
     name: str
     categories: tuple[str, ...] | None = None  # the commonest first; None for a number
     range: tuple[float, float] | None = None  # of the logged numbers; format 1 did not store it
+    date_format: str | None = None  # if the numbers are dates, as days since 1970
 
 
 class Schema(Record):
@@ -47,6 +56,15 @@ class DecisionLog:
     lengths: Ints  # (episodes,)
     cut_off: Bools  # (episodes,): the process went on after the last row
     users: Ints  # (episodes,), from 0. Without users, each episode is its own
+    times: Floats | None = None  # (episodes,): when each began, if that is known
+
+    def without(self, names: Collection[str]) -> "DecisionLog":
+        """The log without these columns of the state."""
+        kept = [at for at, column in enumerate(self.schema.state) if column.name not in names]
+        schema = self.schema.model_copy(
+            update={"state": tuple(self.schema.state[at] for at in kept)}
+        )
+        return replace(self, schema=schema, states=self.states[:, kept]) if names else self
 
     @property
     def sequential(self) -> bool:

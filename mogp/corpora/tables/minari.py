@@ -1,7 +1,7 @@
 """A Minari data set as columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mogp.core.errors import InputError, import_extra
+from mogp.core.tables import column_key
 
 _PREFIX = "minari:"
 
@@ -20,8 +21,10 @@ def is_minari(source: Any) -> bool:
     return hasattr(source, "iterate_episodes")
 
 
-def minari_columns(source: Any, max_rows: int) -> tuple[str, dict[str, np.ndarray]]:
-    """The data set's name, and a row for each step."""
+def minari_columns(
+    source: Any, state: Sequence[str], max_rows: int
+) -> tuple[str, dict[str, np.ndarray]]:
+    """The data set's name, and its columns with a row for each step."""
     if isinstance(source, str | PathLike):
         minari = import_extra("minari", "minari")
         try:
@@ -42,8 +45,7 @@ def minari_columns(source: Any, max_rows: int) -> tuple[str, dict[str, np.ndarra
             **{name: each[:steps] for name, each in _flat("observation", episode.observations)},
             **dict(_flat("action", episode.actions)),
             **dict(_flat("reward", episode.rewards)),
-            # The first info may be that of the reset.
-            **{name: each[-steps:] for name, each in _flat("info", episode.infos or {})},
+            **dict(_infos(episode.infos or {}, steps, state)),
             "terminated": episode.terminations,
             "truncated": episode.truncations,
         }
@@ -53,6 +55,20 @@ def minari_columns(source: Any, max_rows: int) -> tuple[str, dict[str, np.ndarra
     return source.id, {
         name: each for name, each in joined.items() if len(each) == source.total_steps
     }
+
+
+def _infos(infos: Any, steps: int, state: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """Each entry of `info`: from before each step if it is state, and otherwise from after it."""
+    for name, values in _flat("info", infos):
+        if column_key(name) not in map(column_key, state):
+            yield name, values[-steps:]
+        elif len(values) > steps:
+            yield name, values[:steps]
+        else:
+            raise InputError(
+                f"{name} cannot be state: the data set has no info from the reset, so each value "
+                "dates from after its step"
+            )
 
 
 def _flat(name: str, values: Any) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,171 +1,227 @@
-"""A table and the roles of its columns, checked and turned into a `DecisionLog`."""
+"""Turn a table and the roles of its columns into a `DecisionLog`."""
 
-from collections import Counter
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from pydantic import ValidationInfo, field_validator, model_validator
 
 from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
-from mogp.core.records import Record
 from mogp.core.task import Objectives
-from mogp.core.text import comma_list
 from mogp.corpora.tables import cells, episodes
-from mogp.corpora.tables.actions import read_actions
-from mogp.corpora.tables.frames import Frame, nearest, read_frame
-from mogp.corpora.tables.log import DecisionLog, Schema
+from mogp.corpora.tables.actions import Actions, read_actions
+from mogp.corpora.tables.dates import read_dates
+from mogp.corpora.tables.frames import Frame, read_frame
+from mogp.corpora.tables.log import DecisionLog, Doubt, Schema, StateColumn
+from mogp.corpora.tables.outcomes import DROP, judge_gaps, read_outcomes
+from mogp.corpora.tables.roles import Roles
+from mogp.corpora.tables.units import MIN_UNITS, find_identifiers
 
 MAX_STATE_COLUMNS = 200
-MAX_OBJECTIVES = 8
-MIN_UNITS = 20  # independent users, episodes or rows: four for each fold
-_LARGEST = 1e15
+_MIN_DATES = 5  # a column with fewer is more likely a cohort than the time of the decision
 
 
-class Roles(Record):
-    """What the columns are for."""
+@dataclass
+class Remarks:
+    """What the reader found on its way, for the report."""
 
-    action: str
-    objectives: tuple[str, ...]
-    costs: tuple[str, ...] = ()
-    state: tuple[str, ...] | None = None  # None: every other column
-    categories: tuple[str, ...] = ()  # numbers that are only codes
-    episode: str | None = None
-    step: str | None = None
-    propensity: str | None = None
-    user: str | None = None
-    bins: int | tuple[float, ...] | None = None
-
-    @field_validator("objectives", "costs", "state", "categories", mode="before")
-    @classmethod
-    def _split(cls, names: Any, field: ValidationInfo) -> list[str] | None:
-        return None if names is None and field.field_name == "state" else comma_list(names)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not 2 <= len(set(self.objectives)) == len(self.objectives) <= MAX_OBJECTIVES:
-            raise ValueError(
-                f"a trade-off needs 2 to {MAX_OBJECTIVES} different objectives, "
-                f"not {', '.join(self.objectives) or 'none'}"
-            )
-        if self.bins is not None and self.propensity:
-            raise ValueError("a propensity is that of an amount, not of its bin: give only one")
-        return self
-
-    @property
-    def named(self) -> list[str]:
-        others = (self.episode, self.step, self.propensity, self.user)
-        return [self.action, *self.objectives, *filter(None, others)]
+    notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
-class ReadLog(NamedTuple):
+@dataclass(frozen=True)
+class ReadLog:
     name: str
     log: DecisionLog
+    roles: Roles  # as given, with any user or time column that was found
     notes: list[str]
-    state_named: bool  # the user chose the state's columns
-    skipped_steps: str | None  # says where rows seem to be missing from episodes
+    doubts: list[Doubt]
 
 
 def read_log(source: Any, roles: Roles) -> ReadLog:
-    frame = read_frame(source, [*roles.named, *(roles.state or ())])
+    frame = read_frame(source, roles.named, state=roles.state or (), encoding=roles.encoding)
     if frame.episodic:
         seen = tuple(name for name in frame.cells.columns if name.startswith("observation"))
         named = seen if roles.state is None else roles.state
         roles = roles.model_copy(update={"episode": "episode", "step": "step", "state": named})
-    if roles.step and not roles.episode:
-        raise InputError("--step orders the rows of an episode, so it needs --episode")
-    (state, flags), scales = _other_columns(frame, roles), _scales(frame, roles)
-    lengths, skipped = None, None
-    if roles.episode:
-        frame, lengths, skipped = episodes.in_order(frame, roles.episode, roles.step)
-    frame, outcomes, notes = _with_outcomes(frame, roles)
+    roles.check_columns(frame)
+    remarks, flags = Remarks(), _end_flags(frame, roles)
+    frame, lengths = _episodes(frame, roles, flags, remarks)
+    frame, actions, outcomes = _decisions(frame, roles, lengths is not None, remarks)
     lengths = np.ones(len(frame), int) if lengths is None else lengths
+    taken = {*(frame.column(name).name for name in roles.named), *flags.values()}
+    rest = [name for name in frame.cells.columns if name not in taken]
+    roles, rest = _find_roles(frame, roles, rest, lengths, actions.codes, outcomes, remarks)
     users = _users(frame, roles, lengths)
+    columns, states = _state(frame, roles, rest)
+    objectives = Objectives(names=roles.objectives, scales=roles.scales(frame))
+    rewards, cut_off = outcomes * objectives.scales, np.zeros(len(lengths), bool)
+    if lengths.max() > 1:
+        cut_off, sentence = episodes.find_cut_offs(frame, flags, lengths, states, rewards)
+        remarks.notes.append(sentence)
+    action = frame.column(roles.action).name
+    log = DecisionLog(
+        Schema(action=action, actions=actions.labels, state=columns, objectives=objectives),
+        states=states,
+        actions=actions.codes,
+        rewards=rewards,
+        propensities=_propensities(frame, roles.propensity) if roles.propensity else None,
+        lengths=lengths,
+        cut_off=cut_off,
+        users=users,
+        times=_times(frame, roles.time)[np.cumsum(lengths) - lengths] if roles.time else None,
+    )
+    return ReadLog(frame.name, log, roles, [*remarks.notes, *actions.notes], remarks.doubts)
+
+
+def _end_flags(frame: Frame, roles: Roles) -> dict[str, str]:
+    """The columns that say how an episode stopped, by their names in `episodes.FLAGS`."""
+    others = {frame.find(name) for name in (*roles.named, *(roles.state or ()), *roles.ignore)}
+    others.discard(frame.find(roles.episode or ""))
+    found = {flag: frame.find(flag) for flag in episodes.FLAGS}
+    return {
+        flag: name
+        for flag, name in found.items()
+        if name and name not in others and episodes.is_flag(frame, name)
+    }
+
+
+def _episodes(
+    frame: Frame, roles: Roles, flags: dict[str, str], remarks: Remarks
+) -> tuple[Frame, Ints | None]:
+    """The rows in order of episode and step, and the episodes' lengths. None if there are none."""
+    if roles.episode and frame.find(roles.episode) not in flags.values():
+        frame, lengths, skipped = episodes.in_order(frame, roles.episode, roles.step)
+        if skipped:
+            advice = "Add the missing rows, or number the steps without gaps if none is missing."
+            remarks.doubts.append(Doubt("no missing steps", skipped, advice))
+        return frame, lengths
+    marked = episodes.lengths_from_flags(frame, flags, asked=bool(roles.episode))
+    if marked is not None:
+        names = " or ".join(flags.values())
+        remarks.notes.append(f"Rows are read as episodes, which end where {names} is set.")
+    elif roles.step:
+        raise InputError("--step orders the rows of an episode, so it needs --episode")
+    return frame, marked
+
+
+def _decisions(
+    frame: Frame, roles: Roles, episodic: bool, remarks: Remarks
+) -> tuple[Frame, Actions, Floats]:
+    """The rows that have an action and all their outcomes, with those."""
+    fills = roles.fills(frame)
+    frame, outcomes, notes = read_outcomes(frame, roles.action, roles.objectives, fills, episodic)
+    remarks.notes += notes
     actions = read_actions(frame, roles.action, roles.bins)
-    propensities = _propensities(frame, roles.propensity) if roles.propensity else None
-    states, columns = np.empty((len(frame), len(state))), []
+    for name, values in zip(roles.objectives, outcomes.T, strict=True):
+        if np.isnan(values).any():
+            may_drop = fills.get(frame.column(name).name) == DROP
+            note, doubt = judge_gaps(frame, name, values, actions.codes, may_drop)
+            remarks.notes.append(note)
+            remarks.doubts += [doubt] if doubt else []
+    if len(whole := np.flatnonzero(~np.isnan(outcomes).any(axis=1))) == len(frame):
+        return frame, actions, outcomes
+    if not len(whole):
+        raise InputError(f"no row of {frame.name} has all of the objectives")
+    frame = frame.take(whole)
+    return frame, read_actions(frame, roles.action, roles.bins), outcomes[whole]
+
+
+def _find_roles(
+    frame: Frame,
+    roles: Roles,
+    rest: list[str],
+    lengths: Ints,
+    actions: Ints,
+    outcomes: Floats,
+    remarks: Remarks,
+) -> tuple[Roles, list[str]]:
+    """Look for a user, a time and identifiers among the `rest` of the columns.
+
+    Returns the roles with those that were found, and the columns that are left for the state. A
+    column that the user named as state or as categories is taken at their word.
+    """
+    named = {frame.find(name) for name in (*(roles.state or ()), *roles.categories)}
+    ignored = {frame.find(name) for name in roles.ignore}
+    unnamed = [
+        name for name in rest if name not in named and not frame.cells[name].dtype.is_nested()
+    ]
+    dates = _date_columns(frame, unnamed)
+    candidates, single = [name for name in unnamed if name not in dates], lengths.max() == 1
+    if not single:  # an identifier holds through an episode
+        candidates = [name for name in candidates if _is_constant(frame, name, lengths)]
+    found = find_identifiers(frame, candidates, actions, outcomes if single else None)
+    if roles.state is None and (dropped := [n for n in found.columns if n not in ignored]):
+        remarks.notes.append(
+            f"Left out of the state, as identifiers: {', '.join(dropped)}. To use one, name it in "
+            "--state or --categories."
+        )
+    if found.user and not roles.user:
+        remarks.notes.append(
+            f"Rows that share a {found.user} are taken to be one user's, and are held out "
+            "together. To choose another column, give --user."
+        )
+    latest = max(dates.keys() - ignored, key=lambda name: (dates[name], name), default=None)
+    roles = roles.model_copy(
+        update={"user": roles.user or found.user, "time": roles.time or latest}
+    )
+    return roles, [name for name in rest if name not in {*ignored, *found.columns}]
+
+
+def _date_columns(frame: Frame, names: list[str]) -> dict[str, float]:
+    """The median of each column that may hold the dates of the decisions."""
+    medians = {}
+    for name in names:
+        dates = read_dates(frame, name, strict=False)
+        if (
+            dates
+            and np.isfinite(dates.days).mean() > 0.9
+            and len(np.unique(dates.days)) >= _MIN_DATES
+        ):
+            medians[name] = float(np.nanmedian(dates.days))
+    return medians
+
+
+def _times(frame: Frame, name: str) -> Floats:
+    """When each decision was made. A row without a date counts as the earliest."""
+    if dates := read_dates(frame, name):
+        return np.nan_to_num(dates.days, nan=np.nanmin(dates.days))
+    return episodes.read_times(frame, name)
+
+
+def _is_constant(frame: Frame, name: str, lengths: Ints) -> bool:
+    column = frame.column(name)
+    return bool(
+        column.eq_missing(column.gather(np.repeat(np.cumsum(lengths) - lengths, lengths))).all()
+    )
+
+
+def _state(frame: Frame, roles: Roles, rest: list[str]) -> tuple[tuple[StateColumn, ...], Floats]:
+    names = rest if roles.state is None else [frame.column(name).name for name in roles.state]
+    if len(names) > MAX_STATE_COLUMNS:
+        raise InputError(
+            f"the state has {len(names)} columns; the limit is {MAX_STATE_COLUMNS}. "
+            "Name fewer in --state"
+        )
+    states, columns = np.empty((len(frame), len(names))), []
     codes = {frame.column(name).name for name in roles.categories}
-    for at, name in enumerate(state):
+    for at, name in enumerate(names):
         column, states[:, at] = cells.describe_state(frame, name, name in codes)
         frame.require(~(np.abs(states[:, at]) > 1e100), name, "which is too large")
         columns.append(column)
-    rewards, cut_off = outcomes * scales, np.zeros(len(lengths), bool)
-    if lengths.max() > 1:
-        cut_off, sentence = episodes.find_cut_offs(frame, flags, lengths, states, rewards)
-        notes.append(sentence)
-    schema = Schema(
-        action=frame.column(roles.action).name,
-        actions=actions.labels,
-        state=tuple(columns),
-        objectives=Objectives(names=roles.objectives, scales=scales),
-    )
-    log = DecisionLog(schema, states, actions.codes, rewards, propensities, lengths, cut_off, users)
-    return ReadLog(frame.name, log, [*notes, *actions.notes], roles.state is not None, skipped)
-
-
-def _scales(frame: Frame, roles: Roles) -> tuple[float, ...]:
-    objectives = [frame.column(name).name for name in roles.objectives]
-    for cost in roles.costs:
-        if frame.find(cost) not in objectives:
-            raise InputError(f"the cost {cost!r} is no objective; {nearest(cost, objectives)}")
-    costs = {frame.find(cost) for cost in roles.costs}
-    return tuple(-1.0 if name in costs else 1.0 for name in objectives)
-
-
-def _other_columns(frame: Frame, roles: Roles) -> tuple[list[str], dict[str, str]]:
-    """The state's columns, and those that say how an episode stopped."""
-    taken = [frame.column(name).name for name in roles.named]
-    given = [frame.column(name).name for name in roles.state or ()]
-    # An amount may be both the action and a cost, and the step or the user may be state.
-    for names in (taken[1 : 1 + len(roles.objectives)], taken[:1]):
-        for name, count in Counter([*names, *given]).items():
-            if count > 1:
-                why = ". The state cannot hold the action or an outcome, which come after it"
-                raise InputError(f"{name} is named twice{why * (name in names and name in given)}")
-    found = {flag: frame.find(flag) for flag in episodes.FLAGS if roles.episode}
-    flags = {flag: name for flag, name in found.items() if name and name not in taken + given}
-    rest = [name for name in frame.cells.columns if name not in (*taken, *flags.values())]
-    state = rest if roles.state is None else given
-    if len(state) > MAX_STATE_COLUMNS:
-        raise InputError(
-            f"the state has {len(state)} columns; the limit is {MAX_STATE_COLUMNS}. "
-            "Name fewer in --state"
-        )
-    return state, flags
-
-
-def _with_outcomes(frame: Frame, roles: Roles) -> tuple[Frame, Floats, list[str]]:
-    """Leave out single decisions that lack an action or an outcome. An episode can spare none."""
-    if not len(frame):
-        raise InputError(f"{frame.name} has no rows")
-    outcomes = np.column_stack([cells.require_numbers(frame, name) for name in roles.objectives])
-    gaps = {roles.action: cells.is_empty(frame, roles.action)}
-    for name, values in zip(roles.objectives, outcomes.T, strict=True):
-        frame.require(~(np.abs(values) > _LARGEST), name, f"which is beyond {_LARGEST:g}")
-        gaps[name] = np.isnan(values)
-    for name, empty in gaps.items():
-        if roles.episode or empty.all():
-            frame.require(~empty, name, "but a decision needs its action and its outcomes")
-    if not (lacking := np.any(list(gaps.values()), axis=0)).any():
-        return frame, outcomes, []
-    note = (
-        f"{lacking.sum():,} of {len(frame):,} rows have no "
-        f"{' or no '.join(name for name, empty in gaps.items() if empty.any())}, and are left out "
-        f"(the first is row {frame.numbers[lacking][0]}). If they differ from the rest, the "
-        "estimates do not hold for them."
-    )
-    return frame.take(np.flatnonzero(~lacking)), outcomes[~lacking], [note]
+    return tuple(columns), states
 
 
 def _users(frame: Frame, roles: Roles, lengths: Ints) -> Ints:
-    users, unit = np.arange(len(lengths)), "episodes" if roles.episode else "usable rows"
-    if roles.user and len(frame):
-        each = episodes.identifiers(frame, roles.user)
+    """Each episode's user. One whose cell is empty counts as a user of its own."""
+    users, unit = np.arange(len(lengths)), "episodes" if lengths.max() > 1 else "usable rows"
+    if roles.user:
+        each = episodes.identifiers(frame, roles.user, allow_empty=True)
         users, unit = each[np.cumsum(lengths) - lengths], "users"
-        frame.require(
-            each == np.repeat(users, lengths), roles.user, "unlike earlier in its episode"
-        )
-    if (count := len(np.unique(users))) < MIN_UNITS:
+        alike = (each == np.repeat(users, lengths)) | cells.is_empty(frame, roles.user)
+        frame.require(alike, roles.user, "unlike earlier in its episode")
+        users = np.unique(users, return_inverse=True)[1]
+    if (count := users.max() + 1) < MIN_UNITS:
         advice = ". Cut a long episode into weeks or days" if unit == "episodes" else ""
         raise InputError(
             f"{frame.name} has {count} {unit}, and valuing a policy on some that it did not "

@@ -31,7 +31,7 @@ def unfamiliar_cells(
     """`states` is the frame as `read_state` codes it, with NaN for an unseen category."""
     for column, values in zip(columns, states.T, strict=True):
         if column.categories is not None and np.isnan(values).any():
-            yield from _unseen_categories(frame, column.name, column.categories)
+            yield from _unseen_categories(frame, column.name, column.categories, values)
         elif column.range is not None:
             low, high = column.range
             beyond = np.maximum(low - values, values - high)
@@ -41,10 +41,12 @@ def unfamiliar_cells(
                 yield Unfamiliar(_describe(frame, rows, column.name, remark), bool(far.any()))
 
 
-def _unseen_categories(frame: Frame, name: str, categories: Sequence[str]) -> Iterator[Unfamiliar]:
+def _unseen_categories(
+    frame: Frame, name: str, categories: Sequence[str], values: Floats
+) -> Iterator[Unfamiliar]:
     known = {category_key(category): category for category in categories}
     keys, _, codes = read_categories(frame, name)
-    unseen = [code for code, key in enumerate(keys) if key and key not in known]
+    unseen = [code for code in np.unique(codes[np.isnan(values)]) if keys[code]]
     for code in unseen[:_COMPARED]:
         close = difflib.get_close_matches(keys[code], known, 1, _SIMILAR)
         # "store 12" beside "store 13" is a new store, and no misspelling.

@@ -1,6 +1,6 @@
 """The features of a log's states, and the sufficient statistics of the regressions on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy import sparse
 from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog
 from mogp.gp.actions import ActionPosterior, FeaturePosterior, TabularPosterior
-from mogp.gp.columns import CellFeatures, ColumnFeatures, Encoded, distinct_rows
+from mogp.gp.columns import CellFeatures, ColumnFeatures, distinct_rows
+from mogp.learners.table.trees import Trees
 
 Features: TypeAlias = ColumnFeatures | CellFeatures
 Matrix: TypeAlias = Floats | sparse.sparray
@@ -20,6 +21,20 @@ _ERROR_RATIO = 0.95  # the columns' error must be under this share of the tabula
 _SAMPLE = 50_000  # rows that the feature map is fitted to
 _SAMPLED_STATES = 2048
 _OPERATIONS = 1e8  # actions x features^3, the cost of one factorisation
+
+
+@dataclass(frozen=True)
+class States:
+    """Some states with their features. Row i is `rows[positions[i]]`, and likewise its features."""
+
+    rows: Floats
+    features: Matrix
+    positions: Ints
+    predictions: dict[Trees, Floats] = field(default_factory=dict)  # kept, as trees are slow
+
+    @classmethod
+    def of(cls, rows: Floats, features: Features) -> Self:
+        return cls(features.cells if isinstance(features, CellFeatures) else rows, *features(rows))
 
 
 @dataclass(frozen=True)
@@ -51,13 +66,13 @@ class ColumnBasis:
         sample = log.states[rng.permutation(len(log.states))[:_SAMPLE]]
         budget = int((_OPERATIONS / len(log.schema.actions)) ** (1 / 3))
         self.features = ColumnFeatures.fit(sample, log.schema.categorical, budget, rng)
-        self.sampled_states = np.asarray(self.features(sample[:_SAMPLED_STATES]).features)
-        self.frequencies = np.full(len(self.sampled_states), 1 / len(self.sampled_states))
-        gram = self.sampled_states.T @ self.sampled_states
-        self.projector = self._solve(gram, self.sampled_states.T)  # values there -> coefficients
+        self.sampled_states = States.of(sample[:_SAMPLED_STATES], self.features)
+        self._sampled = x = np.asarray(self.sampled_states.features)
+        self.frequencies = np.full(len(x), 1 / len(x))
+        self.projector = self._solve(x.T @ x, x.T)  # from values at those states to coefficients
 
-    def encode(self, rows: Ints) -> Encoded:
-        return self.features(self.log.states[rows])
+    def encode(self, rows: Ints) -> States:
+        return States.of(self.log.states[rows], self.features)
 
     def moments(self, episodes: Ints) -> Moments:
         log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
@@ -85,9 +100,7 @@ class ColumnBasis:
 
     def ratios(self, moments: Moments, visits: Floats) -> Floats:
         """Coefficients of the density ratio: these visits to a state over the logs' visits."""
-        return self._solve(
-            moments.grams.sum(axis=0), self.sampled_states.T @ visits * moments.episodes
-        )
+        return self._solve(moments.grams.sum(axis=0), self._sampled.T @ visits * moments.episodes)
 
     @staticmethod
     def _solve(gram: Floats, right: Floats) -> Floats:
@@ -106,11 +119,12 @@ class CellBasis:
         order = np.argsort(-np.bincount(index), kind="stable")
         self.log, self._index = log, np.argsort(order)[index]
         self.features = CellFeatures(log.states[first[order]], log.schema.categorical)
-        self.sampled_states = self.projector = sparse.eye_array(len(first))
+        self.projector = sparse.eye_array(len(first))
+        self.sampled_states = States(self.features.cells, self.projector, np.arange(len(first)))
         self.frequencies = np.bincount(self._index) / len(index)
 
-    def encode(self, rows: Ints) -> Encoded:
-        return Encoded(self.sampled_states, self._index[rows])
+    def encode(self, rows: Ints) -> States:
+        return States(self.features.cells, self.projector, self._index[rows])
 
     def moments(self, episodes: Ints) -> Moments:
         log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
@@ -164,14 +178,15 @@ def _reward_error(basis: Basis) -> float:
     """The share of the rewards' variance that is left unexplained in held-out episodes."""
     log, episodes = basis.log, np.arange(len(basis.log.lengths))
     moments, held = basis.moments(episodes[episodes % 5 > 0]), log.rows_of(episodes[::5])
-    (features, index), prior, errors = basis.encode(held), basis.posterior(moments), []
+    states, prior, errors = basis.encode(held), basis.posterior(moments), []
     for at, rewards in enumerate(log.rewards.T):
         target = np.eye(1, moments.sums.shape[1], at)[0]
         sums = (moments.sums @ target).reshape(basis.features.size, -1)
         posterior = prior.with_fitted_prior(
             sums, target @ moments.squares @ target, basis.least_variance
         )
-        means = predict(features, posterior.mean(sums[..., None]))[index, log.actions[held], 0]
+        q = predict(states.features, posterior.mean(sums[..., None]))
+        means = q[states.positions, log.actions[held], 0]
         errors.append(
             np.mean((rewards[held] - means) ** 2) / rewards.var() if np.ptp(rewards) else 0
         )

@@ -16,10 +16,12 @@ import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.gp.actions import ActionPosterior
-from mogp.learners.table.basis import Basis, Matrix, Moments, predict
+from mogp.learners.table.basis import Basis, Moments, States, predict
 from mogp.learners.table.behaviour import Behaviour
+from mogp.learners.table.boosting import Blend
+from mogp.learners.table.trees import Trees
 
-Policies: TypeAlias = Callable[[Matrix], Ints]  # features -> (rows, policies) actions
+Policies: TypeAlias = Callable[[States], Ints]  # -> (rows, policies) actions
 
 _MAX_BACKUPS = 300
 _TOLERANCE = 0.02  # a share of the largest backup's change, or of the episodes still running
@@ -33,8 +35,24 @@ def greedy(q: Floats, weights: Floats, allowed: Bools) -> Ints:
     return utility.argmax(axis=2).T
 
 
-def greedy_policies(q: Floats, weights: Floats, behaviour: Behaviour) -> Policies:
-    return lambda features: greedy(predict(features, q), weights, behaviour.allowed(features))
+class Q(NamedTuple):
+    """Action values: a linear function of the features, plus any boosted trees."""
+
+    coefficients: Floats
+    trees: Trees | None = None
+
+    def __call__(self, states: States) -> Floats:
+        """(states, actions, policies, objectives)"""
+        values = predict(states.features, self.coefficients)
+        if self.trees is None:
+            return values
+        if self.trees not in states.predictions:
+            states.predictions[self.trees] = self.trees.predict(states.rows)
+        return values + states.predictions[self.trees][:, :, None]
+
+
+def greedy_policies(q: Q, weights: Floats, behaviour: Behaviour) -> Policies:
+    return lambda states: greedy(q(states), weights, behaviour.allowed(states))
 
 
 def taken(q: Floats, actions: Ints) -> Floats:
@@ -55,7 +73,10 @@ class _Continuation(NamedTuple):
 class FittedQ:
     """The GP posteriors given some episodes. They are factorised once, for all weights."""
 
-    def __init__(self, basis: Basis, behaviour: Behaviour, moments: Moments) -> None:
+    def __init__(
+        self, basis: Basis, behaviour: Behaviour, moments: Moments, blend: Blend | None = None
+    ) -> None:
+        self._blend = blend
         self.basis, self.behaviour, self.moments, log = basis, behaviour, moments, basis.log
         self.allowed = behaviour.allowed(basis.sampled_states)
         self._objectives = objectives = log.rewards.shape[1]
@@ -75,16 +96,23 @@ class FittedQ:
         self._posteriors = [self._tuned(target, basis.least_variance) for target in targets.T]
 
     @cached_property
-    def logged_q(self) -> Floats:
+    def logged_q(self) -> Q:
         """Q of the logged behaviour, which for single decisions is Q itself."""
-        return self.backup(self.logged_values)
+        coefficients = self.backup(self.logged_values)
+        if self._blend is None:
+            return Q(coefficients)
+        return Q(coefficients * self._blend.gp_shares, self._blend.trees)
 
-    def solve(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The coefficients of Q and of V for each weight vector's optimal policy."""
+    def q_given(self, values: Floats) -> Q:
+        """Q, if the next state is worth the V with these coefficients."""
+        return Q(self.backup(values)) if self.basis.log.sequential else self.logged_q
+
+    def solve(self, weights: Floats) -> tuple[Q, Floats]:
+        """Q, and the coefficients of V, for each weight vector's optimal policy."""
         if not self.basis.log.sequential:
             return self.logged_q, self.logged_values
         values = self._iterate(lambda q: taken(q, greedy(q, weights, self.allowed)), len(weights))
-        return self.backup(self._discount * values), values
+        return self.q_given(self._discount * values), values
 
     def backup(self, values: Floats) -> Floats:
         """One Bellman backup: regress r + V(s') on (s, a), given the coefficients of V."""
@@ -123,7 +151,7 @@ class FittedQ:
         """The distribution over the sampled states one step later."""
         pairs = np.zeros((len(actions), self._shape[1], actions.shape[1]))
         np.put_along_axis(pairs, actions[:, None], here[:, None], axis=1)
-        coefficients = self._dynamics.mean(predict(self.basis.sampled_states.T, pairs))
+        coefficients = self._dynamics.mean(predict(self.basis.sampled_states.features.T, pairs))
         next_features = self._next_sums.T @ coefficients.reshape(-1, actions.shape[1])
         return self._distribution(next_features, here.sum(axis=0))
 
@@ -142,7 +170,7 @@ class FittedQ:
     def _fit_continuation(self) -> _Continuation | None:
         """Regress "the episode continues" on (s, a). None if it always does, or never."""
         objectives, moments = self._objectives, self.moments
-        one = self.basis.projector @ np.ones(self.basis.sampled_states.shape[0])
+        one = self.basis.projector @ np.ones(len(self.basis.frequencies))
         continues = np.append(np.zeros(objectives), one)  # next features are 0 at a terminal step
         sums = moments.squares @ continues  # of rewards and next features, over continuing steps
         continuing = sums @ continues
@@ -171,10 +199,10 @@ class FittedQ:
         basis, log = self.basis, self.basis.log
         lowest, highest = log.rewards.min(axis=0, initial=0), log.rewards.max(axis=0, initial=0)
         values: Floats = np.zeros((self._next_sums.shape[1], policies, self._objectives))
-        before: Floats = np.zeros((basis.sampled_states.shape[0], policies, self._objectives))
+        before: Floats = np.zeros((len(basis.frequencies), policies, self._objectives))
         changes = []
         for steps in range(1, min(len(log.uncensored) - 1, _MAX_BACKUPS + 1)):
-            q = predict(basis.sampled_states, self.backup(self._discount * values))
+            q = predict(basis.sampled_states.features, self.backup(self._discount * values))
             # No policy can collect more than the extreme reward at every step. Clipping to that
             # keeps the projection from making the values diverge.
             now = np.clip(value_of(q), steps * lowest, steps * highest)

@@ -5,9 +5,19 @@ import polars as pl
 import pytest
 
 import mogp
+from mogp.learners.table import boosting
 
 ROLES = {"action": "treat", "objectives": ["cured", "cost"], "costs": ["cost"]}
 EPISODES = {**ROLES, "episode": "who", "step": "day"}
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:the run that learned this policy")
+
+
+@pytest.fixture(autouse=True)
+def _without_trees(monkeypatch):
+    """These logs are smooth, so trees would only cost time. `test_answers.py` has them."""
+    monkeypatch.setattr(boosting, "MIN_ROWS", np.inf)
 
 
 def cure_rate(x, treat):
@@ -42,7 +52,9 @@ def errors(result, truth):
 @pytest.mark.parametrize("given", [True, False])
 def test_single_decisions_are_learned_and_valued(given):
     table = decisions()
-    result = mogp.offline(table, **ROLES, state="x,z", propensity="p" if given else None)
+    result = mogp.offline(
+        table, **ROLES, state="x,z", propensity="p" if given else None, randomized=not given
+    )
     x, z = np.random.default_rng(1).random((2, 10_000))
 
     def truth(weights):
@@ -57,7 +69,9 @@ def test_single_decisions_are_learned_and_valued(given):
     assert result.log.propensities == ("given" if given else "estimated")
     assert result.curves["logged"][0].mean["cost"] == pytest.approx(table["cost"].mean())
     assert [gain.objective for gain in result.gains] == ["cost", "cured"]
-    assert "% of the cost" in result.comparison
+    for name, gap in result.differences.items():
+        logged = result.curves["logged"][0].mean[name]
+        assert gap.mean == pytest.approx(result.choice.point.mean[name] - logged)
     assert result.choice.verdict == "supported"
     treated = [each for each in result.support[len(result.curve) // 2].segments if each.action]
     assert treated[0].rows.startswith("x ≥ ")
@@ -104,12 +118,12 @@ def test_a_rule_that_no_model_fits_supports_nothing():
     table = decisions(1500, lambda x, z: 1.0 * (np.sin(30 * x + 14 * z) > 0))
     result = mogp.offline(table, **ROLES, state="x,z", weights=[0.9])
     assert (result.choice.verdict, result.gains) == ("unsupported", ())
-    assert "may be a fixed rule" in result.choice.checks[0].detail
+    assert "follow a fixed rule" in result.choice.checks[0].detail
 
 
 def test_a_propensity_left_among_the_state_is_named():
     result = mogp.offline(decisions(1500).rename({"p": "q"}), **ROLES, weights=[0.9])
-    assert "or the column q reveals them" in result.choice.checks[0].detail
+    assert "q gives away the action's propensity" in result.choice.checks[0].detail
     assert result.choice.advice.startswith("If q is the propensity, name it in --propensity.")
 
 
@@ -135,8 +149,9 @@ def test_propensities_that_are_only_right_on_average_set_the_estimators_apart():
     table = decisions(8000, lambda x, z: 0.1 + 0.8 * z).with_columns(
         pl.col("cured") + 3 * pl.col("z"), p=0.5
     )
-    result = mogp.offline(table, **ROLES, propensity="p", weights=[0.1])
+    result = mogp.offline(table, **ROLES, state="x,z", propensity="p", weights=[0.1])
     assert verdicts(result)["overlap"]
+    assert "the propensities are wrong" in result.choice.advice
     assert verdicts(result)["estimators agree"] is False
 
 
@@ -159,7 +174,7 @@ def test_a_users_rows_are_not_independent():
     copies, options = pl.concat([table] * 10), {"propensity": "p", "state": "x", "weights": [0.1]}
     widths = [
         np.ptp(mogp.offline(each, **ROLES, **options, user=user).curve[0].ci95["cured"])
-        for each, user in ((table, None), (copies, "who"), (copies, None))
+        for each, user in ((table, None), (copies, "who"), (copies.drop("who", "z"), None))
     ]
     assert widths[1] == pytest.approx(widths[0], rel=0.3)
     assert widths[2] < widths[0] / 2
@@ -169,20 +184,20 @@ def test_a_policy_that_memorises_its_users_is_not_believed():
     """Each user's outcome is noise that repeats, so only a split by user shows there is no gain."""
     rng = np.random.default_rng(0)
     who, treat = np.repeat(np.arange(150), 20), rng.integers(2, size=3000)
-    table = {"who": who, "tag": who, "treat": treat, "cost": rng.random(3000)}
+    table = {"tag": who, "treat": treat, "cost": rng.random(3000)}
     table["cured"] = rng.normal(size=(150, 2))[who, treat]
     options = {**ROLES, "state": "tag", "categories": "tag", "weights": [0.9]}
     assert mogp.offline(table, **options).curve[0].mean["cured"] > 0.4
-    assert mogp.offline(table, **options, user="who").curve[0].ci95["cured"][0] < 0.1
+    assert mogp.offline(table, **options, user="tag").curve[0].ci95["cured"][0] < 0.1
 
 
 def test_a_column_that_gives_something_away_is_named():
     table = decisions().with_columns(letter=pl.col("cured").cast(str) + "!")
-    result = mogp.offline(table, **ROLES, propensity="p", weights=[0.8])
+    result = mogp.offline(table.drop("p"), **ROLES, weights=[0.8])
     assert result.notes[0].startswith("The column letter gives away the outcome cured")
     assert (verdicts(result)["no leak"], result.gains) == (False, ())
     table = decisions().with_columns(ward=pl.col("treat") * 7)
-    assert "ward gives away the action" in mogp.offline(table, **ROLES, propensity="p").notes[0]
+    assert "ward gives away the action" in mogp.offline(table.drop("p"), **ROLES).notes[0]
 
 
 def test_requirements_and_mixtures():

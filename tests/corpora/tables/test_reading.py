@@ -1,5 +1,7 @@
 """Tables as people keep them."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,8 @@ import pytest
 
 from mogp import InputError
 from mogp.corpora.tables import frames
-from mogp.corpora.tables.table import Roles, read_log
+from mogp.corpora.tables.roles import Roles
+from mogp.corpora.tables.table import read_log
 
 ROWS = 40
 COLUMNS = {
@@ -43,6 +46,26 @@ def parquet(folder):
     return folder / "log[1].parquet"
 
 
+def parquet_folder(folder):
+    for at in (0, 1):
+        part = pl.DataFrame(COLUMNS, strict=False)[20 * at : 20 * (at + 1)]
+        part.write_parquet(folder / "log" / f"part-{at}.parquet", mkdir=True)
+    (folder / "log" / "_SUCCESS").touch()
+    return folder / "log"
+
+
+def workbook(folder):
+    pytest.importorskip("fastexcel")
+    pytest.importorskip("xlsxwriter")
+    pl.DataFrame(COLUMNS, strict=False).write_excel(folder / "log.xlsx", position="A3")
+    return folder / "log.xlsx"
+
+
+def zipped(folder):
+    (folder / "log.csv.gz").write_bytes(gzip.compress(text_of().encode()))
+    return folder / "log.csv.gz"
+
+
 FORMS = {
     "dict": lambda _: COLUMNS,
     "pandas": lambda _: pd.DataFrame(COLUMNS),
@@ -51,6 +74,9 @@ FORMS = {
     "pandas, indexed": lambda _: pd.DataFrame(COLUMNS).set_index("offer"),
     "polars": lambda _: pl.DataFrame(COLUMNS, strict=False),
     "parquet": parquet,
+    "a folder of Parquet files": parquet_folder,
+    "workbook": workbook,
+    "gzip": zipped,
     "csv": lambda f: csv(f, text_of()),
     "old Mac": lambda f: csv(f, text_of(lineterminator="\r")),
     "with an index": lambda f: csv(f, text_of(index=True)),
@@ -139,8 +165,10 @@ def test_the_other_columns_say_what_a_mark_means(tmp_path):
 
 def test_limits(monkeypatch, tmp_path):
     many = {name: each * 30 for name, each in COLUMNS.items()}
-    with pytest.raises(InputError, match="id has 1,200 categories; the limit is 1,000"):
-        read(many | {"id": [f"u{at}" for at in range(1200)]})
+    with pytest.raises(
+        InputError, match=r"note has 1,050 categories; the limit is 1,000.*--ignore"
+    ):
+        read(many | {"note": [f"see {at % 1050} above" for at in range(1200)]})
     with pytest.raises(InputError, match="offer has 1,200 actions; the limit is 64: --bins 5"):
         read(many | {"offer": np.arange(1200) / 7})
     with pytest.raises(InputError, match="the state has 203 columns; the limit is 200"):
@@ -154,7 +182,23 @@ def test_limits(monkeypatch, tmp_path):
 def test_a_single_decision_without_an_outcome_is_left_out_and_counted():
     found = read(changed("stayed", 2, None) | {"offer": changed("offer", 4, "")["offer"]})
     assert len(found.log.actions) == 38
-    assert "2 of 40 rows have no offer or no stayed" in found.notes[0]
+    assert found.notes[0].startswith("1 of 40 rows have no offer")
+    assert found.notes[1].startswith("1 of 39 rows have no stayed")
+    assert not found.doubts
+
+
+def test_gaps_that_may_depend_on_the_action_are_asked_about():
+    many = {name: each * 10 for name, each in COLUMNS.items()}
+    by_action = many | {"stayed": [1, None, 0, 1] * 100}
+    with pytest.raises(InputError, match=r"stayed is empty in 0% to 50% .* --fill stayed=0"):
+        read(by_action)
+    assert read(by_action, fill={"Stayed": 0}).log.rewards[:, 0].tolist() == [1, 0, 0, 1] * 100
+    assert "not be comparable" in read(by_action, fill="stayed=drop").doubts[0].detail
+    evenly = many | {"stayed": [None, None, 0, 1] * 100}
+    assert "--fill" in read(evenly).doubts[0].advice
+    assert not read(evenly, fill="stayed=drop").doubts
+    no_offer = read(COLUMNS | {"offer": [None, "card"] * 20}, fill="offer=none").log
+    assert (no_offer.schema.actions, len(no_offer.actions)) == (("card", "none"), ROWS)
 
 
 @pytest.mark.parametrize(
@@ -165,16 +209,20 @@ def test_a_single_decision_without_an_outcome_is_left_out_and_counted():
         (["007", "010"], ("007", "010")),
         ([True, False], (False, True)),
         (["Yes", "No"], ("No", "Yes")),
+        (["3.10", "3.1"], ("3.1", "3.10")),
+        (["3.10", "3.9"], ("3.10", "3.9")),
+        ([10**18 + 1, 10**18], (10**18, 10**18 + 1)),
+        (["NA", "EU"], ("EU", "NA")),
     ],
 )
 def test_actions_keep_the_tables_spelling(cells, labels):
     assert repr(read(COLUMNS | {"offer": cells * 20}).log.schema.actions) == repr(labels)
 
 
-def test_bins_are_named_by_their_medians():
-    table = COLUMNS | {"offer": [0, 0, 0.2, 0.4, 0.5, 1, 2, 9] * 5}
+def test_bins_are_named_by_their_ranges():
+    table = COLUMNS | {"offer": [0, 0, 0.20368, 0.4, 0.5, 1, 2, 9] * 5}
     log = read(table, propensity=None, bins=(0, 0.5)).log
-    assert log.schema.actions == (0, 0.4, 2)
+    assert log.schema.actions == ("0", "0.204 to 0.5", "1 to 9")
     assert log.actions[:8].tolist() == [0, 0, 1, 1, 1, 2, 2, 2]
     assert np.bincount(read(table, propensity=None, bins=4).log.actions).tolist() == [10] * 4
 
@@ -221,12 +269,99 @@ def test_steps_put_shuffled_rows_in_order():
         assert log.states[:, 0].tolist() == [day for n in log.lengths for day in range(n)]
 
 
+def test_steps_keep_their_order_when_the_clocks_go_back():
+    moments = pd.date_range("2025-10-26 00:00", periods=4, freq="30min", tz="UTC")
+    local = moments.tz_convert("Europe/Berlin")  # 02:00, 02:30, 02:00, 02:30
+    table = episodes([4] * 20, x="day").to_dict(as_series=False)
+    for times in (local, local.astype(str)):
+        shuffled = pd.DataFrame(table | {"day": list(times) * 20}).sample(frac=1, random_state=0)
+        assert read(shuffled, **EPISODIC).log.states[:, 0].tolist() == [0, 1, 2, 3] * 20
+
+
+def test_episodes_may_be_marked_only_at_their_ends():
+    table = episodes(
+        [1, 2, 3] * 10, terminals=LAST & (pl.col("who") > 3), timeouts=LAST & (pl.col("who") < 4)
+    )
+    log = read(table.drop("who", "day"), propensity=None).log
+    assert (log.lengths.tolist(), log.cut_off.sum()) == ([1, 2, 3] * 10, 4)
+    lone = episodes([1, 2, 3] * 10, done=LAST).drop("who", "day")
+    with pytest.raises(InputError, match="done may mark where episodes end"):
+        read(lone, propensity=None)
+    assert read(lone, propensity=None, episode="done").log.lengths.tolist() == [1, 2, 3] * 10
+    assert not read(lone, propensity=None, ignore="done").log.sequential
+
+
+DAYS = np.datetime64("2025-03-01") + np.arange(ROWS)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        DAYS.astype(str),
+        pd.Series(DAYS.astype("datetime64[s]")),
+        [f"{day.item():%d/%m/%Y}" for day in DAYS],
+        [f"{day.item():%m/%d/%y} 12:00 AM" for day in DAYS],
+    ],
+)
+def test_a_date_is_a_number_of_days_and_orders_the_rows(cells):
+    log = read(COLUMNS | {"date": cells}).log
+    assert log.states[:, -1].tolist() == log.times.tolist() == DAYS.astype(int).tolist()
+
+
+def test_dates_that_can_be_read_in_two_ways_are_refused():
+    with pytest.raises(InputError, match="row 2: date is '01/02/2025', where the day or the month"):
+        read(COLUMNS | {"date": ["01/01/2025", "01/02/2025"] * 20})
+
+
+def test_an_encoding_is_given_and_never_guessed(tmp_path):
+    (path := tmp_path / "log.csv").write_bytes(text_of().replace("basic", "café").encode("cp1252"))
+    assert read(path, encoding="cp1252").log.schema.state[0].categories[0] == "café"
+    for encoding, message in ((None, "give --encoding"), ("ascii", "not ascii"), ("x", "no enc")):
+        with pytest.raises(InputError, match=message):
+            read(path, encoding=encoding)
+
+
+def test_an_inch_mark_is_text_and_ditto_marks_lose_no_rows(tmp_path):
+    text = text_of(sep="\t")
+    log = read(csv(tmp_path, text.replace("family", '15" laptop'))).log
+    assert (len(log.actions), log.schema.state[0].categories[-1]) == (ROWS, '15" laptop')
+    with pytest.raises(InputError, match=r"line 4: .* join 5 whole rows"):
+        read(csv(tmp_path, text.replace("family", '"')))
+
+
+def test_identifiers_leave_the_state_and_repeated_ones_are_users():
+    rng = np.random.default_rng(0)
+    who, offer = rng.integers(50, size=1000), rng.integers(2, size=1000)
+    table = {"age": rng.integers(18, 70, 1000), "offer": offer, "p": [0.5] * 1000, "cost": offer}
+    table["stayed"] = table["age"] / 10 + (table["age"] > 40) + rng.normal(size=1000)
+    assert read(table).roles.user is None
+    for name, cells in (("CustomerID", who), ("ref", [f"C{each:04}" for each in who])):
+        found = read(table | {name: cells, "n": np.arange(1000)})
+        assert (found.roles.user, found.log.users.max()) == (name, 49)
+        assert [column.name for column in found.log.schema.state] == ["age"]
+        assert read(table | {name: cells}, state=["age"]).roles.user == name
+        assert read(table | {name: cells}, categories=[name]).roles.user is None
+    # Only its outcomes show that this measurement marks a customer.
+    table |= {
+        "score": rng.random(50)[who],
+        "stayed": rng.normal(size=50)[who] + rng.normal(size=1000),
+    }
+    found = read(table)
+    assert (found.roles.user, found.log.schema.state[-1].name) == ("score", "score")
+
+
+def test_a_row_without_a_user_is_a_user_of_its_own():
+    table = COLUMNS | {"village": [None, None, *(at // 2 for at in range(38))]}
+    assert read(table, user="village").log.users.max() + 1 == 21
+
+
 def test_a_skipped_step_is_noted():
     table = episodes([6] * 20).filter((pl.col("who") != 1) | (pl.col("day") != 2))
     assert (
-        "skips a number before 1 row (the first is row 9)" in read(table, **EPISODIC).skipped_steps
+        "skips a number before 1 row (the first is row 9)"
+        in read(table, **EPISODIC).doubts[0].detail
     )
-    assert read(table.with_columns(pl.col("day") * 7), **EPISODIC).skipped_steps is None
+    assert not read(table.with_columns(pl.col("day") * 7), **EPISODIC).doubts
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -256,5 +391,7 @@ def test_a_minari_data_set(tmp_path, monkeypatch):
         assert log.states[:2].tolist() == [[0, 1], [2, 3]]
         assert log.rewards[:2].tolist() == [[1, -3], [2, -4]]
         assert (log.lengths.tolist(), log.cut_off.sum()) == ([2] * 20, 5)
+    earlier = Roles(action="action", objectives=["reward"], state=["info_cost"])
+    assert read_log(data, earlier).log.states[:2, 0].tolist() == [0, 3]
     with pytest.raises(InputError, match="cannot read minari:toy/run-v0"):
         read_log("minari:toy/run-v0", roles)
