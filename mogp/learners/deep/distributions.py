@@ -33,8 +33,9 @@ class Score(NamedTuple):
 class Categorical:
     """A softmax over the allowed actions. The outputs are its logits."""
 
-    def __init__(self, actions: int) -> None:
+    def __init__(self, actions: int, exploration: float) -> None:
         self.width = actions
+        self._first_bonus = _ENTROPY_BONUS * exploration
 
     def mode(self, outputs: Floats, masks: Masks) -> Actions:
         return best_allowed(outputs, masks)
@@ -44,8 +45,8 @@ class Categorical:
         exponentials = -np.log1p(-uniforms(keys, self.width))
         return best_allowed(outputs - np.log(exponentials + 1e-300), masks)
 
-    def score(self, outputs: Floats, masks: Masks, actions: Actions, exploration: float) -> Score:
-        """The regulariser is the entropy, times `exploration`."""
+    def score(self, outputs: Floats, masks: Masks, actions: Actions, decay: float = 1) -> Score:
+        """The regulariser is an entropy bonus, which falls with the square of `decay`."""
         # Actions run down the first axis here, because NumPy is slow to reduce many short rows.
         logs = np.where(masks, outputs, _FORBIDDEN).T.copy()
         logs -= logs.max(axis=0)
@@ -57,7 +58,7 @@ class Categorical:
         entropy_gradients = probabilities * terms.sum(axis=0) - terms
         taken, gradients = (actions, np.arange(len(actions))), -probabilities
         gradients[taken] += 1
-        return Score(logs[taken], gradients.T, _ENTROPY_BONUS * exploration * entropy_gradients.T)
+        return Score(logs[taken], gradients.T, self._first_bonus * decay**2 * entropy_gradients.T)
 
 
 class Gaussian:
@@ -67,7 +68,8 @@ class Gaussian:
     clipped has the probability of the whole tail (Fujita and Maeda 2018).
     """
 
-    def __init__(self, box: ActionArray) -> None:
+    def __init__(self, box: ActionArray, exploration: float) -> None:
+        self._log_first_noise = math.log(_FIRST_NOISE * max(exploration, 0.01))
         self.low, self.high = np.array(box.low), np.array(box.high)
         self.centre, self.radius = (self.high + self.low) / 2, (self.high - self.low) / 2
         self.columns, self.width = len(self.low), 2 * len(self.low)
@@ -79,8 +81,8 @@ class Gaussian:
         means, log_noise = self._parameters(outputs)
         return self._in_box(means + np.exp(log_noise) * normals(keys, self.columns))
 
-    def score(self, outputs: Floats, masks: Masks, actions: Actions, exploration: float) -> Score:
-        """The regulariser draws the noise towards a level that falls with `exploration`."""
+    def score(self, outputs: Floats, masks: Masks, actions: Actions, decay: float = 1) -> Score:
+        """The regulariser draws the noise towards its first level times the root of `decay`."""
         means, log_noise = self._parameters(outputs)
         scaled = ((actions - self.centre) / np.where(self.radius, self.radius, 1)).astype("f")
         precision = np.exp(-log_noise)
@@ -91,7 +93,7 @@ class Gaussian:
         logs[at] = tails = log_ndtr(-sides[at] * z[at])
         slopes[at] = sides[at] * np.exp(-0.5 * z[at] ** 2 - tails) / math.sqrt(math.tau)
         noise_slopes[at] = slopes[at] * z[at]
-        target = math.log(_FIRST_NOISE * math.sqrt(max(exploration, 1e-4)))
+        target = self._log_first_noise + 0.5 * math.log(decay)
         pulls = (
             _OVERSHOOT_PULL * (means.clip(-_OVERSHOOT, _OVERSHOOT) - means),
             _NOISE_PULL * _NOISE_GAIN * (target - log_noise),
@@ -100,7 +102,7 @@ class Gaussian:
         return Score(np.einsum("ij->i", logs), gradients, np.hstack(pulls))
 
     def _parameters(self, outputs: Floats) -> tuple[Floats, Floats]:
-        log_noise = math.log(_FIRST_NOISE) + _NOISE_GAIN * outputs[:, self.columns :]
+        log_noise = self._log_first_noise + _NOISE_GAIN * outputs[:, self.columns :]
         return outputs[:, : self.columns].copy(), log_noise
 
     def _in_box(self, scaled: Floats) -> Floats:

@@ -42,7 +42,7 @@ _MINIBATCH = 512
 _CLIP = 0.2  # how far PPO lets an action's probability move in one update
 _TRACE = 0.9  # the lambda of generalised advantage estimation
 _AVERAGING = 0.1  # the newest actor's share of the running average
-_HALF_LIFE = 300_000  # the steps after which the exploration bonuses have halved
+_HALF_LIFE = 300_000  # `_decay`, which drives every schedule, is 1/2 after so many steps
 _STRETCH = 1.2  # weights come from a simplex this much too large, so that its corners occur
 _RESCALED = 0.25  # the share of weights that are divided by the rewards' scales
 _SPARSE = 0.9  # an objective is sparse if more of its rewards than this repeat the last step's
@@ -55,7 +55,7 @@ _FEWEST_COPIES = 4
 class DeepSettings(LearnerSettings):
     gamma: float = Field(0.99, ge=0, le=1)
     batch: int = Field(32, ge=1, le=4096)  # environments side by side
-    exploration: float = Field(1.0, ge=0)  # multiplies the entropy bonus, or the action variance
+    exploration: float = Field(1.0, ge=0)  # multiplies the entropy bonus, or the action noise
     novelty: float = Field(0.5, ge=0)  # the weight of the GP's deviation as a bonus
     imitation: float = Field(0.3, ge=0)  # the weight of self-imitation
     width: int = Field(64, ge=1, le=1024)  # of each of the two hidden layers
@@ -98,7 +98,11 @@ class DeepLearner(Learner[DeepSettings]):
         super().__init__(spec, settings)
         self.inputs = Inputs(spec)
         box, actions = spec.action_box, len(spec.actions)
-        self.distribution = Categorical(actions) if box is None else Gaussian(box)
+        self.distribution = (
+            Categorical(actions, settings.exploration)
+            if box is None
+            else Gaussian(box, settings.exploration)
+        )
         hidden = (self.inputs.width, settings.width, settings.width)
         self._actor = Network((*hidden, self.distribution.width))
         self.averaged_actor = Network((*hidden, self.distribution.width))
@@ -215,7 +219,7 @@ class DeepLearner(Learner[DeepSettings]):
         """One round of PPO."""
         weights, first = episodes.step_weights, self._updates == 0
         inputs = self.inputs(episodes.observations, weights)
-        acted = self.distribution.score(self._actor(inputs), episodes.masks, episodes.actions, 1)
+        acted = self.distribution.score(self._actor(inputs), episodes.masks, episodes.actions)
         advantages, returns, novelty_weights = self._advantages(episodes, inputs)
         covariance = np.atleast_2d(np.cov(advantages[:, :-1].T, bias=True))
         gains = standardised(weighted_in_deviations(advantages[:, :-1], weights, covariance))
@@ -274,8 +278,7 @@ class DeepLearner(Learner[DeepSettings]):
     def _ppo_gradients(self, batch: _Samples, old_log_probabilities: Floats) -> list[Floats]:
         """The gradient of PPO's clipped loss, for each layer of the actor."""
         activations = self._actor.activations(batch.inputs)
-        exploration = self.settings.exploration * self._decay
-        score = self.distribution.score(activations[-1], batch.masks, batch.actions, exploration)
+        score = self.distribution.score(activations[-1], batch.masks, batch.actions, self._decay)
         ratios = np.exp((score.log_probabilities - old_log_probabilities).clip(-20, 2))
         clipped = np.where(batch.advantages > 0, ratios > 1 + _CLIP, ratios < 1 - _CLIP)
         ascent = (~clipped * ratios * batch.advantages)[:, None] * score.gradients
@@ -284,7 +287,7 @@ class DeepLearner(Learner[DeepSettings]):
     def _imitation_gradients(self, batch: _Samples) -> list[Floats]:
         """The gradient of the negative log-probability, weighted by the advantages."""
         activations = self._actor.activations(batch.inputs)
-        score = self.distribution.score(activations[-1], batch.masks, batch.actions, 1)
+        score = self.distribution.score(activations[-1], batch.masks, batch.actions)
         ascent = batch.advantages[:, None] * score.gradients
         return self._actor.gradients(activations, ascent / -len(ascent))
 

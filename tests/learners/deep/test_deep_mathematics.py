@@ -54,12 +54,12 @@ def test_weighted_advantages_have_unit_deviation_at_any_weights():
 
 def test_the_softmax_leaves_out_masked_actions():
     outputs, masks = np.array([[0.5, 9, -1, 0], [1, 2, 3, 4]]), np.int8([[1, 0, 1, 1], [1] * 4])
-    softmax, actions = Categorical(4), np.array([2, 0])
+    softmax, actions = Categorical(4, exploration=40), np.array([2, 0])
 
     def logs(outputs):
         return special.log_softmax(np.where(masks, outputs, -np.inf), axis=1)
 
-    score = softmax.score(outputs, masks, actions, exploration=10)
+    score = softmax.score(outputs, masks, actions, decay=0.5)
     np.testing.assert_allclose(score.log_probabilities, logs(outputs)[[0, 1], actions])
     expected = slopes(lambda each: logs(each)[[0, 1], actions], outputs)
     np.testing.assert_allclose(score.gradients, expected, atol=1e-5)
@@ -70,7 +70,7 @@ def test_the_softmax_leaves_out_masked_actions():
 
 
 def test_a_clipped_action_has_the_probability_of_its_tail():
-    outputs, gaussian = np.array([[0.7, -0.2, 1, -2]] * 3), Gaussian(BOX)
+    outputs, gaussian = np.array([[0.7, -0.2, 1, -2]] * 3), Gaussian(BOX, exploration=1)
     actions = np.array([[1.5, 1], [2, -4], [0, 4]])
 
     def logs(outputs):
@@ -80,7 +80,7 @@ def test_a_clipped_action_has_the_probability_of_its_tail():
         inside = normal.logpdf(scaled) + 0.5 * np.log(2 * np.pi)
         return np.where(abs(scaled) == 1, tails, inside).sum(axis=1)
 
-    score = gaussian.score(outputs, None, actions, exploration=1)
+    score = gaussian.score(outputs, None, actions)
     np.testing.assert_allclose(score.log_probabilities, logs(outputs), rtol=1e-5)
     np.testing.assert_allclose(score.gradients, slopes(logs, outputs), rtol=1e-4)
     drawn = gaussian.sample(outputs[[0] * len(KEYS)], None, KEYS)
