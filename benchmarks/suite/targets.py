@@ -1,19 +1,29 @@
 """Train and score the `deep` learner on MO-Gymnasium, and print the medians.
 
-Each finished run is appended to --results, and is not run again.
+Scores and checkpoints are kept in --out. The same command resumes, and more --steps carry on.
 """
 
 import argparse
+import itertools
 import json
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-import mogp
 from benchmarks.common import markdown
 from benchmarks.suite.scoring import Case, score
+from mogp.core.digests import short_digest
+from mogp.core.episodes import Episodes
+from mogp.core.files import write_atomically
+from mogp.envs.task import gym_task
+from mogp.learners.base import Learner
+from mogp.learners.loop import train
+from mogp.learners.registry import make_learner
+from mogp.learners.storage import pack_checkpoint, unpack_checkpoint
+from mogp.policies.policy import Policy
 
 MILLION = 2**20
 CASES = {
@@ -28,18 +38,25 @@ CASES = {
 }
 
 
-def measure(case: Case, seed: int, settings: dict[str, Any]) -> dict[str, float]:
-    started = time.process_time()
-    policy = mogp.train(
-        case.make_env,
-        learner="deep",
-        steps=case.steps,
-        seed=seed,
-        gamma=case.gamma,
-        learner_settings=settings,
-    )
-    seconds = time.process_time() - started
-    return score(case, policy.action_batch) | {"CPU s": seconds}
+def trained(case: Case, seed: int, settings: dict[str, Any], stem: Path) -> tuple[Learner, float]:
+    """A learner after `case.steps`, and its CPU seconds. It carries on from a stored checkpoint."""
+    task = gym_task(case.env_id, max_steps=case.max_steps)
+    checkpoint, clock = stem.with_suffix(".npz"), stem.with_suffix(".seconds")
+    if checkpoint.exists() and (learner := unpack_checkpoint(checkpoint)).steps <= case.steps:
+        spent = float(clock.read_text())
+    else:
+        learner, spent = make_learner(task.spec, "deep", gamma=case.gamma, **settings), 0.0
+    started = time.process_time() - spent
+
+    def save(_: Episodes) -> None:
+        if learner.at_boundary:
+            write_atomically(clock, str(time.process_time() - started))
+            write_atomically(checkpoint, pack_checkpoint(learner))
+
+    if learner.steps < case.steps:
+        with threadpool_limits(1):
+            train(task, learner, seed=seed, steps=case.steps - learner.steps, on_batch=save)
+    return learner, time.process_time() - started
 
 
 def table(runs: list[dict[str, Any]]) -> str:
@@ -63,18 +80,19 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="*", default=[0, 1, 2])
     parser.add_argument("--steps", type=int, help="in place of each task's own")
     parser.add_argument("--settings", type=json.loads, default={}, help='as {"novelty": 0}')
-    parser.add_argument("--results", type=Path, default=Path("suite.jsonl"))
+    parser.add_argument("--out", type=Path, default=Path("runs/suite"))
     options = parser.parse_args()
-    options.results.touch()
-    runs = [json.loads(line) for line in options.results.read_text().splitlines()]
-    for seed in options.seeds:
-        for task in options.tasks:
-            case = CASES[task]._replace(steps=options.steps or CASES[task].steps)
-            run = {"task": task, "steps": case.steps, "settings": options.settings, "seed": seed}
-            if not any(run.items() <= each.items() for each in runs):
-                runs.append(run | {"found": measure(case, seed, options.settings)})
-                with options.results.open("a") as file:
-                    print(json.dumps(runs[-1]), file=file)
+    scores = options.out / "scores.json"
+    runs = json.loads(scores.read_text()) if scores.exists() else []
+    for seed, task in itertools.product(options.seeds, options.tasks):
+        case = CASES[task]._replace(steps=options.steps or CASES[task].steps)
+        run = {"task": task, "steps": case.steps, "settings": options.settings, "seed": seed}
+        if any(run.items() <= each.items() for each in runs):
+            continue
+        stem = options.out / f"{task}-{seed}-{short_digest(json.dumps(options.settings))}"
+        learner, seconds = trained(case, seed, options.settings, stem)
+        runs.append(run | {"found": score(case, Policy(learner).action_batch) | {"CPU s": seconds}})
+        write_atomically(scores, json.dumps(runs, indent=1))
     print(table(runs))
 
 

@@ -47,6 +47,7 @@ _STRETCH = 1.2  # weights come from a simplex this much too large, so that its c
 _RESCALED = 0.25  # the share of weights that are divided by the rewards' scales
 _SPARSE = 0.9  # an objective is sparse if more of its rewards than this repeat the last step's
 _IMITATION_STEPS = 400_000  # imitation favours luck, so it fades to nothing over these steps
+_IMITATED_UP_TO = 1 / 3  # the probability beyond which an action is not imitated
 _IMITATED = 128  # steps in each minibatch
 _CUT, _UNCUT = 2.0, 0.1  # most episodes are cut after about so many horizons; this share is not
 _FEWEST_COPIES = 4
@@ -285,10 +286,15 @@ class DeepLearner(Learner[DeepSettings]):
         return self._actor.gradients(activations, (ascent + score.regulariser) / -len(ratios))
 
     def _imitation_gradients(self, batch: _Samples) -> list[Floats]:
-        """The gradient of the negative log-probability, weighted by the advantages."""
+        """The gradient of the negative log-probability, weighted by the advantages.
+
+        The best episodes may only be lucky. So imitation stops short of making an action the
+        likeliest, and leaves that to the policy gradient, which follows expected returns.
+        """
         activations = self._actor.activations(batch.inputs)
         score = self.distribution.score(activations[-1], batch.masks, batch.actions)
-        ascent = batch.advantages[:, None] * score.gradients
+        unlikely = score.log_probabilities < math.log(_IMITATED_UP_TO)
+        ascent = (unlikely * batch.advantages)[:, None] * score.gradients
         return self._actor.gradients(activations, ascent / -len(ascent))
 
     def _steps_to_imitate(

@@ -58,6 +58,27 @@ def test_six_objectives():
     np.testing.assert_allclose(actions.ravel(), 0.7 * np.array(targets) + 6, atol=1.5)
 
 
+class Lottery(gymnasium.Env):
+    """One step from one start. Action 0 pays 1, and action 1 pays 5 one time in ten."""
+
+    objective_names = ("money", "nothing")
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        money = 5 * (self.np_random.random() < 0.1) if action else 1
+        return 0, np.array([money, 0.0]), True, False, {}
+
+
+def test_imitating_lucky_episodes_does_not_decide_the_action():
+    settings = {"rollout": 256, "width": 16, "imitation": 3}
+    policy = mogp.train(Lottery, learner="deep", steps=4096, learner_settings=settings)
+    assert policy.action_batch([0, 0], [(1, 0), (0.5, 0.5)]).tolist() == [0, 0]
+
+
 def test_nan_from_the_environment_stops_it():
     with pytest.raises(NotFiniteError, match="NaN or infinite reward"):
         train(steps=2000, settings={"batch": 1}, nan_after=1500)
