@@ -42,6 +42,7 @@ calibration: .venv/development
 	$(BIN)/python -m benchmarks.calibration.dialogue margins --seed 100
 	$(BIN)/python -m pip install --quiet --no-deps icu-sepsis==2.0.1  # for its data alone
 	$(BIN)/python -m benchmarks.offline.truth
+	$(BIN)/python -m benchmarks.offline.calibration
 
 figures: .venv/development
 	$(BIN)/python -m benchmarks.readme_figure

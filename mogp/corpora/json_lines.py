@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mogp.core.errors import InputError
-from mogp.core.tables import require_file
+from mogp.core.rows import require_file
 from mogp.corpora.archives import MAX_ARCHIVE_BYTES
 from mogp.corpora.corpus import parse_json
 

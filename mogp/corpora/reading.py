@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from mogp.core.errors import InputError
 from mogp.core.files import check_format
-from mogp.core.tables import require_file
+from mogp.core.rows import require_file
 from mogp.corpora import convlab, dstc2
 from mogp.corpora.archives import ARCHIVE_SUFFIXES, MAX_FILE_BYTES, read_members
 from mogp.corpora.corpus import Corpus, LoggedDialogue

@@ -48,7 +48,9 @@ def amount(name: str, value: float, conventions: Conventions) -> str:
 
 
 def change(name: str, gap: float, conventions: Conventions) -> str:
-    return f"{100 * gap:+.1f} points" if name in conventions.shares else f"{gap:+.3g}"
+    if name in conventions.shares:
+        return f"{100 * gap:+.1f} points"
+    return f"+{short(gap)}" if gap >= 0 else short(gap)
 
 
 def means(outcomes: Mapping[str, float], conventions: Conventions) -> str:

@@ -12,7 +12,7 @@ from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 from mogp.core.files import File, check_format, write_atomically
 from mogp.core.records import Record
-from mogp.core.tables import open_text
+from mogp.core.rows import open_text
 from mogp.dialogue.acts import KINDS, USER_KINDS
 
 SETTING_FORMAT = 1

@@ -7,17 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from mogp.core.errors import InputError
-from mogp.core.tables import (
-    MAX_FILE_BYTES,
-    CsvTable,
-    Row,
-    column_key,
-    match_headings,
-    name_columns,
-    open_text,
-    read_table,
-    require_file,
-)
+from mogp.core.rows import MAX_FILE_BYTES, open_text, require_file
+from mogp.core.tables import CsvTable, Row, column_key, match_headings, name_columns, read_table
 from mogp.dialogue.domain import MAX_ENTITIES, MAX_SLOTS
 
 SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")

@@ -9,7 +9,8 @@ from pydantic import ConfigDict
 from mogp.core.errors import InputError
 from mogp.core.files import check_format
 from mogp.core.records import Record
-from mogp.core.tables import column_key, column_name, open_text
+from mogp.core.rows import open_text
+from mogp.core.tables import column_key, column_name
 from mogp.dialogue.domain import NAME, Domain
 from mogp.dialogue.domain_files.assembly import assemble
 from mogp.dialogue.domain_files.entities import read_entities
