@@ -12,6 +12,7 @@ from mogp.commands.study.procedure import study_procedure
 from mogp.commands.study.report import REPORT_FILES, study_report
 from mogp.commands.study.results import StudyResult
 from mogp.commands.study.summary import study_result
+from mogp.core.compiled import announce_compilation
 from mogp.report.document import Report
 from mogp.report.reported import Reported
 from mogp.runs.folder import RESULTS
@@ -38,14 +39,17 @@ def study(options: StudyOptions) -> Study:
     plans = design.plans()
     files = {name: design.files(name) for name in design.domains}
     stored = [f"runs/{each.name}/{name}" for each in plans for name in (RESULTS, EPISODES)]
-    with carry_out(
-        [*plans.values()],
-        design.identity,
-        options,
-        study_procedure,
-        outputs=[*REPORT_FILES, *stored],
-        inputs=[file for each in files.values() for file in each],
-    ) as (done, folder):
+    with (
+        announce_compilation(),
+        carry_out(
+            [*plans.values()],
+            design.identity,
+            options,
+            study_procedure,
+            outputs=[*REPORT_FILES, *stored],
+            inputs=[file for each in files.values() for file in each],
+        ) as (done, folder),
+    ):
         runs = dict(zip(plans, done, strict=True))
         result = Study(**dict(study_result(runs, options.as_published)))
 
