@@ -13,25 +13,25 @@ import mogp
 from benchmarks.common import real_path
 
 ROOT = Path(__file__).parents[2]
-FIGURES = ("figure1", "figure1-no-hang-up", "figure2", "domain-size", "error-rates")
+# For the plain study and the one as published: the prefix of its files, and the figures to keep.
+STUDIES = {False: ("study", ("figure1", "error-rates")), True: ("study-published", ("figure1",))}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, help="keep the study here, or carry on with it")
+    parser.add_argument("--out", type=Path, help="keep the studies here, or carry on with them")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     domains = real_path("CamRestaurants").parent
     with tempfile.TemporaryDirectory() as scratch:
-        out = arguments.out or Path(scratch)
-        for name, paper_only in (("The paper's part", True), ("The rest", False)):
-            start, cpu = time.perf_counter(), time.process_time()
-            mogp.study(domain_dir=domains, out=out, paper_only=paper_only, jobs=arguments.jobs)
-            seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-            print(f"{name}: {seconds:.0f} s, and {cpu:.0f} CPU s in this process\n", flush=True)
-        for figure in FIGURES:
-            shutil.copyfile(out / f"{figure}.png", ROOT / "figures" / f"study-{figure}.png")
-        print((out / "tables.md").read_text(encoding="utf-8"))
+        for as_published, (name, figures) in STUDIES.items():
+            out = Path(arguments.out or scratch, name)
+            start = time.perf_counter()
+            mogp.study(domain_dir=domains, out=out, as_published=as_published, jobs=arguments.jobs)
+            print(f"{name}: {time.perf_counter() - start:.0f} s\n")
+            for figure in figures:
+                shutil.copyfile(out / f"{figure}.png", ROOT / "figures" / f"{name}-{figure}.png")
+            print((out / "tables.md").read_text(encoding="utf-8"), flush=True)
 
 
 if __name__ == "__main__":
