@@ -105,7 +105,7 @@ def _remedies(
     search: Search, results: ConfirmationResults, command: str | None
 ) -> dict[RemedyKind, Remedy]:
     """The advice and the command for each kind of failed check."""
-    trials = 2 * max(search.config.options.trials, search.searched)
+    trials = 2 * max(search.config.options.trials, search.searched, results.model.least_trials)
     longer = f"Search for longer, with --trials {trials}: the trainings so far are kept."
     seeds = max(2 * len(results.fresh), 10)
     return {

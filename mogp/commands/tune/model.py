@@ -57,9 +57,14 @@ class SearchModel:
         )
 
     @property
+    def least_trials(self) -> int:
+        """The number of trials that a slope in each weight needs, with one to spare for noise."""
+        return 2 + self.space.dimensions
+
+    @property
     def has_explored(self) -> bool:
         """Whether there are trials enough for predictions at far weights to go beyond the prior."""
-        return len(self.trials) >= 4 + 2 * np.less(*self.space.box).sum()
+        return len(self.trials) >= 2 * self.least_trials
 
     def positions(self, weights: Sequence[Weights]) -> Floats:
         return np.reshape(

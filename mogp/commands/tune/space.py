@@ -53,6 +53,11 @@ class Space:
         return low, high
 
     @property
+    def dimensions(self) -> int:
+        """The number of weights that may move."""
+        return sum(low != high for low, high in self.ranges.values())
+
+    @property
     def flags(self) -> dict[str, list[str]]:
         """The command-line options that give this space."""
         moving = {term: ends for term, ends in self.ranges.items() if ends[0] != ends[1]}

@@ -13,7 +13,7 @@ from mogp.core.errors import InputError
 from mogp.core.tables import CsvTable, column_key, parse_number
 
 _SETTING = re.compile(r"(?i)(params|config)[_./]")
-_RESULT = re.compile(r"(?i)(user_attrs|summary|metrics)[_./]|values_(?!\d+$)")
+_RESULT = re.compile(r"(?i)(user_attrs|summary|metrics)[_./]|values?_(?!\d+$)")
 _BOOKKEEPING = re.compile(
     r"(trial|run|job|row)?(id|no|number|name)?|#|index|date.*|notes?|comments?|stage|failure"
     r"|created|updated|endtime|duration|runtime|timestamp|step|sweep|user|tags|(systemattrs|wandb).*"

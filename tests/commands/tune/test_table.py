@@ -95,7 +95,7 @@ def test_a_faulty_table_is_named(tmp_path, text, message):
 
 
 OPTUNA = """index,number,values_0,datetime_start,duration,params_effort,params_lr,\
-user_attrs_energy,user_attrs_speed,state
+user_attrs_energy,value_speed,state
 0,0,5,2026-01-02 10:00:00,0 days 00:01:00,0.1,0.003,25,5,COMPLETE
 1,1,1,2026-01-02 10:01:00,0 days 00:00:10,0.2,0.003,1,1,PRUNED
 2,2,,2026-01-02 10:02:00,0 days 00:00:01,0.3,0.003,,,FAIL

@@ -150,3 +150,10 @@ def test_a_result_or_its_folder_gives_the_start(tmp_path):
     (trial,) = Tuner(SimpleNamespace(choice=SimpleNamespace(rewards=rewards))).ask()
     assert trial.weights == rewards | {"idle": 0.002}
     assert Tuner([str(tmp_path)]).ask()[0].weights == {"a": 1, "b": 2}
+
+
+def test_fewer_trials_than_weights_settle_nothing():
+    start = START | {f"term{number}": 1 for number in range(28)}
+    choice = drive(Tuner(start, maximize="speed", trials=4, confirm=0), runner, jobs=4).choice
+    assert "4 trainings cannot show what each of the weights does." in str(choice.checks)
+    assert "--trials 62" in choice.advice

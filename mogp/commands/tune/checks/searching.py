@@ -122,6 +122,8 @@ def check_convergence(results: ConfirmationResults, case: Case) -> Finding:
 
 
 def _reason_to_search_on(results: ConfirmationResults) -> str | None:
+    if (trials := len(results.model.trials)) < results.model.least_trials:
+        return f"{counted(trials, 'training')} cannot show what each of the weights does."
     problem = results.model.problem()
     boldest = optimum(problem, results.model.random())
     if not problem.is_met(boldest):
