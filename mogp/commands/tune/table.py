@@ -27,7 +27,8 @@ _FINISHED = re.compile(r"|(complete|finish|succe|converge).*|done|ok|terminated"
 _FAILED = re.compile(r"(fail|crash|error|time|diverge|oom|out.of.memory).*|-?inf(inity)?|nan|#.*")
 _STOPPED = re.compile(r"(prune|kill|cancel|stop|abort|preempt|interrupt|early|abandon|partial).*")
 _WAITING = re.compile(r"|-|\?|pending|queued|waiting|running|paused|started|in.progress")
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|std|count)\W*")
+_TOTAL = re.compile(r"(grand |sub)?totals?\W*")
+_STATISTIC = re.compile(r"(sum|mean|average|avg|median|min|max|std|count)\W*")
 
 
 class Runs(NamedTuple):
@@ -108,8 +109,9 @@ def _oldest_first(rows: list[Row]) -> list[Row]:
 
 
 def _is_summary(row: Row) -> bool:
-    first = next((cell for cell in row.cells.values() if cell), "")
-    return bool(_SUMMARY.fullmatch(fold(first)))
+    """Any cell may say "total". Words such as "mean" may be settings, so they must come first."""
+    cells = [fold(cell) for cell in row.cells.values() if cell]
+    return any(map(_TOTAL.fullmatch, cells)) or any(map(_STATISTIC.fullmatch, cells[:1]))
 
 
 def _status(row: Row, columns: Columns, path: Path) -> str:
