@@ -7,6 +7,8 @@ dynamics are smooth and small. `deep` assumes nothing, and needs the most.
 import math
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from mogp.core.episodes import Episodes
 from mogp.core.task import Task, TaskSpec
 from mogp.core.weights import default_grid
@@ -103,6 +105,7 @@ def _observations_recur(task: Task, steps: int) -> bool:
 def _model_predicts(task: Task) -> bool:
     """Fit `model`'s dynamics to a few steps, with little planning, and test them on new steps."""
     learner = ModelLearner(task.spec, ModelSettings.checked({"planning": 0.01}, ""))
-    train(task, learner, seed=0, steps=_MODEL_TRIAL_STEPS)
     some_weights = default_grid(len(task.spec.objectives))[:3]
-    return learner.inspect(task, some_weights, 0).predicts
+    with threadpool_limits(1):  # as in every job, so that sums round alike on any machine
+        train(task, learner, seed=0, steps=_MODEL_TRIAL_STEPS)
+        return learner.inspect(task, some_weights, 0).predicts

@@ -30,8 +30,10 @@ from mogp.decision.evidence import Evidence, Sweep, Trivial
 from mogp.decision.rules import make_rule
 from mogp.decision.rules.base import Pick
 from mogp.learners import loop
+from mogp.learners.costs import time_task
 from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
+from mogp.learners.selection import pick_learner
 from mogp.learners.storage import require_fit, unpack_policy
 from mogp.learners.trivial import try_trivial_policies
 from mogp.policies.policy import Policy
@@ -49,9 +51,10 @@ class TrainingWarning(UserWarning):
 def train(options: TrainOptions) -> Policy:
     """Train a policy over random weights, or for one vector of `weights`, and save it as `out`.
 
-    The budget is the learner's, unless `episodes` or `steps` says otherwise. Given a `policy`,
-    training carries on from it, with its learner and settings, on episodes it has not seen.
-    Another policy in `out` is first copied to a file beside it, unless `force` is set.
+    Without `learner`, it is picked as `balance` does. The budget is the learner's usual one, unless
+    `episodes` or `steps` says otherwise. Given a `policy`, training carries on from it, with its
+    learner and settings, on episodes it has not seen. Another policy in `out` is first copied to a
+    file beside it, unless `force` is set.
 
     A policy that is saved, or trained at length, is tested, and it is a warning if it does no
     better than random or constant actions.
@@ -65,10 +68,10 @@ def train(options: TrainOptions) -> Policy:
     if isinstance(given, str | PathLike):
         given, resumed_bytes = _read_policy(settled(given))
     task = options.resolve_task()
-    policy = _starting_policy(task, given, options)
-    episodes, steps = policy._learner.budget(options.episodes, options.steps)
-    episodes_before = policy.episodes
     with announce_compilation(), threadpool_limits(1):
+        policy = _starting_policy(task, given, options)
+        episodes, steps = policy._learner.budget(options.episodes, options.steps)
+        episodes_before = policy.episodes
         n_truncated = loop.train(
             scaled_task(task, policy._reward_factor),
             policy._learner,
@@ -98,6 +101,8 @@ def _starting_policy(task: Task, given: Policy | None, options: TrainOptions) ->
     if given is None:
         fixed = None if weights is None else weight_vector(weights, len(task.spec.objectives))
         settings = {"gamma": options.gamma, **(settings or {})}
+        if learner is None:
+            learner = pick_learner(task, time_task(task), options.steps, options.episodes).name
         return Policy(make_learner(task.spec, learner, **settings), fixed)
     if any(each is not None for each in (weights, learner, options.gamma, settings)):
         raise InputError("a policy trains on with its own weights, learner and settings")
