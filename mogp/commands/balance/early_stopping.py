@@ -9,9 +9,10 @@ from mogp.commands.balance.snapshots import Snapshots, early_stopping_points
 from mogp.core.arrays import Floats
 from mogp.core.streams import Phase
 from mogp.learners.base import Learner
+from mogp.learners.deep.learner import DeepLearner
 
 MIN_GAIN = 0.02  # as a fraction of the range of utility
-_VALIDATION_WEIGHTS = 15
+_VALIDATION_WEIGHTS, _MIN_VALIDATION_EPISODES = 15, 8
 
 
 class EarlyStopping:
@@ -20,27 +21,37 @@ class EarlyStopping:
     def __init__(
         self, replicate: Replicate, grid: Floats, snapshots: Snapshots, scores: dict[int, Floats]
     ) -> None:
-        episodes = min(replicate.eval_episodes, max(replicate.eval_episodes // 4, 8))
+        episodes = max(replicate.eval_episodes // 4, _MIN_VALIDATION_EPISODES)
         self._validator = replace(replicate, eval_episodes=episodes)
         self._grid = np.random.default_rng(0).permutation(grid)[:_VALIDATION_WEIGHTS]
         self._points = early_stopping_points(replicate)
         self._snapshots = snapshots
         self.scores = scores  # mean rewards, (weights, objectives), by the steps trained
-        self.gain: float | None = None  # the latest `relative_gain`
+        self.gain: float | None = None  # the mean of the latest `relative_gains`
 
     def should_stop(self, learner: Learner) -> bool:
         """Validate the policy if it has just passed a stopping point, and say whether to stop."""
         last_validated = max(self.scores, default=0)
         if not any(last_validated < point <= learner.steps for point in self._points):
             return False
-        self.validate(learner)
-        return self.gain is not None and self.gain < MIN_GAIN
+        gains = self.validate(learner)
+        if gains is None:
+            return False
+        if not isinstance(learner, DeepLearner):
+            return bool(gains.mean() < MIN_GAIN)
+        # A network may do the same at every weight for a long time before it finds a reward, and
+        # its scores are noisy. So it stops only if it uses its weights and has clearly converged.
+        uses_weights = len(gains) == 1 or np.ptp(self.scores[learner.steps], axis=0).any()
+        standard_error = gains.std() / np.sqrt(len(gains))
+        return bool(uses_weights and gains.mean() + standard_error < MIN_GAIN)
 
-    def validate(self, learner: Learner) -> None:
-        """Set `gain` by comparing the policy with itself after half as many steps."""
+    def validate(self, learner: Learner) -> Floats | None:
+        """Compare the policy with itself after half as many steps, if that has been kept."""
         before = self._score_at_half(learner.steps)
         after = self.scores[learner.steps] = self._score(learner)
-        self.gain = None if before is None else relative_gain(self._grid, before, after)
+        gains = None if before is None else relative_gains(self._grid, before, after)
+        self.gain = None if gains is None else float(gains.mean())
+        return gains
 
     def _score_at_half(self, steps: int) -> Floats | None:
         for earlier, score in self.scores.items():
@@ -53,12 +64,12 @@ class EarlyStopping:
         return self._validator.test(learner.act, self._grid, Phase.COLLECT).totals.mean(axis=1)
 
 
-def relative_gain(grid: Floats, before: Floats, after: Floats) -> float:
-    """Return the mean gain in utility over the weights, as a fraction of the range of utility.
+def relative_gains(grid: Floats, before: Floats, after: Floats) -> Floats:
+    """Return the gain in utility at each weight vector, as a fraction of the range of utility.
 
     `before` and `after` are mean rewards, (weights, objectives). As in the check of convergence,
     the range at a weight vector is the weighted sum of the objectives' ranges.
     """
     both = np.concatenate([before, after])
     ranges = np.ptp(both, axis=0) + 1e-6 * np.abs(both).max(axis=0) + 1e-12
-    return float(np.mean(((after - before) * grid).sum(axis=1) / (grid @ ranges)))
+    return ((after - before) * grid).sum(axis=1) / (grid @ ranges)

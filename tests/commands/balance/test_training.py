@@ -160,7 +160,7 @@ def test_the_default_folder_is_kept_only_for_a_larger_budget(tmp_path, monkeypat
 def test_training_ends_once_doubling_it_gains_little(tmp_path, monkeypatch):
     budget = TrainingBudget(None, 10_000, min_steps=128)
     monkeypatch.setattr("mogp.commands.balance.planner.default_budget", lambda *_: budget)
-    monkeypatch.setattr(early_stopping, "relative_gain", lambda *_: next(gains))
+    monkeypatch.setattr(early_stopping, "relative_gains", lambda *_: np.array([next(gains)]))
     gains = iter([0.5, 0.03, 0.01, 0.0])
     result = mogp.balance(Climb, out=tmp_path, compare="single", **QUICK)
     assert result.stopping == Stopping(limit=10_000, steps=(512, 128), last_gains=(0.01, 0))
@@ -175,19 +175,28 @@ def test_training_ends_once_doubling_it_gains_little(tmp_path, monkeypatch):
     assert mogp.balance(Climb, out=tmp_path, steps=640, **QUICK).stopping is None
 
 
+@pytest.mark.parametrize(("uses_weights", "steps"), [(True, 128), (False, 512)])
+def test_a_network_that_does_the_same_at_every_weight_trains_on(monkeypatch, uses_weights, steps):
+    def act(learner, observations, masks, weights, keys):
+        return (uses_weights & (weights[:, 0] > 0.5)).astype(int)
+
+    budget = TrainingBudget(None, 512, min_steps=128)
+    monkeypatch.setattr("mogp.commands.balance.planner.default_budget", lambda *_: budget)
+    monkeypatch.setattr(DeepLearner, "act", act)
+    assert mogp.balance(Climb, **QUICK | DEEP | {"seeds": 1}).stopping.steps == (steps,)
+
+
 def test_the_gain_is_a_share_of_the_range_of_utility():
     grid, before = np.array([[1, 0], [0.5, 0.5]]), np.array([[2, -40], [0, 0]])
     after = np.array([[4, -40], [1, 0]])  # the objectives' ranges are 4 and 40
-    assert early_stopping.relative_gain(grid, before, after) == pytest.approx(
-        (2 / 4 + 0.5 / 22) / 2
-    )
+    assert early_stopping.relative_gains(grid, before, after) == pytest.approx([2 / 4, 0.5 / 22])
 
 
 @pytest.mark.parametrize(
     ("steps", "gains", "fails"),
     [
         ((800, 800, 800), (0.04, 0.03, 0.035), True),
-        ((800, 800, 800), (0.2, -0.1, 0.0), False),  # chance
+        ((800, 800, 800), (0.2, -0.1, 0.0), False),  # most had converged
         ((200, 400, 800), (0.01, 0.01, 0.01), False),
     ],
 )
