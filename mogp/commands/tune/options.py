@@ -50,6 +50,9 @@ class SearchOptions(ChoiceFlags):
         Option(metavar="RUNS.csv", help="The runs so far. Alone, it prints what to run next."),
         OnCommandLine(Path),
     ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of the table, such as cp1252. [default: UTF-8]")
+    ] = None
     trials: Annotated[int, Option(help="Trainings to search with.")] = 12
     confirm: Annotated[int, Option(help="Further trainings that test the answer.")] = 3
     ranges: Annotated[

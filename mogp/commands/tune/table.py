@@ -11,6 +11,7 @@ from mogp.commands.tune.outcomes import Returned
 from mogp.commands.tune.table_columns import Columns, find_columns, is_number, weight_heading
 from mogp.commands.tune.trials import Trial
 from mogp.core.errors import InputError
+from mogp.core.rows import TableFile
 from mogp.core.tables import (
     CsvTable,
     Row,
@@ -90,13 +91,14 @@ def _read(path: Path, config: SearchConfig) -> CsvTable:
         raise InputError(
             f"there is no file at {path}. To begin one, give it the header {','.join(headings)}"
         )
-    keys = [column_key(cell) for cell in find_header(path).cells]
+    encoding = config.options.encoding
+    keys = [column_key(cell) for cell in find_header(TableFile(path, encoding)).cells]
     if twice := [term for term in config.space.terms if keys.count(column_key(term)) > 1]:
         raise InputError(
             f"{path}: two columns are called {twice[0]!r}. Head the weight's column as in "
             f"{weight_heading(twice[0])}"
         )
-    return read_table(path, max_rows=MOST_TRIALS, max_columns=500)
+    return read_table(path, max_rows=MOST_TRIALS, max_columns=500, encoding=encoding)
 
 
 def _oldest_first(rows: list[Row]) -> list[Row]:

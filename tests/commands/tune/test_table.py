@@ -1,5 +1,7 @@
 """The table of runs, as people keep it."""
 
+import gzip
+
 import pytest
 
 from mogp import InputError, Tuner, tune
@@ -94,7 +96,7 @@ def test_a_faulty_table_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
-OPTUNA = """index,number,values_0,datetime_start,duration,params_effort,params_lr,\
+OPTUNA = """,number,values_0,datetime_start,duration,params_effort,params_lr,\
 user_attrs_energy,value_speed,state
 0,0,5,2026-01-02 10:00:00,0 days 00:01:00,0.1,0.003,25,5,COMPLETE
 1,1,1,2026-01-02 10:01:00,0 days 00:00:10,0.2,0.003,1,1,PRUNED
@@ -126,3 +128,11 @@ def test_only_the_finished_rows_of_a_trackers_export_count(tmp_path, text):
 def test_a_status_that_says_nothing_is_refused(tmp_path):
     with pytest.raises(InputError, match="line 2: the status 'odd' does not say"):
         read(tmp_path, "weight_effort,status,speed,energy\n1,odd,2,3\n")
+
+
+def test_a_table_may_be_compressed_and_in_another_encoding(tmp_path):
+    (path := tmp_path / "runs.csv.gz").write_bytes(
+        gzip.compress("w_effort,énergie\n1,2\n".encode("cp1252"))
+    )
+    config = SearchConfig(SearchOptions(start=ASKED["start"], encoding="cp1252"))
+    assert read_runs(path, config).trials[0].outcomes == {"énergie": 2}
