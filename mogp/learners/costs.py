@@ -142,7 +142,7 @@ def default_budget(pace: Pace, learner: Learner) -> TrainingBudget:
     costs = Costs.of(pace, learner.spec, learner.name)
     most = _round_down(TRAINING_SECONDS / costs.training_step)
     usual = steps or _round_down(max((episodes or 0) * pace.episode_steps, _MIN_STEPS))
-    return TrainingBudget(None, most, min(usual, most))
+    return TrainingBudget(None, most, usual if usual < most else max(most // 4, 1))
 
 
 def default_eval_episodes(pace: Pace, learner: Learner, grid_size: int) -> int:

@@ -1,5 +1,6 @@
 """Independent jobs, each stored as it finishes, so that an interrupted run can resume."""
 
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -49,7 +50,16 @@ class LongJob(Job):
     """
 
     checkpoint: str | None  # the file that keeps it, if the job makes any
+    early_costs: tuple[float, ...] = ()  # what it costs instead, at each point where it may stop
     state: bytes | None = field(default=None, repr=False)  # the checkpoint itself
+
+
+class Progress(NamedTuple):
+    """How a run stands, in units of `Job.cost`. Work from before it resumed is left out."""
+
+    done: float
+    least_left: float  # if every job stops as early as it may
+    most_left: float
 
 
 class JobsFailed(InputError):
@@ -62,8 +72,7 @@ class JobsFailed(InputError):
 
 # Yields each set of jobs that it needs next, reads their files, and at last returns a result.
 Procedure: TypeAlias = Generator[list[Job], None, Result]
-# Told, in units of `Job.cost`, how much more is done and by how much the total has changed.
-OnProgress: TypeAlias = Callable[[float, float], None]
+OnProgress: TypeAlias = Callable[[Progress], None]
 # Takes a job's output, and returns the job's next segment if it has one.
 Finish: TypeAlias = Callable[[Job, JobOutput], Job | None]
 Report: TypeAlias = Callable[[Job, float], None]
@@ -96,6 +105,7 @@ def run_together(
     results: dict[int, Result] = {}
     wanted: dict[int, list[Job]] = {index: [] for index in range(len(procedures))}
     errors: dict[str, str] = {}
+    runner = _Runner(folder, workers, on_progress)
     while wanted:
         for index, jobs in list(wanted.items()):
             own = [(job, errors[job.findings]) for job in jobs if job.findings in errors]
@@ -106,29 +116,35 @@ def run_together(
                 results[index] = stop.value
                 del wanted[index]
         distinct = {job.findings: job for jobs in wanted.values() for job in jobs}
-        errors = _Round(folder, on_progress).run(list(distinct.values()), workers)
+        errors = runner.run(list(distinct.values()))
     return [results[index] for index in range(len(procedures))]
 
 
-class _Round:
-    """One set of jobs: stores their files as they come, and keeps count of their progress."""
+class _Runner:
+    """Does sets of jobs, stores their files as they come, and keeps count of their progress."""
 
-    def __init__(self, folder: "RunFolder", on_progress: OnProgress) -> None:
-        self._folder, self._on_progress = folder, on_progress
-        self._positions: dict[str, float] = {}  # how much of each long job's cost is behind it
+    def __init__(self, folder: "RunFolder", workers: Workers, on_progress: OnProgress) -> None:
+        self._folder, self._workers, self._on_progress = folder, workers, on_progress
+        self._lock = threading.Lock()  # each worker reports from a thread of its own
+        self._done = 0.0
+        # By the name of each job's findings:
+        self._unfinished: dict[str, Job] = {}
+        self._positions: dict[str, float] = {}  # how much of a long job's cost is behind it
         self._errors: dict[str, str] = {}
 
-    def run(self, jobs: list[Job], workers: Workers) -> dict[str, str]:
+    def run(self, jobs: list[Job]) -> dict[str, str]:
         """Do the jobs that are not stored yet. Returns the errors of those that failed."""
         names = [(job.findings, job.policy, getattr(job, "checkpoint", None)) for job in jobs]
         self._folder.claim(name for each in names for name in each if name)
         waiting = [self._resumed(job) for job in jobs if not is_stored(job, self._folder.path)]
+        self._unfinished = {job.findings: job for job in waiting}
+        self._errors = {}
         if waiting:
-            self._on_progress(0, sum(job.cost for job in waiting))
+            self._show_progress()
             # The longest go first, so that no worker is left with one at the end.
             longest, *rest = sorted(waiting, key=lambda job: -job.cost)
-            waiting = [longest, *sorted(rest, key=lambda job: not job.goes_early)]
-            workers(waiting, self._finish, self._report)
+            rest.sort(key=lambda job: not job.goes_early)
+            self._workers([longest, *rest], self._finish, self._report)
         return self._errors
 
     def _resumed(self, job: Job) -> Job:
@@ -138,13 +154,20 @@ class _Round:
         return job
 
     def _report(self, job: Job, position: float) -> None:
-        """A job's first report says where it resumes. That work comes off the total."""
-        before = self._positions.get(job.findings)
-        self._positions[job.findings] = position
-        if before is None:
-            self._on_progress(0, -min(position, job.cost))
-        else:
-            self._on_progress(position - before, max(position, job.cost) - max(before, job.cost))
+        """Note a long job's position. Its first report says where it resumes, which is no work."""
+        with self._lock:
+            self._done += position - self._positions.get(job.findings, position)
+            self._positions[job.findings] = position
+            self._show_progress()
+
+    def _show_progress(self) -> None:
+        least = most = 0.0
+        for name, job in self._unfinished.items():
+            position = self._positions.get(name, 0)
+            costs = (*getattr(job, "early_costs", ()), job.cost)
+            least += min((cost - position for cost in costs if cost > position), default=0)
+            most += max(job.cost - position, 0)
+        self._on_progress(Progress(self._done, least, most))
 
     def _finish(self, job: Job, output: JobOutput) -> Job | None:
         if isinstance(job, LongJob) and job.checkpoint and output.checkpoint:
@@ -160,10 +183,10 @@ class _Round:
             self._folder.write(job.findings, output.findings)
             if isinstance(job, LongJob) and job.checkpoint and not output.checkpoint:
                 (self._folder.path / job.checkpoint).unlink(missing_ok=True)
-        if (position := self._positions.get(job.findings)) is None:
-            self._on_progress(job.cost, 0)
-        else:  # it may have stopped early
-            self._on_progress(0, min(position - job.cost, 0))
+        with self._lock:
+            self._done += 0 if job.findings in self._positions else job.cost
+            del self._unfinished[job.findings]
+            self._show_progress()
         return None
 
 

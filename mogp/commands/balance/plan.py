@@ -10,6 +10,7 @@ import numpy as np
 from mogp.commands.balance import fixed_weight_jobs, jobs, sweep_job
 from mogp.commands.balance.replicate import RETRAINING_ROUNDS, Replicate
 from mogp.commands.balance.results import RunSettings
+from mogp.commands.balance.snapshots import early_stopping_points
 from mogp.core.arrays import Floats
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError, require_at_least
@@ -219,11 +220,16 @@ class Plan:
         jobs.smoke_test(self.replicates[0], self.grid, with_hybrid="hybrid" in self.compare)
 
     def sweep_jobs(self) -> list[Job]:
+        """Train each seed over random weights, and test it on the grid."""
         work = partial(jobs.isolated, sweep_job.sweep)
+        tests = 2.5 * len(self.grid)
+        first = self._replicate(0)
+        early_ends = [steps / first.budget for steps in early_stopping_points(first)]
         return [
             LongJob(
                 work=partial(work, replicate, self.grid, self.warm_start),
-                cost=self._cost(trainings=1, tests=2.5 * len(self.grid)),
+                cost=self._cost(trainings=1, tests=tests),
+                early_costs=tuple(self._cost(trainings=each, tests=tests) for each in early_ends),
                 findings=f"jobs/{self.prefix}sweep-seed-{number}.npz",
                 policy=f"policies/seed-{number}.npz" if self.keeps_policies else None,
                 checkpoint=f"jobs/checkpoint-{number}.npz" if self.keeps_policies else None,

@@ -51,11 +51,8 @@ def carry_out(
                 print_text(folder.resuming_note, stderr=True)
             procedures = [procedure(plan, folder.path) for plan in plans]
             processes = min(process_count(plans, execution), seeds)
-            may_end_early = any(plan.min_steps for plan in plans)
             try:
-                with progress_display(
-                    execution.progress, processes, may_end_early=may_end_early
-                ) as on_progress:
+                with progress_display(execution.progress, processes) as on_progress:
                     runs = run_together(procedures, folder, workers, on_progress)
             except KeyboardInterrupt:
                 if folder.is_kept:

@@ -1,6 +1,8 @@
 """Checkpoints, budgets that grow or follow the task, and runs that lack some seeds."""
 
+import json
 import re
+import shutil
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -19,11 +21,18 @@ from mogp.commands.balance import (
     sweep_job,
     training,
 )
+from mogp.commands.balance.checkpoints import unpack_state
+from mogp.commands.balance.plan import Budget, Plan
+from mogp.commands.balance.recording import Recording, find_change
 from mogp.commands.balance.results import Stopping
 from mogp.core.errors import NotFiniteError
+from mogp.core.files import unpack_arrays
 from mogp.learners.costs import TrainingBudget
 from mogp.learners.deep.learner import DeepLearner
 from mogp.runs.folder import RunFolder
+from mogp.tasks import resolve_task
+from tests.release.questions import FIXTURES
+from tests.release.test_stored import assert_holds
 
 QUICK = {"eval_episodes": 4, "seeds": 2, "jobs": 1, "progress": False, "weights": [0.2, 0.8]}
 DEEP = {"learner": "deep", "learner_settings": {"batch": 4, "rollout": 32, "width": 8}}
@@ -247,3 +256,17 @@ def test_a_log_shows_the_plan_and_progress_within_a_seed(monkeypatch, capsys):
     shares = [float(share) for share in re.findall(r"([\d.]+)%, about", "\n".join(lines))]
     assert len(set(shares)) >= 10
     assert max(shares) <= 100
+
+
+def test_a_run_of_format_3_opens_whole_with_its_plan_checkpoint_and_recording(tmp_path):
+    out = shutil.copytree(FIXTURES / "run-3", tmp_path / "run")
+    stored = json.loads((out / "results.json").read_text())
+    assert_holds(mogp.choose(out).model_dump(mode="json"), stored)
+    (out / "results.json").unlink()
+    assert_holds(mogp.choose(out).model_dump(mode="json")["stages"], stored["stages"])
+
+    plan = Plan.of(resolve_task(Climb), Budget(steps=512, eval_episodes=4, seeds=1))
+    state = unpack_state((out / "jobs" / "checkpoint-0.npz").read_bytes())
+    assert training.Training(plan.replicates[0], plan.grid, None, *state).learner.steps == 224
+    _, arrays = unpack_arrays(out / "jobs" / "recording.npz", "recording", 1)
+    assert find_change([(plan.replicates[0], Recording.from_arrays(arrays))]) is None
