@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mogp.core.errors import NotFiniteError
 from mogp.core.policy import random_actor
 from mogp.core.records import Record
 from mogp.core.streams import Phase, episode_keys
@@ -67,7 +68,10 @@ def time_task(task: Task) -> Pace:
     """Measure a task's pace on a few episodes of random actions."""
     if task.spec.source != "environment":  # the dialogue simulator's pace is known
         return usual_pace(task.spec)
-    episode_steps, measured = _play_randomly(task)
+    try:
+        episode_steps, measured = _play_randomly(task)
+    except NotFiniteError:  # it may be rare, and must then stop only the seeds that meet it
+        return usual_pace(task.spec)
     learning = _LEARNER_SECONDS["deep"][0]
     usual = _usual_step_seconds(task.spec) + learning
     ratio = (measured + learning) / usual

@@ -1,4 +1,4 @@
-"""All that a run is asked to do, checked before any work, and the jobs that do it."""
+"""A run's plan: everything that it is asked to do, and the jobs that do it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -95,17 +95,17 @@ class Plan:
     ) -> Self:
         """A plain sweep of the default grid, for the default rule."""
         new_learner = partial(make_learner, task.spec, learner, **(learner_settings or {}))
-        blank = new_learner()
+        untrained = new_learner()
         return cls(
             task=task,
-            learner=blank.name,
+            learner=untrained.name,
             new_learner=new_learner,
             kernel=None if isinstance(learner, str) else learner,
-            learner_notes=blank.notes,
-            better_learner=blank.better_learner,
+            learner_notes=untrained.notes,
+            better_learner=untrained.better_learner,
             pace=usual_pace(task.spec),
-            gamma=blank.settings.gamma,
-            settings=_run_settings(blank, budget),
+            gamma=untrained.settings.gamma,
+            settings=_run_settings(untrained, budget),
             asked_budget=(budget.episodes, budget.steps),
             grid=default_grid(len(task.spec.objectives)),
             criteria=make_criteria(task.spec.objectives),
@@ -191,7 +191,7 @@ class Plan:
         return [self._replicate(number) for number in self.seed_numbers]
 
     def _replicate(self, number: int) -> Replicate:
-        """No two values of `settings.seed` share a seed."""
+        """Return the replicate with this number. Runs with different `--seed` share none."""
         settings = self.settings
         return Replicate(
             task=self.task,
@@ -232,7 +232,7 @@ class Plan:
                 early_costs=tuple(self._cost(trainings=each, tests=tests) for each in early_ends),
                 findings=f"jobs/{self.prefix}sweep-seed-{number}.npz",
                 policy=f"policies/seed-{number}.npz" if self.keeps_policies else None,
-                checkpoint=f"jobs/checkpoint-{number}.npz" if self.keeps_policies else None,
+                checkpoint=self._checkpoint_file(str(number)),
                 seed=number,
             )
             for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
@@ -314,13 +314,14 @@ class Plan:
                 cost=cost,
                 findings=f"jobs/{self.prefix}{name}-seed-{number}.npz",
                 policy=f"policies/{name}-seed-{number}.npz" if has_policy else None,
-                checkpoint=f"jobs/checkpoint-{name}-seed-{number}.npz"
-                if self.keeps_policies
-                else None,
+                checkpoint=self._checkpoint_file(f"{name}-seed-{number}"),
                 seed=number,
             )
             for number, replicate in zip(self.seed_numbers, self.replicates, strict=True)
         ]
+
+    def _checkpoint_file(self, name: str) -> str | None:
+        return f"jobs/checkpoint-{name}.npz" if self.keeps_policies else None
 
     def _cost(self, trainings: float, tests: float) -> float:
         """Estimate the seconds for so many training budgets, and tests at so many weights."""

@@ -1,5 +1,6 @@
 """From the user's options to a plan: whatever they leave open follows the task."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
 from mogp.core.commands import command_line
 from mogp.core.weights import weight_grid
 from mogp.decision.criteria import make_criteria
+from mogp.decision.requirements import tests_needed
+from mogp.decision.results import Criteria
+from mogp.learners.base import Learner
 from mogp.learners.costs import default_budget, default_eval_episodes, time_task
 from mogp.learners.selection import pick_learner
 
@@ -60,12 +64,19 @@ def _with_default_budgets(plan: Plan, given: Budget) -> Plan:
     learner, settings = plan.new_learner(), plan.settings
     if given.eval_episodes is None:
         tests = default_eval_episodes(plan.pace, learner, len(plan.grid))
+        tests = max(tests, _episodes_for_tails(plan.criteria, settings.seeds))
         settings = settings.model_copy(update={"eval_episodes": tests})
     if given.episodes is not None or given.steps is not None:
         return replace(plan, settings=settings)
     episodes, steps, min_steps = default_budget(plan.pace, learner)
     settings = settings.model_copy(update={"episodes": episodes, "steps": steps})
     return replace(plan, settings=settings, min_steps=min_steps)
+
+
+def _episodes_for_tails(criteria: Criteria, seeds: int) -> int:
+    """Return the episodes a seed needs to show a bound on a tail, even if an event or two occur."""
+    needed = max((tests_needed(each, criteria.confidence) for each in criteria.require), default=0)
+    return min(math.ceil(3 * needed / seeds), Learner.default_eval_episodes)
 
 
 def _with_warm_start(plan: Plan, logs: Path) -> Plan:

@@ -34,15 +34,17 @@ def carry_out(
     """
     for plan in plans:
         plan.check()
-    jobs, seeds = _processes(plans, execution), sum(plan.settings.seeds for plan in plans)
+    seeds = sum(plan.settings.seeds for plan in plans)
     job_files = [pattern for plan in plans for pattern in plan.job_files]
-    records = [PLAN, *map(recording_file, plans)]
-    opening = {"outputs": [*outputs, *job_files, *records], "inputs": inputs}
+    preparations = [PLAN, *map(recording_file, plans)]
+    outputs = [*outputs, *job_files, *preparations]
+    # The workers end before the results are published, and the folder's lock only afterwards.
     with ExitStack() as stack:
-        with open_workers(jobs, execution.scheduler, seeds) as workers:
+        with open_workers(_local_jobs(plans, execution), execution.scheduler, seeds) as workers:
             plans[0].smoke_test()  # first, so that --force deletes nothing for a task that fails
+            out, force = execution.out, execution.force
             folder = stack.enter_context(
-                open_run(execution.out, identity, force=execution.force, **opening)  # type: ignore[arg-type]
+                open_run(out, identity, outputs=outputs, inputs=inputs, force=force)
             )
             for plan in plans if folder.is_kept else ():
                 require_same_task(plan, folder)
@@ -56,13 +58,12 @@ def carry_out(
                     runs = run_together(procedures, folder, workers, on_progress)
             except KeyboardInterrupt:
                 if folder.is_kept:
-                    message = f"Stopped. The same command carries on in {execution.out}."
-                    print_text(message, stderr=True)
+                    print_text(f"Stopped. The same command carries on in {out}.", stderr=True)
                 raise
             finally:
                 # A run that finished nothing leaves its folder free for any other.
                 if not any(any(folder.path.glob(pattern)) for pattern in job_files):
-                    for name in records:
+                    for name in preparations:
                         (folder.path / name).unlink(missing_ok=True)
         yield runs, folder
 
@@ -71,10 +72,10 @@ def process_count(plans: Sequence[Plan], execution: ExecutionFlags) -> int:
     """How many jobs will run at once. A cluster is taken to have a worker for each seed."""
     if execution.scheduler is not None:
         return sum(plan.settings.seeds for plan in plans)
-    return _processes(plans, execution) or cpu_count()
+    return _local_jobs(plans, execution) or cpu_count()
 
 
-def _processes(plans: Sequence[Plan], execution: ExecutionFlags) -> int | None:
-    """The copies of some tasks disturb one another, perhaps through a simulator that they share."""
+def _local_jobs(plans: Sequence[Plan], execution: ExecutionFlags) -> int | None:
+    """Return `--jobs`. It defaults to 1 for a task whose copies disturb one another."""
     is_open = execution.jobs is None and execution.scheduler is None
     return 1 if is_open and any(plan.task.max_copies == 1 for plan in plans) else execution.jobs

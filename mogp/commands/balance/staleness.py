@@ -5,7 +5,7 @@ from contextlib import suppress
 from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.plan import Plan
 from mogp.commands.balance.recording import Recording, find_change
-from mogp.core.errors import InputError
+from mogp.core.errors import InputError, NotFiniteError
 from mogp.core.files import pack_arrays, unpack_arrays
 from mogp.core.policy import random_actor
 from mogp.runs.folder import RunFolder
@@ -41,5 +41,6 @@ def require_same_task(plan: Plan, folder: RunFolder) -> None:
             "another --out, or replace it with --force"
         )
     if not is_recorded:
-        arrays = Recording.of(first, random_actor(plan.task.spec), plan.grid).arrays()
-        folder.write(name, pack_arrays("recording", _RECORDING_FORMAT, {}, arrays))
+        with suppress(NotFiniteError):  # a rare NaN must stop only the seeds that meet it
+            arrays = Recording.of(first, random_actor(plan.task.spec), plan.grid).arrays()
+            folder.write(name, pack_arrays("recording", _RECORDING_FORMAT, {}, arrays))

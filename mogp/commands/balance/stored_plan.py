@@ -20,13 +20,13 @@ from mogp.core.errors import InputError
 from mogp.core.records import Record
 from mogp.core.task import Diagnosis, Task, TaskSpec
 from mogp.decision.results import Criteria, Vector
-from mogp.learners.costs import Pace
+from mogp.learners.costs import Pace, TrainingBudget
 from mogp.learners.selection import LearnerPick, is_small_budget
 from mogp.runs.folder import RunFolder, read_json
 
 PLAN = "jobs/plan.json"
 _FORMAT = 1
-_RESULTS = "jobs/*seed-*.npz"  # of every job that depends on the budget
+_RESULTS = "jobs/*seed-*.npz"  # the files of every job that depends on the budget
 _REMEDY = "Choose another --out, or replace it with --force"
 
 
@@ -75,9 +75,9 @@ class StoredPlan(Record):
     def as_plan(self) -> Plan:
         """A plan that can read its first jobs, though it has no task to run them on."""
         fields = {name: getattr(self, name) for name in _SHARED_FIELDS}
-        task = _Described(self.spec, self.conventions, self.diagnosis)
+        task = _DescribedTask(self.spec, self.conventions, self.diagnosis)
         grid = np.array(self.grid)
-        return Plan(**fields, task=task, grid=grid, new_learner=_absent, keeps_policies=False)
+        return Plan(**fields, task=task, grid=grid, new_learner=_cannot_run, keeps_policies=False)
 
     def pick_for(self, episodes: int | None, steps: int | None) -> LearnerPick | None:
         """Return the learner that mogp picked, unless that was for a much smaller budget."""
@@ -92,25 +92,27 @@ class StoredPlan(Record):
         if self.settings.episodes is not None:
             return episodes is not None and episodes >= self.settings.episodes
         trained = [self.min_steps or self.settings.steps or 0]
-        trained += [result.steps for result in _results(folder, "jobs/sweep-seed-*.npz")]
+        trained += [result.steps for result in _read_results(folder, "jobs/sweep-seed-*.npz")]
         return steps is not None and steps >= max(trained)
 
 
 _SHARED_FIELDS = (StoredPlan.model_fields.keys() & Plan.__dataclass_fields__.keys()) - {"grid"}
 
 
-def _absent(*_: object) -> NoReturn:
+def _cannot_run(*_: object) -> NoReturn:
     raise AssertionError("a stored plan runs nothing")
 
 
 @dataclass(frozen=True)
-class _Described(Task):
+class _DescribedTask(Task):
+    """A task of which only the description is known."""
+
     spec: TaskSpec
     conventions: Conventions = Conventions()  # noqa: RUF009 (it is immutable)
     diagnosis: Diagnosis = Diagnosis()  # noqa: RUF009 (likewise)
 
     def make_envs(self, count: int, seed: int) -> NoReturn:
-        _absent()
+        _cannot_run()
 
     def diagnose(self) -> Diagnosis:
         return self.diagnosis
@@ -121,11 +123,11 @@ def store_plan(plan: Plan, data_files: dict[str, str], folder: RunFolder) -> Non
     folder.claim([PLAN])
     stored, path = StoredPlan.read(folder.path), folder.path
     budget = (plan.settings.episodes, plan.settings.steps)
-    is_same = stored is not None and _budget(stored) == _budget(plan)
+    is_same = stored is not None and _training_budget(stored) == _training_budget(plan)
     if stored and not is_same and (plan.min_steps or not stored.can_grow_to(path, *budget)):
         raise InputError(
-            f"{path} holds a different run (its budget was {_budget(stored)} and is now "
-            f"{_budget(plan)}; only a larger one in the same unit carries on). {_REMEDY}"
+            f"{path} holds a different run (its budget was {_describe_budget(stored)} and is now "
+            f"{_describe_budget(plan)}; only a larger one in the same unit carries on). {_REMEDY}"
         )
     earlier = stored.earlier_policies if stored else ()
     if earlier or not is_same:
@@ -137,7 +139,11 @@ def store_plan(plan: Plan, data_files: dict[str, str], folder: RunFolder) -> Non
     folder.write(PLAN, record.model_dump_json())
 
 
-def _budget(plan: Plan | StoredPlan) -> str:
+def _training_budget(plan: Plan | StoredPlan) -> TrainingBudget:
+    return TrainingBudget(plan.settings.episodes, plan.settings.steps, plan.min_steps)
+
+
+def _describe_budget(plan: Plan | StoredPlan) -> str:
     if plan.min_steps is not None:
         return "the default"
     episodes, steps = plan.settings.episodes, plan.settings.steps
@@ -146,7 +152,7 @@ def _budget(plan: Plan | StoredPlan) -> str:
 
 def _replaceable_policies(folder: Path, earlier: tuple[str, ...]) -> tuple[str, ...]:
     """The digests of the folder's policies. Refuses one that the user has trained further."""
-    ours = {*earlier, *(result.policy_digest for result in _results(folder, _RESULTS))}
+    ours = {*earlier, *(result.policy_digest for result in _read_results(folder, _RESULTS))}
     paths = [*folder.glob("policies/seed-*.npz"), *folder.glob("policies/retrained-*.npz")]
     digests = {path: short_digest(path.read_bytes()) for path in sorted(paths)}
     for path, digest in digests.items():
@@ -158,7 +164,7 @@ def _replaceable_policies(folder: Path, earlier: tuple[str, ...]) -> tuple[str, 
     return tuple(digests.values())
 
 
-def _results(folder: Path, pattern: str) -> list[JobResult]:
+def _read_results(folder: Path, pattern: str) -> list[JobResult]:
     results = []
     for path in folder.glob(pattern):
         with suppress(InputError):

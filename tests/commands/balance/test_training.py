@@ -22,7 +22,9 @@ from mogp.commands.balance import (
     training,
 )
 from mogp.commands.balance.checkpoints import unpack_state
+from mogp.commands.balance.options import BalanceOptions
 from mogp.commands.balance.plan import Budget, Plan
+from mogp.commands.balance.planner import make_plan
 from mogp.commands.balance.recording import Recording, find_change
 from mogp.commands.balance.results import Stopping
 from mogp.core.errors import NotFiniteError
@@ -193,6 +195,15 @@ def test_a_network_that_does_the_same_at_every_weight_trains_on(monkeypatch, use
     monkeypatch.setattr("mogp.commands.balance.planner.default_budget", lambda *_: budget)
     monkeypatch.setattr(DeepLearner, "act", act)
     assert mogp.balance(Climb, **QUICK | DEEP | {"seeds": 1}).stopping.steps == (steps,)
+
+
+def test_the_default_tests_are_enough_for_a_bound_on_a_tail():
+    def eval_episodes(**more):
+        options = BalanceOptions(Climb, learner="deep", **more)
+        return make_plan(options, None, None).settings.eval_episodes
+
+    assert eval_episodes(require="height>=1") == 20
+    assert eval_episodes(require="share(height<1)<=1%") == 180  # three times 299, over five seeds
 
 
 def test_the_gain_is_a_share_of_the_range_of_utility():
