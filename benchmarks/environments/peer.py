@@ -29,9 +29,9 @@ Row = dict[str, Any]
 def our_rows(seeds: int) -> Iterator[Row]:
     for name, problem in PROBLEMS.items():
         task = make_task(name)
-        train(task, make_learner(task.spec), seed=0, steps=100)  # compiles
+        train(task, make_learner(task.spec, "replay"), seed=0, steps=100)  # compiles
         for seed in range(seeds):
-            learner = make_learner(task.spec, gamma=problem.gamma)
+            learner = make_learner(task.spec, "replay", gamma=problem.gamma)
             started = time.process_time()
             train(task, learner, seed=seed, steps=problem.steps)
             # Scoring is timed too, because `replay` solves for a weight only when asked for it.

@@ -55,7 +55,7 @@ TASKS: dict[str, tuple[Any, tuple[int, ...]]] = {
 def utilities(source: Any, budgets: tuple[int, ...], seed: int) -> list[list[float]]:
     """For each budget, the expected utility without the trace and with it, on the same data."""
     task, grid, found = gym_task(source), default_grid(2), []
-    learner = make_learner(task.spec)
+    learner = make_learner(task.spec, "replay")
     for budget in budgets:
         train(task, learner, seed=seed, steps=budget - learner.steps)
         arrays, pair = learner.arrays(), []

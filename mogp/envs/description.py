@@ -24,7 +24,7 @@ from mogp.envs.observations import (
     describe_observations,
     flatten_observation,
 )
-from mogp.envs.own_policy import open_actions, summary
+from mogp.envs.own_policy import describe_as_box, summarise_observation
 from mogp.envs.rewards import declared_objectives, inferred_names
 
 
@@ -53,7 +53,7 @@ def describe(
     actions, array, bounds = _actions(env, own_policy)
     coordinates = None if features else _coordinates(env, own_policy)
     summarised = features is None and coordinates is None
-    features = summary if summarised else features
+    features = summarise_observation if summarised else features
     objectives = declared_objectives(env, names)
     step = _first_step(env, action_codec(actions, array))
     stated = [max_steps, *(getattr(layer, "_max_episode_steps", None) for layer in layers(env))]
@@ -96,7 +96,7 @@ def _actions(
     except InputError:
         if not own_policy:
             raise
-    return (), *open_actions(env.action_space)
+    return (), *describe_as_box(env.action_space)
 
 
 def _coordinates(env: Env, own_policy: bool) -> tuple[Coordinate, ...] | None:

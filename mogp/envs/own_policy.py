@@ -16,7 +16,7 @@ from mogp.envs.numbers import UNBOUNDED
 from mogp.envs.observations import flatten_observation
 
 
-def open_actions(space: spaces.Space) -> tuple[ActionArray, ActionArray]:
+def describe_as_box(space: spaces.Space) -> tuple[ActionArray, ActionArray]:
     """Unbounded or very many actions, as a box: the part that baselines draw from, and all."""
     low: Any
     match space:
@@ -45,7 +45,7 @@ def open_actions(space: spaces.Space) -> tuple[ActionArray, ActionArray]:
     return drawn, whole
 
 
-def summary(observation: Any) -> list[float]:
+def summarise_observation(observation: Any) -> list[float]:
     """One number in place of an image or other observation that is no short row of numbers."""
     with suppress(TypeError, ValueError):
         numbers = flatten_observation(observation, float)

@@ -33,7 +33,7 @@ class GymTask(Task):
     registration: EnvSpec | None  # what the factory may look up, for a worker that lacks it
     adapter: AdapterOptions
     diagnosis: Diagnosis
-    own_rewards: bool  # True if no wrapper was seen to change the rewards
+    rewards_unchanged: bool  # True if no wrapper was seen to change the rewards
 
     @property
     def max_copies(self) -> int:
@@ -58,7 +58,7 @@ class GymTask(Task):
         names = self.spec.objectives.names
         with self.make_env() as env:
             owners = [hasattr(layer, "pareto_front") for layer in layers(env)]
-            if not any(owners) or not (self.own_rewards or any(owners[:-1])):
+            if not any(owners) or not (self.rewards_unchanged or any(owners[:-1])):
                 return None
             if any(isinstance(layer, gymnasium.RewardWrapper) for layer in layers(env)):
                 return None
@@ -109,4 +109,6 @@ def gym_task(
         except InputError as error:
             raise InputError(f"{env_name(env)}: {error}") from error
     registration = portable_spec(gymnasium.registry.get(spec.env_id or ""))
-    return GymTask(probe.spec, factory, registration, probe.adapter, diagnosis, probe.own_rewards)
+    return GymTask(
+        probe.spec, factory, registration, probe.adapter, diagnosis, probe.rewards_unchanged
+    )

@@ -16,25 +16,27 @@ from mogp.report.text import one_line
 
 @dataclass(frozen=True)
 class Measure:
-    """One objective, with the unit and precision that suit its values."""
+    """How to format one objective: its unit, its precision and its direction."""
 
     name: str
     decimals: int
     percent: bool
     higher_is_better: bool
-    limits: tuple[float, float] | None = None  # of an axis that several panels have in common
+    limits: tuple[float, float] | None = None  # axis limits that several panels share
 
     @property
     def factor(self) -> int:
+        """What values are multiplied by when they are shown."""
         return 100 if self.percent else 1
 
     @property
     def label(self) -> str:
-        """Short enough for an axis."""
+        """The name and unit, cut short enough for an axis."""
         return one_line(self.name, 24) + (" (%)" if self.percent else "")
 
     @property
     def directed_label(self) -> str:
+        """The axis label, which also says if lower is better."""
         return self.label if self.higher_is_better else f"{self.label} (lower is better)"
 
     def means(self, points: Sequence[Point]) -> Floats:
@@ -42,34 +44,40 @@ class Measure:
         return np.array([point.mean[self.name] for point in points]) * self.factor
 
     def ends(self, points: Sequence[Point]) -> Floats:
-        """The intervals' lower ends, and their upper ends."""
+        """The bounds of the points' 95% intervals, in the unit of the axis: (2, points)."""
         return np.transpose([point.ci95[self.name] for point in points]) * self.factor
 
     def digits(self, value: float, sign: str = "") -> str:
+        """Format a value without its unit. `sign` is "+" to show the sign of any value."""
         return f"{value * self.factor:{sign}z,.{self.decimals}f}"
 
     def text(self, value: float) -> str:
+        """Format a value with its unit."""
         return self.digits(value) + ("%" if self.percent else "")
 
     def mean(self, point: Point) -> Number:
+        """A table cell for a point's mean."""
         return Number(point.mean[self.name], self.text(point.mean[self.name]))
 
     def interval(self, point: Point) -> str:
+        """Format a point's 95% interval."""
         return self.span(point.ci95[self.name])
 
     def span(self, ends: Iterable[float], sign: str = "") -> str:
+        """Format a range as "low to high"."""
         return " to ".join(self.digits(end, sign) for end in ends)
 
     def interval_cell(self, point: Point) -> Number:
-        """The interval as a cell. Its value in a CSV file is the longer side of the interval."""
+        """A cell for the 95% interval. A CSV file gets the larger distance from mean to bound."""
         margin = max(abs(end - point.mean[self.name]) for end in point.ci95[self.name])
         return Number(margin, self.interval(point))
 
     def gap(self, value: float, sign: str = "") -> Number:
+        """A table cell for a difference of means; for a rate, in percentage points."""
         return Number(value, self.digits(value, sign) + (" points" if self.percent else ""))
 
     def difference(self, gap: Difference) -> list[Number]:
-        """Cells for its mean, its interval and its p-value."""
+        """Table cells for a difference's mean, its 95% interval and its p-value."""
         interval = Number(gap.ci95[1] - gap.mean, self.span(gap.ci95, "+"))
         return [self.gap(gap.mean, "+"), interval, p_value_cell(gap.p_value)]
 
@@ -77,9 +85,14 @@ class Measure:
 def measures_of(outcomes: Objectives, shares: Sequence[str], points: Curve) -> list[Measure]:
     """Make a `Measure` for each outcome, with a precision that suits these points."""
     return [
-        Measure(name, 1, True, scale > 0)
+        Measure(name, decimals=1, percent=True, higher_is_better=scale > 0)
         if name in shares
-        else Measure(name, decimals_for(point.mean[name] for point in points), False, scale > 0)
+        else Measure(
+            name,
+            decimals=decimals_for(point.mean[name] for point in points),
+            percent=False,
+            higher_is_better=scale > 0,
+        )
         for name, scale in zip(outcomes.names, outcomes.scales, strict=True)
     ]
 
@@ -92,7 +105,7 @@ def decimals_for(values: Iterable[float]) -> int:
 
 
 def number(value: float | None, decimals: int | None = None) -> Number | None:
-    """A cell with that many decimals, or else with about four significant digits."""
+    """A table cell with that many decimals, or else with four or five significant digits."""
     if value is None:
         return None
     decimals = decimals_for([value / 10]) if decimals is None else decimals

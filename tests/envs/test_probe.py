@@ -370,6 +370,7 @@ def test_check_reports_what_it_understood():
     found = mogp.check(masked)
     assert dict(found.objectives["a"]) == dict(found.length) == {"low": 4, "mean": 4, "high": 4}
     assert (found.masked, found.learner, found.actions) == (1, "replay", "3 discrete")
+    assert f"A default run: {found.estimate}" in str(found)
     assert not found.faults
     assert "always 4" in str(found) == repr(found)
     assert mogp.check(lambda: RunningMaximum(Cue())).faults

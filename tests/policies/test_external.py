@@ -4,6 +4,8 @@ The models are untrained. Each must still take, in mogp, the very actions that i
 evaluation gives it.
 """
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -137,6 +139,15 @@ def test_a_stored_policy_holds_no_environment_and_is_read_only_on_request(tmp_pa
         mogp.load_policy(path)
     (point,) = mogp.evaluate(Drift, mogp.load_policy(path, allow_pickle=True), episodes=3).points
     assert point.mean["gain"] == point.mean["cost"] > 0
+
+
+def test_a_stored_model_of_format_1_acts_as_it_did():
+    """Its pickle names classes of `policies/external`, which must keep those names."""
+    pytest.importorskip("stable_baselines3")
+    path = Path(__file__).parents[1] / "fixtures" / "trainer-policy-1.npz"
+    policy = mogp.load_policy(path, allow_pickle=True)
+    (point,) = mogp.evaluate(Drift, policy, weights={"cost": -0.3}, episodes=3).points
+    assert point.mean["gain"] == pytest.approx(0.0207456, rel=1e-3)
 
 
 def test_a_torch_module_acts_in_batches_and_keeps_its_mode():

@@ -15,12 +15,13 @@ from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.policy import random_actor
 from mogp.core.streams import Phase, episode_keys
-from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
+from mogp.core.task import Task, TaskSpec, TaskSummary
 from mogp.core.text import printable
 from mogp.learners.loop import capped_in, record
-from mogp.learners.registry import make_learner
+from mogp.learners.planning import RunEstimate, estimate_default_run
+from mogp.runs.workers import cpu_count
 
-_EPISODES, _STEPS, _SECONDS = 200, 20_000, 3  # it stops at the first of these
+_MAX_EPISODES, _MAX_STEPS, _MAX_SECONDS = 200, 20_000, 3
 
 
 class Checked(TaskCheck):
@@ -35,58 +36,63 @@ class Checked(TaskCheck):
 @library_call(CheckOptions)
 def check(options: CheckOptions) -> Checked:
     """Probe a task as every run does, and play some episodes of random allowed actions."""
-    require_at_least("seed", seed := options.seed, 0)
-    problem = options.resolve_task()
-    spec, diagnosis = problem.spec, problem.diagnose()
-    with announce_compilation(), closing(problem.make_envs(1, seed)) as envs:
-        weights, actor = np.zeros((1, len(spec.objectives))), random_actor(spec)
-        keys = episode_keys(seed, Phase.SHOW, 0, _EPISODES)[:, None]
-        record(envs, actor, weights, keys[0], max_steps=1)  # compiling is no part of the speed
-        played: list[Episodes] = []
-        start, steps = time.perf_counter(), 0
-        for key in keys:
-            played.append(record(envs, actor, weights, key))
-            steps, seconds = steps + len(played[-1].actions), time.perf_counter() - start
-            if steps >= _STEPS or seconds >= _SECONDS:
-                break
-        capped = capped_in(envs)
+    require_at_least("seed", options.seed, 0)
+    task = options.resolve_task()
+    spec = task.spec
+    with announce_compilation():
+        played, seconds, capped = _play_randomly(task, options.seed)
+        estimate, faults = _estimate_run(task)
+    diagnosis = task.diagnose().with_capped(capped)
     totals = np.vstack([episode.totals for episode in played]) / spec.objectives.scales
     masks = np.vstack([episode.masks for episode in played])
-    learner, unfit = _suitable_learner(problem)
     return Checked(
-        task=TaskSummary.of(problem),
+        task=TaskSummary.of(task),
         episodes=len(played),
         objectives=dict(zip(spec.objectives.names, map(_range, totals.T), strict=True)),
-        actions=_actions(spec),
+        actions=_describe_actions(spec),
         masked=float((masks == 0).any(axis=1).mean()),
-        observation=", ".join(_observation(spec)),
+        observation=", ".join(_describe_observation(spec)),
         length=_range(np.concatenate([episode.lengths for episode in played])),
-        steps_per_second=steps / seconds,
-        learner=learner,
+        steps_per_second=len(masks) / seconds,
+        learner=None if estimate is None else estimate.learner,
+        estimate=estimate,
         randomness=diagnosis.randomness,
-        faults=(*diagnosis.faults, *unfit),
-        doubts=(*diagnosis.doubts, *capped_notes(capped)),
+        faults=(*diagnosis.faults, *faults),
+        doubts=diagnosis.doubts,
         notes=diagnosis.notes,
     )
+
+
+def _play_randomly(task: Task, seed: int) -> tuple[list[Episodes], float, int]:
+    """Return episodes of random allowed actions, their seconds, and how many mogp truncated."""
+    weights = np.zeros((1, len(task.spec.objectives)))
+    actor = random_actor(task.spec)
+    keys = episode_keys(seed, Phase.SHOW, 0, _MAX_EPISODES)[:, None]
+    played: list[Episodes] = []
+    with closing(task.make_envs(1, seed)) as envs:
+        record(envs, actor, weights, keys[0], max_steps=1)  # so that compiling is not timed
+        start = time.perf_counter()
+        for key in keys:
+            played.append(record(envs, actor, weights, key))
+            seconds = time.perf_counter() - start
+            if sum(len(each.actions) for each in played) >= _MAX_STEPS or seconds >= _MAX_SECONDS:
+                break
+    return played, seconds, capped_in(envs)
+
+
+def _estimate_run(task: Task) -> tuple[RunEstimate | None, tuple[str, ...]]:
+    """What a default run would do and how long it would take; or else why no learner can."""
+    try:
+        return estimate_default_run(task, processes=cpu_count()), ()
+    except InputError as error:
+        return None, (f"No learner takes it: {error}.",)
 
 
 def _range(values: np.ndarray) -> Range:
     return Range(low=values.min() + 0, mean=values.mean() + 0, high=values.max() + 0)  # never -0
 
 
-def _suitable_learner(task: Task) -> tuple[str | None, tuple[str, ...]]:
-    """The name of the learner that suits the task, or else why none takes it."""
-    try:
-        default = make_learner(task.spec)
-    except InputError as error:
-        return None, (f"No learner takes it: {error}.",)
-    try:
-        return make_learner(task.spec, default.better_learner).name, ()
-    except InputError:
-        return default.name, ()
-
-
-def _actions(spec: TaskSpec) -> str:
+def _describe_actions(spec: TaskSpec) -> str:
     if (array := spec.action_array) is None:
         return f"{len(spec.actions):,} discrete"
     if array.kind == "box":
@@ -95,7 +101,7 @@ def _actions(spec: TaskSpec) -> str:
     return f"{len(spec.actions):,} combinations ({' x '.join(map(str, array.levels))})"
 
 
-def _observation(spec: TaskSpec) -> Iterator[str]:
+def _describe_observation(spec: TaskSpec) -> Iterator[str]:
     for kind, noun in (
         ("real", "real number"),
         ("integer", "whole number"),

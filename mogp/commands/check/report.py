@@ -38,6 +38,8 @@ def check_lines(found: TaskCheck) -> Iterator[tuple[str, str]]:
     for name, totals in found.objectives.items():
         yield f"{one_line(name) + ':':<12} {_span(totals)}", ""
     yield "", ""
+    if found.estimate is not None:
+        yield f"A default run: {found.estimate}\n", ""
     yield from ((f"Fault: {text}", "red") for text in found.faults)
     yield from ((f"Doubt: {text}", "yellow") for text in found.doubts)
     yield from ((f"Note: {text}", "") for text in found.notes)

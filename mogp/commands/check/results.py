@@ -4,6 +4,7 @@ from typing import Literal
 
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
+from mogp.learners.planning import RunEstimate
 
 
 class Range(Record):
@@ -21,10 +22,11 @@ class TaskCheck(Record):
     actions: str
     masked: float  # the share of steps in which some action was forbidden
     observation: str
-    length: Range  # of an episode, in steps
-    steps_per_second: float  # of one copy, by the clock
-    learner: str | None  # the one that suits it
+    length: Range  # steps in an episode
+    steps_per_second: float  # for one environment, by the clock
+    learner: str | None  # the learner that `balance` would pick
+    estimate: RunEstimate | None  # the budget and the time of a default run
     randomness: Literal["none", "seen", "unseen"]
-    faults: tuple[str, ...]  # what would make a run's numbers wrong
-    doubts: tuple[str, ...]  # what might
+    faults: tuple[str, ...]  # problems that would make a run's numbers wrong
+    doubts: tuple[str, ...]  # problems that might
     notes: tuple[str, ...]

@@ -3,6 +3,7 @@
 from mogp.commands.evaluate.report import points_text
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
+from mogp.core.text import counted
 from mogp.decision.results import Curve
 
 
@@ -19,8 +20,8 @@ class Evaluation(Record):
     @property
     def basis(self) -> str:
         return (
-            f"Means of {self.episodes:,} episodes at each weight, with 95% intervals. Utility has "
-            f"a discount of {self.gamma:g}."
+            f"Means of {counted(self.episodes, 'episode')} at each weight, with 95% intervals. "
+            f"Utility has a discount of {self.gamma:g}."
         )
 
     def __str__(self) -> str:

@@ -36,7 +36,7 @@ def find_generators(probe: Probe) -> Generators:
             after.append(states(found))
     unseeded = [name for name in found if after[0].get(name) != after[1].get(name)]
     # The process's generators are shared however they are seeded.
-    probe.adapt(unseeded=tuple(dict.fromkeys([*unseeded, *untouched])))
+    probe.update_adapter(unseeded=tuple(dict.fromkeys([*unseeded, *untouched])))
     return Generators(
         contents,
         {name for name in untouched if made[name] != untouched[name]},
@@ -50,9 +50,9 @@ def report_generators(probe: Probe, found: Generators, *, varies: bool, may_vary
     unseeded = probe.adapter.unseeded
     # Any other might yet be drawn from, in some corner that the probe did not reach.
     of_spaces = [name for name in unseeded if name.endswith("space._np_random")]
-    idle = {*global_generators(), *of_spaces} - probe.drawn - found.seeded_when_made
-    probe.adapt(unseeded=tuple(name for name in unseeded if name not in idle))
-    if drawn := sorted(probe.drawn - found.seeded_by_reset):
+    idle = {*global_generators(), *of_spaces} - probe.used_unseeded_rngs - found.seeded_when_made
+    probe.update_adapter(unseeded=tuple(name for name in unseeded if name not in idle))
+    if drawn := sorted(probe.used_unseeded_rngs - found.seeded_by_reset):
         probe.notes.append(
             f"The environment draws from a generator that reset(seed=) does not seed "
             f"({', '.join(drawn)}), so copies could all repeat one draw. mogp seeds it for "

@@ -11,15 +11,15 @@ from mogp.core.task import Diagnosis
 from mogp.envs.layers import declared
 from mogp.envs.probe import signals, state
 from mogp.envs.probe.generators import find_generators, report_generators
-from mogp.envs.probe.rollouts import EPISODES, Probe
+from mogp.envs.probe.rollouts import MAX_EPISODES, Probe
 from mogp.envs.probe.time_limit import fit_time_limit
 
 
 def examine(probe: Probe) -> Diagnosis:
     """Run every check. This updates the probe's `spec` and `adapter`."""
     generators = find_generators(probe)
-    with probe.copy() as copy:
-        first, again, reseeded = (probe.rollout(copy, seed) for seed in (0, 0, EPISODES))
+    with probe.new_recorded_env() as copy:
+        first, again, reseeded = (probe.rollout(copy, seed) for seed in (0, 0, MAX_EPISODES))
         signals.find_terms(probe, copy, generators.contents)
         later = state.warmed_up_rollouts(probe, copy, first, again)
     repeats = state.check_copies(probe, first, again)
@@ -28,7 +28,7 @@ def examine(probe: Probe) -> Diagnosis:
     may_vary = (
         generators.contents.may_draw and declared(probe.layers[0], "deterministic") is not True
     )
-    may_vary |= carries or bool(probe.drawn)
+    may_vary |= carries or bool(probe.used_unseeded_rngs)
     report_generators(probe, generators, varies=varies, may_vary=may_vary)
     signals.check_masks(probe, first)
     signals.check_frames(probe, [first, reseeded])

@@ -51,19 +51,19 @@ def check_masks(probe: Probe, trace: Trace) -> None:
         )
     if converters:
         probe.notes.append(
-            f"The action mask is for the actions inside {probe.name(converters[0])}, so mogp "
+            f"The action mask is for the actions inside {probe.layer_name(converters[0])}, so mogp "
             "converts it. A saved policy cannot: give it a mask of the wrapper's own actions."
         )
     plain = [at for at in range(depth) if not isinstance(probe.layers[at], ActionWrapper)]
     for call, at in itertools.product(trace.calls, plain):
         if call[at] and call[at + 1] and not close_to(call[at][0].action, call[at + 1][0].action):
-            raise InputError(unmapped_mask(probe.name(at)))
+            raise InputError(unmapped_mask(probe.layer_name(at)))
 
 
 def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
     """Detect frame skipping that loses reward terms, and have the adapter add them up."""
     steps = [call for trace in traces for call in trace.calls if len(call[0][0].action)]
-    probe.own_rewards &= all(
+    probe.rewards_unchanged &= all(
         len(call[-1]) == 1 and close_to(call[0][0].reward, call[-1][0].reward) for call in steps
     )
     counts = np.array([[len(frames) for frames in call] for call in steps])
@@ -71,7 +71,7 @@ def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
         return
     depth = int(skipping[-1]) + 1
     # One that steps `unwrapped` passes by the wrappers in between.
-    name = probe.name(np.flatnonzero(counts[:, :depth].any(axis=0))[-1])
+    name = probe.layer_name(np.flatnonzero(counts[:, :depth].any(axis=0))[-1])
     steps = [call for call in steps if call[depth]]
     if not all(len(frame.reward) for call in steps for frame in call[depth]):
         return  # the objectives are made further out
@@ -79,7 +79,7 @@ def check_frames(probe: Probe, traces: Sequence[Trace]) -> None:
     last = np.array([call[depth][-1].reward for call in steps])
     lost = np.isclose(reported, last).all(axis=0) & (steps[0][0][0].scalar is not None)
     if lost.any():
-        probe.adapt(frames=(depth, tuple(lost.tolist())))
+        probe.update_adapter(frames=(depth, tuple(lost.tolist())))
         probe.notes.append(
             f"{name} skips frames, and info holds the reward terms of the last one only. mogp "
             "adds up those of every frame."

@@ -8,7 +8,7 @@ from itertools import islice
 from gymnasium import ObservationWrapper, RewardWrapper
 
 from mogp.core.errors import InputError
-from mogp.envs.probe.rollouts import EPISODES, Probe
+from mogp.envs.probe.rollouts import MAX_EPISODES, Probe
 from mogp.envs.probe.traces import RecordedEnv, Trace
 
 _WARM_UP_STEPS, _WARMED_UP_ROLLOUTS = 1000, 4
@@ -17,7 +17,7 @@ _WARM_UP_STEPS, _WARMED_UP_ROLLOUTS = 1000, 4
 def check_copies(probe: Probe, first: Trace, again: Trace) -> bool:
     """Check that copies are independent. Return True if a new copy repeats the first rollout."""
     shares = not _independent(probe, first)
-    repeats = (not shares and first.agrees(again)) or first.agrees(probe.fresh_rollout(0))
+    repeats = (not shares and first.agrees(again)) or first.agrees(probe.rollout_in_new_env(0))
     if not repeats:
         probe.notes.append(
             "Two copies differ even with the same seed and actions, so runs will not repeat, "
@@ -31,9 +31,9 @@ def check_copies(probe: Probe, first: Trace, again: Trace) -> bool:
 def _independent(probe: Probe, alone: Trace) -> bool:
     """Whether a copy's rollout stays the same while another copy steps in between."""
     with ExitStack() as stack:
-        copy = stack.enter_context(probe.copy())
+        copy = stack.enter_context(probe.new_recorded_env())
         try:
-            other = stack.enter_context(probe.copy())
+            other = stack.enter_context(probe.new_recorded_env())
         except Exception:  # one copy could be made, so this one wants what the first holds
             _one_at_a_time(probe)
             return False
@@ -45,7 +45,7 @@ def _independent(probe: Probe, alone: Trace) -> bool:
 
 
 def _one_at_a_time(probe: Probe) -> None:
-    probe.adapt(side_by_side=False)
+    probe.update_adapter(side_by_side=False)
     probe.notes.append(
         "Copies of the environment are not independent: they share a simulator or other "
         "state. Episodes therefore run one at a time, in one process, which is slower. If each "
@@ -89,7 +89,9 @@ def check_resets(
 
     Evaluation creates new environments, so that state makes it differ from training.
     """
-    pairs = ((probe.fresh_rollout(0, action_seed), used) for action_seed, used in later.items())
+    pairs = (
+        (probe.rollout_in_new_env(0, action_seed), used) for action_seed, used in later.items()
+    )
     new, used = next((pair for pair in pairs if not pair[0].agrees(pair[1])), (first, again))
     if new.agrees(used):
         return False
@@ -97,7 +99,7 @@ def check_resets(
         if not repeats:
             return False
         _report_stateful_environment(probe, first, again)
-    probe.own_rewards = False
+    probe.rewards_unchanged = False
     return True
 
 
@@ -109,16 +111,16 @@ def _report_stateful_wrapper(
     cause = max((depth for depth in depths if not new.agrees_at(depth, used)), default=depths[-1])
     stateful = _stateful_wrappers(probe, first, again)
     if cause != depths[-1] and (repeats or cause in stateful):
-        probe.faults.append(_keeps_state(probe.name(cause)))
+        probe.faults.append(_keeps_state(probe.layer_name(cause)))
         return True
     # The environment's own randomness hides a wrapper's effect, but Gymnasium's normalisers say
     # whether they are still updating.
     suspects = [depth for depth in stateful if first.changed_by(depth)]
     updates = [getattr(probe.layers[depth], "update_running_mean", None) for depth in suspects]
     if True in updates:
-        probe.faults.append(_keeps_state(probe.name(suspects[updates.index(True)])))
+        probe.faults.append(_keeps_state(probe.layer_name(suspects[updates.index(True)])))
     elif None in updates:
-        probe.doubts.append(_keeps_state(probe.name(suspects[updates.index(None)])))
+        probe.doubts.append(_keeps_state(probe.layer_name(suspects[updates.index(None)])))
     return bool(suspects)
 
 
@@ -132,10 +134,10 @@ def _keeps_state(wrapper: str) -> str:
 
 def _report_stateful_environment(probe: Probe, first: Trace, again: Trace) -> None:
     """Report state in the environment itself: a fault if it takes the place of the seed."""
-    other = probe.fresh_rollout(EPISODES)
+    other = probe.rollout_in_new_env(MAX_EPISODES)
     # Is what changed the second time the same in a new copy with other seeds?
     if first.agrees(other) or (first.same_rewards(other) and not first.same_rewards(again)):
-        probe.adapt(side_by_side=False)
+        probe.update_adapter(side_by_side=False)
         probe.faults.append(
             "An episode depends on how many came before it, and not on its seed, as with a "
             "generator seeded in the constructor or a running normaliser. Episodes run one at "

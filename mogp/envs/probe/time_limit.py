@@ -16,8 +16,8 @@ def fit_time_limit(probe: Probe) -> None:
     if not probe.adapter.default_limit:
         return
     longest, left = 0, _STEPS
-    patient = replace(probe, adapter=replace(probe.adapter, max_steps=_STEPS + 1))
-    with patient.copy() as copy:
+    without_limit = replace(probe, adapter=replace(probe.adapter, max_steps=_STEPS + 1))
+    with without_limit.new_recorded_env() as copy:
         for seed in range(_EPISODES):
             steps = sum(1 for _ in islice(copy.episode(seed, seed), left + 1)) - 1
             if copy.batch.running:
@@ -27,6 +27,6 @@ def fit_time_limit(probe: Probe) -> None:
         return
     while limit < 1.5 * longest:  # doubling leaves room for longer episodes, and is repeatable
         limit *= 2
-    probe.adapt(max_steps=limit)
+    probe.update_adapter(max_steps=limit)
     details = probe.spec.details | {"max_steps": limit}
     probe.spec = probe.spec.model_copy(update={"details": details})

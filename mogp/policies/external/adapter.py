@@ -29,7 +29,7 @@ BatchPolicy = Callable[[Batch], Any]  # returns one action a row, as `env.step` 
 
 
 class TaskSpaces(NamedTuple):
-    """One environment of a task, as a policy that was trained on it must know it."""
+    """A task's spaces and wrappers, against which a model's own are checked."""
 
     observation: spaces.Space
     action: spaces.Space
@@ -38,10 +38,11 @@ class TaskSpaces(NamedTuple):
 
 @dataclass
 class Adapter(Task):
-    """A task, and with `act` the actor that plays it by `policy`.
+    """Lets the test loop run `policy`: use this as the task, and its `act` as the actor.
 
-    An actor is given only flat rows, so this also keeps hold of the environments that it made.
-    `signs` turns the weights of the loop, which are never negative, into the user's.
+    The loop gives an actor only flattened observations. So this keeps the environments that it
+    made, and reads the original observations from them. `signs` turns the loop's weights, which are
+    never negative, into the user's.
     """
 
     task: Task
@@ -57,15 +58,18 @@ class Adapter(Task):
         return self.task.max_copies
 
     def make_envs(self, count: int, seed: int) -> VectorEnv:
-        self._envs = _Tracked(self.task.make_envs(count, seed))
+        self._envs = _EpisodeTracker(self.task.make_envs(count, seed))
         self._codec = action_codec(self.spec.actions, self.spec.action_array)
         return self._envs
 
     def act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        codec, rows = self._codec, np.flatnonzero(self._envs.running)
-        seen = getattr(self._envs.unwrapped, "originals", None)  # a dialogue's rows are its own
+        codec = self._codec
+        rows = np.flatnonzero(self._envs.running)
+        originals = getattr(self._envs.unwrapped, "originals", None)  # dialogues have only rows
         batch = Batch(
-            observations=list(observations) if seen is None else [seen[row] for row in rows],
+            observations=list(observations)
+            if originals is None
+            else [originals[row] for row in rows],
             weights=weights * self.signs,
             masks=[codec.mask(mask) for mask in masks] if codec.count else None,
             rows=rows,
@@ -86,7 +90,7 @@ class Adapter(Task):
         return actions
 
 
-class _Tracked(VectorWrapper):
+class _EpisodeTracker(VectorWrapper):
     """Knows which episodes are still running, and whether they have only just started."""
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
@@ -100,8 +104,10 @@ class _Tracked(VectorWrapper):
         return result
 
 
-def stacked(observations: Sequence[Any]) -> Any:
+def stack_observations(observations: Sequence[Any]) -> Any:
     """Observations as one array with a row for each, or as a dict of such arrays."""
     if isinstance(observations[0], dict):
-        return {key: stacked([each[key] for each in observations]) for key in observations[0]}
+        return {
+            key: stack_observations([each[key] for each in observations]) for key in observations[0]
+        }
     return np.array([as_array(each) for each in observations])

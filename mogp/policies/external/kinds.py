@@ -13,7 +13,7 @@ from gymnasium import spaces
 from mogp.core.errors import InputError
 from mogp.envs.wrappers.conditioning import Conditioning
 from mogp.envs.wrappers.weight_space import WeightSpace
-from mogp.policies.external.adapter import Batch, BatchPolicy, TaskSpaces, stacked
+from mogp.policies.external.adapter import Batch, BatchPolicy, TaskSpaces, stack_observations
 from mogp.policies.external.stable_baselines import Predictor
 
 _KINDS = (
@@ -48,7 +48,7 @@ def batch_policy(
     """
     policy = as_portable(policy)
     if isinstance(policy, Predictor):
-        return _fitted_model(policy, task, weights, conditioned)
+        return _match_observations(policy, task, weights, conditioned)
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(policy, torch.nn.Module):
         policy = _Module(policy, task.action)
@@ -109,7 +109,7 @@ class _Module:
         modes = [(part, part.training) for part in self.module.modules()]
         try:
             with torch.no_grad():
-                outputs = self.module.eval()(tensor(stacked(batch.observations)))
+                outputs = self.module.eval()(tensor(stack_observations(batch.observations)))
         finally:
             for part, training in modes:
                 part.training = training
@@ -147,7 +147,7 @@ class _Flattened:
         return self.policy(batch._replace(observations=flat))
 
 
-def _fitted_model(
+def _match_observations(
     model: Predictor, task: TaskSpaces, weights: WeightSpace, conditioned: bool | None
 ) -> BatchPolicy:
     """Find the form of observation that a model was trained on, or refuse the model."""
@@ -172,7 +172,7 @@ def _fitted_model(
 
 def _require_same_setup(model: Predictor, task: TaskSpaces, weights: WeightSpace) -> None:
     """Refuse what would make a model act on other inputs than in training, with no error."""
-    extra = Counter(model.converters) - Counter(kind.__name__ for kind in task.layers)
+    extra = Counter(model.converting_wrappers) - Counter(kind.__name__ for kind in task.layers)
     if names := [name for name in extra if name != "FlattenObservation"]:
         advice = "use VecNormalize" if "Normalize" in names[0] else "make it part of the task"
         raise InputError(f"the model was trained inside {names[0]}, which the task lacks: {advice}")

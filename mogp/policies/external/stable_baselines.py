@@ -16,7 +16,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mogp.core.errors import InputError
-from mogp.policies.external.adapter import Batch, stacked
+from mogp.policies.external.adapter import Batch, stack_observations
 
 # These leave observations and actions as they are.
 _NEUTRAL = ("VecMonitor", "VecCheckNan", "VecVideoRecorder")
@@ -34,10 +34,10 @@ class Predictor:
     """Acts by a model's `predict`, with its recurrent state, action masks and normalisation."""
 
     model: Any
-    stages: list[Any] = field(default_factory=list)  # each maps a batch of observations on
-    observation_space: spaces.Space | None = None  # before those stages
-    converters: tuple[str, ...] = ()  # the Gymnasium wrappers that changed what it saw or did
-    weight_space: Any = None  # of the `RandomWeights` that it was trained in, if that is known
+    stages: list[Any] = field(default_factory=list)  # transformations of observations, in order
+    observation_space: spaces.Space | None = None  # the space before any stage
+    converting_wrappers: tuple[str, ...] = ()  # Gymnasium wrappers that it was trained in
+    weight_space: Any = None  # the `WeightSpace` that it was trained over, if that is known
 
     @classmethod
     def of(cls, model: Any, envs: Any = _UNKNOWN) -> Self:
@@ -52,11 +52,11 @@ class Predictor:
                 )
         predictor = cls(model, observation_space=getattr(model, "observation_space", None))
         for layer in _vec_layers(envs):
-            predictor._follow(layer)
+            predictor._add_layer(layer)
         return predictor
 
-    def _follow(self, layer: Any) -> None:
-        """Take in one layer of the training environment. They come outermost first."""
+    def _add_layer(self, layer: Any) -> None:
+        """Repeat what one layer of the training environment does. Layers come outermost first."""
         kinds = {kind.__name__ for kind in type(layer).__mro__}
         if "VecEnvWrapper" not in kinds:
             self.observation_space = layer.observation_space
@@ -79,7 +79,7 @@ class Predictor:
         stock = (getattr(gymnasium.wrappers, name) for name in _STOCK_CONVERTERS)
         own = (type(layer) for env in getattr(envs, "envs", ())[:1] for layer in _layers(env))
         kinds = [*own] or [kind for kind in stock if envs.env_is_wrapped(kind, 0)[0]]
-        self.converters = tuple(
+        self.converting_wrappers = tuple(
             kind.__name__
             for kind in kinds
             if issubclass(kind, _CONVERTERS) or kind.__name__ in _STOCK_CONVERTERS
@@ -89,16 +89,16 @@ class Predictor:
 
     def __post_init__(self) -> None:
         self._takes = set(inspect.signature(self.model.predict).parameters)
-        self._memory: dict[int, tuple[Any, ...]] = {}  # each row's recurrent state
+        self._states: dict[int, tuple[Any, ...]] = {}  # each row's recurrent state
 
     def __call__(self, batch: Batch) -> Any:
-        observations = stacked(batch.observations)
+        observations = stack_observations(batch.observations)
         for stage in self.stages:
             observations = stage(observations, batch)
         given = {
             "deterministic": True,
             "episode_start": batch.starts,
-            "state": None if batch.starts.any() else self._recall(batch),
+            "state": None if batch.starts.any() else self._recurrent_state(batch),
             "action_masks": batch.masks and np.array(batch.masks, bool),
         }
         result = self.model.predict(
@@ -106,15 +106,15 @@ class Predictor:
         )
         actions, state = result if isinstance(result, tuple) else (result, None)
         if state is not None:  # each part is (layers, rows, units)
-            self._memory = {
+            self._states = {
                 row: tuple(part[:, at] for part in state) for at, row in enumerate(batch.rows)
             }
         return actions
 
-    def _recall(self, batch: Batch) -> tuple[np.ndarray, ...] | None:
-        if not self._memory:
+    def _recurrent_state(self, batch: Batch) -> tuple[np.ndarray, ...] | None:
+        if not self._states:
             return None
-        parts = zip(*(self._memory[row] for row in batch.rows), strict=True)
+        parts = zip(*(self._states[row] for row in batch.rows), strict=True)
         return tuple(np.stack(part, axis=1) for part in parts)
 
 

@@ -86,6 +86,12 @@ def test_the_page_does_not_say_that_the_weights_carry_over_and_holds_no_key(run)
     assert not [path for path in folder.rglob("*.*") if b"hush-1" in path.read_bytes()]
 
 
+def test_the_weights_are_exported_in_the_users_units_with_a_warning(run):
+    with pytest.warns(UserWarning, match="not shown to carry over"):
+        env = mogp.ScalarReward(Motor(), run[0])
+    assert env.weights.tolist() == list(run[0].choice.rewards.values())
+
+
 def test_another_requirement_chooses_from_the_stored_run(run):
     result, folder, _ = run
     assert mogp.choose(folder).choice == result.choice

@@ -1,5 +1,6 @@
 """The work of each job: call the user's trainer, or test a policy that it returned."""
 
+import multiprocessing
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -47,6 +48,9 @@ class MakeEnv:
 
 def train(trainer: Trainer, make_env: MakeEnv, seed: int) -> JobOutput:
     """Only train and store, so that no later failure can cost a training."""
+    # A trainer's own subprocesses would inherit our worker's start method, and fail to find it.
+    if multiprocessing.get_start_method(allow_none=True) == "loky":
+        multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
     with users_code():
         policy = pack_trained(trainer(make_env, seed), make_env.space)
     result = JobResult(np.zeros(0), np.zeros(0), policy_digest=short_digest(policy))

@@ -69,7 +69,7 @@ def policies_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | Non
         [
             name,
             *(m.mean(point)._replace(remark=f"({m.interval(point)})") for m in tradeoff.measures),
-            *["yes" if meets else "not shown"] * judged,
+            *["yes" if meets else "no, or too close"] * judged,
         ]
         for name, point, meets in named
     ]
