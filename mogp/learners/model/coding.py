@@ -135,10 +135,9 @@ def size_error(spec: TaskSpec) -> str | None:
         (len(spec.actions), MAX_ACTIONS, "actions"),
     ):
         if count > limit:
-            other = "use --learner replay, or " if box is None else ""
             return (
                 f"{spec.name} has {count:,} {what}, and the model learner takes at most {limit}: "
-                f"{other}train with a method of your own and let `mogp tune` choose its weights"
+                "use --learner deep, or a trainer of your own (--trainer, or `mogp tune`)"
             )
     return None
 

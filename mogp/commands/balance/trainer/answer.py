@@ -5,52 +5,71 @@ one of them. So the rule and the checks see that policy's tests alone. A bound t
 over seeds would add a margin for trainings that nobody is going to make.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mogp.commands.balance.results import BalanceResult
 from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
-from mogp.commands.balance.trainer.results import ALL_POLICIES, PolicyOutcome
+from mogp.commands.balance.trainer.results import (
+    ALL_POLICIES,
+    LEARNER,
+    PolicyOutcome,
+    TrainerResult,
+)
 from mogp.core.arrays import Bools
+from mogp.decision.checks import CheckFunction
 from mogp.decision.choice import decide
 from mogp.decision.evidence import Evidence, Sweep
+from mogp.decision.findings import Remedy, RemedyKind
 from mogp.decision.requirements import confidence_bound, meets, scores
-from mogp.decision.results import Criteria
+from mogp.decision.results import Choice, Criteria, Curve
 from mogp.decision.rules.base import spans
 from mogp.decision.rules.constraints import Constraints
 
 
-def answer_fields(
-    evidence: Evidence, criteria: Criteria, run: Any, changed_files: tuple[str, ...] = ()
-) -> dict[str, Any]:
-    """The fields of a `BalanceResult` that depend on the criteria.
+class Answer(NamedTuple):
+    """The fields of a `BalanceResult` that depend on the criteria."""
 
-    `run` has the result's `learner`, `trainer`, `command`, `settings` and `gaps`.
-    """
+    choice: Choice
+    curves: dict[str, Curve]
+    trainer: TrainerResult
+
+
+def find_answer(
+    evidence: Evidence,
+    criteria: Criteria,
+    trainer: TrainerResult,
+    checks: Sequence[CheckFunction],
+    remedies: Mapping[RemedyKind, Remedy],
+) -> Answer:
+    """Pick the best policy, and decide on its tests. `evidence` has a replicate for each policy."""
     best = best_policy(evidence, criteria)
     own = evidence_of_policy(evidence, best)
-    remedies = trainer_remedies(run.command, run.settings, criteria, own.sweep, run.trainer.name)
-    choice = decide(own, criteria, trainer_checks(criteria, run.gaps, changed_files), remedies)
-    curves = {run.learner: own.sweep.points()}
+    choice = decide(own, criteria, checks, remedies)
+    curves = {LEARNER: own.sweep.points()}
     if len(evidence.sweep.totals) > 1:
         curves[ALL_POLICIES] = evidence.sweep.points()
     row = None if choice.weights is None else own.sweep.row_of(choice.weights)
     policies = () if row is None else _each_policy_at(evidence, row, criteria)
-    trainer = run.trainer.model_copy(update={"best": best, "policies": policies})
-    return {"choice": choice, "curves": curves, "trainer": trainer}
+    return Answer(choice, curves, trainer.model_copy(update={"best": best, "policies": policies}))
 
 
 def choose_again(
     result: BalanceResult, evidence: Evidence, criteria: Criteria, changed_files: tuple[str, ...]
 ) -> BalanceResult:
     """A stored result under these criteria. A retraining holds only for the old ones."""
-    fields = answer_fields(evidence, criteria, result, changed_files)
+    trainer, command = result.trainer, result.command
+    assert trainer is not None
+    checks = trainer_checks(criteria, result.gaps, changed_files)
+    remedies = trainer_remedies(command, result.settings, criteria, evidence.sweep, trainer.name)
     if criteria != result.choice.criteria:
-        fields["trainer"] = fields["trainer"].model_copy(update={"carry_over": None})
-        fields["command"] = None
-    return result.model_copy(update=fields)
+        trainer = trainer.model_copy(update={"carry_over": None})
+        command = None
+    answer = find_answer(evidence, criteria, trainer, checks, remedies)
+    return result.model_copy(update={**answer._asdict(), "command": command})
 
 
 def best_policy(evidence: Evidence, criteria: Criteria) -> int:

@@ -3,6 +3,7 @@
 from mogp.commands.balance.remedies import remedies
 from mogp.commands.balance.results import RunSettings
 from mogp.commands.balance.run_checks import run_checks
+from mogp.commands.balance.trainer.results import LEARNER
 from mogp.core.commands import with_options
 from mogp.decision.checks import CheckFunction
 from mogp.decision.checks.training import answers_its_weight, seeds_agree, settled
@@ -23,7 +24,7 @@ def trainer_checks(
     earn more utility either break a requirement or do less for the goal.
     """
     dropped = [settled, seeds_agree, *[answers_its_weight] * (criteria.rule == "constraints")]
-    usual = run_checks(None, None, gaps, changed_files, learner="trainer")
+    usual = run_checks(None, None, gaps, changed_files, learner=LEARNER)
     return [check for check in usual if check not in dropped]
 
 

@@ -11,6 +11,7 @@ from mogp.commands.balance.plan import Budget
 from mogp.commands.balance.results import RunSettings
 from mogp.commands.balance.trainer.jobs import MakeEnv, Trainer
 from mogp.commands.balance.trainer.plan import TrainerPlan
+from mogp.commands.balance.trainer.results import LEARNER
 from mogp.commands.balance.trainer.search import weights_to_test
 from mogp.commands.options import keywords
 from mogp.commands.run_flags import ExecutionFlags, SweepChoiceFlags
@@ -64,7 +65,7 @@ def make_trainer_plan(options: BalanceOptions) -> TrainerPlan:
         trainer=trainer,
         trainer_name=None if trainer is None else _name(options.trainer),
         given=given,
-        learner="trainer",
+        learner=LEARNER,
         new_learner=_no_learner,
         pace=usual_pace(task.spec),
         gamma=gamma,

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from mogp.commands.balance.job_result import JobResult
 from mogp.commands.balance.metrics import curve_metrics, default_reference
 from mogp.commands.balance.results import Approach, BalanceResult
 from mogp.commands.balance.run import Run
-from mogp.commands.balance.trainer.answer import answer_fields, best_policy, evidence_of_policy
+from mogp.commands.balance.trainer.answer import best_policy, evidence_of_policy, find_answer
 from mogp.commands.balance.trainer.carry_over import judge_carry_over
+from mogp.commands.balance.trainer.checks import trainer_checks, trainer_remedies
 from mogp.commands.balance.trainer.jobs import survey_weights
 from mogp.commands.balance.trainer.plan import TrainerPlan
 from mogp.commands.balance.trainer.results import TrainerResult
@@ -163,17 +163,14 @@ def trainer_run(plan: Any, folder: Path) -> Procedure[Run]:
 
 
 def _result(plan: TrainerPlan, evidence: Evidence) -> BalanceResult:
-    sweep, diagnosis = evidence.sweep, evidence.diagnosis or Diagnosis()
-    run = {
-        "learner": plan.learner,
-        "trainer": TrainerResult(
-            name=plan.trainer_name, weight_space=plan.space, seeds=plan.seed_numbers
-        ),
-        "command": plan.command,
-        "settings": plan.settings.model_copy(update={"seeds": len(plan.replicates)}),
-        "gaps": plan.gaps,
-    }
-    answer = answer_fields(evidence, plan.criteria, SimpleNamespace(**run))
+    sweep, criteria = evidence.sweep, plan.criteria
+    diagnosis = evidence.diagnosis or Diagnosis()
+    settings = plan.settings.model_copy(update={"seeds": len(plan.replicates)})
+    trainer = TrainerResult(
+        name=plan.trainer_name, weight_space=plan.space, seeds=tuple(plan.seed_numbers)
+    )
+    remedies = trainer_remedies(plan.command, settings, criteria, sweep, trainer.name)
+    answer = find_answer(evidence, criteria, trainer, trainer_checks(criteria, plan.gaps), remedies)
     reference = default_reference([sweep]) if plan.reference is None else plan.reference
     approach = Approach(
         note="Your own policies, trained with random weights in each episode.",
@@ -183,10 +180,14 @@ def _result(plan: TrainerPlan, evidence: Evidence) -> BalanceResult:
     )
     first_grid = set(map(tuple, plan.grid.tolist()))
     return BalanceResult(
-        **run | answer,
+        **answer._asdict(),
+        learner=plan.learner,
+        command=plan.command,
+        settings=settings,
+        gaps=plan.gaps,
         objectives=sweep.objectives.names,
         task=TaskSummary.of(plan.task).model_copy(update={"conventions": sweep.conventions}),
-        approaches=dict.fromkeys(answer["curves"], approach),
+        approaches=dict.fromkeys(answer.curves, approach),
         refined=tuple(row for row in map(tuple, sweep.grid.tolist()) if row not in first_grid),
         notes=diagnosis.faults + diagnosis.doubts + diagnosis.notes,
         policies=_policy_files(plan),

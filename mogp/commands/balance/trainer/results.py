@@ -4,7 +4,8 @@ from mogp.core.records import Record
 from mogp.decision.results import Difference, Point
 from mogp.envs.wrappers.weight_space import WeightSpace
 
-ALL_POLICIES = "all policies"  # the curve of their means, where there are several
+LEARNER = "trainer"  # the name of the chosen policy's curve
+ALL_POLICIES = "all policies"  # the name of the curve of their means, where there are several
 
 
 class PolicyOutcome(Record):
