@@ -133,7 +133,7 @@ def _each_policy_at(evidence: Evidence, row: int, criteria: Criteria) -> tuple[P
     policies = [_only_policy(both, index) for index in range(len(both.totals))]
     return tuple(
         PolicyOutcome(
-            point=each.point(0), meets=requirements_met(each, criteria, with_confidence=True).all()
+            point=each.point(0), meets=all(requirements_met(each, criteria, with_confidence=True))
         )
         for each in policies
     )

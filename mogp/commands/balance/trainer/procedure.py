@@ -136,7 +136,7 @@ def _next_weights(
     merits = Constraints(evidence, criteria).merits
     rules = [Constraints(evidence_of_policy(evidence, at), criteria) for at in range(len(surveys))]
     reached = [
-        merits(rule.sweep.means[row])
+        float(merits(rule.sweep.means[row]))
         for rule in rules
         if (row := rule.pick.row) is not None and rule.met(rule.means, surely=True)[row].all()
     ]
