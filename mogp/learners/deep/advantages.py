@@ -6,7 +6,7 @@ from mogp.core.arrays import Floats
 from mogp.core.episodes import Episodes, discounted_returns
 
 
-def following(episodes: Episodes, at_steps: Floats, at_ends: Floats) -> Floats:
+def at_next_steps(episodes: Episodes, at_steps: Floats, at_ends: Floats) -> Floats:
     """A quantity at each step's next observation, from its values at the steps and at the ends."""
     shifted = np.roll(at_steps, -1, axis=0)
     shifted[episodes.lengths.cumsum() - 1] = at_ends
@@ -21,12 +21,12 @@ def generalised_advantages(
     `ends`, (episodes, columns), is the value of each final observation. It counts only where the
     episode was cut off. `trace` is the method's lambda.
     """
-    next_values = following(episodes, values, ends * ~episodes.terminated[:, None])
+    next_values = at_next_steps(episodes, values, ends * ~episodes.terminated[:, None])
     errors = rewards + gamma * next_values - values
     return discounted_returns(errors, episodes.lengths, gamma * trace)
 
 
-def weighted_in_deviations(advantages: Floats, weights: Floats, covariance: Floats) -> Floats:
+def scalarise_advantages(advantages: Floats, weights: Floats, covariance: Floats) -> Floats:
     """w.A / sqrt(w' C w) for each row: the weighted advantage over its deviation at those weights.
 
     Without the division, weights whose returns are small would hardly be learned.

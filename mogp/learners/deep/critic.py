@@ -45,7 +45,10 @@ class Critic:
         return means.T, np.sqrt(noise * (variances + self.gp.variances(features))).T
 
     def standardise(self, returns: Floats, floors: Floats, first: bool) -> Floats:
-        """Move the centre and scales towards those of `returns`, and standardise them."""
+        """Move the centre and scales towards those of `returns`, and standardise them.
+
+        No scale moves below `floors`. In the `first` update they move the whole way.
+        """
         rate = 1 if first else 1 - _MEMORY
         centre = self.centre + rate * (returns.mean(axis=0) - self.centre)
         scales = self.scales + rate * (np.maximum(returns.std(axis=0), floors) - self.scales)

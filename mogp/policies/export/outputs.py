@@ -38,7 +38,7 @@ def deep_outputs(graph: Graph, learner: DeepLearner, observations: str, weights:
     both = graph("Sub", graph("Concat", weights, shares, axis=1), even)
     values = graph("Concat", columns, graph("Mul", both, single(WEIGHT_GAIN)), axis=1)
 
-    *hidden, last = learner.averaged_actor.layers
+    *hidden, last = learner.actor.average.layers
     for layer in hidden:
         half = graph("Gemm", values, layer[:-1] / 2, layer[-1] / 2)
         root = graph("Sqrt", graph("Add", graph("Mul", half, half), SOFTNESS))

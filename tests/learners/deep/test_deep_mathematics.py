@@ -7,7 +7,7 @@ from scipy import special, stats
 from mogp.core.actions import ActionArray
 from mogp.core.episodes import Episodes
 from mogp.core.streams import Phase, episode_keys
-from mogp.learners.deep.advantages import generalised_advantages, weighted_in_deviations
+from mogp.learners.deep.advantages import generalised_advantages, scalarise_advantages
 from mogp.learners.deep.critic import Critic
 from mogp.learners.deep.distributions import Categorical, Gaussian
 from mogp.learners.deep.imitation import Archive
@@ -49,7 +49,7 @@ def test_weighted_advantages_have_unit_deviation_at_any_weights():
     advantages = np.random.default_rng(0).normal(size=(500, 2)) @ [[1000, 0.001], [0, 0.002]]
     for weights in ([1, 0], [0, 1], [1e-6, 1]):
         rows, covariance = np.tile(weights, (500, 1)), np.cov(advantages.T, bias=True)
-        assert weighted_in_deviations(advantages, rows, covariance).std() == pytest.approx(1)
+        assert scalarise_advantages(advantages, rows, covariance).std() == pytest.approx(1)
 
 
 def test_the_softmax_leaves_out_masked_actions():
