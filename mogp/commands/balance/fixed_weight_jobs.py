@@ -59,7 +59,7 @@ def _train_and_test(
     seconds = 0.0
     for number in range(first, rounds * len(parts)):
         report(number / len(parts) * (trainer.training_seconds + tester.test_seconds))
-        if trainer.keeps_policies and seconds >= SEGMENT_SECONDS / 2:
+        if trainer.makes_checkpoints and seconds >= SEGMENT_SECONDS / 2:
             files = {f"test-{at}": result.pack() for at, result in enumerate(results)}
             files["learner"] = pack_checkpoint(learner)
             return JobOutput(None, checkpoint=pack_state({"parts": number}, files))
@@ -84,6 +84,6 @@ def _train_and_test(
 def _parts_of_round(trainer: Replicate) -> Sequence[Replicate]:
     """Split a round's budget into equal parts that each fit into a segment."""
     seconds = trainer.costs.training_seconds(trainer.episodes, trainer.steps)
-    count = math.ceil(seconds / SEGMENT_SECONDS) if trainer.keeps_policies else 1
+    count = math.ceil(seconds / SEGMENT_SECONDS) if trainer.makes_checkpoints else 1
     count = min(count, trainer.budget)
     return [trainer.with_budget((trainer.budget + part) // count) for part in range(count)]

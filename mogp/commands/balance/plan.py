@@ -34,6 +34,8 @@ from mogp.runs.versions import mogp_version
 
 BASELINES = ("single", "hybrid", "handcrafted")
 MAX_SEEDS = 1000
+# The other learners do not store their recent episodes, so a checkpoint would alter their training.
+_RESUMABLE_LEARNERS = ("paper", "replay", "model", "deep")
 
 
 class Budget(NamedTuple):
@@ -206,6 +208,7 @@ class Plan:
             min_steps=self.min_steps,
             kernel=self.kernel,
             keeps_policies=self.keeps_policies,
+            makes_checkpoints=self.keeps_policies and self.learner in _RESUMABLE_LEARNERS,
             shows_samples=number == 0,
         )
 

@@ -34,6 +34,7 @@ class Replicate:
     min_steps: int | None = None  # if set, the sweep's training may stop early after this
     kernel: Any = None  # a kernel class of the user's own, needed to read their stored policies
     keeps_policies: bool = True
+    makes_checkpoints: bool = False
     shows_samples: bool = False  # whether the report shows episodes of this seed's policy
 
     @property

@@ -15,7 +15,7 @@ from mogp.decision.rules import make_rule
 from mogp.learners.model.inspection import Inspection
 
 _PLAN_FOR_EACH_WEIGHT = ("replay", "model")  # they maximise the weighted reward as they act
-_SAME_COMMAND = "Give the run's command again, once any fault is mended. It keeps the other seeds."
+_SAME_COMMAND = "The same command does what is missing. If you change the task first, add --force."
 
 
 def run_checks(

@@ -158,8 +158,8 @@ def _replaceable_policies(folder: Path, earlier: tuple[str, ...]) -> tuple[str, 
     for path, digest in digests.items():
         if digest not in ours:
             raise InputError(
-                f"{path} has changed since the sweep, and more training would replace it: move it "
-                "away, and run this again"
+                f"{path} is not a policy that the stored jobs tested, and more training would "
+                "replace it: move it away, and run this again"
             )
     return tuple(digests.values())
 

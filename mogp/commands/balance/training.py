@@ -38,7 +38,7 @@ class Training:
     ) -> None:
         self._replicate, self._warm_start = replicate, warm_start
         # A warm start's exploration policy cannot be stored, so its training is never split.
-        self.can_pause = replicate.keeps_policies and warm_start is None
+        self.can_pause = replicate.makes_checkpoints and warm_start is None
         self.is_finished = header.get("finished") == self._budget
         self.learner, self._explore = self._new_learner()
         if stored := self._stored_learner(files):

@@ -130,6 +130,12 @@ def test_a_larger_budget_carries_on_to_the_result_of_a_new_run(tmp_path, trained
             mogp.balance(Climb, out=tmp_path / "grown", **options | smaller)
 
 
+def test_a_learner_without_checkpoints_reaches_a_larger_budget_from_the_start(tmp_path):
+    new = mogp.balance("CamRestaurants", out=tmp_path / "new", episodes=200, **QUICK)
+    mogp.balance("CamRestaurants", out=tmp_path / "grown", episodes=100, **QUICK)
+    assert mogp.balance("CamRestaurants", out=tmp_path / "grown", episodes=200, **QUICK) == new
+
+
 def test_single_objective_trainings_resume_too(tmp_path, monkeypatch):
     options = QUICK | DEEP | {"steps": 1536, "seeds": 1, "compare": "single", "weights": [0.8]}
     shorten_segments(monkeypatch)
