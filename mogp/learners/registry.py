@@ -27,14 +27,12 @@ LEARNERS = {kind.name: kind for kind in _KINDS}
 
 
 def default_learner(spec: TaskSpec) -> str:
-    """The name of the learner for a task whose user named none."""
-    if spec.action_box is not None:
-        return ModelLearner.name
-    return ReplayLearner.name if spec.structure is None else SharedLearner.name
+    """A learner that takes the task. Commands use `selection.pick_learner`, which runs trials."""
+    return DeepLearner.name if spec.structure is None else SharedLearner.name
 
 
 def default_gamma(spec: TaskSpec) -> float:
-    """The default learner's discount. No learner is made, since it might refuse the task."""
+    """The discount that the task is learned with, if the user gives none."""
     return LEARNERS[default_learner(spec)].settings_type.model_fields["gamma"].default
 
 
