@@ -83,7 +83,8 @@ def repeated(draws: Draws, size: float, name: str | None = "customer_id") -> Tab
 
 def drift(draws: Draws, share: float) -> Table:
     late = np.arange(ROWS) >= (1 - share) * ROWS
-    return draws.experiment(step(-1), np.where(late, -1, 1.5) * (draws.x > 0), date=dates(ROWS))
+    table = draws.experiment(step(-1), np.where(late, -1, 1.5) * (draws.x > 0), date=dates(ROWS))
+    return table._replace(options=table.options | {"state": "x,z"})
 
 
 def empty_outcomes(draws: Draws, loss: float) -> Table:

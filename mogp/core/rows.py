@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 256 * 2**20
 WORKBOOKS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
 _NOT_UTF_8 = 'is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+_OR_NAME_IT = "With offline, act or tune, you can give --encoding instead"
 
 
 class RawRow(NamedTuple):
@@ -89,7 +90,7 @@ class TableFile:
             "".encode(encoding)
         except LookupError as error:
             raise InputError(f"there is no encoding {encoding!r}; try cp1252 or utf-16") from error
-        with _reading(self.path, fault if self.encoding else f"{_NOT_UTF_8}, or give --encoding"):
+        with _reading(self.path, fault if self.encoding else f"{_NOT_UTF_8}. {_OR_NAME_IT}"):
             zipped = self.path.suffix.lower() == ".gz"
             if zipped and self._unzipped_size > (limit := self.max_bytes or MAX_FILE_BYTES):
                 raise InputError(f"{self.path} unzips to over the limit of {limit // 2**20:,} MiB")

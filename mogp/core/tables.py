@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mogp.core.errors import InputError
-from mogp.core.rows import MAX_FILE_BYTES, RawRow, TableFile, open_text, require_file  # noqa: F401
+from mogp.core.rows import RawRow, TableFile
 from mogp.core.text import printable
 
 _SEPARATORS = ",;\t|"

@@ -14,37 +14,64 @@ from mogp.core.arrays import Floats, Ints
 from mogp.corpora.tables.log import DecisionLog, StateColumn
 from mogp.learners.table.basis import membership
 
-_SIGNIFICANCE = 0.005  # over all columns
+# Chances of a false alarm, over all columns. The first is shared evenly. The second goes to the
+# columns that predict an outcome, as those do the harm (weighted Bonferroni; Genovese et al. 2006).
+_SURE, _SUSPECT = 0.003, 0.02
 _SAMPLE, _PAIR_SAMPLE = 100_000, 10_000  # rows
 _CATEGORIES = 10  # the commonest of a column's
 
 
 class Imbalance(NamedTuple):
-    moved: list[str]
+    moved: list[str]  # beyond reasonable doubt
+    suspects: list[str]  # on weaker evidence
     pair: tuple[str, ...]  # two other columns whose relation the action changes, if any
 
 
 def find_imbalance(log: DecisionLog, rng: np.random.Generator) -> Imbalance:
-    """Without propensities, every row is taken to have had the same chances."""
+    """Test every column of the state. Without propensities, all rows had the same chances."""
     if not log.states.size:
-        return Imbalance([], ())
+        return Imbalance([], [], ())
     rows = rng.permutation(len(log.actions))[:_SAMPLE]
-    users, actions = np.repeat(log.users, log.lengths)[rows], log.actions[rows]
-    shares = np.bincount(log.actions) / len(log.actions)
+    weights = _centred_weights(log, rows)
+    users = np.unique(np.repeat(log.users, log.lengths)[rows], return_inverse=True)[1]
+    by_user = membership(users, users.max() + 1)
+    summaries = [_summaries(each, log.states[rows, at]) for at, each in enumerate(log.schema.state)]
+    names = np.array([column.name for column in log.schema.state])
+    levels = np.array([each[0] for each in summaries])
+    strict = _SURE / sum(map(len, summaries))
+    lenient = strict + _SUSPECT * _predictive_shares(log, rows, levels)
+    moved, suspect = np.zeros((2, len(names)), bool)
+    for at, values in enumerate(summaries):
+        sums = np.array([by_user @ (weights * each[:, None]) for each in values])
+        p_values = _p_values(sums.sum(axis=1), (sums**2).sum(axis=1))
+        moved[at], suspect[at] = p_values.min() < strict, p_values[0] < lenient[at]
+    pair: list[int] = []
+    if users.max() + 1 == len(rows):  # the test of pairs needs independent rows
+        thresholds = np.add.outer(lenient, lenient) / len(names) * np.outer(~moved, ~moved)
+        pair = _unbalanced_pair(levels[:, :_PAIR_SAMPLE], weights[:_PAIR_SAMPLE], thresholds)
+    return Imbalance(names[moved].tolist(), names[suspect].tolist(), tuple(names[pair].tolist()))
+
+
+def _centred_weights(log: DecisionLog, rows: Ints) -> Floats:
+    """(rows, actions): 1 / propensity for the action that was taken, less each action's mean."""
+    actions, shares = log.actions[rows], np.bincount(log.actions) / len(log.actions)
     chances = shares[actions] if log.propensities is None else log.propensities[rows]
     weights = (actions[:, None] == np.arange(len(shares))) / chances[:, None]
-    weights -= weights.mean(axis=0)
-    by_user = membership(np.unique(users, return_inverse=True)[1], len(set(users.tolist())))
-    summaries = [_summaries(each, log.states[rows, at]) for at, each in enumerate(log.schema.state)]
-    tests, moved, others = sum(map(len, summaries)), [], {}
-    for column, values in zip(log.schema.state, summaries, strict=True):
-        sums = np.array([by_user @ (weights * each[:, None]) for each in values])
-        if _is_unbalanced(sums.sum(axis=1), (sums**2).sum(axis=1), tests).any():
-            moved.append(column.name)
-        else:
-            others[column.name] = values[0, :_PAIR_SAMPLE]
-    independent = by_user.shape[0] == len(rows)
-    return Imbalance(moved, _unbalanced_pair(others, weights[:_PAIR_SAMPLE]) if independent else ())
+    return weights - weights.mean(axis=0)
+
+
+def _predictive_shares(log: DecisionLog, rows: Ints, levels: Floats) -> Floats:
+    """(columns,): each one's squared correlation with the outcomes, scaled to sum to at most 1."""
+    actions, outcomes = log.actions[rows], log.rewards[rows]
+    means = np.array([np.bincount(actions, each) for each in outcomes.T]) / np.bincount(
+        actions
+    ).clip(1)
+    residuals = outcomes - means.T[actions]
+    norms = np.outer(
+        np.linalg.norm(levels, axis=1), np.linalg.norm(outcomes - outcomes.mean(0), axis=0)
+    )
+    squares = ((levels @ residuals / (norms + 1e-300)) ** 2).max(axis=1)
+    return squares / max(squares.sum(), 0.1)
 
 
 def _summaries(column: StateColumn, values: Floats) -> Floats:
@@ -60,21 +87,18 @@ def _summaries(column: StateColumn, values: Floats) -> Floats:
     return (found - found.mean(axis=1, keepdims=True)) * (np.ptp(found, axis=1, keepdims=True) > 0)
 
 
-def _unbalanced_pair(columns: dict[str, Floats], weights: Floats) -> tuple[str, ...]:
+def _unbalanced_pair(levels: Floats, weights: Floats, thresholds: Floats) -> list[int]:
     """Test products too, since an action may raise a column in some rows and lower it in others."""
-    if len(columns) < 2:
-        return ()
-    values = np.array(list(columns.values()))
-    sums = np.stack([values * each @ values.T for each in weights.T], axis=2)
-    squares = np.stack([values**2 * each**2 @ values.T**2 for each in weights.T], axis=2)
-    pairs = np.argwhere(np.triu(_is_unbalanced(sums, squares, len(values) ** 2), 1))
-    return tuple([*columns][at] for at in pairs[0]) if len(pairs) else ()
+    sums = np.stack([levels * each @ levels.T for each in weights.T], axis=2)
+    squares = np.stack([levels**2 * each**2 @ levels.T**2 for each in weights.T], axis=2)
+    pairs = np.argwhere(np.triu(_p_values(sums, squares) < thresholds, 1))
+    return pairs[0].tolist() if len(pairs) else []
 
 
-def _is_unbalanced(sums: Floats, squares: Floats, tests: int) -> np.ndarray:
-    """Whether one action is significantly above the mean and another below. Actions come last.
+def _p_values(sums: Floats, squares: Floats) -> Floats:
+    """Test that one action lies above the mean and another below it. Actions are the last axis.
 
     One deviation is not enough, since an action that is closed to some rows deviates by itself.
     """
-    scores, least = sums / np.sqrt(squares + 1e-300), norm.isf(_SIGNIFICANCE / (2 * tests))
-    return (scores.max(axis=-1) > least) & (scores.min(axis=-1) < -least)
+    scores = sums / np.sqrt(squares + 1e-300)
+    return 2 * norm.sf(np.minimum(scores.max(axis=-1), -scores.min(axis=-1)))

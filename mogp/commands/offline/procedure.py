@@ -86,10 +86,11 @@ def _check_balance(read: ReadLog, rng: np.random.Generator) -> ReadLog:
 
     Only where actions were drawn at random can such a column be told from a cause of the action.
     """
-    if not (read.roles.propensity or read.roles.randomized):
+    # Over episodes, the chances usually depend on the state, so they must be given.
+    if not (read.roles.propensity or (read.roles.randomized and not read.log.sequential)):
         return read
     log, imbalance = read.log, find_imbalance(read.log, rng)
-    if log.propensities is None and not any(imbalance):
+    if log.propensities is None and not (imbalance.moved or imbalance.pair or imbalance.suspects):
         # Every row had the same chances, so a model of them would only add noise.
         shares = np.bincount(log.actions) / len(log.actions)
         return replace(read, log=replace(log, propensities=shares[log.actions]))

@@ -17,13 +17,15 @@ from mogp.learners.table.behaviour import Behaviour
 from mogp.learners.table.learner import greedy_policies, taken
 from mogp.learners.table.regions import partition
 
-_SAMPLE = 3000  # rows
+_SAMPLE, _MIN_WINDOW = 3000, 100  # rows
 _TREE = {"max_leaf_nodes": 6, "min_samples_leaf": 0.01, "min_impurity_decrease": 0.005}
 _NAMED_REGIONS = 3
 _NOTICEABLE = 0.005  # of the rows
 
 
 class SampledPolicy:
+    """The final policy's actions, at each weight, on a random sample of the logged rows."""
+
     def __init__(
         self, basis: Basis, behaviour: Behaviour, estimates: Estimates, rng: np.random.Generator
     ) -> None:
@@ -40,11 +42,12 @@ class SampledPolicy:
 
     @cached_property
     def shares_over_time(self) -> Floats:
-        """(2, weights, actions): each action's share of all rows, and of the latest fifth or so."""
+        """(periods, weights, actions): each action's share of all rows, and of ever later ones."""
         period = np.repeat(periods(self._log), self._log.lengths)[self._rows]
         is_taken = self._actions[..., None] == np.arange(len(self._log.schema.actions))
-        latest = period >= min(2, period.max())
-        return np.array([is_taken.mean(axis=0), is_taken[latest].mean(axis=0)])
+        later = (is_taken[period >= first] for first in range(1, period.max() + 1))
+        windows = [is_taken, *(rows for rows in later if len(rows) >= _MIN_WINDOW)]
+        return np.array([rows.mean(axis=0) for rows in windows])
 
     def support(self) -> list[Support]:
         log, estimates = self._log, self._estimates
@@ -73,6 +76,15 @@ class SampledPolicy:
             )
         if found and not self._behaviour.allow_untried:
             found.append(f"The policy never does so there.{self._forgone(row)}")
+        rare = [
+            str(name)
+            for name, share in zip(schema.actions, self.coverage, strict=True)
+            if not share
+        ]
+        if rare and not self._behaviour.allow_untried:
+            found.append(
+                f"The logs took {wording.listing(rare)} too seldom, so the policy never does."
+            )
         return tuple(found)
 
     def untried_doubts(self, row: int | None) -> list[Doubt]:

@@ -29,16 +29,22 @@ def judge_imbalance(found: Imbalance, roles: Roles) -> tuple[list[str], Doubt | 
     Leaving a column out is right if it came after the decision, and wrong if it drove the decision.
     The logs cannot show which, so the answer is in doubt until the user says.
     """
-    if roles.state is not None and not roles.propensity:
-        return [], None  # the chances may depend on what the user named, and are estimated
-    if not (names := found.moved or list(found.pair)):
+    # The user vouches for a named state. Only given propensities can then be shown to be wrong.
+    if roles.state is not None and not (roles.propensity and found.moved):
         return [], None
-    left_out, them = found.moved if roles.state is None else [], "them" if len(names) > 1 else "it"
-    detail = f"The action moves {listing(names)}"
-    if not found.moved:
-        detail = f"The action changes how {names[0]} goes with {names[1]}"
-    detail += f", so the policy does not use {them}." if left_out else "."
-    otherwise = "the propensities are wrong" if roles.propensity else "name it in --state"
+    if not (names := found.moved or found.suspects or list(found.pair)):
+        return [], None
+    left_out = found.moved if roles.state is None else []
+    if left_out:
+        detail = f"The action moves {listing(names)}, so the policy does not use "
+        detail += "them." if len(names) > 1 else "it."
+    elif found.moved or found.suspects:
+        detail = f"The action seems to move {listing(names)}."
+    else:
+        detail = f"The action seems to change how {names[0]} goes with {names[1]}."
+    otherwise = "name it in --state"
+    if roles.propensity and found.moved:
+        otherwise = "the propensities are wrong"
     advice = (
         f"If {'a column' if len(names) > 1 else names[0]} was known only after the decision, name "
         f"it in --ignore. If it was known before, {otherwise}."
@@ -98,8 +104,8 @@ def robustness_value(t: float, size: int) -> float:
 def latest_rows(estimates: Estimates, roles: Roles, shares: Floats, case: Case) -> Finding | None:
     """Check that the policy gains, and acts, at the end of the log as it does over all of it.
 
-    `shares` is (2, weights, actions): how often the policy takes each action in all rows, and in
-    the latest.
+    `shares` is (periods, weights, actions): how often the policy takes each action in all rows,
+    and then in ever later ones.
     """
     whole, *latest = (gaps[:, case.row] @ case.weights for gaps in estimates.fit.gaps_since)
     if not latest or case.pick.row is None:
@@ -118,7 +124,7 @@ def latest_rows(estimates: Estimates, roles: Roles, shares: Floats, case: Case) 
             rows = f"{np.mean(period >= first):.0%} of rows by {roles.time}"
             detail = f"On the latest {rows}, the policy {change}."
             return Finding(_LATEST, False, detail, advice=advice)
-    if np.abs(shares[0, case.row] - shares[1, case.row]).sum() / 2 > _MAX_SHIFT:
+    if np.abs(shares[:, case.row] - shares[0, case.row]).sum(axis=1).max() / 2 > _MAX_SHIFT:
         detail = (
             f"The policy acts differently on the latest rows by {roles.time}, so its figures, "
             "which are for the whole log, are not today's."

@@ -156,6 +156,8 @@ def _find_roles(
             f"Left out of the state, as identifiers: {', '.join(dropped)}. To use one, name it in "
             "--state or --categories."
         )
+    if found.user and frame.column(found.user).n_unique() == len(lengths):
+        found = found._replace(user=None)  # it only names the episodes again
     if found.user and not roles.user:
         remarks.notes.append(
             f"Rows that share a {found.user} are taken to be one user's, and are held out "
@@ -223,6 +225,8 @@ def _users(frame: Frame, roles: Roles, lengths: Ints) -> Ints:
         users = np.unique(users, return_inverse=True)[1]
     if (count := users.max() + 1) < MIN_UNITS:
         advice = ". Cut a long episode into weeks or days" if unit == "episodes" else ""
+        if unit == "users":
+            advice = f". To learn about these very users, name {roles.user} in --categories instead"
         raise InputError(
             f"{frame.name} has {count} {unit}, and valuing a policy on some that it did not "
             f"learn from needs at least {MIN_UNITS}{advice}"

@@ -19,6 +19,7 @@ from mogp.corpora.tables.frames import Frame
 MIN_UNITS = 20  # independent users, episodes or rows: four for each fold
 _PEOPLE = "user|cust|customer|client|patient|person|participant|account|household|visitor|student"
 _PERSON = re.compile(rf"({_PEOPLE}|member|employee|subscriber)_?(id|no|nr|num|number|key|name)?")
+_PERSON_ID, _MIN_PEOPLE = re.compile(rf"({_PEOPLE})_?id"), 3
 _IDENTIFIER = re.compile(r"(.*[_.])?(id|uid|uuid|guid)|id_.*|episode|row_?(no|number)?|e_?mail")
 _GENERATED = r"^([A-Za-z]{1,10}[-_ #]?\d{3,}|[\da-fA-F-]{16,}|\S+@\S+\.\w+)$"
 _SAMPLE = 50_000  # rows
@@ -38,7 +39,8 @@ def find_identifiers(
     ranks = None if outcomes is None else rankdata(outcomes[:_SAMPLE], axis=0)
     for name in names:
         column = frame.column(name).drop_nulls()
-        if (distinct := column.n_unique()) < MIN_UNITS or column.dtype.is_temporal():
+        least = _MIN_PEOPLE if _PERSON_ID.fullmatch(column_name(name)) else MIN_UNITS
+        if (distinct := column.n_unique()) < least or column.dtype.is_temporal():
             continue
         numbers, repeats = _numbers(frame.column(name)), distinct < 0.9 * len(column)
         is_whole = numbers is None or not (numbers[np.isfinite(numbers)] % 1).any()
@@ -84,6 +86,8 @@ def _acts_as_label(numbers: Floats | None, actions: Ints, ranks: Floats | None) 
     if numbers is None or ranks is None:
         return False
     numbers, actions = numbers[: len(ranks)], actions[: len(ranks)]
+    if _is_smooth(np.unique(numbers[np.isfinite(numbers)], return_counts=True)[1]):
+        return False  # a histogram with a shape is a quantity's
     for action in np.unique(actions):
         rows = np.flatnonzero((actions == action) & np.isfinite(numbers))
         _, groups, counts = np.unique(numbers[rows], return_inverse=True, return_counts=True)
@@ -97,11 +101,15 @@ def _means_jump(values: Floats, groups: Ints, counts: Ints) -> bool:
     """Test the differences of successive groups' means against the variance within the groups."""
     means = np.bincount(groups, values) / counts
     within = ((values - means[groups]) ** 2).sum() / (len(values) - len(counts))
-    # Von Neumann's ratio is about 2 for unrelated means, and near 0 for a smooth trend.
-    if within < 1e-9 * values.var() or np.mean(np.diff(means) ** 2) <= means.var():
+    if within < 1e-9 * values.var() or _is_smooth(means):
         return False
     squares = np.diff(means) ** 2 / (within * (1 / counts[1:] + 1 / counts[:-1]))
     ratio = squares.clip(max=9).mean()  # a few real steps must not count for much
     # Successive differences overlap, so each has two thirds of a degree of freedom.
     freedom = 1 / (1.5 / len(squares) + 1 / (len(values) - len(counts)))
-    return bool(ratio > 1.5 and chi2.sf(ratio * freedom, freedom) < _SIGNIFICANCE)
+    return bool(ratio > 2 and chi2.sf(ratio * freedom, freedom) < _SIGNIFICANCE)
+
+
+def _is_smooth(series: Floats | Ints) -> bool:
+    """Von Neumann's ratio is about 2 for unrelated values, and near 0 for a smooth trend."""
+    return bool(len(series) < 2 or np.mean(np.diff(series) ** 2) < series.var())

@@ -20,7 +20,8 @@ from mogp.learners.table.regions import Region, partition
 _SEEN = 5  # times that an action must have been taken in a recurring state
 _EXPECTED = 100  # rows, out of the whole log, that the least allowed propensity amounts to
 _LEAST = 0.005
-_COMMON = 30  # rows: an action taken this often is allowed wherever it is not unusually rare
+# An action that is taken this often is allowed wherever it is not unusually rare.
+_COMMON_ROWS, _COMMON_SHARE = 30, 0.04
 _CELLS = 6_000_000  # rows x features of the sample that a logistic regression is fitted to
 _TREE_CELLS = 2_000_000  # rows x columns x actions of the sample that regions are sought in
 _PRIOR_VARIANCES = (1e-4, 1e-3, 0.01, 0.1, 1, 10, 100)
@@ -70,7 +71,9 @@ def fit_behaviour(basis: Basis, rng: np.random.Generator) -> Behaviour:
         return Behaviour(np.log(counts + 1e-9), (_SEEN - 0.5) / counts.sum(axis=1, keepdims=True))
     counts, floors = np.bincount(log.actions), np.zeros((basis.features.size, actions))
     floor = np.clip(_EXPECTED / counts.sum(), _LEAST, 0.25 / actions)
-    floors[0] = np.where(counts < _COMMON, floor, np.minimum(floor, 0.1 * counts / counts.sum()))
+    shares = counts / counts.sum()
+    is_common = (counts >= _COMMON_ROWS) | (shares >= _COMMON_SHARE)
+    floors[0] = np.where(is_common, np.minimum(floor, shares / 10), floor)
     regions = Behaviour(np.zeros_like(floors), floors, tuple(_untried_regions(log, rng)))
     # Rows that had only one action say nothing of the choice among several.
     had_choice = np.flatnonzero(regions.tried(log.states).sum(axis=1) > 1)

@@ -341,6 +341,11 @@ def test_identifiers_leave_the_state_and_repeated_ones_are_users():
         assert [column.name for column in found.log.schema.state] == ["age"]
         assert read(table | {name: cells}, state=["age"]).roles.user == name
         assert read(table | {name: cells}, categories=[name]).roles.user is None
+    with pytest.raises(InputError, match=r"has 12 users.* name user_id in --categories"):
+        read(table | {"user_id": who % 12})
+    words = rng.poisson(100, 1000)  # a quantity, though each value has an outcome of its own
+    by_words = rng.normal(size=200)[words] + rng.normal(size=1000)
+    assert read(table | {"words": words, "stayed": by_words}).roles.user is None
     # Only its outcomes show that this measurement marks a customer.
     table |= {
         "score": rng.random(50)[who],
