@@ -56,8 +56,10 @@ class ColumnFeatures:
         spare = max(budget - len(numbers) - gaps.sum() - levels[categorical].sum(), budget // 2)
         distinct = (np.diff(knots[0]) > 0).sum(axis=1) + 1
         waves = np.clip(distinct - 2, 0, min(12, spare // (4 * max(len(numbers), 1))))
-        few, left = levels[(levels > 0) & (levels <= _FEW)], spare - waves.sum()
-        joint, interacting = len(numbers) + few.sum(), len(numbers) + len(few) > 1
+        few = levels[(levels > 0) & (levels <= _FEW)]
+        left = spare - waves.sum()
+        joint = len(numbers) + few.sum()
+        interacting = len(numbers) + len(few) > 1
         pairs = _products(len(numbers), few, left)
         fourier = min(_FOURIER, spare // 4, left - pairs.shape[1]) * interacting
         frequencies = rng.normal(size=(joint + 1, fourier)) * np.sqrt(3 / max(joint, 1))

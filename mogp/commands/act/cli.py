@@ -40,7 +40,8 @@ def act(
     from mogp.report.terminal import print_text
 
     out = out and check_output(out, force=force, inputs=[policy, *rows])
-    loaded, row = load_table_policy(policy), _single_row(rows)
+    loaded = load_table_policy(policy)
+    row = _single_row(rows)
     table = read_frame(rows[0], (), state=loaded.columns, encoding=encoding) if row is None else row
     with warnings.catch_warnings(record=True, action="always") as cautions:
         added = {loaded.action_column: loaded.action(table, weights, extrapolate=extrapolate)}

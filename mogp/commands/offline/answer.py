@@ -9,7 +9,9 @@ from mogp.decision.results import Difference, Point
 from mogp.report.text import one_line
 
 CANNOT_TELL = "The logs cannot tell whether any policy beats today's practice."
-_FAITHFUL = 0.95  # the share of a group that must get its action, for a headline to name the group
+_MIN_AGREEMENT = (
+    0.95  # the share of a group that must get its action, for a headline to name the group
+)
 _HEADLINE_LETTERS, _NAMED_ACTIONS = 70, 3
 
 
@@ -33,7 +35,7 @@ def _who_gets_what(result: OfflineResult, support: Support) -> str:
     if given[0][0] == 1:
         return f"{one_line(given[0][1], 40)} for every row"
     segments = support.segments
-    if len(segments) == 2 and min(each.agreement for each in segments) >= _FAITHFUL:
+    if len(segments) == 2 and min(each.agreement for each in segments) >= _MIN_AGREEMENT:
         rest, named = segments
         if len(named.rows) <= _HEADLINE_LETTERS:
             return one_line(f"{named.action} where {named.rows}, and {rest.action} elsewhere")

@@ -19,10 +19,10 @@ Assignment: TypeAlias = Literal["chance", "rule", "unmodelled"]
 Classifier: TypeAlias = Callable[[Floats], Floats]  # states -> each action's probability
 
 _SAMPLE = 8000
-_NAMED = 4  # columns
-_CERTAIN = 0.999  # a propensity
+_NAMED = 4  # the most columns that a message names
+_CERTAIN = 0.999  # a propensity this high means that no other action had a chance
 _BINS = 64
-_GIVEN_AWAY = 0.95  # of a variance
+_GIVEN_AWAY = 0.95  # a column that explains this share of a variance reveals it
 _PROPENSITY_NAME = re.compile(r"p$|p_?score|propensit|(.*[ _])?prob(ability)?$", re.IGNORECASE)
 
 
@@ -61,11 +61,11 @@ class Audit(NamedTuple):
 def audit(basis: Basis, behaviour: Behaviour, rng: np.random.Generator) -> Audit:
     log = basis.log
     leaks = _single_leaks(log, rng)
-    assignment, telling = _assignment(basis, behaviour, rng)
+    assignment, decisive = _assignment(basis, behaviour, rng)
     if log.propensities is None and (propensity := _find_propensity(log, assignment)):
         leaks = [propensity, *(each for each in leaks if each.columns != propensity.columns)]
-    elif telling and not any(leak.kind == "action" for leak in leaks):
-        leaks.append(Leak(telling, "action"))
+    elif decisive and not any(leak.kind == "action" for leak in leaks):
+        leaks.append(Leak(decisive, "action"))
     return Audit(
         assignment, sorted(leaks, key=lambda leak: leak.kind not in ("action", "propensity"))
     )
@@ -88,17 +88,19 @@ def _assignment(
 
     if _is_deterministic(chances := modelled(states), actions):
         is_tabular = isinstance(basis, CellBasis)  # a shuffled column would make unknown cells
-        return "rule", () if is_tabular else _telling(log, modelled, states, actions, rng)
+        return "rule", () if is_tabular else _find_decisive_columns(
+            log, modelled, states, actions, rng
+        )
     if isinstance(basis, CellBasis) or log.propensities is not None or not log.states.size:
         return "chance", ()
     held = np.arange(len(rows)) % 3 == 0
     forest = _fit_forest(states[~held], actions[~held], chances.shape[1], rng)
     states, actions, chances = states[held], actions[held], chances[held]
     if _is_deterministic(by_trees := forest(states), actions):
-        return "rule", _telling(log, forest, states, actions, rng)
+        return "rule", _find_decisive_columns(log, forest, states, actions, rng)
     ours, theirs = (each.argmax(axis=1) != actions for each in (chances, by_trees))
     if estimate(1.0 * ours - theirs).exceeds(ours.mean() / 4, alpha=0.01):
-        return "unmodelled", _telling(log, forest, states, actions, rng)
+        return "unmodelled", _find_decisive_columns(log, forest, states, actions, rng)
     return "chance", ()
 
 
@@ -115,7 +117,7 @@ def _fit_forest(states: Floats, actions: Ints, count: int, rng: np.random.Genera
     return chances
 
 
-def _telling(
+def _find_decisive_columns(
     log: DecisionLog, classify: Classifier, states: Floats, actions: Ints, rng: np.random.Generator
 ) -> tuple[str, ...]:
     """The columns that a classifier of the action depends on, by permutation importance."""
@@ -131,7 +133,8 @@ def _telling(
 
 def _is_deterministic(chances: Floats, actions: Ints) -> bool:
     """Whether a classifier errs only where it is unsure. Random actions make it err everywhere."""
-    wrong, sureness = chances.argmax(axis=1) != actions, chances.max(axis=1)
+    wrong = chances.argmax(axis=1) != actions
+    sureness = chances.max(axis=1)
     guessing = 1 - np.bincount(actions).max() / len(actions)
     sure = sureness >= np.quantile(sureness, 0.3)
     return bool(wrong.mean() < 0.2 * guessing and wrong[sure].mean() <= 0.01 * guessing)

@@ -19,7 +19,7 @@ from mogp.learners.table.learner import FittedQ, Policies, Q, greedy_policies
 
 FOLDS = 5
 _GROUPS = 1000  # users are pooled into this many groups, so that memory does not grow with them
-_MIN_EFFECTIVE = 100  # episodes, for the stepwise estimator
+_MIN_EFFECTIVE = 100  # the effective episodes that the stepwise estimator needs
 _MIN_PROPENSITY = 1e-3  # an estimate is raised to this
 _MAX_VALIDATION = 20_000  # rows
 
@@ -48,10 +48,11 @@ def cross_fit(
     groups = rng.permutation(log.users.max() + 1)[log.users] % _GROUPS
     folds: list[Ints] = [np.flatnonzero(groups % FOLDS == fold) for fold in range(FOLDS)]
     moments = [basis.moments(episodes) for episodes in folds]
-    blends = _blends(basis, behaviour, folds, moments)
+    blends = _fit_blends(basis, behaviour, folds, moments)
     whole = FittedQ(basis, behaviour, _without(moments), boosting.average(blends))
     weights = find_weights(whole) if weights is None else weights
-    q, period = whole.solve(weights)[0], periods(log)
+    q = whole.solve(weights)[0]
+    period = periods(log)
     own, final, baselines, constants, logs = (
         GroupSums(groups, period, log.lengths) for _ in range(5)
     )
@@ -87,13 +88,14 @@ def cross_fit(
 
 
 def _without(moments: list[Moments], *left_out: int) -> Moments:
+    """Add up the sufficient statistics of all folds but these."""
     return reduce(add, (each for fold, each in enumerate(moments) if fold not in left_out))
 
 
-def _blends(
+def _fit_blends(
     basis: Basis, behaviour: Behaviour, folds: list[Ints], moments: list[Moments]
 ) -> list[boosting.Blend]:
-    """Each fold's trees. The next fold validates them, and the other three train them."""
+    """Fit each fold's boosted trees: the next fold validates them, and the other three train."""
     log = basis.log
     if log.sequential or not log.states.size or len(log.actions) < boosting.MIN_ROWS:
         return [boosting.Blend(np.ones(log.rewards.shape[1]), None)] * FOLDS

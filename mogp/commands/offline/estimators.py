@@ -60,12 +60,16 @@ class OffPolicyEvaluator:
 
     def __init__(self, fit: FittedQ, act: Policies, values: Floats) -> None:
         """`values` are the coefficients of V. Any V is valid, and the policy's own is best."""
-        self.fit, self.act, self.values, self.q = fit, act, values, fit.q_given(values)
+        self.fit = fit
+        self.act = act
+        self.values = values
+        self.q = fit.q_given(values)
 
     def __call__(self, chunk: Chunk) -> Evaluated:
         log, rows, states = chunk.log, chunk.rows, chunk.states
         features, index = states.features, states.positions
-        q, actions = self.q(states), self.act(states)
+        q = self.q(states)
+        actions = self.act(states)
         chosen, logged = taken(q, actions)[index], log.actions[rows]
         weights = (actions[index] == logged[:, None]) / chunk.propensities[:, None]
         rewards, starts = log.rewards[rows, None], chunk.starts
@@ -83,7 +87,8 @@ class OffPolicyEvaluator:
             return Totals(robust, chunk.totals(by[..., None] * rewards), counted)
 
         products = _running_products(weights, starts, log.lengths[chunk.episodes])
-        values, (correction, ratios) = predict(features, self.values)[index], self._model
+        values = predict(features, self.values)[index]
+        (correction, ratios) = self._model
         direct = values[starts] + correction
         weighted = np.maximum(features @ ratios, 0)[index] * weights * log.complete[rows, None]
         both = {
@@ -113,10 +118,8 @@ class OffPolicyEvaluator:
     def _model(self) -> tuple[Floats, Floats]:
         """The direct estimate less V(s0), and the coefficients of the ratio of visits."""
         basis = self.fit.basis
-        actions, values = (
-            self.act(basis.sampled_states),
-            predict(basis.sampled_states.features, self.values),
-        )
+        actions = self.act(basis.sampled_states)
+        values = predict(basis.sampled_states.features, self.values)
         visits, stops = self.fit.occupancy(actions)
         gains = taken(self.q(basis.sampled_states), actions) - values
         correction = (visits[..., None] * gains - stops[..., None] * values).sum(axis=0)

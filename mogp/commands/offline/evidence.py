@@ -18,10 +18,10 @@ from mogp.decision.statistics import Design, Estimate, estimate
 # was measured to add up to a fifth to the variance where their policies agree.
 SCORES = Design(observed=False, inflation=1.2)
 _FIXED = Design(observed=False)  # for a policy that was not learned
-_MAX_MARGIN = 0.35  # of an objective's mean
-_MIN_IMPACT = 0.05  # of the utility
-_RARE = 0.25  # of the rows
-_ROUNDING = 1e-6  # of an objective's mean size
+# An outcome is too rare to measure if it occurs in under _RARE of the rows, and its interval's
+# half-width is over both _MAX_MARGIN of its mean and, once weighted, _MIN_IMPACT of the utility.
+_RARE, _MAX_MARGIN, _MIN_IMPACT = 0.25, 0.35, 0.05
+_ROUNDING = 1e-6  # a score this small, relative to the outcomes, is rounding error
 
 
 @dataclass(frozen=True)
@@ -146,10 +146,8 @@ class Estimates:
         )
 
     def _sweep(self, scores: Floats, grid: Floats, design: Design) -> Sweep:
-        totals, values = (
-            self._without_rounding(scores).swapaxes(0, 1)[None],
-            self.log.rewards * self._scales,
-        )
+        totals = self._without_rounding(scores).swapaxes(0, 1)[None]
+        values = self.log.rewards * self._scales
         lowest = np.where(values.min(axis=0) >= 0, 0, -np.inf)
         highest = np.where(self._is_binary, 1, np.where(values.max(axis=0) <= 0, 0, np.inf))
         return Sweep(

@@ -33,7 +33,8 @@ def effects_chart(tradeoff: Tradeoff, rows: Rows, *, starred: bool) -> Chart | N
 def _paint(rows: Rows, measure: Measure, starred: bool, cell: "SubFigure") -> Panel:
     axes = cell.subplots()
     for at, differences in enumerate(rows.values()):
-        gap, pen = differences[measure.name], STAR if starred and at == 0 else PENS[0]
+        gap = differences[measure.name]
+        pen = STAR if starred and at == 0 else PENS[0]
         axes.plot(np.multiply(gap.ci95, measure.factor), [at, at], color=pen.color)
         axes.plot(gap.mean * measure.factor, at, **pen.line)
     axes.axvline(0, color=MUTED, linestyle="--", linewidth=0.9)

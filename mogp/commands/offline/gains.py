@@ -11,7 +11,7 @@ from mogp.decision.results import Difference
 # An objective is held if its estimate is no worse, and a loss of more than the larger of these is
 # ruled out with 95% confidence.
 _OF_RANGE, _OF_LOGGED = 0.1, 0.02
-_MIN_EPISODES = 20  # effective ones
+_MIN_EPISODES = 20  # an effect over episodes needs an effective sample this large
 
 
 def differences(
@@ -58,6 +58,7 @@ def free_gains(estimates: Estimates, usable: Bools) -> tuple[Gain, ...]:
     for at in np.argsort(objectives.scales, kind="stable"):
         if sure := [row for row, gains in held.items() if gains[at].exceeds(tries=means.size)]:
             row = max(sure, key=lambda row: held[row][at].mean)
-            weights, gaps = estimates.fit.weights[row].tolist(), differences(estimates, row)
+            weights = estimates.fit.weights[row].tolist()
+            gaps = differences(estimates, row)
             found.append(Gain(objective=objectives.names[at], weights=weights, differences=gaps))
     return tuple(found)

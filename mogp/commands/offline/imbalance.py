@@ -18,7 +18,7 @@ from mogp.learners.table.basis import membership
 # columns that predict an outcome, as those do the harm (weighted Bonferroni; Genovese et al. 2006).
 _SURE, _SUSPECT = 0.003, 0.02
 _SAMPLE, _PAIR_SAMPLE = 100_000, 10_000  # rows
-_CATEGORIES = 10  # the commonest of a column's
+_CATEGORIES = 10  # only a column's commonest categories are tested
 
 
 class Imbalance(NamedTuple):
@@ -44,7 +44,8 @@ def find_imbalance(log: DecisionLog, rng: np.random.Generator) -> Imbalance:
     for at, values in enumerate(summaries):
         sums = np.array([by_user @ (weights * each[:, None]) for each in values])
         p_values = _p_values(sums.sum(axis=1), (sums**2).sum(axis=1))
-        moved[at], suspect[at] = p_values.min() < strict, p_values[0] < lenient[at]
+        moved[at] = p_values.min() < strict
+        suspect[at] = p_values[0] < lenient[at]
     pair: list[int] = []
     if users.max() + 1 == len(rows):  # the test of pairs needs independent rows
         thresholds = np.add.outer(lenient, lenient) / len(names) * np.outer(~moved, ~moved)
@@ -54,7 +55,8 @@ def find_imbalance(log: DecisionLog, rng: np.random.Generator) -> Imbalance:
 
 def _centred_weights(log: DecisionLog, rows: Ints) -> Floats:
     """(rows, actions): 1 / propensity for the action that was taken, less each action's mean."""
-    actions, shares = log.actions[rows], np.bincount(log.actions) / len(log.actions)
+    actions = log.actions[rows]
+    shares = np.bincount(log.actions) / len(log.actions)
     chances = shares[actions] if log.propensities is None else log.propensities[rows]
     weights = (actions[:, None] == np.arange(len(shares))) / chances[:, None]
     return weights - weights.mean(axis=0)

@@ -11,12 +11,12 @@ from mogp.commands.offline.crossfit import cross_fit
 from mogp.commands.offline.evidence import Estimates
 from mogp.commands.offline.imbalance import find_imbalance
 from mogp.commands.offline.results import LOGGED, LogSummary
-from mogp.commands.offline.rule import table_rule
+from mogp.commands.offline.rule import make_table_rule
 from mogp.commands.offline.support import SampledPolicy
 from mogp.core.arrays import Floats
 from mogp.corpora.tables.table import ReadLog
 from mogp.decision.choice import decide
-from mogp.decision.results import Criteria
+from mogp.decision.results import Choice, Criteria
 from mogp.learners.table.basis import choose_basis
 from mogp.learners.table.behaviour import fit_behaviour
 from mogp.policies.table import Standing, TablePolicy
@@ -30,55 +30,66 @@ def analyse(
     *,
     allow_untried: bool = False,
 ) -> tuple[dict[str, Any], TablePolicy]:
-    """The fields of an `OfflineResult` that the log decides, and the policy."""
+    """Learn, value and choose. Returns the fields of an `OfflineResult`, and the policy."""
     read = _check_balance(read, rng.spawn(1)[0])
-    log, basis = read.log, choose_basis(read.log, rng)
+    log = read.log
+
+    # Learn one policy for all weights, and value it on held-out rows.
+    basis = choose_basis(log, rng)
     behaviour = fit_behaviour(basis, rng)
-    if (found := audit(basis, behaviour, rng)).assignment == "rule":
+    audited = audit(basis, behaviour, rng)
+    if audited.assignment == "rule":
         behaviour = behaviour.without_choice()
     behaviour = replace(behaviour, allow_untried=allow_untried)
     fit = cross_fit(basis, behaviour, weights, rng)
-    estimates = Estimates(log, fit, found)
+    estimates = Estimates(log, fit, audited)
     sampled = SampledPolicy(basis, behaviour, estimates, rng)
 
-    rule = table_rule(
-        estimates, criteria, searched=weights is None or len(log.schema.objectives) == 1
-    )
-    row = rule.pick.row
-    read = replace(read, doubts=[*read.doubts, *sampled.untried_doubts(row)])
+    # Pick the weights, and check the pick.
+    searched = weights is None or len(log.schema.objectives) == 1
+    rule = make_table_rule(estimates, criteria, searched=searched)
+    read = replace(read, doubts=[*read.doubts, *sampled.untried_doubts(rule.pick.row)])
     all_checks = checks.all_checks(estimates, read, sampled.shares_over_time)
     choice = decide(rule.evidence, criteria, all_checks, checks.REMEDIES, rule=rule)
 
-    summary, curves = (
-        _summary(read),
-        {name: each.points() for name, each in estimates.sweeps.items()},
-    )
-    differences, comparison, default = None, answer.CANNOT_TELL, None
+    default_weights = None if choice.verdict == "unsupported" else choice.weights
+    standing = Standing(verdict=choice.verdict, reason=choice.checks[0].detail)
+    model = (basis.features, behaviour, fit.q, fit.weights)
+    policy = TablePolicy(log.schema, *model, default_weights, standing)
+    return _result_fields(read, estimates, sampled, choice, rule.pick.row), policy
+
+
+def _result_fields(
+    read: ReadLog, estimates: Estimates, sampled: SampledPolicy, choice: Choice, row: int | None
+) -> dict[str, Any]:
+    """Gather the fields of the result. `row` is the choice's position on the curve."""
+    summary = _summary(read)
+    curves = {name: sweep.points() for name, sweep in estimates.sweeps.items()}
+    differences, comparison = None, answer.CANNOT_TELL
     if row is not None and choice.verdict != "unsupported":
-        differences, default = gains.differences(estimates, row), choice.weights
-        logged, assumed = curves[LOGGED][0], not summary.randomized
-        comparison = answer.comparison(differences, logged, estimates.conventions, assumed=assumed)
-    elif row is None and any(c.name == checks.BEATS_THE_LOGS and c.passed for c in choice.checks):
-        comparison = "No policy is recommended, since none meets the requirements."
-    can_compare = found.assignment == "chance"
-    fields = {
-        "objectives": log.schema.objectives.names,
+        differences = gains.differences(estimates, row)
+        comparison = answer.comparison(
+            differences, curves[LOGGED][0], estimates.conventions, assumed=not summary.randomized
+        )
+    elif any(check.name == checks.BEATS_THE_LOGS and check.passed for check in choice.checks):
+        comparison = "No policy is recommended."
+    has_overlap = estimates.audit.assignment == "chance"
+    leaks = [f"{leak.finding}. {leak.advice}" for leak in estimates.audit.leaks]
+    return {
+        "objectives": read.log.schema.objectives.names,
         "curves": curves,
         "choice": choice,
         "differences": differences,
         "comparison": comparison,
-        "effects": gains.effects(estimates, sampled.coverage) if can_compare else (),
+        "effects": gains.effects(estimates, sampled.coverage) if has_overlap else (),
         "gains": gains.free_gains(estimates, checks.usable(estimates, choice)),
-        "untried": sampled.untried(row) if can_compare else (),
+        "untried": sampled.describe_untried(row) if has_overlap else (),
         "support": sampled.support(),
-        "estimator": fit.estimator,
+        "estimator": estimates.fit.estimator,
         "log": summary,
         "conventions": estimates.conventions,
-        "notes": (*(f"{leak.finding}. {leak.advice}" for leak in found.leaks), *read.notes),
+        "notes": (*leaks, *read.notes),
     }
-    standing = Standing(verdict=choice.verdict, reason=choice.checks[0].detail)
-    model = (basis.features, behaviour, fit.q, fit.weights)
-    return fields, TablePolicy(log.schema, *model, default, standing)
 
 
 def _check_balance(read: ReadLog, rng: np.random.Generator) -> ReadLog:

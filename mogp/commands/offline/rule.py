@@ -15,17 +15,21 @@ from mogp.decision.rules.base import MIN_EFFECT, TIE, Explanation, Pick, Rule
 from mogp.decision.rules.constraints import Constraints
 from mogp.decision.rules.knee import Knee
 
-_NEGLIGIBLE = 0.02  # of an objective's standard deviation
+_NEGLIGIBLE = 0.02  # a change under this many standard deviations counts as none
 _SAY_MORE = "Say what you need with --require, and --minimize or --maximize."
 
 
-def table_rule(estimates: Estimates, criteria: Criteria, *, searched: bool) -> Rule:
-    """`searched` says that the weights are all those at which the policy changes."""
+def make_table_rule(estimates: Estimates, criteria: Criteria, *, searched: bool) -> Rule:
+    """Make the rule that picks the weights.
+
+    `searched` says that the curve holds every policy that some weights give, and not only those
+    of weights that the user named.
+    """
     evidence = Evidence(estimates.sweeps[LEARNER])
     if searched and len(evidence.sweep.grid) == 1:
         return OnePolicy(evidence, criteria, estimates)
     if criteria.rule == "knee" and len(evidence.sweep.grid) > 1:
-        return TestedKnee(evidence, criteria, estimates)
+        return SignificantKnee(evidence, criteria, estimates)
     return make_rule(evidence, criteria)
 
 
@@ -55,7 +59,7 @@ class OnePolicy(Constraints):
         return Explanation(several if len(self.objectives) > 1 else "")
 
 
-class TestedKnee(Knee):
+class SignificantKnee(Knee):
     """The knee rule, with significance tests of the bend and of a front that looks flat.
 
     With two objectives, a straight front may still end in a knee: where only some rows respond,
@@ -83,8 +87,10 @@ class TestedKnee(Knee):
         row, status, _ = self.pick_from(self.means)
         if row is None or self._normal is not None:
             return Pick(row, status)
-        if self._moves.sum() < 2:
-            return Pick(self._undominated(row), "undecided" if self._unknown else "flat")
+        if self._is_affected.sum() < 2:
+            return Pick(
+                self._undominated(row), "undecided" if self._undecided_objectives else "flat"
+            )
         if len(self.objectives) > 2:
             return Pick(self._undominated(row), "no_knee" if status == "flat" else status)
         # On a straight front, a point between the ends only picks rows by their noise.
@@ -92,7 +98,7 @@ class TestedKnee(Knee):
 
     def describe(self, pick: Pick) -> Explanation:
         if pick.status == "undecided":
-            return _cannot_tell(self._unknown)
+            return _cannot_tell(self._undecided_objectives)
         if pick.status == "flat":
             return Explanation("No objective has to be given up for another.")
         if pick.status == "chosen":
@@ -103,7 +109,8 @@ class TestedKnee(Knee):
             )
         else:
             at = int(self.signs.argmax())
-            more, other = self.objectives.names[at], self.objectives.names[1 - at]
+            more = self.objectives.names[at]
+            other = self.objectives.names[1 - at]
             doubt = (
                 f"Better {more} comes with worse {other}, and the logs show no rows where it comes "
                 "clearly cheaper, so the choice depends on what it is worth to you."
@@ -116,9 +123,10 @@ class TestedKnee(Knee):
         return self._rows[self._gains[self._rows].argmax(axis=0)].tolist()
 
     @cached_property
-    def _moves(self) -> Bools:
+    def _is_affected(self) -> Bools:
         """Whether the policy, or giving one action to everyone, changes each objective."""
-        constants, moves = self._estimates.constants, np.ptp(self._gains, axis=0) > self.noise + TIE
+        constants = self._estimates.constants
+        moves = np.ptp(self._gains, axis=0) > self.noise + TIE
         for at, mix in enumerate(np.eye(len(self.objectives))):
             effects = [
                 self._estimates.gain(row, mix, constants) for row in range(len(constants.grid))
@@ -128,7 +136,7 @@ class TestedKnee(Knee):
         return moves
 
     @cached_property
-    def _unknown(self) -> list[str]:
+    def _undecided_objectives(self) -> list[str]:
         """The objectives for which neither a change nor its absence can be shown."""
         unknown, each_row = [], np.eye(len(self.curve))
         for at, mix in enumerate(np.eye(len(self.objectives))):
@@ -137,11 +145,12 @@ class TestedKnee(Knee):
             is_small = (
                 change.mean + change.margin() <= _NEGLIGIBLE * self._estimates.spreads[at] + TIE
             )
-            if not (self._moves[at] or is_small):
+            if not (self._is_affected[at] or is_small):
                 unknown.append(self.objectives.names[at])
         return unknown
 
     def _heights(self, means: Floats) -> Floats:
+        """Each row's distance beyond the chord, in shares of the objectives' ranges."""
         assert self._normal is not None
         return means[:, :2] * self.signs @ self._normal
 
@@ -152,27 +161,33 @@ class TestedKnee(Knee):
         The first chord joins the front's ends. The others join the best row for one objective to
         the action that is worst for it, given to everyone.
         """
-        if len(self.objectives) > 2 or not len(self._rows) or self._moves.sum() < 2:
+        if len(self.objectives) > 2 or not len(self._rows) or self._is_affected.sum() < 2:
             return None
-        constants = self._estimates.constants.means * self.signs
-        points = np.concatenate([self._gains, constants])
         cost = int(self.signs.argmin())
+        constants = self._estimates.constants.means * self.signs
+        worst_constants = len(self.curve) + constants.argmin(axis=0)
         chords = [(cost, self._ends[1 - cost])]
-        chords += [
-            (at, len(self.curve) + int(constants[:, at].argmin())) for at in (cost, 1 - cost)
-        ]
-        for at, far in chords:
-            near = self._ends[at]
-            spans = np.abs(points[near] - points[[far, self._ends[1 - at]]]).max(axis=0)
-            if spans.min() <= TIE:
-                continue
-            row = self._rows[(self._gains[self._rows] @ (1 / spans)).argmax()]
-            along = (points[near, at] - points[row, at]) / spans[at]
-            beyond = np.bincount([row, near, far], [1, along - 1, -along], len(points))
-            rise = self._estimates.contrast(beyond.astype(float), 1 / spans)
-            if rise.exceeds(MIN_EFFECT, tries=len(self._rows)):
-                return 1 / spans
-        return None
+        chords += [(objective, worst_constants[objective]) for objective in (cost, 1 - cost)]
+        normals = (self._test_chord(objective, int(far)) for objective, far in chords)
+        return next((normal for normal in normals if normal is not None), None)
+
+    def _test_chord(self, objective: int, far: int) -> Floats | None:
+        """Test whether some row lies beyond a chord, and if so return the chord's normal.
+
+        The chord runs from the best row for `objective` to the point `far`, which counts through
+        the curve's rows and then the constant policies.
+        """
+        points = np.concatenate([self._gains, self._estimates.constants.means * self.signs])
+        near, other_end = self._ends[objective], self._ends[1 - objective]
+        spans = np.abs(points[near] - points[[far, other_end]]).max(axis=0)
+        if spans.min() <= TIE:
+            return None
+        row = self._rows[(self._gains[self._rows] @ (1 / spans)).argmax()]
+        # Compare that row with the mix of the chord's ends that equals it in `objective`.
+        along = (points[near, objective] - points[row, objective]) / spans[objective]
+        row_less_mix = np.bincount([row, near, far], [1, along - 1, -along], len(points))
+        height = self._estimates.contrast(row_less_mix.astype(float), 1 / spans)
+        return 1 / spans if height.exceeds(MIN_EFFECT, tries=len(self._rows)) else None
 
     def _undominated(self, row: int) -> int:
         """The row itself, or the best of those that are as good in every objective."""

@@ -40,10 +40,8 @@ class GroupSums:
 
     def __init__(self, groups: Ints, periods: Ints, lengths: Ints) -> None:
         self._shape = (periods.max() + 1, groups.max() + 1)
-        self._cells, self._size = (
-            np.ravel_multi_index((periods, groups), self._shape),
-            np.prod(self._shape),
-        )
+        self._cells = np.ravel_multi_index((periods, groups), self._shape)
+        self._size = np.prod(self._shape)
         self._episodes = np.bincount(self._cells, minlength=self._size).reshape(self._shape)
         self._rows = np.bincount(self._cells, lengths, self._size).reshape(self._shape)
         self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros(()))

@@ -17,10 +17,11 @@ from mogp.learners.table.behaviour import Behaviour
 from mogp.learners.table.learner import greedy_policies, taken
 from mogp.learners.table.regions import partition
 
-_SAMPLE, _MIN_WINDOW = 3000, 100  # rows
+_SAMPLE = 3000  # rows that describe the policy
+_MIN_WINDOW = 100  # rows that a period needs for its shares to be compared
 _TREE = {"max_leaf_nodes": 6, "min_samples_leaf": 0.01, "min_impurity_decrease": 0.005}
 _NAMED_REGIONS = 3
-_NOTICEABLE = 0.005  # of the rows
+_NOTICEABLE = 0.005  # a smaller share of changed rows is not mentioned
 
 
 class SampledPolicy:
@@ -50,6 +51,7 @@ class SampledPolicy:
         return np.array([rows.mean(axis=0) for rows in windows])
 
     def support(self) -> list[Support]:
+        """For each weight, how well the logs cover its policy, and what that policy does."""
         log, estimates = self._log, self._estimates
         return [
             Support(
@@ -63,7 +65,7 @@ class SampledPolicy:
             for at, actions in enumerate(self._actions.T)
         ]
 
-    def untried(self, row: int | None) -> tuple[str, ...]:
+    def describe_untried(self, row: int | None) -> tuple[str, ...]:
         """Say where the logs did not try an action, and what the model expects to be lost there."""
         schema, states, found = self._log.schema, self._log.states, []
         regions = [(each.region.contains(states), each) for each in self._behaviour.untried]
@@ -75,7 +77,7 @@ class SampledPolicy:
                 f"{each.region.describe(schema, states)}."
             )
         if found and not self._behaviour.allow_untried:
-            found.append(f"The policy never does so there.{self._forgone(row)}")
+            found.append(f"The policy never does so there.{self._describe_forgone(row)}")
         rare = [
             str(name)
             for name, share in zip(schema.actions, self.coverage, strict=True)
@@ -91,13 +93,13 @@ class SampledPolicy:
         """With --allow-untried, doubt a choice that takes actions where the logs did not."""
         if row is None or not self._behaviour.allow_untried:
             return []
-        if not (share := self._changes(row).mean()):
+        if not (share := self._is_changed(row).mean()):
             return []
         detail = f"In {percent(share)} of rows the policy takes an action that was not tried there."
         return [Doubt("keeps to the logs", detail, "Leave out --allow-untried, or try it there.")]
 
     def _act(self, behaviour: Behaviour) -> Ints:
-        """(rows, weights)"""
+        """(rows, weights): the greedy actions among those that `behaviour` allows."""
         fit = self._estimates.fit
         return greedy_policies(fit.q, fit.weights, behaviour)(self._states)[self._states.positions]
 
@@ -106,15 +108,17 @@ class SampledPolicy:
         """The actions under the opposite setting of --allow-untried."""
         return self._act(replace(self._behaviour, allow_untried=not self._behaviour.allow_untried))
 
-    def _changes(self, row: int) -> np.ndarray:
+    def _is_changed(self, row: int) -> np.ndarray:
+        """Mark the rows whose action, at this weight, depends on --allow-untried."""
         return self._other_actions[:, row] != self._actions[:, row]
 
-    def _forgone(self, row: int | None) -> str:
-        if row is None or (share := self._changes(row).mean()) < _NOTICEABLE:
+    def _describe_forgone(self, row: int | None) -> str:
+        if row is None or (share := self._is_changed(row).mean()) < _NOTICEABLE:
             return ""
         effect = ""
         if not self._log.sequential:
-            q, objectives = self._estimates.fit.q(self._states), self._log.schema.objectives
+            q = self._estimates.fit.q(self._states)
+            objectives = self._log.schema.objectives
             gaps = (taken(q, self._other_actions) - taken(q, self._actions))[:, row].mean(axis=0)
             parts = [
                 f"{wording.change(name, gap, self._estimates.conventions)} in {name}"

@@ -13,13 +13,13 @@ from mogp.decision.findings import Finding
 from mogp.decision.statistics import estimate
 from mogp.decision.wording import listing
 
-HIDDEN_CAUSE = "no hidden cause"
+_HIDDEN_CAUSE = "no hidden cause"
 _LEAK, _LATEST = "no leak", "holds on the latest rows"
 _DRIFT_SIGNIFICANCE = 0.02  # two-sided, for each period; only a fall counts
 _MAX_SHIFT = 0.2  # the share of rows whose action may change between the whole log and its end
 
 
-def reported(doubt: Doubt, case: Case) -> Finding:
+def report_doubt(doubt: Doubt, case: Case) -> Finding:
     return Finding(doubt.check, False, doubt.detail, advice=doubt.advice)
 
 
@@ -52,8 +52,8 @@ def judge_imbalance(found: Imbalance, roles: Roles) -> tuple[list[str], Doubt | 
     return left_out, Doubt(_LEAK, detail, advice)
 
 
-def no_leak(estimates: Estimates, roles: Roles, case: Case) -> Finding | None:
-    """A user who names the state has said that its columns were known beforehand."""
+def check_leaks(estimates: Estimates, roles: Roles, case: Case) -> Finding | None:
+    """Fail if a column reveals what came later, unless the user vouched for it in --state."""
     if roles.state is not None or not estimates.audit.leaks:
         return None
     leak = estimates.audit.leaks[0]
@@ -61,16 +61,16 @@ def no_leak(estimates: Estimates, roles: Roles, case: Case) -> Finding | None:
     return Finding(_LEAK, False, detail, advice=f"{leak.advice} If not, name it in --state.")
 
 
-def no_hidden_cause(estimates: Estimates, roles: Roles, case: Case) -> Finding:
-    """Unless actions were drawn at random, this cannot be checked. Say what it would take."""
+def check_hidden_cause(estimates: Estimates, roles: Roles, case: Case) -> Finding:
+    """Fail unless actions were drawn at random, since unmeasured confounding has no test."""
     if roles.propensity or roles.randomized:
         how = "with known propensities" if roles.propensity else "as --randomized says"
-        return Finding(HIDDEN_CAUSE, True, f"The actions were drawn at random, {how}.")
+        return Finding(_HIDDEN_CAUSE, True, f"The actions were drawn at random, {how}.")
     detail = "Something that is not in the table may have driven both the actions and the outcomes."
     if case.pick.row is not None:
         detail += _sensitivity(estimates, case)
     advice = "If this was an experiment, give --randomized or --propensity. If not, run one."
-    return Finding(HIDDEN_CAUSE, False, detail, advice=advice)
+    return Finding(_HIDDEN_CAUSE, False, detail, advice=advice)
 
 
 def _sensitivity(estimates: Estimates, case: Case) -> str:
@@ -101,7 +101,9 @@ def robustness_value(t: float, size: int) -> float:
     return float((np.sqrt(f_squared**2 + 4 * f_squared) - f_squared) / 2)
 
 
-def latest_rows(estimates: Estimates, roles: Roles, shares: Floats, case: Case) -> Finding | None:
+def check_latest_rows(
+    estimates: Estimates, roles: Roles, shares: Floats, case: Case
+) -> Finding | None:
     """Check that the policy gains, and acts, at the end of the log as it does over all of it.
 
     `shares` is (periods, weights, actions): how often the policy takes each action in all rows,

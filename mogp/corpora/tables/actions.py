@@ -44,7 +44,8 @@ def lacks_action(frame: Frame, name: str) -> Bools:
 
 def _distinct(frame: Frame, name: str) -> Actions:
     """Each spelling is an action, but for case, spacing, and a whole number's `.0`."""
-    column, values = frame.column(name), read_numbers(frame, name, booleans=False).values
+    column = frame.column(name)
+    values = read_numbers(frame, name, booleans=False).values
     numeric = np.isfinite(values).all()
     offer = "--bins 5 groups the amounts into five actions" if numeric else "group them into fewer"
     if (count := column.n_unique()) > 20 * MAX_ACTIONS:  # too many to be only spellings

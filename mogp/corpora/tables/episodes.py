@@ -106,7 +106,8 @@ def find_cut_offs(
         return raised[last]
 
     ended, cut, done = said(_ENDED), said(_CUT_OFF), said(_EITHER)
-    how, longest = f"going by the column {' and '.join(flags.values())}", at_time_limit(lengths)
+    how = f"going by the column {' and '.join(flags.values())}"
+    longest = at_time_limit(lengths)
     if ended is not None:
         cut = ~ended
     elif cut is None:
@@ -114,7 +115,8 @@ def find_cut_offs(
         cut = cut if done is None else cut | ~done
         how = "going by their lengths; a column called terminated would settle it"
     if longest.any() and state_shows_last_step(lengths, states):
-        cut, how = cut & ~longest, "since the state shows when the longest ones stop"
+        cut = cut & ~longest
+        how = "since the state shows when the longest ones stop"
     return cut, f"{cut.sum():,} of {len(cut):,} episodes count as cut off rather than ended, {how}."
 
 

@@ -185,10 +185,8 @@ def _in_memory(name: str, table: Any) -> Frame:
         table = {key: [row.get(key) for row in table] for key in {k: 0 for r in table for k in r}}
     if not hasattr(table, "items"):  # a pandas frame has, like a dict
         raise InputError(f"a table is a path or a data frame, not a {type(table).__name__}")
-    headings, columns = (
-        [str(key).strip() for key, _ in table.items()],
-        [v for _, v in table.items()],
-    )
+    headings = [str(key).strip() for key, _ in table.items()]
+    columns = [v for _, v in table.items()]
     if (
         len(lengths := {len(each) if np.ndim(each) else -1 for each in columns}) > 1
         or -1 in lengths

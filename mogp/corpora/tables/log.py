@@ -118,7 +118,8 @@ class DecisionLog:
 
 def at_time_limit(lengths: Ints) -> Bools:
     """Mark the longest episodes, if so many have that length that it looks like a time limit."""
-    longest, one_less = lengths == lengths.max(), lengths == lengths.max() - 1
+    longest = lengths == lengths.max()
+    one_less = lengths == lengths.max() - 1
     return longest & (longest.sum() > max(1, 0.02 * len(lengths), 2 * one_less.sum()))
 
 

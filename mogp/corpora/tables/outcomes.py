@@ -18,8 +18,8 @@ from mogp.corpora.tables.log import Doubt
 
 DROP = "drop"  # as a value of --fill: the empty cells are unknown, so leave their rows out
 _LARGEST = 1e15
-_FEW = 0.05  # of the rows
-_HARMLESS = 0.25  # of the range of the actions' means
+_FEW = 0.05  # gaps in more than this share of rows need an explanation
+_HARMLESS = 0.25  # gaps that can shift a mean by less of the actions' range do not matter
 _SIGNIFICANCE = 0.01
 
 
@@ -40,7 +40,8 @@ def read_outcomes(
         raise InputError(f"{frame.name} has no rows")
     action, notes = frame.column(action).name, []
     if (value := fill.get(action, DROP)) != DROP:
-        gaps, text = pl.Series(lacks_action(frame, action)), pl.col(action).cast(pl.String)
+        gaps = pl.Series(lacks_action(frame, action))
+        text = pl.col(action).cast(pl.String)
         filled = pl.when(gaps).then(pl.lit(value)).otherwise(text).alias(action)
         frame = replace(frame, cells=frame.cells.with_columns(filled))
     if (gaps_left := lacks_action(frame, action)).any():
@@ -81,7 +82,8 @@ def judge_gaps(
     counts = np.array([np.bincount(actions, each) for each in (empty, ~empty)])
     # The test's approximation needs several gaps to be expected under an action.
     depends = empty.sum() >= 5 * len(counts.T) and chi2_contingency(counts).pvalue < _SIGNIFICANCE
-    rates, note = counts[0] / counts.sum(axis=0), _left_out(frame, empty, name)
+    rates = counts[0] / counts.sum(axis=0)
+    note = _left_out(frame, empty, name)
     # If the gaps hold 0, or anything like the other values, they can shift a mean by this much.
     shift = rates.max() * np.ptp(np.append(values[~empty], 0))
     means = np.bincount(actions, np.nan_to_num(values))[counts[1] > 0] / counts[1][counts[1] > 0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
+from mogp.core.tables import column_key
 from mogp.core.task import Objectives
 from mogp.corpora.tables import cells, episodes
 from mogp.corpora.tables.actions import Actions, read_actions
@@ -18,6 +19,7 @@ from mogp.corpora.tables.roles import Roles
 from mogp.corpora.tables.units import MIN_UNITS, find_identifiers
 
 MAX_STATE_COLUMNS = 200
+_TIME_NAMES = ("date", "datetime", "timestamp", "createdat")
 _MIN_DATES = 5  # a column with fewer is more likely a cohort than the time of the decision
 
 
@@ -45,7 +47,8 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
         named = seen if roles.state is None else roles.state
         roles = roles.model_copy(update={"episode": "episode", "step": "step", "state": named})
     roles.check_columns(frame)
-    remarks, flags = Remarks(), _end_flags(frame, roles)
+    remarks = Remarks()
+    flags = _end_flags(frame, roles)
     frame, lengths = _episodes(frame, roles, flags, remarks)
     frame, actions, outcomes = _decisions(frame, roles, lengths is not None, remarks)
     lengths = np.ones(len(frame), int) if lengths is None else lengths
@@ -55,7 +58,8 @@ def read_log(source: Any, roles: Roles) -> ReadLog:
     users = _users(frame, roles, lengths)
     columns, states = _state(frame, roles, rest)
     objectives = Objectives(names=roles.objectives, scales=roles.scales(frame))
-    rewards, cut_off = outcomes * objectives.scales, np.zeros(len(lengths), bool)
+    rewards = outcomes * objectives.scales
+    cut_off = np.zeros(len(lengths), bool)
     if lengths.max() > 1:
         cut_off, sentence = episodes.find_cut_offs(frame, flags, lengths, states, rewards)
         remarks.notes.append(sentence)
@@ -147,7 +151,8 @@ def _find_roles(
         name for name in rest if name not in named and not frame.cells[name].dtype.is_nested()
     ]
     dates = _date_columns(frame, unnamed)
-    candidates, single = [name for name in unnamed if name not in dates], lengths.max() == 1
+    candidates = [name for name in unnamed if name not in dates]
+    single = lengths.max() == 1
     if not single:  # an identifier holds through an episode
         candidates = [name for name in candidates if _is_constant(frame, name, lengths)]
     found = find_identifiers(frame, candidates, actions, outcomes if single else None)
@@ -174,13 +179,15 @@ def _date_columns(frame: Frame, names: list[str]) -> dict[str, float]:
     """The median of each column that may hold the dates of the decisions."""
     medians = {}
     for name in names:
-        dates = read_dates(frame, name, strict=False)
-        if (
-            dates
-            and np.isfinite(dates.days).mean() > 0.9
-            and len(np.unique(dates.days)) >= _MIN_DATES
-        ):
-            medians[name] = float(np.nanmedian(dates.days))
+        if dates := read_dates(frame, name, strict=False):
+            times = dates.days
+        elif column_key(name) in _TIME_NAMES:  # numbers, as a spreadsheet's serial dates are
+            times = cells.read_numbers(frame, name).values
+        else:
+            continue
+        known = np.isfinite(times)
+        if (known.mean() > 0.9 if dates else known.all()) and len(np.unique(times)) >= _MIN_DATES:
+            medians[name] = float(np.nanmedian(times))
     return medians
 
 
@@ -216,7 +223,8 @@ def _state(frame: Frame, roles: Roles, rest: list[str]) -> tuple[tuple[StateColu
 
 def _users(frame: Frame, roles: Roles, lengths: Ints) -> Ints:
     """Each episode's user. One whose cell is empty counts as a user of its own."""
-    users, unit = np.arange(len(lengths)), "episodes" if lengths.max() > 1 else "usable rows"
+    users = np.arange(len(lengths))
+    unit = "episodes" if lengths.max() > 1 else "usable rows"
     if roles.user:
         each = episodes.identifiers(frame, roles.user, allow_empty=True)
         users, unit = each[np.cumsum(lengths) - lengths], "users"

@@ -42,7 +42,8 @@ def find_identifiers(
         least = _MIN_PEOPLE if _PERSON_ID.fullmatch(column_name(name)) else MIN_UNITS
         if (distinct := column.n_unique()) < least or column.dtype.is_temporal():
             continue
-        numbers, repeats = _numbers(frame.column(name)), distinct < 0.9 * len(column)
+        numbers = _numbers(frame.column(name))
+        repeats = distinct < 0.9 * len(column)
         is_whole = numbers is None or not (numbers[np.isfinite(numbers)] % 1).any()
         if is_whole and (_is_named_so(name) or _looks_generated(column, numbers, repeats)):
             columns.append(name)

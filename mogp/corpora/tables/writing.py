@@ -59,7 +59,8 @@ def _extended_lines(
         if cells is None:  # a title or an empty row
             yield row.text
             continue
-        text, padding = row.text.rstrip("\r\n"), header.separator * (width - len(row.cells) + 1)
+        text = row.text.rstrip("\r\n")
+        padding = header.separator * (width - len(row.cells) + 1)
         yield text + padding + _joined(cells, header.separator, decimal) + row.text[len(text) :]
 
 

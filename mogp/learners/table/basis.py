@@ -75,7 +75,9 @@ class ColumnBasis:
         return States.of(self.log.states[rows], self.features)
 
     def moments(self, episodes: Ints) -> Moments:
-        log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
+        log = self.log
+        size = self.features.size
+        actions = len(self.log.schema.actions)
         width = log.rewards.shape[1] + size * log.sequential
         grams, sums = np.zeros((actions, size, size)), np.zeros((size, actions, width))
         squares, first = np.zeros((width, width)), np.zeros(size)
@@ -127,7 +129,9 @@ class CellBasis:
         return States(self.features.cells, self.projector, self._index[rows])
 
     def moments(self, episodes: Ints) -> Moments:
-        log, size, actions = self.log, self.features.size, len(self.log.schema.actions)
+        log = self.log
+        size = self.features.size
+        actions = len(self.log.schema.actions)
         rows = log.rows_of(episodes)
         rows = rows[log.complete[rows]]
         continuing = np.flatnonzero(~log.last[rows])
@@ -177,8 +181,11 @@ def choose_basis(log: DecisionLog, rng: np.random.Generator) -> Basis:
 def _reward_error(basis: Basis) -> float:
     """The share of the rewards' variance that is left unexplained in held-out episodes."""
     log, episodes = basis.log, np.arange(len(basis.log.lengths))
-    moments, held = basis.moments(episodes[episodes % 5 > 0]), log.rows_of(episodes[::5])
-    states, prior, errors = basis.encode(held), basis.posterior(moments), []
+    moments = basis.moments(episodes[episodes % 5 > 0])
+    held = log.rows_of(episodes[::5])
+    states = basis.encode(held)
+    prior = basis.posterior(moments)
+    errors = []
     for at, rewards in enumerate(log.rewards.T):
         target = np.eye(1, moments.sums.shape[1], at)[0]
         sums = (moments.sums @ target).reshape(basis.features.size, -1)

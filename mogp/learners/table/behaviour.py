@@ -69,7 +69,8 @@ def fit_behaviour(basis: Basis, rng: np.random.Generator) -> Behaviour:
         counts = np.zeros((basis.features.size, actions))
         np.add.at(counts, (basis.encode(np.arange(len(log.actions))).positions, log.actions), 1)
         return Behaviour(np.log(counts + 1e-9), (_SEEN - 0.5) / counts.sum(axis=1, keepdims=True))
-    counts, floors = np.bincount(log.actions), np.zeros((basis.features.size, actions))
+    counts = np.bincount(log.actions)
+    floors = np.zeros((basis.features.size, actions))
     floor = np.clip(_EXPECTED / counts.sum(), _LEAST, 0.25 / actions)
     shares = counts / counts.sum()
     is_common = (counts >= _COMMON_ROWS) | (shares >= _COMMON_SHARE)
@@ -111,7 +112,8 @@ def _logistic_regression(basis: ColumnBasis, rows: Ints, rng: np.random.Generato
     log, size = basis.log, basis.features.size
     examples = np.unique(log.actions, return_index=True)[1]  # so that every fit knows every action
     rows = np.union1d(examples, rng.permutation(rows)[: _CELLS // size])
-    features, actions = np.asarray(basis.encode(rows).features, np.float32), log.actions[rows]
+    features = np.asarray(basis.encode(rows).features, np.float32)
+    actions = log.actions[rows]
     held = (rng.permutation(len(rows)) % 4 == 0) & ~np.isin(rows, examples)
     model = LogisticRegression(warm_start=True, max_iter=60)
 

@@ -16,7 +16,7 @@ from mogp.learners.table.trees import LEAVES, Trees
 
 MIN_ROWS = 300  # with fewer, validation cannot tell a better model from a luckier one
 _MAX_ROWS = 60_000
-_MIN_OWN_ROWS = 50  # of an action, for trees of its own
+_MIN_OWN_ROWS = 50  # an action with fewer training rows gets no trees of its own
 _EXPLAINED = 1e-4  # the GP leaves less than this share of the variance: nothing is left to find
 _MIN_T = 2  # the trees' share must be this many standard errors above 0
 _SETTINGS = {
@@ -33,13 +33,17 @@ class Blend(NamedTuple):
 
 
 def fit_blend(log: DecisionLog, train: Ints, valid: Ints, gp_predictions: Floats) -> Blend:
-    """`gp_predictions` is (valid rows, objectives), from a GP that saw only the `train` rows."""
+    """Boost each objective, and weigh its trees against the GP on the `valid` rows.
+
+    `gp_predictions` is (valid rows, objectives), from a GP that saw only the `train` rows.
+    """
     import sklearn.ensemble  # noqa: F401 (its thread pool must be loaded before it is limited)
 
     shares, parts = np.zeros(log.rewards.shape[1]), []
     train = train[:: len(train) // _MAX_ROWS + 1]
     for at, gp in enumerate(gp_predictions.T):
-        errors, variance = log.rewards[valid, at] - gp, log.rewards[train, at].var()
+        errors = log.rewards[valid, at] - gp
+        variance = log.rewards[train, at].var()
         if not np.ptp(log.rewards[train, at]) or np.mean(errors**2) < _EXPLAINED * variance:
             continue
         with threadpool_limits(1):  # trees this small lose more to threads than they gain
@@ -59,19 +63,19 @@ def average(blends: list[Blend]) -> Blend:
 
 
 def _boost(log: DecisionLog, objective: int, train: Ints, valid: Ints) -> Trees:
+    """Boost one objective on (state, action), and then its residuals within each action."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     rows = np.concatenate([train, valid])
     is_train, actions = np.arange(len(rows)) < len(train), log.actions[rows]
-    marks, spread = (
-        np.arange(log.rewards.shape[1]) == objective,
-        log.rewards[train, objective].std(),
-    )
+    marks = np.arange(log.rewards.shape[1]) == objective
+    spread = log.rewards[train, objective].std()
     indicators = np.eye(len(log.schema.actions), dtype=bool)
     features = np.hstack([log.states[rows], indicators[actions]])
 
     def fit(targets: Floats, used: np.ndarray) -> Trees:
-        x, y = features[used & is_train], targets / spread
+        x = features[used & is_train]
+        y = targets / spread
         x[:, np.isnan(x).all(axis=0)] = 0  # scikit-learn cannot bin a column that is all empty
         model = HistGradientBoostingRegressor(**_SETTINGS, random_state=0)
         model.fit(

@@ -42,7 +42,7 @@ class Q(NamedTuple):
     trees: Trees | None = None
 
     def __call__(self, states: States) -> Floats:
-        """(states, actions, policies, objectives)"""
+        """(states, actions, policies, objectives): Q in these states."""
         values = predict(states.features, self.coefficients)
         if self.trees is None:
             return values
@@ -164,7 +164,8 @@ class FittedQ:
 
     def _tuned(self, target: Floats, least: float = 0) -> ActionPosterior:
         """The posterior whose prior best fits a linear function of (rewards, next features)."""
-        sums, squares = self.moments.sums @ target, target @ self.moments.squares @ target
+        sums = self.moments.sums @ target
+        squares = target @ self.moments.squares @ target
         return self._dynamics.with_fitted_prior(sums.reshape(self._shape), float(squares), least)
 
     def _fit_continuation(self) -> _Continuation | None:
@@ -197,7 +198,8 @@ class FittedQ:
     def _iterate(self, value_of: Callable[[Floats], Floats], policies: int) -> Floats:
         """Repeat the backup V = value_of(Q) until it converges, and return V's coefficients."""
         basis, log = self.basis, self.basis.log
-        lowest, highest = log.rewards.min(axis=0, initial=0), log.rewards.max(axis=0, initial=0)
+        lowest = log.rewards.min(axis=0, initial=0)
+        highest = log.rewards.max(axis=0, initial=0)
         values: Floats = np.zeros((self._next_sums.shape[1], policies, self._objectives))
         before: Floats = np.zeros((len(basis.frequencies), policies, self._objectives))
         changes = []

@@ -11,7 +11,7 @@ from mogp.core.records import Record
 from mogp.corpora.tables.dates import date_text
 from mogp.corpora.tables.log import Schema, StateColumn
 
-_SLACK = 0.015
+_SLACK = 0.015  # the share of a side's rows that a summary's rounded threshold may misplace
 
 
 class Condition(Record):
@@ -111,7 +111,8 @@ def partition(
         if tree.children_left[node] < 0 or (summary and len(majorities(node)) == 1):
             yield Leaf(region, parent)
             return
-        at, empty_left = int(tree.feature[node]), bool(tree.missing_go_to_left[node])
+        at = int(tree.feature[node])
+        empty_left = bool(tree.missing_go_to_left[node])
         values = inputs[rows, at]
         left = np.where(np.isnan(values), empty_left, values <= tree.threshold[node])
         sides = _split(schema.state[at], at, states[rows, at], left, empty_left, _SLACK * summary)
@@ -123,8 +124,11 @@ def partition(
 
 
 def _tree_inputs(schema: Schema, states: Floats, labels: Ints) -> Floats:
-    """Ranks, which survive the tree's float32. Categories are ranked by their mean label, so that
-    one threshold finds the best split of them into two sets (Breiman et al. 1984)."""
+    """Replace each column by its ranks, which stay distinct in the tree's float32.
+
+    Categories are ranked by their mean label, so that one threshold finds the best split of them
+    into two sets (Breiman et al. 1984).
+    """
     inputs = np.empty_like(states)
     for at, (column, values) in enumerate(zip(schema.state, states.T, strict=True)):
         if column.categories is not None:

@@ -15,7 +15,7 @@ from mogp.core.arrays import Bools, Floats, Ints
 
 LEAVES = 8
 _ALL = 2**LEAVES - 1
-_CELLS = 2**18  # rows x trees at a time, which stay in the processor's cache
+_CELLS = 2**18  # this many rows x trees are done at a time, to stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Trees:
         return type(self)(*(getattr(self, field.name)[~self._shared] for field in fields(self)))
 
     def predict(self, states: Floats) -> Floats:
-        """(rows, actions, objectives)"""
+        """(rows, actions, objectives): the sum of all trees, for each action in each state."""
         trees, actions = self.action_leaves.shape
         found = np.zeros((len(states), actions, self.tree_objectives.shape[1]))
         positions = [

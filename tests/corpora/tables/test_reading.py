@@ -298,6 +298,7 @@ DAYS = np.datetime64("2025-03-01") + np.arange(ROWS)
     "cells",
     [
         DAYS.astype(str),
+        DAYS.astype(int),
         pd.Series(DAYS.astype("datetime64[s]")),
         [f"{day.item():%d/%m/%Y}" for day in DAYS],
         [f"{day.item():%m/%d/%y} 12:00 AM" for day in DAYS],
