@@ -9,6 +9,10 @@ import pytest
 from gymnasium import spaces
 
 import mogp
+from mogp.commands.balance.trainer.jobs import MakeEnv
+from mogp.envs.task import gym_task
+from mogp.envs.wrappers.weight_space import WeightSpace
+from tests.envs.cue import variant
 
 START = {"speed": 2, "energy": -0.5, "wear": -0.1}
 GOAL = {"start": START, "require": "energy<=4", "maximize": "speed", "progress": False, "jobs": 1}
@@ -158,6 +162,17 @@ def test_a_given_policy_that_has_changed_is_tested_again(tmp_path):
     assert mogp.balance(Motor, **options).choice.rewards["energy"] == -0.7
     boldness[0] = 2
     assert mogp.balance(Motor, **options).choice.rewards["energy"] == -2
+
+
+def test_a_trainers_environment_has_the_mask_and_time_limit_of_the_tests():
+    masked = variant(length=99, info=lambda self: {"action_mask": np.arange(3) != self.cue})
+    task = gym_task(masked, max_steps=2)
+    env = MakeEnv(task, WeightSpace(terms=("a", "b")))()
+    observation, _ = env.reset(seed=0)
+    for is_last in (False, True):
+        assert env.get_wrapper_attr("action_masks")().tolist() == (observation[:3] == 0).tolist()
+        observation, _, _, truncated, _ = env.step(0)
+        assert truncated is is_last
 
 
 def test_without_a_start_the_sweep_is_the_usual_one():

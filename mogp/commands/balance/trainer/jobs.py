@@ -2,8 +2,9 @@
 
 import multiprocessing
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -18,7 +19,9 @@ from mogp.core.digests import short_digest
 from mogp.core.errors import users_code
 from mogp.core.policy import Actor
 from mogp.core.streams import Phase, episode_keys
+from mogp.envs.actions import action_codec
 from mogp.envs.task import GymTask
+from mogp.envs.wrappers.action_masks import ActionMasks
 from mogp.envs.wrappers.random_weights import RandomWeights
 from mogp.envs.wrappers.weight_space import WeightSpace
 from mogp.learners.loop import play
@@ -41,8 +44,12 @@ class MakeEnv:
 
     def __call__(self) -> gymnasium.Env:
         env = self.task.make_env()
-        if env.spec is None or env.spec.max_episode_steps != self.task.adapter.max_steps:
-            env = TimeLimit(env, self.task.adapter.max_steps)  # as in the tests
+        spec, adapter = self.task.spec, self.task.adapter
+        needs_limit = env.spec is None or env.spec.max_episode_steps != adapter.max_steps
+        if adapter.mask is not None:
+            env = ActionMasks(env, adapter.mask, action_codec(spec.actions, spec.action_array))
+        if needs_limit:
+            env = TimeLimit(env, adapter.max_steps)  # as in the tests
         return RandomWeights(env, **self.space.options(), weights=self.weights)
 
 
@@ -51,7 +58,7 @@ def train(trainer: Trainer, make_env: MakeEnv, seed: int) -> JobOutput:
     # A trainer's own subprocesses would inherit our worker's start method, and fail to find it.
     if multiprocessing.get_start_method(allow_none=True) == "loky":
         multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
-    with users_code():
+    with users_code(), chdir(Path.cwd()):  # which undoes any change of folder by the trainer
         policy = pack_trained(trainer(make_env, seed), make_env.space)
     result = JobResult(np.zeros(0), np.zeros(0), policy_digest=short_digest(policy))
     return JobOutput(result.pack(), policy)

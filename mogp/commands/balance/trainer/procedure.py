@@ -38,7 +38,7 @@ _MAX_FRONT_POINTS = 10  # and four times as many where a rule picks from the fro
 
 
 class TrainerCollector(Collector):
-    """Gathers the evidence from policies that are already trained."""
+    """Asks for the trainings and tests of the user's policies, and turns them into evidence."""
 
     plan: TrainerPlan
 
@@ -53,7 +53,9 @@ class TrainerCollector(Collector):
         return replace(sweep, terms=self.plan.space.terms if self.plan.space.start else ())
 
     def evidence(self) -> Procedure[Evidence]:
-        plan, surveys = self.plan, (yield from self._survey())
+        """Test the policies on the first grid, and then at the weights that the rule needs."""
+        plan = self.plan
+        surveys = yield from self._survey()
         seeds = yield from self._retest(plan.grid, as_reference=False)
         if any(np.ptp(seed.totals, axis=(0, 2)).any() for seed in seeds):
             # A policy that draws its actions varies even in a deterministic task.
@@ -80,17 +82,21 @@ class TrainerCollector(Collector):
 
     def retrain(self, weights: Floats) -> Procedure[Sweep]:
         """Train at these weights alone, and test on the fresh episodes."""
-        jobs = self.plan.retesting_jobs(
-            weights[None], (yield from self.train(weights)), as_reference=False
-        )
+        policies = yield from self.train(weights)
+        jobs = self.plan.retesting_jobs(weights[None], policies, as_reference=False)
         yield jobs
         return self.join(weights[None], [self.read(jobs)], _FRESH)
 
     def _survey(self) -> Procedure[list[JobResult]]:
+        """Train if there is a trainer, and play each policy's episodes at random weights.
+
+        A given policy has no file, so a digest of those episodes names its stored tests.
+        """
         plan = self.plan
         if plan.trainer is not None:
             self._policies = yield from self.train()
-            yield (jobs := plan.sweep_jobs(self._policies))
+            jobs = plan.sweep_jobs(self._policies)
+            yield jobs
             return self.read(jobs)
         yield [] if None in plan.left_out else [plan.trivial_job()]
         surveys = plan.survey_given()
@@ -114,7 +120,8 @@ class TrainerCollector(Collector):
             )
             for each, result in zip(plan.replicates, played, strict=True)
         ]
-        has_goal, effort = plan.criteria.rule == "constraints", 2 if plan.refine else 1
+        has_goal = plan.criteria.rule == "constraints"
+        effort = 2 if plan.refine else 1
         points = min(1 + space.size, _MAX_FRONT_POINTS) * (1 if has_goal else 4 * effort)
         if space.size > 1 or not has_goal:
             survey = surveys[best_policy(evidence, plan.criteria)]
