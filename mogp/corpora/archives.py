@@ -32,9 +32,9 @@ _READ_ERRORS = (
 
 def read_members(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The path within `path`, and the content, of each file that has one of these names."""
-    reader = _folder if path.is_dir() else _zip if path.suffix.lower() == ".zip" else _tar
+    read_archive = _read_zip if path.suffix.lower() == ".zip" else _read_tar
     try:
-        yield from reader(path, names)
+        yield from (_read_folder if path.is_dir() else read_archive)(path, names)
     except _READ_ERRORS as error:
         raise InputError(f"cannot read {path}: {error}") from error
 
@@ -44,14 +44,14 @@ def _require_within(size: int, limit: int, what: object) -> None:
         raise ValueError(f"{what} unpacks to over {limit // 2**20:,} MiB")
 
 
-def _folder(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
+def _read_folder(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
     for file in path.rglob("*.json"):
         if file.name in names and file.is_file():
             _require_within(file.stat().st_size, MAX_FILE_BYTES, file.name)
             yield PurePosixPath(file.relative_to(path).as_posix()), file.read_bytes()
 
 
-def _zip(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
+def _read_zip(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
     with zipfile.ZipFile(path) as archive:
         wanted = [item for item in archive.infolist() if PurePosixPath(item.filename).name in names]
         _require_within(sum(item.file_size for item in wanted), MAX_ARCHIVE_BYTES, "it")
@@ -72,7 +72,7 @@ class _SizeLimited:
         return self.file.read(size)
 
 
-def _tar(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
+def _read_tar(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPath, bytes]]:
     total = 0
     with (
         _TAR_OPENERS[path.suffix.lower()](path, "rb") as stream,

@@ -57,7 +57,7 @@ def read_dialogues(content: bytes, where: str, outcome: str | None) -> list[Logg
             user="",
             system="",
             turns=checked_turns((_turn(turn, len(domains) > 1) for turn in record.turns), place),
-            outcome=_outcome(item.get(field), f"{place}: {field}"),
+            outcome=_parse_outcome(item.get(field), f"{place}: {field}"),
         )
         for item, record, place in zip(data, records, places, strict=True)
     ]
@@ -73,7 +73,7 @@ def _find_field(data: list[dict[str, Any]], outcome: str, where: str) -> str:
     return fields[found[outcome]]
 
 
-def _outcome(verdict: object, where: str) -> dict[str, float]:
+def _parse_outcome(verdict: object, where: str) -> dict[str, float]:
     if is_blank(str(verdict)):
         return {}
     try:
@@ -85,9 +85,9 @@ def _outcome(verdict: object, where: str) -> dict[str, float]:
 def _turn(turn: _Turn, several_domains: bool) -> LoggedTurn:
     acts = []
     for act in turn.acts:
-        own = several_domains and act.slot not in ("", NAME)
+        add_domain = several_domains and act.slot not in ("", NAME)
         # Here `none` stands for no value, and never for no match.
         value = None if act.value in (None, NO_NAME) else str(act.value)
-        item = make_item(f"{act.domain} {act.slot}" if own else act.slot, value)
+        item = make_item(f"{act.domain} {act.slot}" if add_domain else act.slot, value)
         acts.append(make_act(act.intent, [item]))
     return LoggedTurn(turn.speaker, tuple(acts), has_text=bool(turn.utterance))

@@ -57,7 +57,7 @@ _TURN_FIELDS = {
     "text": "utterance(text)?|transcript(ion)?",
     "true_acts": "trueact",
 }
-_MIN_COPIED = 20  # a shorter cycle of dialogues is a script's work, and no export
+_MIN_COPIED = 20  # fewer dialogues that repeat are taken as scripted, not as a duplicated export
 _TURN_NUMBER = {"turn": f"turn({_ID}|idx|index)|uttidx"}
 # If one of these fields is missing, an ignored heading that matches its pattern is pointed out.
 _HINTS = {"success": "succe|complet|resolv", "user": "user|caller|customer", "confidence": "conf"}
@@ -135,20 +135,12 @@ class _Headings:
 
     def __init__(self, outcome: str | None = None) -> None:
         self._outcome = outcome
-        self.used: dict[str, str] = {}  # heading, field
+        self.used: dict[str, str] = {}  # the field that each heading was read as
         self.ignored: dict[str, None] = {}
         self._match = functools.cache(self._match_uncached)
 
-    def of_dialogue(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return self._read(record, "dialogue")
-
-    def of_turn(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return self._read(record, "turn")
-
-    def of_row(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return self._read(record, "row")
-
-    def _read(self, record: Mapping[str, Any], kind: str) -> dict[str, Any]:
+    def read(self, kind: str, record: Mapping[str, Any]) -> dict[str, Any]:
+        """The filled-in fields of a "dialogue", a "turn" or a CSV "row", under our names."""
         values = {name: record[key] for name, key in self._match(tuple(record), kind).items()}
         return {name: value for name, value in values.items() if not _is_missing(name, value)}
 
@@ -196,14 +188,14 @@ def _is_missing(name: str, value: object) -> bool:
 def read_json_log(path: Path, lines: Iterable[Line], outcome: str | None) -> Corpus:
     fields, entries = _Headings(outcome), []
     for where, data in lines:
-        record = fields.of_dialogue(_require_object(data, where))
+        record = fields.read("dialogue", _require_object(data, where))
         turns = _json_turns(record.get("turns"), fields, where)
         dialogue = _DialogueFields.checked(record, where).dialogue(turns, where)
         entries.append((where, str(record.get("dialogue", "")), dialogue))
     require_distinct(entries)
     dialogues = [dialogue for *_, dialogue in entries]
     notes = [fields.note("Fields", path)] if dialogues else []
-    if len(once := _without_copies(dialogues)) < len(dialogues):
+    if len(once := _drop_copies(dialogues)) < len(dialogues):
         notes.append(
             f"The log repeats its first {len(once):,} dialogues, as if an export had been appended "
             "again. They are counted once."
@@ -211,7 +203,7 @@ def read_json_log(path: Path, lines: Iterable[Line], outcome: str | None) -> Cor
     return Corpus.of(path.name, once, notes)
 
 
-def _without_copies(dialogues: list[LoggedDialogue]) -> list[LoggedDialogue]:
+def _drop_copies(dialogues: list[LoggedDialogue]) -> list[LoggedDialogue]:
     """The first copy, if the list is several copies of one. More would narrow every interval."""
     for size in range(1, len(dialogues) // 2 + 1):
         if len(dialogues) % size == 0 and dialogues[size:] == dialogues[:-size]:
@@ -228,7 +220,8 @@ def _json_turns(turns: object, fields: _Headings, where: str) -> list[LoggedTurn
     if not isinstance(turns, Iterable) or isinstance(turns, str | Mapping):
         raise InputError(f"{where}: turns must be a list")
     places = ((f"{where}, turn {number}", turn) for number, turn in enumerate(turns, 1))
-    return [_Turn.checked(fields.of_turn(_require_object(t, at)), at).turn() for at, t in places]
+    records = ((at, fields.read("turn", _require_object(turn, at))) for at, turn in places)
+    return [_Turn.checked(record, at).turn() for at, record in records]
 
 
 def _require_object(data: object, where: str) -> Mapping[str, Any]:
@@ -240,7 +233,7 @@ def _require_object(data: object, where: str) -> Mapping[str, Any]:
 def dialogue_line(dialogue: LoggedDialogue) -> str:
     """A dialogue as a line of a JSON Lines log."""
 
-    def written(turn: LoggedTurn) -> dict[str, object]:
+    def to_record(turn: LoggedTurn) -> dict[str, object]:
         others = [{"acts": format_acts(a), "confidence": score} for a, score in turn.alternatives]
         fields = {
             "speaker": turn.speaker,
@@ -256,7 +249,7 @@ def dialogue_line(dialogue: LoggedDialogue) -> str:
         question: bool(answer) if question.endswith("success") else 1 + 4 * answer
         for question, answer in dialogue.outcome.items()
     }
-    return json.dumps({**names, **outcome, "turns": list(map(written, dialogue.turns))}) + "\n"
+    return json.dumps({**names, **outcome, "turns": list(map(to_record, dialogue.turns))}) + "\n"
 
 
 def append_dialogue(path: Path, dialogue: LoggedDialogue) -> None:
@@ -283,16 +276,18 @@ def read_csv_log(path: Path, outcome: str | None) -> Corpus:
     for index, row in enumerate(table.rows):
         if not (name := fold(row.cells["dialogue"]) or name):
             raise InputError(f"{path}, line {row.line}: the row names no dialogue")
-        cells = fields.of_row(dict(zip(table.headings, row.cells.values(), strict=True)))
+        cells = fields.read("row", dict(zip(table.headings, row.cells.values(), strict=True)))
         cells.pop("dialogue", None)
         if not cells.get("true_acts"):  # in a table, an empty cell may never have been filled in
             cells.pop("true_acts", None)
         groups[name].append((index, Row(row.line, cells)))
-    dialogues = [_csv_dialogue(_in_order(name, rows, path), path) for name, rows in groups.items()]
+    dialogues = [
+        _csv_dialogue(_sort_turns(name, rows, path), path) for name, rows in groups.items()
+    ]
     return Corpus.of(path.name, dialogues, [fields.note("Columns", path)] if dialogues else [])
 
 
-def _in_order(name: str, numbered: Sequence[tuple[int, Row]], path: Path) -> list[Row]:
+def _sort_turns(name: str, numbered: Sequence[tuple[int, Row]], path: Path) -> list[Row]:
     """Sort one dialogue's (index in the table, row) pairs by turn, and refuse duplicates."""
     indices, rows = [index for index, _ in numbered], [row for _, row in numbered]
 
@@ -305,11 +300,8 @@ def _in_order(name: str, numbered: Sequence[tuple[int, Row]], path: Path) -> lis
     if not any("turn" in row.cells for row in rows):
         cells = [row.cells for row in rows]
         for at in range(1, len(rows) // 2 + 1):
-            if (
-                indices[at] > indices[at - 1] + 1
-                and not len(rows) % at
-                and cells[at:] == cells[:-at]
-            ):
+            follows_gap = indices[at] > indices[at - 1] + 1
+            if follows_gap and len(rows) % at == 0 and cells[at:] == cells[:-at]:
                 raise repeated(rows[at], rows[0], f"dialogue {name!r:.60}")
         return rows
     firsts: dict[tuple[str, str], Row] = {}
@@ -333,9 +325,8 @@ def _csv_dialogue(rows: Sequence[Row], path: Path) -> LoggedDialogue:
     for row in rows:
         where = f"{path}, line {row.line}"
         turns.append(_Turn.checked(row.cells, where).turn())
-        for name, value in (
-            _DialogueFields.checked(row.cells, where).model_dump(exclude_none=True).items()
-        ):
+        given = _DialogueFields.checked(row.cells, where).model_dump(exclude_none=True)
+        for name, value in given.items():
             if facts.setdefault(name, _fold_text(value)) != _fold_text(value):
                 raise InputError(
                     f"{where}: {name} is {value!r}, but {facts[name]!r} earlier in this dialogue. "

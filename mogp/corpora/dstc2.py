@@ -35,11 +35,11 @@ class _Act(ForeignRecord):
     slots: list[tuple[str, str]]
 
 
-def _acts(acts: list[_Act]) -> tuple[Act, ...]:
-    return tuple(make_act(act.act, [_item(*pair) for pair in act.slots]) for act in acts)
+def _to_acts(acts: list[_Act]) -> tuple[Act, ...]:
+    return tuple(make_act(act.act, [_to_item(*pair) for pair in act.slots]) for act in acts)
 
 
-def _item(slot: str, value: str) -> Item:
+def _to_item(slot: str, value: str) -> Item:
     if slot == "slot":  # a request keeps its slot's name where other acts have a value
         return make_item(value)
     return make_item("" if slot == "this" else slot, value)
@@ -57,10 +57,10 @@ class _Exchange(ForeignRecord):
     received: dict = Field(alias="input")
 
     def turns(self) -> tuple[LoggedTurn, LoggedTurn]:
-        heard = [Hypothesis(_acts(each.acts), min(max(each.score, 0), 1)) for each in self.heard]
+        heard = [Hypothesis(_to_acts(each.acts), min(max(each.score, 0), 1)) for each in self.heard]
         acts, confidence = heard[0] if heard else ((), None)
         reply = LoggedTurn("user", acts, confidence, bool(self.words), tuple(heard[1:]))
-        return LoggedTurn("system", _acts(self.prompt)), reply
+        return LoggedTurn("system", _to_acts(self.prompt)), reply
 
 
 class _Log(ForeignRecord):
@@ -95,7 +95,7 @@ class Label(ForeignRecord):
         turns = list(call.turns)
         for at, annotation in zip(range(1, len(turns), 2), self.turns, strict=False):
             if annotation.acts is not None:
-                turns[at] = turns[at]._replace(said=_acts(annotation.acts))
+                turns[at] = turns[at]._replace(said=_to_acts(annotation.acts))
         return replace(call, turns=tuple(turns), outcome=self._outcome(where))
 
     def _outcome(self, where: str) -> dict[str, float]:

@@ -36,14 +36,14 @@ def read_calls(path: Path, outcome: str | None = None) -> Corpus:
         lines = read_lines(path)
         if (first := next(lines, None)) and first.header and "task" in first.header:
             check_format(first.header["format"], LOG_FORMAT, first.where)
-            episodes = map(_with_acts, lines)
+            episodes = map(_require_acts, lines)
             return replace(read_json_log(path, episodes, outcome), synthetic=True, notes=())
     logs = read_logs(path, outcome)
     assert isinstance(logs, Corpus)
     return logs
 
 
-def _with_acts(line: Line) -> Line:
+def _require_acts(line: Line) -> Line:
     if isinstance(line.data, dict) and "turns" not in line.data:
         raise InputError(f"{line.where} holds no dialogue acts: collect again, on a dialogue task")
     return line
@@ -56,7 +56,7 @@ def _read(path: Path, outcome: str | None) -> Corpus | StepLog:
     if path.is_dir() or suffix in ARCHIVE_SUFFIXES:
         return Corpus.of(path.resolve().name, _read_data_set(path, outcome))
     if suffix in _JSON_LINES:
-        return _json_lines(path, outcome)
+        return _read_json_lines(path, outcome)
     if suffix in (".csv", ".tsv", ".txt"):
         return read_csv_log(path, outcome)
     if suffix == ".json":
@@ -66,7 +66,7 @@ def _read(path: Path, outcome: str | None) -> Corpus | StepLog:
     raise InputError(f"{path} is no log: give a .jsonl, .csv or .json file, an archive or a folder")
 
 
-def _json_lines(path: Path, outcome: str | None) -> Corpus | StepLog:
+def _read_json_lines(path: Path, outcome: str | None) -> Corpus | StepLog:
     lines = read_lines(path)
     for first in itertools.islice(lines, 1):
         if (header := first.header) is None:

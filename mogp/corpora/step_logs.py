@@ -15,8 +15,8 @@ from mogp.core.task import TaskSpec
 from mogp.corpora.corpus import ForeignRecord
 from mogp.corpora.json_lines import LOG_FORMAT, Line
 
-_LARGEST = 1e12  # beyond this, squares overflow the float32 features
-_LARGEST_WIDE = 1e20  # wide columns hold 64-bit ids and times, which the features rescale
+_MAX_VALUE = 1e12  # beyond this, squares overflow the float32 features
+_MAX_WIDE_VALUE = 1e20  # wide columns hold 64-bit ids and times, which the features rescale
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def require_listed_actions(spec: TaskSpec) -> None:
 
 
 def without_arguments(spec: TaskSpec) -> TaskSpec:
-    """For logs and policies, which are handed on: an environment's arguments may hold keys."""
+    """Drop the environment's arguments, which may hold API keys, before a file is shared."""
     details = {name: value for name, value in spec.details.items() if name != "arguments"}
     return spec.model_copy(update={"details": details})
 
@@ -68,7 +68,7 @@ def without_arguments(spec: TaskSpec) -> TaskSpec:
 def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> Iterator[str]:
     """`calls` has each episode's fields as a log of dialogue acts, if it is a dialogue."""
     header = {"format": LOG_FORMAT, "policies": log.policies}
-    yield _line({**header, "task": without_arguments(log.spec).model_dump(mode="json")})
+    yield _to_line({**header, "task": without_arguments(log.spec).model_dump(mode="json")})
     episodes = log.episodes
     state = partial(_state, exact=bool(log.spec.wide_columns))
     for index, stop in enumerate(episodes.lengths.cumsum()):
@@ -80,7 +80,7 @@ def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> 
             }
             for step in range(stop - episodes.lengths[index], stop)
         ]
-        yield _line(
+        yield _to_line(
             {
                 "system": log.systems[index],
                 "weights": episodes.weights[index].tolist(),
@@ -92,7 +92,7 @@ def step_log_lines(log: StepLog, calls: Sequence[Mapping[str, object]] = ()) -> 
         )
 
 
-def _line(record: dict[str, Any]) -> str:
+def _to_line(record: dict[str, Any]) -> str:
     return json.dumps(record, separators=(",", ":")) + "\n"
 
 
@@ -109,7 +109,7 @@ def read_step_log(name: str, header: StepLogHeader, lines: Iterable[Line]) -> St
     for where, data in lines:
         episode = _Episode.checked(data, where)
         systems.append(episode.system)
-        parts.append(_arrays(episode, header.task, where))
+        parts.append(_to_arrays(episode, header.task, where))
     if not parts:
         raise InputError(f"{name} holds no episodes")
     return StepLog(name, header.task, joined(parts), systems, header.policies)
@@ -120,11 +120,11 @@ def joined(parts: list[Episodes]) -> Episodes:
     return Episodes(*map(np.concatenate, columns))
 
 
-def _arrays(episode: _Episode, spec: TaskSpec, where: str) -> Episodes:
+def _to_arrays(episode: _Episode, spec: TaskSpec, where: str) -> Episodes:
     def matrix(name: str, rows: list[list], width: int, dtype: type) -> np.ndarray:
         if any(len(row) != width for row in rows):
             raise InputError(f"{where}: each {name} needs {width} numbers, as the task says")
-        limit = _LARGEST_WIDE if spec.wide_columns and name == "observation" else _LARGEST
+        limit = _MAX_WIDE_VALUE if spec.wide_columns and name == "observation" else _MAX_VALUE
         if np.abs(array := np.array(rows)).max(initial=0) > limit:
             raise InputError(f"{where}: a number in {name} is over {limit:g}")
         return array.astype(dtype)

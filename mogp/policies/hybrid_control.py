@@ -39,8 +39,8 @@ class Controller:
 
     def __init__(self, policy: HybridPolicy, task: Task) -> None:
         self._header, self._models, self._task = policy._header, policy._models, task
-        own = self._header.task
-        self.objectives = OBJECTIVES if own is None else own.objectives
+        trained = self._header.task
+        self.objectives = OBJECTIVES if trained is None else trained.objectives
         self._featurise = policy._featurise
 
     def for_episodes(self) -> tuple[Task, Actor]:
@@ -61,34 +61,33 @@ class Controller:
         weights: Weight | None,
     ) -> tuple[int, Floats]:
         """One live decision, and the Q of each of the task's actions: NaN where it has none."""
-        features, targets = self._features_and_actions(
+        features, mapped = self._features_and_actions(
             self._observe(turns, system, observation)[None]
         )
         policy = self._header.policy_for(self._models, weights)
         values = np.full(len(mask) + 1, np.nan)  # an unmapped action goes to the last place
         if self._models.values.any():
+            # Where several actions map to one of the task's, the likeliest is written last.
             likeliest_last = (features[0] @ self._models.behaviour).argsort()
             q = policy.mix @ (features[0] @ self._models.values)
-            values[targets[0, likeliest_last]] = q[likeliest_last]
-        return int(self._choose(features, targets, mask[None], weights)[0]), values[:-1]
+            values[mapped[0, likeliest_last]] = q[likeliest_last]
+        return int(self._choose(features, mapped, mask[None], weights)[0]), values[:-1]
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        features, targets = self._features_and_actions(observations)
+        features, mapped = self._features_and_actions(observations)
         actions = np.zeros(len(masks), int)
         for vector in np.unique(weights, axis=0):
             rows = (weights == vector).all(axis=1)
-            actions[rows] = self._choose(features[rows], targets[rows], masks[rows], vector)
+            actions[rows] = self._choose(features[rows], mapped[rows], masks[rows], vector)
         return actions
 
-    def _choose(
-        self, features: Floats, targets: Ints, masks: Masks, weights: Weight | None
-    ) -> Ints:
+    def _choose(self, features: Floats, mapped: Ints, masks: Masks, weights: Weight | None) -> Ints:
         """The best of the policy's actions that map to an allowed one; failing that, the first."""
-        allowed = np.take_along_axis(masks, targets, 1) * (targets != UNMAPPED)
+        allowed = np.take_along_axis(masks, mapped, 1) * (mapped != UNMAPPED)
         stuck = ~allowed.any(axis=1)
         choose = self._header.policy_for(self._models, weights).chooser()
         chosen = choose(features, allowed | stuck[:, None]).actions
-        return np.where(stuck, masks.argmax(axis=1), targets[np.arange(len(chosen)), chosen])
+        return np.where(stuck, masks.argmax(axis=1), mapped[np.arange(len(chosen)), chosen])
 
     def _observed_task(self) -> Task:
         return self._task
@@ -97,7 +96,7 @@ class Controller:
         return observation
 
     def _features_and_actions(self, observations: Floats) -> tuple[Floats, Ints]:
-        """The features, and for each row the task's action that each of the policy's stands for."""
+        """The features, and a (rows, policy actions) table of the matching task actions."""
         same = np.tile(np.arange(len(self._header.actions)), (len(observations), 1))
         return self._featurise(observations), same
 
@@ -126,15 +125,15 @@ class ActController(Controller):
         first = int((blank @ self._models.behaviour).argmax())
         greets = self._decisions[first] == UNMAPPED and actions[first]
         self._opening = [LoggedTurn("system", actions[first])] if greets else []
-        self._knows_null = "Hist user SpeechAct:null" in layout.names
+        self._logs_have_null = "Hist user SpeechAct:null" in layout.names
 
     def states(self, histories: Sequence[Sequence[LoggedTurn]], earlier: States | None) -> States:
         """Information states after these turns, from `earlier` or from the user's first turn."""
         opening = self._opening if earlier is None else []
-        scripts = [[*opening, *map(self._in_logged_terms, turns)] for turns in histories]
+        scripts = [[*opening, *map(self._rename_slots, turns)] for turns in histories]
         return self._header.information_states(scripts, earlier)
 
-    def _in_logged_terms(self, turn: LoggedTurn) -> LoggedTurn:
+    def _rename_slots(self, turn: LoggedTurn) -> LoggedTurn:
         """A turn with the logs' names for its slots, and without slots that they never mention."""
         names = self._logged_slots | {"": "", "name": "name"}
         acts = tuple(
@@ -143,7 +142,7 @@ class ActController(Controller):
                 tuple(i._replace(slot=names[i.slot]) for i in act.items if i.slot in names),
             )
             for act in turn.acts
-            if act.intent != "null" or self._knows_null
+            if act.intent != "null" or self._logs_have_null
         )
         return turn._replace(acts=acts, has_text=turn.speaker == "user")
 
@@ -156,8 +155,8 @@ class ActController(Controller):
 
     def _features_and_actions(self, observations: Floats) -> tuple[Floats, Ints]:
         modes, rows = np.unique(observations[:, -1].astype(int), return_inverse=True)
-        targets = [[self._mapper.action(each, mode) for each in self._decisions] for mode in modes]
-        return observations[:, :-1], np.array(targets)[rows]
+        mapped = [[self._mapper.action(each, mode) for each in self._decisions] for mode in modes]
+        return observations[:, :-1], np.array(mapped)[rows]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ from mogp.dialogue.structs import zeros
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.loop import play
 
-_WIDTH, _NO_ITEM = 8, -9  # an act's later items are left out
+_MAX_ITEMS = 8  # an act's later items are left out
+_NO_ITEM = -9  # pads the rows of shorter acts
 _STATING = (acts.INFORM, acts.HELLO, acts.AFFIRM, acts.NEGATE, acts.DENY, acts.REQALTS)
 _BATCH = 500
 
@@ -37,9 +38,9 @@ class Acts(NamedTuple):
 
     @classmethod
     def of(cls, records: np.ndarray) -> Self:
-        items = records["items"][:, :_WIDTH]
-        held = np.arange(_WIDTH) < records["count"][:, None]
-        columns = (np.where(held, items[part], _NO_ITEM) for part in ("slot", "value"))
+        items = records["items"][:, :_MAX_ITEMS]
+        present = np.arange(_MAX_ITEMS) < records["count"][:, None]
+        columns = (np.where(present, items[part], _NO_ITEM) for part in ("slot", "value"))
         return cls(records["kind"].copy(), *columns)
 
     @classmethod
@@ -116,7 +117,7 @@ class TurnTable:
         return bool(self.annotated.mean() > 0.5)
 
     def running_total(self, counts: np.ndarray) -> Ints:
-        """Running totals within each call."""
+        """Cumulative sums that restart at each call."""
         totals, starts = counts.cumsum(axis=0), np.flatnonzero(self.first)
         return totals - (totals - counts)[starts][self.first.cumsum() - 1]
 
@@ -173,10 +174,10 @@ class TurnTable:
 
 
 def logged_calls(corpus: Corpus, mapper: ActMapper) -> TurnTable:
-    """A call's success is the logged one, or else its caller's verdict."""
+    """Tabulate a corpus. A call's success is the logged one, or else its caller's rating."""
     outcomes, callers = (each.outcome for each in corpus.dialogues), corpus.users
     success = np.array([o.get("success", o.get("perceived_success")) for o in outcomes], float)
-    rows = [(call, *each) for call, d in enumerate(corpus.dialogues) for each in _exchanges(d)]
+    rows = [(call, *each) for call, d in enumerate(corpus.dialogues) for each in _pair_turns(d)]
     call, prompts, repeated, turns = zip(*rows, strict=True)
     said = [mapper.user_act(turn.acts if turn.said is None else turn.said) for turn in turns]
     return TurnTable(
@@ -195,7 +196,7 @@ def logged_calls(corpus: Corpus, mapper: ActMapper) -> TurnTable:
     )
 
 
-def _exchanges(dialogue: LoggedDialogue) -> Iterator[tuple[tuple[Act, ...], bool, LoggedTurn]]:
+def _pair_turns(dialogue: LoggedDialogue) -> Iterator[tuple[tuple[Act, ...], bool, LoggedTurn]]:
     """Each turn of the caller, after the system's acts and whether they were a repeat."""
     prompt: tuple[Act, ...] = ()
     before: set[object] = set()
@@ -212,7 +213,7 @@ def _exchanges(dialogue: LoggedDialogue) -> Iterator[tuple[tuple[Act, ...], bool
 def simulated_calls(
     task: DialogueTask, system: Actor, count: int, seed: int, *, phase: Phase, annotated: bool
 ) -> TurnTable:
-    """Without `annotated`, what was heard stands for what was said, as it must in such logs."""
+    """Simulate `count` calls. Unless `annotated`, the top hypothesis replaces the true act."""
     steps: list[tuple[np.ndarray, ...]] = []
     success = np.zeros(count)
 
@@ -233,7 +234,7 @@ def simulated_calls(
         envs = task.make_envs(len(keys), int(keys[0]))
         for step in play(envs, record_and_act, np.zeros((len(keys), 1)), keys):
             success[start + step.rows] = step.rewards[:, 0] > 0
-        success[start : start + len(keys)] += _overlooks(np.asarray(envs.batch.dialogues))
+        success[start : start + len(keys)] += _is_satisfied(np.asarray(envs.batch.dialogues))
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
     call, repeats, confidence, *parts = (c[columns[0].argsort(kind="stable")] for c in columns)
     prompt, said, heard = (Acts(*parts[at : at + 3]) for at in (0, 3, 6))
@@ -251,7 +252,7 @@ def simulated_calls(
     )
 
 
-def _overlooks(dialogues: np.ndarray) -> Bools:
+def _is_satisfied(dialogues: np.ndarray) -> Bools:
     """Whether each user would report success whatever the entity, as it has its answers."""
     goal = dialogues["user"]["goal"]
     return goal["lenient"] & (Acts.of(goal["requests"]).values != NO_VALUE).all(axis=1)

@@ -1,4 +1,4 @@
-"""Estimate the error channel by counting, in the turns whose true acts are known."""
+"""Fit the simulator's recognition errors and N-best lists to turns with known true acts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ _NULL = Act("null")
 class _Turn(NamedTuple):
     kind: str  # the true act's intent
     error: str | None  # one of `_ERROR_TYPES`
-    length: int  # the number of hypotheses
+    length: int  # the length of the N-best list
     rank: int | None  # the true act's place in the list, from 0; None if it is absent
     scores: list[float] | None
 
@@ -53,7 +53,7 @@ def _summarise(turn: LoggedTurn, mapper: ActMapper) -> _Turn:
         _classify_error(said, heard[0]),
         len(heard),
         heard.index(said) if said in heard else None,
-        # A first hypothesis of null() has what is left over in its score, so it shows no draw.
+        # A first hypothesis of null() has what is left over in its score, so it cannot be fitted.
         None if turn.confidence is None or heard[0] == _NULL else [*shown, max(1 - sum(shown), 0)],
     )
 
@@ -81,7 +81,7 @@ def _count_errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
     if len(turns) - overall[None] < MIN_CASES:
         return {}
 
-    def errors(own: Counter[str | None]) -> Errors:
+    def shrink(own: Counter[str | None]) -> Errors:
         counts = {name: own[name] + overall[name] * MIN_CASES / len(turns) for name in _ERROR_TYPES}
         total = sum(counts.values())
         relative = total / (own.total() + MIN_CASES) / rate
@@ -89,8 +89,8 @@ def _count_errors(turns: Sequence[_Turn], rate: float) -> dict[str, object]:
         return Errors(relative_rate=round(relative, 3), **shares)
 
     kinds = [kind for kind, n in Counter(turn.kind for turn in turns).items() if n >= MIN_CASES]
-    by_act = {k: errors(Counter(turn.error for turn in turns if turn.kind == k)) for k in kinds}
-    return {"errors": errors(Counter()), "errors_by_act": by_act}
+    by_act = {k: shrink(Counter(turn.error for turn in turns if turn.kind == k)) for k in kinds}
+    return {"errors": shrink(Counter()), "errors_by_act": by_act}
 
 
 def _fit_n_best_lists(turns: Sequence[_Turn]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""How far simulated calls are from real ones, in three distributions, with intervals by caller.
+"""How far simulated calls are from real ones, in binned distributions, with intervals by caller.
 
 The distance is total variation: the share of the calls, or turns, that would have to change bin.
 Standard errors come from a bootstrap that resamples whole callers, and the simulated calls too.
@@ -34,11 +34,11 @@ class Comparison:
     """Measures simulated calls against the calls of the held-out callers."""
 
     def __init__(self, real: TurnTable) -> None:
-        self._real, self._degrees = real, len(np.unique(real.caller)) - 1
+        self._real = real
+        self._degrees = len(np.unique(real.caller)) - 1  # degrees of freedom
         levels = np.arange(1, _LENGTH_BINS) / _LENGTH_BINS
-        self._length_edges = np.unique(np.quantile(real.lengths, levels, method="lower")).astype(
-            int
-        )
+        quantiles = np.quantile(real.lengths, levels, method="lower")
+        self._length_edges = np.unique(quantiles).astype(int)
         heard = ~real.heard.are(acts.NULL)
         self._has_confidence = np.isfinite(real.confidence[heard]).sum() > heard.sum() / 2
         self._real_shares = self._resample_shares(real, seed=0)
@@ -46,11 +46,9 @@ class Comparison:
     def distances(self, unfitted: TurnTable, fitted: TurnTable) -> list[Distance]:
         """The overall distance, and then that of each distribution."""
         # One seed for both, since call i of each simulator was drawn from the same random numbers.
-        before, after = (
-            self._resample_shares(unfitted, seed=1),
-            self._resample_shares(fitted, seed=1),
-        )
-        samples = {}  # each is (before, after and noise; the sample and its resamples)
+        before = self._resample_shares(unfitted, seed=1)
+        after = self._resample_shares(fitted, seed=1)
+        samples = {}  # each is (3, 1 + resamples), with rows for unfitted, fitted and noise
         for name, real in self._real_shares.items():
             errors = real - real[0] - (after[name] - after[name][0])
             gaps = np.array([before[name] - real, after[name] - real, errors])
@@ -59,10 +57,10 @@ class Comparison:
         return [self._distance(name, *each) for name, each in samples.items()]
 
     def distributions(self, unfitted: TurnTable, fitted: TurnTable) -> Iterator[Distribution]:
-        """Each distribution in the three sets of calls, without the bins that all leave empty."""
-        for three in zip(*map(self._assign_bins, (self._real, unfitted, fitted)), strict=True):
-            name, labels, bins, rows = three[0]
-            shares = np.array([_normalise(_count_bins(each).sum(axis=0)) for each in three])
+        """Each distribution in the binned sets of calls, without the bins that all leave empty."""
+        for binned in zip(*map(self._assign_bins, (self._real, unfitted, fitted)), strict=True):
+            name, labels, bins, rows = binned[0]
+            shares = np.array([_normalise(_count_bins(each).sum(axis=0)) for each in binned])
             used = np.flatnonzero(shares.any(axis=0))
             design = Design(clusters=self._real.caller[rows])
             yield Distribution(
@@ -103,7 +101,7 @@ class Comparison:
             yield self._assign_error_bins(calls, known & ~calls.said.are(acts.BYE))
 
     def _assign_error_bins(self, calls: TurnTable, rows: Bools) -> _Binned:
-        """Nothing heard; or else right or wrong, and how confidently, as far as the logs say."""
+        """Bin turns by whether they were heard rightly, and by confidence, where it is logged."""
         outcomes = ["right", "wrong"] if self._real.is_annotated else ["heard"]
         ranges = [""]
         level = np.zeros(len(rows), int)

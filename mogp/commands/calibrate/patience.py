@@ -16,9 +16,9 @@ from mogp.dialogue import acts
 from mogp.dialogue.acts import NO_VALUE
 from mogp.dialogue.settings import MAX_COUNT, Range
 
-_MARGIN = 2.0  # in log likelihood; about a test at the 5% level
+_LOG_RATIO = 2.0  # about a likelihood-ratio test at the 5% level
 UNBOUNDED = MAX_COUNT - 1  # a patience that no dialogue uses up
-_OUTLIERS = 1e-4  # the likelihood of a call that no patience in the range explains
+_FLOOR = 1e-4  # the likelihood of a call that no patience in the range explains
 
 
 class Patience(NamedTuple):
@@ -35,8 +35,8 @@ def fit_patience(calls: TurnTable) -> Patience | None:
     widths, means = highs - lows, (lows + highs) / 2 + 1
     mixtures = (sums[:, highs + 1] - sums[:, lows]) / (widths + 1)
     # A penalty on the width prefers a single number to a range, and a narrow range to a wide one.
-    scores = np.log(mixtures + _OUTLIERS).sum(axis=0) - _MARGIN / 2 * np.minimum(widths, 2)
-    near = np.flatnonzero(scores > scores.max() - _MARGIN)
+    scores = np.log(mixtures + _FLOOR).sum(axis=0) - _LOG_RATIO / 2 * np.minimum(widths, 2)
+    near = np.flatnonzero(scores > scores.max() - _LOG_RATIO)
     # If few callers gave up, the data give only a lower bound, so take that.
     best = near[means[near].argmin()] if means[near].max() >= UNBOUNDED else scores.argmax()
     return Patience((lows[best] + 1.0, highs[best] + 1.0), (means[near].min(), means[near].max()))
@@ -45,24 +45,28 @@ def fit_patience(calls: TurnTable) -> Patience | None:
 def log_likelihood(calls: TurnTable, patience: Range) -> float:
     """The log likelihood of the calls under a uniform range of patience, up to a constant."""
     low, high = (round(end) for end in patience)
-    return float(np.log(_likelihoods(calls)[:, low - 1 : high].mean(axis=1) + _OUTLIERS).sum())
+    return float(np.log(_likelihoods(calls)[:, low - 1 : high].mean(axis=1) + _FLOOR).sum())
 
 
 def _likelihoods(calls: TurnTable) -> Floats:
     """Relative likelihoods: (calls with a repeat, each patience from 1 up)."""
-    repeats, left = calls.running_total(calls.repeated), calls.said.are(acts.BYE)
+    repeats = calls.running_total(calls.repeated)
+    hung_up = calls.said.are(acts.BYE)
     told = calls.prompt.by_slot(len(calls.domain.constraints))
     contradicts = (calls.constraints >= 0) & (told != NO_VALUE) & (told != calls.constraints)
     corrects = contradicts.any(axis=1) & calls.prompt.are(acts.INFORM, acts.CONFIRM)
+    # The base rate of hanging up is estimated for each kind of prompt, and for corrections (-1).
     situations = np.where(corrects, -1, 2 * calls.prompt.kinds + calls.offered)
-    base_rate = np.zeros(len(left))
+    base_rate = np.zeros(len(hung_up))
     for situation in np.unique(situations):
         here = situations == situation
-        base_rate[here] = _rate(left[here & (repeats == 0 if situation < 0 else ~calls.repeated)])
+        base_rate[here] = _rate(
+            hung_up[here & (repeats == 0 if situation < 0 else ~calls.repeated)]
+        )
     used = np.minimum(repeats[:, None] / np.arange(1, MAX_COUNT + 1), 1)
     gives_up = np.where(corrects[:, None], used**2, used == 1)
     stays = (1 - base_rate[:, None]) * (1 - gives_up)
-    chances = np.where(left[:, None], 1 - stays, stays)
+    chances = np.where(hung_up[:, None], 1 - stays, stays)
     each = np.multiply.reduceat(chances, np.flatnonzero(calls.first))[repeats[calls.last] > 0]
     return each / np.maximum(each.max(axis=1, keepdims=True), np.finfo(float).tiny)
 

@@ -1,7 +1,7 @@
 """Fit the simulator to some callers, and keep the parts of the fit that help on the others.
 
-The channel is counted, patience is fitted by maximum likelihood, and the user's other habits by
-simulated moments. Simulated calls are with an imitation of the logged system.
+Error rates are counted, patience is fitted by maximum likelihood, and the user's other habits by
+the method of simulated moments. In simulated calls, a behaviour-cloned logged system answers.
 """
 
 from collections.abc import Iterator
@@ -171,7 +171,7 @@ def _starting_setting(task: DialogueTask) -> Setting:
 
 
 class _LoggedSystem:
-    """An imitation of the logged system, which obeys none of our masks, in the simulator."""
+    """The logged system, behaviour-cloned and run in the simulator without action masks."""
 
     def __init__(self, task: DialogueTask, logs: Corpus) -> None:
         self._task = replace(task, error_rate=None, objectives=("success", "turns"))
@@ -183,7 +183,7 @@ class _LoggedSystem:
     def calls(
         self, setting: Setting, count: int, seed: int, phase: Phase, *, like: TurnTable
     ) -> TurnTable:
-        """Simulated calls, which show the true acts only if the logs that they are `like` do."""
+        """Simulate calls. They show the true acts only if the logged calls in `like` do."""
         task, annotated = self._task_in(setting), like.is_annotated
         return simulated_calls(task, self._actor, count, seed, phase=phase, annotated=annotated)
 

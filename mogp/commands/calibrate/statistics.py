@@ -15,13 +15,13 @@ GOAL_MET = "Last offers that meet the constraints"
 
 
 class Sample(NamedTuple):
-    """A statistic is the mean of these values."""
+    """The values, one for each call or turn, whose mean is a statistic."""
 
     name: str
     values: Floats
     callers: Ints
     parameters: tuple[str, ...]  # the user's parameters that raise this statistic
-    share: bool
+    share: bool  # whether the values lie in [0, 1]
 
 
 def samples(calls: TurnTable) -> dict[str, Sample]:
@@ -67,12 +67,8 @@ def _speaking_style(calls: TurnTable) -> Iterator[_Definition]:
     asks = said.are(acts.REQUEST)
     yield "Turns with no act", silent, ~leaves, "silent"
     yield "Openings that greet", said.are(acts.HELLO), calls.first & ~silent, "greet"
-    yield (
-        "Calls that state the type",
-        calls.running_total(said.have(TYPE_SLOT)) > 0,
-        last,
-        "state_type",
-    )
+    stated_type = calls.running_total(said.have(TYPE_SLOT)) > 0
+    yield "Calls that state the type", stated_type, last, "state_type"
     yield "Informs of several things", said.sizes > 1, said.are(acts.INFORM), "volunteer"
     yield "Requests for several things", (said.values == NO_VALUE).sum(1) > 1, asks, "ask_more"
     yield "Requests with a name", said.have(len(calls.domain.constraints)), asks, "add_name"
@@ -126,12 +122,8 @@ def _after_offers(calls: TurnTable) -> Iterator[_Definition]:
         (calls.constraints >= 0) & (calls.stated != NO_VALUE) & (calls.stated != calls.constraints)
     )
     changes = changed.any(axis=1)
-    yield (
-        "Calls that change after an offer",
-        calls.running_total(changes & offered) > 0,
-        served,
-        "change",
-    )
+    changed_goal = calls.running_total(changes & offered) > 0
+    yield "Calls that change after an offer", changed_goal, served, "change"
     yield "Changes to dontcare", (changed & (calls.stated == DONTCARE)).any(1), changes, "relax"
 
 

@@ -19,12 +19,12 @@ from mogp.core.arrays import Floats
 from mogp.decision.statistics import Estimate
 from mogp.dialogue.settings import MAX_COUNT, Range, UserSetting
 
-MIN_CASES = 30  # fewer inform nothing
+MIN_CASES = 30  # a statistic with fewer cases is not fitted
 _STEP_SIZES = (1, 1, 1, 1, 0.8, 0.8, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2)  # shrinking averages out noise
-_LARGEST_STEP = 1.5
+_MAX_STEP = 1.5
 _MIN_PROBABILITY = 0.001
 _SIGNIFICANCE = 0.002  # each of some twenty statistics is tested in every round
-_USUAL_MATCHES = (0.1, 0.9)  # quantiles
+_MATCH_QUANTILES = (0.1, 0.9)
 _PACE = ("volunteer", "ask_more")  # the chances of saying one more thing in the same turn
 _MAX_PACE_SHIFT = 2.0  # in log-odds
 
@@ -34,18 +34,18 @@ def fit_user(
 ) -> dict[str, Range]:
     """Fit the parameters that the logs have enough cases for.
 
-    One moves only after a test rejects its starting value, or it would drift far on noise alone.
+    A parameter moves only once a test rejects its starting value, or noise alone would move it.
     """
-    informing = [s for s in samples(logged).values() if len(s.values) >= MIN_CASES]
+    informative = [s for s in samples(logged).values() if len(s.values) >= MIN_CASES]
     rejected: set[str] = set()
-    fitted = {name: getattr(start, name) for s in informing for name in s.parameters}
+    fitted = {name: getattr(start, name) for s in informative for name in s.parameters}
     means = {name: np.mean(ends) for name, ends in fitted.items()}
     fitted |= _fit_matches(logged)
     limits = {"constraints": (1, len(logged.domain.constraints)), "requests": (0, MAX_COUNT)}
     for step_size in _STEP_SIZES:
         simulated = samples(simulate(start.model_copy(update=fitted)))
-        for sample in informing:
-            if _differ(sample.values, simulated[sample.name].values):
+        for sample in informative:
+            if _means_differ(sample.values, simulated[sample.name].values):
                 rejected.add(sample.name)
             if sample.name not in rejected:
                 continue
@@ -85,19 +85,19 @@ def match_length(
         }
 
     @functools.cache
-    def excess(shift: float) -> float:
+    def extra_turns(shift: float) -> float:
         user = start.model_copy(update=fitted | at_pace(shift))
         return float(simulate(user).lengths.mean()) - logged.mean_length.mean
 
-    if abs(excess(0.0)) <= logged.mean_length.error:
+    if abs(extra_turns(0.0)) <= logged.mean_length.error:
         return {}
-    limit = math.copysign(_MAX_PACE_SHIFT, excess(0.0))
-    if (left := excess(limit) / excess(0.0)) > 0:  # out of reach
-        return at_pace(limit) if left < 0.5 else {}
-    return at_pace(brentq(excess, 0.0, limit, xtol=0.05))
+    limit = math.copysign(_MAX_PACE_SHIFT, extra_turns(0.0))
+    if (remaining := extra_turns(limit) / extra_turns(0.0)) > 0:  # no shift closes the gap
+        return at_pace(limit) if remaining < 0.5 else {}
+    return at_pace(brentq(extra_turns, 0.0, limit, xtol=0.05))
 
 
-def _differ(logged: Floats, simulated: Floats) -> bool:
+def _means_differ(logged: Floats, simulated: Floats) -> bool:
     """A two-sample z-test. The variance is pooled, as a sample with no rare event has none."""
     if len(simulated) < 2:
         return False
@@ -118,7 +118,7 @@ def _measure_gap(logged: Sample, simulated: Sample) -> float:
         )
     else:
         target, found = logged.values.mean(), simulated.values.mean()
-    return float(np.clip(target - found, -_LARGEST_STEP, _LARGEST_STEP))
+    return float(np.clip(target - found, -_MAX_STEP, _MAX_STEP))
 
 
 def _centre_range(before: Range, mean: float, limits: Range) -> Range:
@@ -133,5 +133,5 @@ def _fit_matches(logged: TurnTable) -> dict[str, Range]:
     found = logged.matches[(counts >= max(np.median(counts), 1)) & (logged.matches > 0)]
     if len(found) < MIN_CASES:
         return {}
-    low, high = np.quantile(found, _USUAL_MATCHES, method="nearest")
+    low, high = np.quantile(found, _MATCH_QUANTILES, method="nearest")
     return {"matches": (float(low), float(high))}

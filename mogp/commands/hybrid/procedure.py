@@ -37,31 +37,31 @@ from mogp.policies.hybrid import HybridPolicy, PolicyHeader
 from mogp.runs.versions import mogp_version
 
 MAX_SWEPT_WEIGHTS = 130
-_UNSWEPT_OFFSET = -20.0
+_UNSWEPT_OFFSET = -20.0  # the offset for a caller's weights, when no sweep chose one
 
 
 class HybridPlan:
-    """Making one reads the logs and checks every option. `run` does the work."""
+    """A run whose logs have been read and whose options have been checked."""
 
     def __init__(self, options: HybridOptions) -> None:
         self.options = options
         given = {name: getattr(options, name) for name in HybridSettings.model_fields}
         self.settings = HybridSettings.checked(given, "")
         self.dataset = _load_dataset(options)
-        asked = keywords(options, of=SweepChoiceFlags)
-        self.criteria = make_criteria(self.dataset.objectives, **asked)
+        rule_options = keywords(options, of=SweepChoiceFlags)
+        self.criteria = make_criteria(self.dataset.objectives, **rule_options)
         self.grid = None
         if options.weights is not None or any(
-            each not in (None, [], ()) for each in asked.values()
+            each not in (None, [], ()) for each in rule_options.values()
         ):
-            self.grid = _checked_grid(options.weights, self.dataset)
+            self.grid = _make_grid(options.weights, self.dataset)
         for requirement in self.criteria.require:
             if (needed := tests_needed(requirement, self.criteria.confidence)) > options.calls:
                 raise InputError(f"{requirement} needs more simulated calls: give --calls {needed}")
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What tells this run's folder from another's."""
+        """The data and settings that identify this run, so that no other reuses its folder."""
         dataset, decisions = self.dataset, self.dataset.decisions
         data = (decisions.actions, decisions.lengths, *dataset.logged.whole.values())
         return {
@@ -104,11 +104,11 @@ class HybridPlan:
                 runs[-1].append(fold)
                 announce(f"{count}-fold cross-validation: fold {len(runs[-1])} is done")
         result = summarise(self.dataset, runs, self.grid, self.settings, self.criteria)
-        policy = self._final_policy(runs[-1], result.against_logged)
+        policy = self._fit_final_policy(runs[-1], result.against_logged)
         return result.model_copy(update={"command": self.command}), policy
 
-    def _final_policy(self, folds: Sequence[Fold], against: AgainstLogs | None) -> HybridPolicy:
-        """Trained on all the logs, except a fifth that stops the training early."""
+    def _fit_final_policy(self, folds: Sequence[Fold], against: AgainstLogs | None) -> HybridPolicy:
+        """Fit S and Q on all the logs, except a fifth that is held out for early stopping."""
         dataset, rng = self.dataset, np.random.default_rng(self.settings.seed)
         models = dataset.fit(*hold_out(dataset, rng), rng, self.settings.trace_decay)
         grid, offsets = [[0.0] * len(dataset.objectives)], [_UNSWEPT_OFFSET]
@@ -147,7 +147,7 @@ def _load_dataset(options: HybridOptions) -> Dataset:
     return DialogueDataset(logs, reward_weights(options.reward), score, true_callers=logs.synthetic)
 
 
-def _checked_grid(weights: Weights | None, dataset: Dataset) -> Floats:
+def _make_grid(weights: Weights | None, dataset: Dataset) -> Floats:
     if not dataset.has_outcome:
         raise InputError(
             f"a balance needs an outcome, and no dialogue of {dataset.name} has one (success, or "

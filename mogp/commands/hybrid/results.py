@@ -32,7 +32,7 @@ class CombinationScore(Record):
     departures: float  # the share of decisions that differ from the supervised policy's
     fallbacks: float  # the share in which no Q beat u, so that the supervised policy decided
     scores: dict[str, float]  # with each simulated user, the main one first
-    gain: Difference  # over the supervised policy, with the main simulated user
+    gain: Difference  # the score minus the supervised policy's, with the main simulated user
 
     def __str__(self) -> str:
         return str(Combination(self.kind, self.value))
@@ -60,19 +60,19 @@ class AgainstLogs(Record):
     policy: Literal["hybrid", "supervised"]
     headline: str
     detail: str
-    score: float  # the policy's, on the learned user
-    logged: float  # the logged calls', cut where the policy's are
-    imitation: float  # that of the logged systems' own behaviour, on the same learned user
+    score: float  # the policy's mean score on the learned user
+    logged: float  # the logged calls' mean score, up to the first offer if `until_offer`
+    imitation: float  # the mean score of behaviour cloning, on the same learned user
     until_offer: bool  # whether calls are cut at their first offer
     difference: Difference  # `score` minus `logged`
 
 
 class ModelFit(Record):
-    """On the test folds. Each model stands beside one that ignores the state."""
+    """Held-out errors of the models, and of baselines that ignore the state."""
 
     unigram_perplexity: float
     q_error: float | None  # root mean square, against the returns; None with no outcome
-    mean_error: float | None
+    mean_error: float | None  # the same error when the mean return is the prediction
     user_perplexity: float | None  # on the validation folds
 
 
@@ -97,7 +97,7 @@ class HybridResult(Record):
     until_offer: tuple[ScoreRow, ...]  # its Table 4, where calls stop at the first offer
     comparisons: tuple[Comparison, ...]
     cross_validations: tuple[CrossValidation, ...]  # Figures 2 and 3; the tables use the last
-    policy_rule: str  # the saved policy's: the best over all validation folds
+    policy_rule: str  # the saved policy's U or UO, the best over all validation folds
     objectives: Objectives
     curves: dict[str, Curve]  # with weights: "hybrid" on the learned user; for flights, "true" too
     choice: Choice | None  # model-based, like the curve

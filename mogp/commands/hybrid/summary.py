@@ -33,7 +33,7 @@ from mogp.learners.hybrid.models.combination import (
     Combination,
 )
 
-_MOST_SYSTEMS = 20
+_MAX_SYSTEMS = 20
 
 
 def summarise(
@@ -45,15 +45,15 @@ def summarise(
 ) -> HybridResult:
     """Gather cross-validation runs into the stored result. The last run gives the tables."""
     folds, logged, score = runs[-1], dataset.logged, dataset.score
-    policies = _policies(dataset)
+    policies = _list_policies(dataset)
     by_user = {
-        user: {name: float(_measures(folds, user, each)[score].mean()) for name, each in policies}
+        user: {name: float(_stack(folds, user, each)[score].mean()) for name, each in policies}
         for user in folds[0].tests
     }
     sizes, *columns = np.transpose([fold.fit for fold in folds])
     held_out = HeldOutFit(int(sizes.sum()), *np.average(columns, axis=1, weights=sizes))
     surprisals = [fold.user_surprisal for fold in folds if fold.user_surprisal is not None]
-    validations = [_cross_validation(run, score) for run in runs if dataset.has_outcome]
+    validations = [_summarise_folds(run, score) for run in runs if dataset.has_outcome]
     result = HybridResult(
         corpus=dataset.name,
         synthetic=dataset.synthetic,
@@ -74,9 +74,9 @@ def summarise(
         scores={"logged": float(logged.whole[score].mean()), **next(iter(by_user.values()))},
         scores_by_user=by_user,
         success_correlations=logged.correlations,
-        whole=_table(dataset, folds, logged.whole, cut=False),
-        until_offer=_table(dataset, folds, logged.until_offer, cut=True),
-        comparisons=tuple(_comparisons(dataset, folds)),
+        whole=_tabulate(dataset, folds, logged.whole, cut=False),
+        until_offer=_tabulate(dataset, folds, logged.until_offer, cut=True),
+        comparisons=tuple(_compare_policies(dataset, folds)),
         cross_validations=tuple(validations),
         policy_rule=str(best_combination(folds)),
         objectives=dataset.objectives,
@@ -103,17 +103,17 @@ def best_combination(folds: Sequence[Fold]) -> Combination:
     return max(folds[0].validation_scores, key=total, default=SUPERVISED)
 
 
-def _policies(dataset: Dataset) -> list[tuple[str, Combination | None]]:
+def _list_policies(dataset: Dataset) -> list[tuple[str, Combination | None]]:
     """The learned policies, the recommended one first. None is each fold's own choice."""
     if not dataset.has_outcome:
         return [("supervised", SUPERVISED)]
     return [("hybrid", None), ("supervised", SUPERVISED), ("reinforcement", REINFORCEMENT)]
 
 
-def _measures(
+def _stack(
     folds: Sequence[Fold], user: str, combination: Combination | None, cut: bool = False
 ) -> Measures:
-    """Each measure as (folds, calls)."""
+    """Each measure as (folds, calls). With `cut`, calls stop at their first offer."""
     tests = [fold.tests[user][combination or fold.chosen] for fold in folds]
     parts = [(cut and test.until_offer) or test.measures for test in tests]
     return {name: np.stack([part[name] for part in parts]) for name in parts[0]}
@@ -130,7 +130,7 @@ def _row(name: str, measures: Measures, score: str, design: Design) -> ScoreRow:
     )
 
 
-def _table(
+def _tabulate(
     dataset: Dataset, folds: Sequence[Fold], logged: Measures | None, *, cut: bool
 ) -> tuple[ScoreRow, ...]:
     """The learned policies, all logged calls, and then each logged system, best first."""
@@ -138,26 +138,26 @@ def _table(
         return ()
     main_user, score = next(iter(folds[0].tests)), dataset.score
     learned = [
-        _row(name, _measures(folds, main_user, combination, cut), score, FOLDS)
-        for name, combination in _policies(dataset)
+        _row(name, _stack(folds, main_user, combination, cut), score, FOLDS)
+        for name, combination in _list_policies(dataset)
     ]
     systems, users = np.array(dataset.logged.systems), dataset.logged.users
     names, rows = np.unique(systems).tolist(), []
-    for name in names if 1 < len(names) <= _MOST_SYSTEMS else ():
+    for name in names if 1 < len(names) <= _MAX_SYSTEMS else ():
         own = {measure: values[systems == name] for measure, values in logged.items()}
         rows.append(_row(name or "unnamed", own, score, Design(clusters=users[systems == name])))
     rows.sort(key=lambda row: -row.means[score])
     return (*learned, _row("all logged", logged, score, Design(clusters=users)), *rows)
 
 
-def _comparisons(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison]:
+def _compare_policies(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison]:
     """The recommended policy against the others, call for call, and against the logged calls."""
-    (_, recommended), *others = _policies(dataset)
+    (_, recommended), *others = _list_policies(dataset)
     logged, score = dataset.logged, dataset.score
     for rank, user in enumerate(folds[0].tests):
-        own = _measures(folds, user, recommended)[score]
+        own = _stack(folds, user, recommended)[score]
         gaps = {
-            name: own - _measures(folds, user, combination)[score]
+            name: own - _stack(folds, user, combination)[score]
             for name, combination in (*others, (IMITATION_NAME, IMITATION))
         }
         tests = {name: (estimate(g, FOLDS), pooled_estimate(g)) for name, g in gaps.items()}
@@ -175,16 +175,16 @@ def _comparisons(dataset: Dataset, folds: Sequence[Fold]) -> Iterator[Comparison
             )
 
 
-def _cross_validation(folds: Sequence[Fold], score: str) -> CrossValidation:
+def _summarise_folds(folds: Sequence[Fold], score: str) -> CrossValidation:
     users, trials = list(folds[0].tests), []
-    supervised = _measures(folds, users[0], SUPERVISED)[score]
+    supervised = _stack(folds, users[0], SUPERVISED)[score]
     for combination in folds[0].main_tests:
         if combination.kind == "imitation":
             continue
         counts = [fold.main_tests[combination].counts for fold in folds]
         decisions = max(sum(each.decisions for each in counts), 1)
-        met = [user for user in users if all(combination in fold.tests[user] for fold in folds)]
-        scores = {user: _measures(folds, user, combination)[score] for user in met}
+        tested = [user for user in users if all(combination in fold.tests[user] for fold in folds)]
+        scores = {user: _stack(folds, user, combination)[score] for user in tested}
         trials.append(
             CombinationScore(
                 kind=combination.kind,

@@ -121,7 +121,7 @@ def cautions(result: HybridResult) -> list[str]:
 def model_based_choice(
     dataset: Dataset, folds: Sequence[Fold], grid: Floats, criteria: Criteria
 ) -> tuple[dict[str, Curve], Choice]:
-    """The usual decision, on the curve that the learned user gives, with folds as replicates."""
+    """Choose weights from the sweep on the learned user, with folds as replicates."""
     objectives, conventions = dataset.objectives, dataset.conventions
     sweeps = [
         Sweep.of(objectives, grid, [fold.sweeps[user] for fold in folds], conventions, FOLDS)
@@ -131,8 +131,8 @@ def model_based_choice(
         name: sweep.points() for name, sweep in zip(("hybrid", TRUE_USER), sweeps, strict=False)
     }
     learned = partial(_q_beats_chance, dataset, folds)
-    keeps_up = partial(_no_worse_than_imitation, folds)
-    checks = (learned, clear, requirements, keeps_up, stable, _untested_on_real_users)
+    no_worse = partial(_no_worse_than_imitation, folds)
+    checks = (learned, clear, requirements, no_worse, stable, _untested_on_real_users)
     # The usual advice names options that logs do not have.
     remedies = dict.fromkeys(RemedyKind, Remedy(_MORE_LOGS))
     remedies[RemedyKind.TESTS] = Remedy("Raise --calls, or add more logs.")

@@ -65,7 +65,7 @@ class ActMapper:
             item
             for act in acts
             if act.intent in sources and intent != "null"
-            for item in self._items(act.items, bare=act.intent == "request")
+            for item in self._map_items(act.items, bare=act.intent == "request")
         ]
         if not items and intent in NEED_ITEMS:
             return Act("null")
@@ -101,24 +101,23 @@ class ActMapper:
 
     def system_act(self, acts: Sequence[Act], decision: int) -> Act:
         """One turn's system acts as the one act that our tracker is updated with."""
-        intent, _, slot = ("null" if decision == UNMAPPED else self.actions[decision]).partition(
-            "_"
-        )
+        action = "null" if decision == UNMAPPED else self.actions[decision]
+        intent, _, slot = action.partition("_")
         if intent == "inform":
             told = [item for a in acts if a.intent in _INFORMING for item in a.items]
-            details = self._items(item for item in told if item.slot != NAME)
+            details = self._map_items(item for item in told if item.slot != NAME)
             # With no name it is about some entity all the same, and answers what was asked.
             name = next((item for item in told if item.slot == NAME), Item(NAME))
             found = not any(act.finds_nothing for act in acts)
-            items = [*(self._items([name]) if found else [Item(NAME, NO_NAME)]), *details]
+            items = [*(self._map_items([name]) if found else [Item(NAME, NO_NAME)]), *details]
         else:
             asked = (i for a in acts if a.intent == intent for i in a.items)
-            items = self._items(
+            items = self._map_items(
                 (i for i in asked if self.slot(i.slot) == slot), intent == "request"
             )
         return Act(intent, tuple(dict.fromkeys(items))[:MAX_ITEMS])
 
-    def _items(self, items: Iterable[Item], bare: bool = False) -> list[Item]:
+    def _map_items(self, items: Iterable[Item], bare: bool = False) -> list[Item]:
         mapped = []
         for item in items:
             if item in (Item("", DONTCARE), Item("type", self.coded.domain.entity)):
@@ -128,15 +127,15 @@ class ActMapper:
             elif bare and item.value is None:
                 mapped.append(Item(slot))
             elif not item.negated:
-                mapped.append(Item(slot, self._value(slot, item.value)))
+                mapped.append(Item(slot, self._map_value(slot, item.value)))
         return mapped
 
-    def _value(self, slot: str, value: str | None) -> str:
+    def _map_value(self, slot: str, value: str | None) -> str:
         position = self.coded.slots.index(slot)
         known = value == DONTCARE or value in self.coded.codes[position]
         if position < len(self.coded.informable):  # the tracker ignores the others' values
-            self.values = self.values + 1
-            self.replaced_values = self.replaced_values + (not known)
+            self.values += 1
+            self.replaced_values += not known
         if value is not None and known:
             return value
         listed = self.coded.values[position]

@@ -19,7 +19,7 @@ from mogp.dialogue.scenario import Scenario
 from mogp.dialogue.session import Session
 
 _COUNTED = ("success", "turns", "repeats")  # the objectives that any log of acts can give
-_LISTED = 5
+_MAX_LISTED = 5
 
 
 class _Step(NamedTuple):
@@ -40,8 +40,8 @@ def map_corpus(corpus: Corpus, task: Scenario) -> StepLog:
     if unknown := [name for name in spec.objectives.names if name not in _COUNTED]:
         raise InputError(f"{corpus.name} cannot give the objective {unknown[0]!r}")
     success = corpus.success()
-    dialogues = [list(_steps(dialogue, task, mapper)) for dialogue in corpus.dialogues]
-    notes = _notes(corpus, task, mapper, [step for steps in dialogues for step in steps])
+    dialogues = [list(_replay(dialogue, task, mapper)) for dialogue in corpus.dialogues]
+    notes = _describe_losses(corpus, task, mapper, [step for steps in dialogues for step in steps])
     steps, counts, lengths, systems = [], [], [], []
     for index, all_steps in enumerate(dialogues):
         if kept := [at for at, step in enumerate(all_steps) if step.action != UNMAPPED]:
@@ -71,7 +71,7 @@ def map_corpus(corpus: Corpus, task: Scenario) -> StepLog:
     return StepLog(corpus.name, spec, episodes, systems, f"The systems of {corpus.name}.", notes)
 
 
-def _steps(dialogue: LoggedDialogue, task: Scenario, mapper: ActMapper) -> Iterator[_Step]:
+def _replay(dialogue: LoggedDialogue, task: Scenario, mapper: ActMapper) -> Iterator[_Step]:
     """A step for each reply of the system. Its greeting, before the user speaks, is not one."""
     session, seen = Session(task), None
     for speaker, turns in itertools.groupby(dialogue.turns, lambda turn: turn.speaker):
@@ -101,7 +101,7 @@ def _n_best(turn: LoggedTurn, mapper: ActMapper) -> list[tuple[Act, float]]:
     return [(act, score / total) for act, score in ranked]
 
 
-def _notes(
+def _describe_losses(
     corpus: Corpus, task: Scenario, mapper: ActMapper, steps: Sequence[_Step]
 ) -> tuple[str, ...]:
     """Notes on the turns, slots and values that could not be mapped. Refuses over half of turns."""
@@ -130,5 +130,5 @@ def _outline(acts: Sequence[Act]) -> str:
 
 
 def _commonest(counts: Counter[str], form: str) -> str:
-    names = ", ".join(f"{name!r:.60}" for name, _ in counts.most_common(_LISTED))
+    names = ", ".join(f"{name!r:.60}" for name, _ in counts.most_common(_MAX_LISTED))
     return form.format(names) if counts else ""

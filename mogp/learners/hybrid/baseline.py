@@ -35,7 +35,7 @@ class Baseline(NamedTuple):
 def train_baseline(
     task: Task, *, seed: int, gamma: float, episodes: int | None, steps: int | None
 ) -> Baseline:
-    """Log so many episodes or steps, and learn from the log alone."""
+    """Collect a log of `episodes` episodes or about `steps` steps, and learn from it alone."""
     collect = partial(collect_episodes, task, seed=seed, gamma=gamma)
     if steps is not None:  # logs come in whole episodes, so a pilot says how many
         episodes = round(steps / collect(episodes=_PILOT_EPISODES).episodes.lengths.mean())
@@ -86,8 +86,8 @@ class BehaviourPolicy:
         return masked_softmax(self.featurise(observations) @ self.weights, masks)
 
     def __call__(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        waits = -np.log1p(-uniforms(keys, masks.shape[1]))  # argmax of p / Exp(1) draws from p
-        return best_allowed(self.probabilities(observations, masks) / (waits + 1e-300), masks)
+        noise = -np.log1p(-uniforms(keys, masks.shape[1]))  # argmax p / Exp(1) samples p
+        return best_allowed(self.probabilities(observations, masks) / (noise + 1e-300), masks)
 
 
 def imitate(log: StepLog) -> BehaviourPolicy:

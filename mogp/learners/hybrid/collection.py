@@ -30,13 +30,14 @@ def collect_episodes(
 ) -> StepLog:
     """Log a third of the episodes from each of three epsilon-greedy policies, on fresh seeds."""
     require_listed_actions(task.spec)
-    has_rules, batch = task.handcrafted is not None, min(_BATCH, task.max_copies)
-    epsilons = _HANDCRAFTED_EPSILONS if has_rules else _LEARNER_EPSILONS
+    has_handcrafted = task.handcrafted is not None
+    batch = min(_BATCH, task.max_copies)
+    epsilons = _HANDCRAFTED_EPSILONS if has_handcrafted else _LEARNER_EPSILONS
     keys = episode_keys(seed, Phase.COLLECT, 0, episodes)
     # The teacher has a small budget, which suits the replay learner whatever the default is.
     learner = make_learner(task.spec, "shared" if task.spec.structure else "replay", gamma=gamma)
     weights = learner.sample_weights(derive_keys(keys, _WEIGHTS))
-    if has_rules:
+    if has_handcrafted:
         teacher_name, description = "handcrafted", "The handcrafted policy"
     else:
         # Another seed, so that the teacher shares no episode with the run that it is compared to.
@@ -46,14 +47,14 @@ def collect_episodes(
             f"The {learner.name} learner after {_TEACHER_STEPS:,} steps, at random weights"
         )
     parts, systems = [], []
-    for epsilon, share in zip(
+    for epsilon, third in zip(
         epsilons, np.array_split(np.arange(episodes), len(epsilons)), strict=True
     ):
-        systems += [f"{teacher_name}, {epsilon:.0%} random"] * len(share)
-        for start in range(0, len(share), batch):
-            rows = share[start : start + batch]
+        systems += [f"{teacher_name}, {epsilon:.0%} random"] * len(third)
+        for start in range(0, len(third), batch):
+            rows = third[start : start + batch]
             with closing(task.make_envs(len(rows), seed)) as plain:
-                envs = _WithHandcraftedActions(plain) if has_rules else plain
+                envs = _WithHandcraftedActions(plain) if has_handcrafted else plain
                 teacher = (
                     envs.handcrafted if isinstance(envs, _WithHandcraftedActions) else learner.act
                 )
@@ -71,7 +72,8 @@ def dialogue_act_records(
     task: DialogueTask, episodes: Episodes, seed: int
 ) -> list[dict[str, object]]:
     """Replay collected dialogues, and return their acts as the records of a JSON Lines log."""
-    keys, calls = episode_keys(seed, Phase.COLLECT, 0, len(episodes)), []
+    keys = episode_keys(seed, Phase.COLLECT, 0, len(episodes))
+    calls = []
     stops = episodes.lengths.cumsum()
     for start in range(0, len(keys), _BATCH):
         rows = slice(start, start + _BATCH)
@@ -80,11 +82,11 @@ def dialogue_act_records(
         for turn in range(episodes.lengths[rows].max()):
             steps = np.minimum(stops - episodes.lengths + turn, stops - 1)[rows]
             envs.step(episodes.actions[steps])
-        calls += [_as_logged(envs.transcript(row)) for row in range(envs.num_envs)]
+        calls += [_to_log_record(envs.transcript(row)) for row in range(envs.num_envs)]
     return calls
 
 
-def _as_logged(transcript: Transcript) -> dict[str, object]:
+def _to_log_record(transcript: Transcript) -> dict[str, object]:
     turns: list[dict[str, object]] = [{"speaker": "system", "acts": "hello()"}]
     for exchange in transcript.turns:
         best, *rest = ({"acts": act, "confidence": round(p, 4)} for act, p in exchange.heard)
@@ -97,10 +99,10 @@ def _as_logged(transcript: Transcript) -> dict[str, object]:
 
 def _epsilon_greedy(teacher: Actor, epsilon: float) -> Actor:
     def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Ints:
-        taught = teacher(observations, masks, weights, keys)
+        greedy = teacher(observations, masks, weights, keys)
         explores = uniforms(derive_keys(keys, _EXPLORE), 1)[:, 0] < epsilon
-        explores |= masks[np.arange(len(masks)), taught] == 0
-        return np.where(explores, act_randomly(observations, masks, weights, keys), taught)
+        explores |= masks[np.arange(len(masks)), greedy] == 0
+        return np.where(explores, act_randomly(observations, masks, weights, keys), greedy)
 
     return act
 

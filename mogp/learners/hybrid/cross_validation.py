@@ -4,6 +4,7 @@ Each fold fits the behaviour-cloned model S and the action values Q. It chooses 
 assumed for unseen states, with one simulated user, and scores the policies with another.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -31,7 +32,7 @@ from mogp.learners.hybrid.models.maxent import surprisals
 
 MIN_DIALOGUES = 50
 SWEEP_OFFSETS = (-300.0, -60.0, -20.0, -5.0, 0.0)
-_SWEEP_VALIDATION_CALLS = 500
+_SWEEP_CALLS = 500  # validation calls for each weight vector and offset
 
 
 class HybridSettings(Record):
@@ -52,7 +53,7 @@ class HeldOutFit(NamedTuple):
     """Means over the test fold's decisions, beside those of models that ignore the state."""
 
     decisions: int
-    surprisal: float
+    surprisal: float  # the negative log-likelihood of the logged action
     unigram_surprisal: float
     squared_error: float
     return_variance: float
@@ -96,13 +97,13 @@ def split_by_user(
     dataset: Dataset, dialogues: Ints, folds: int, rng: np.random.Generator
 ) -> list[Ints]:
     """Split dialogues into folds by user, stratified by system, as the paper does."""
-    users, first, of_dialogue = np.unique(
+    users, first, user_index = np.unique(
         dataset.logged.users[dialogues], return_index=True, return_inverse=True
     )
     systems = np.array(dataset.logged.systems)[dialogues[first]]
     fold_of = np.empty(len(users), int)
     fold_of[np.lexsort((rng.random(len(users)), systems))] = np.arange(len(users)) % folds
-    return [dialogues[fold_of[of_dialogue] == fold] for fold in range(folds)]
+    return [dialogues[fold_of[user_index] == fold] for fold in range(folds)]
 
 
 def hold_out(dataset: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
@@ -111,7 +112,7 @@ def hold_out(dataset: Dataset, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.concatenate(rest), validation
 
 
-def splits(dataset: Dataset, folds: int, rng: np.random.Generator) -> Iterator[Split]:
+def split_folds(dataset: Dataset, folds: int, rng: np.random.Generator) -> Iterator[Split]:
     parts = split_by_user(dataset, np.arange(len(dataset.logged.users)), folds, rng)
     for fold, test in enumerate(parts):
         rest = parts[fold + 1 :] + parts[:fold]
@@ -125,8 +126,8 @@ def cross_validate(
 ) -> Iterator[Fold]:
     """Run each fold. `checks` adds the other simulators and the imitation; `grid` adds a sweep."""
     rng = np.random.default_rng([settings.seed, settings.folds])
-    calls = -(-settings.calls // settings.folds)
-    for split in list(splits(dataset, settings.folds, rng)):
+    calls = math.ceil(settings.calls / settings.folds)
+    for split in list(split_folds(dataset, settings.folds, rng)):
         models = dataset.fit(split.train, split.validation, rng, settings.trace_decay)
         validate = dataset.simulated_users(split.validation, split.train, rng).main
         users = dataset.simulated_users(split.test, split.validation, rng)
@@ -141,14 +142,14 @@ def cross_validate(
         if grid is not None:
             sweep_scores = offset_utilities(dataset, models, validate, grid, validation_seed)
         for name, simulate in users.simulators.items():
-            tests_all = simulate is users.main or name == TRUE_USER
+            tests_every_hybrid = simulate is users.main or name == TRUE_USER
             if checks or simulate is users.main:
-                met = dict.fromkeys([*pure, *(hybrids if tests_all else [chosen])])
-                tests[name] = {each: simulate(policy(each), calls, test_seed) for each in met}
-            if tests_all and grid is not None and sweep_scores is not None:
+                tested = dict.fromkeys([*pure, *(hybrids if tests_every_hybrid else [chosen])])
+                tests[name] = {each: simulate(policy(each), calls, test_seed) for each in tested}
+            if tests_every_hybrid and grid is not None and sweep_scores is not None:
                 offsets = np.array(SWEEP_OFFSETS)[sweep_scores.argmax(axis=1)]
-                sweeps[name] = _sweep(dataset, models, simulate, grid, offsets, (calls, test_seed))
-        fit, covariances = _held_out_fit(dataset, models, split)
+                sweeps[name] = _sweep(dataset, models, simulate, grid, offsets, calls, test_seed)
+        fit, covariances = _measure_fit(dataset, models, split)
         results = (scores, chosen, tests, sweeps, sweep_scores)
         yield Fold(fit, split.test, covariances, users.user_surprisal, *results)
 
@@ -157,9 +158,8 @@ def offset_utilities(
     dataset: Dataset, models: Models, simulate: Simulator, grid: Floats, seed: int
 ) -> Floats:
     """The mean utility at each weight vector (rows) with each of SWEEP_OFFSETS (columns)."""
-    run = (_SWEEP_VALIDATION_CALLS, seed)
     sweeps = [
-        _sweep(dataset, models, simulate, grid, np.full(len(grid), offset), run)
+        _sweep(dataset, models, simulate, grid, np.full(len(grid), offset), _SWEEP_CALLS, seed)
         for offset in SWEEP_OFFSETS
     ]
     return np.column_stack([(each.discounted.mean(axis=1) * grid).sum(axis=1) for each in sweeps])
@@ -171,29 +171,31 @@ def _sweep(
     simulate: Simulator,
     grid: Floats,
     offsets: Floats,
-    run: tuple[int, int],
+    calls: int,
+    seed: int,
 ) -> Outcomes:
-    ranges, mixes = dataset.ranges, [dataset.mix_for(weights) for weights in grid]
+    mixes = [dataset.mix_for(weights) for weights in grid]
     rollouts = [
-        simulate(LinearPolicy(models, scaled_offset(offset, ranges, mix), mix), *run)
+        simulate(LinearPolicy(models, scaled_offset(offset, dataset.ranges, mix), mix), calls, seed)
         for offset, mix in zip(offsets, mixes, strict=True)
     ]
     return Outcomes(*np.array([(each.totals, each.discounted) for each in rollouts]).swapaxes(0, 1))
 
 
-def _held_out_fit(dataset: Dataset, models: Models, split: Split) -> tuple[HeldOutFit, Floats]:
+def _measure_fit(dataset: Dataset, models: Models, split: Split) -> tuple[HeldOutFit, Floats]:
     decisions = dataset.decisions
-    seen, met = (decisions.actions[decisions.steps_of(part)] for part in (split.train, split.test))
-    counts = np.bincount(seen, minlength=decisions.masks.shape[1]) + 0.5
+    train_actions = decisions.actions[decisions.steps_of(split.train)]
+    counts = np.bincount(train_actions, minlength=decisions.masks.shape[1]) + 0.5
     steps, lengths = decisions.steps_of(split.test), decisions.lengths[split.test]
+    taken = decisions.actions[steps]
     returns = dataset.q_rewards.returns(decisions.lengths)[steps]
     features = decisions.features[steps]
-    q = np.column_stack([(features @ each)[np.arange(len(steps)), met] for each in models.values])
+    q = np.column_stack([(features @ each)[np.arange(len(steps)), taken] for each in models.values])
     products = (q - q.mean(axis=0)) * (returns - returns.mean(axis=0))
     fit = HeldOutFit(
-        decisions=len(met),
+        decisions=len(taken),
         surprisal=float(surprisals(models.behaviour, decisions, split.test).mean()),
-        unigram_surprisal=float(-np.log(counts[met] / counts.sum()).mean()),
+        unigram_surprisal=float(-np.log(counts[taken] / counts.sum()).mean()),
         squared_error=float((((q - returns) @ dataset.mix) ** 2).mean()),
         return_variance=float((returns @ dataset.mix).var()),
     )

@@ -24,7 +24,7 @@ from mogp.learners.hybrid.models.sarsa import fit_q
 # The paper's candidates for u, the value assumed for unseen states: constants (U), and offsets
 # from the Q of stopping (UO). They suit rewards that add up to at most PAPER_RANGE.
 PAPER_RANGE = 332.0
-FIXED_REWARDS = (0.0, 40.0, 80.0, 100.0)
+UNSEEN_STATE_VALUES = (0.0, 40.0, 80.0, 100.0)
 OFFSETS = (-300.0, -100.0, -60.0, -40.0, -20.0, -10.0, -5.0, 0.0)
 TRUE_USER = "true"  # the name of the simulator that made a synthetic corpus
 
@@ -36,7 +36,7 @@ class Rollouts(NamedTuple):
     totals: Floats  # (calls, objectives): raw rewards, for a sweep of the weights
     discounted: Floats
     counts: DecisionCounts
-    until_offer: Measures | None = None  # had each call stopped at its first offer
+    until_offer: Measures | None = None  # the measures of each call up to its first offer
 
 
 Simulator: TypeAlias = Callable[[LinearPolicy, int, int], Rollouts]  # (policy, calls, seed)
@@ -62,7 +62,7 @@ class LoggedScores:
     systems: list[str]
     whole: Measures
     until_offer: Measures | None = None
-    correlations: dict[str, float] = field(default_factory=dict)  # each score's, with real success
+    correlations: dict[str, float] = field(default_factory=dict)  # of each score with success
 
 
 class Dataset(ABC):
@@ -100,7 +100,7 @@ class Dataset(ABC):
         return models
 
     def mix_for(self, weights: Floats) -> Floats:
-        """Weights of `objectives` as weights of Q's objectives, of which they are the last."""
+        """Convert weights of `objectives` to weights of Q's, giving the logged reward 0."""
         return np.pad(weights, (len(self.mix) - len(weights), 0))
 
     @cached_property

@@ -50,7 +50,8 @@ class StepDataset(Dataset):
     score = "utility"
 
     def __init__(self, log: StepLog, gamma: float) -> None:
-        self.log, episodes = log, log.episodes
+        self.log = log
+        episodes = log.episodes
         self.name, self.notes, self.logging_policies = log.name, log.notes, log.policies
         self.objectives = log.spec.objectives
         self.conventions = stored_conventions(log.spec)
@@ -61,7 +62,7 @@ class StepDataset(Dataset):
         self.decisions = Decisions(features, episodes.actions, episodes.masks, episodes.lengths)
         self.rewards = Rewards(episodes.rewards, episodes.terminated, gamma)
         self.mix = np.full(len(self.objectives), 1 / len(self.objectives))
-        self.end_action = _end_action(episodes)
+        self.end_action = _find_end_action(episodes)
         measures = self.measure(episodes.totals, episodes.returns(gamma)[self.decisions.starts])
         self.logged = LoggedScores(np.arange(len(episodes)), log.systems, measures)
 
@@ -72,8 +73,8 @@ class StepDataset(Dataset):
         self, dialogues: Ints, held_out: Ints, rng: np.random.Generator
     ) -> SimulatedUsers:
         dialogues = rng.permutation(dialogues)
-        fitting = np.searchsorted(self.decisions.lengths[dialogues].cumsum(), _MAX_REPLAYED_STEPS)
-        return SimulatedUsers({"replay": Replay(self, dialogues[: fitting + 1]).simulate})
+        last_kept = np.searchsorted(self.decisions.lengths[dialogues].cumsum(), _MAX_REPLAYED_STEPS)
+        return SimulatedUsers({"replay": Replay(self, dialogues[: last_kept + 1]).simulate})
 
     def policy_fields(self) -> dict[str, Any]:
         spec = without_arguments(self.log.spec)
@@ -86,7 +87,7 @@ class StepDataset(Dataset):
         return {self.score: discounted @ self.mix, **named}
 
 
-def _end_action(episodes: Episodes) -> int | None:
+def _find_end_action(episodes: Episodes) -> int | None:
     """The commonest action that ended its episode whenever it was taken."""
     count = episodes.masks.shape[1]
     taken = np.bincount(episodes.actions, minlength=count)
@@ -104,27 +105,29 @@ class Replay:
     """
 
     def __init__(self, dataset: StepDataset, chosen: Ints) -> None:
-        self._dataset, decisions, episodes = dataset, dataset.decisions, dataset.log.episodes
+        self._dataset = dataset
+        decisions, episodes = dataset.decisions, dataset.log.episodes
         steps, lengths = decisions.steps_of(chosen), decisions.lengths[chosen]
-        ended, last = episodes.terminated[chosen], lengths.cumsum() - 1
-        cut = chosen[~ended]
-        # The states are those of the steps, and then those in which episodes were cut.
-        finals = dataset.featurise(episodes.final_observations[cut])
+        terminated = episodes.terminated[chosen]
+        last = lengths.cumsum() - 1
+        truncated = chosen[~terminated]
+        # The states are the logged steps', followed by the final states of truncated episodes.
+        finals = dataset.featurise(episodes.final_observations[truncated])
         self._features = np.vstack([decisions.features[steps].toarray(), finals], dtype=np.float32)
-        self._masks = np.vstack([decisions.masks[steps], episodes.final_masks[cut]])
+        self._masks = np.vstack([decisions.masks[steps], episodes.final_masks[truncated]])
         self._starts = last + 1 - lengths
         self._horizon = int(decisions.lengths.max())
         # The transitions are the steps, and then the one for an action that was never taken.
         rewards = dataset.rewards.values[steps]
         self._rewards = np.vstack([rewards, np.add.reduceat(rewards, self._starts).min(axis=0)])
-        self._next = np.append(np.arange(len(steps)) + 1, -1)
-        self._next[last[ended]] = -1
-        self._next[last[~ended]] = len(steps) + np.arange(len(cut))
-        self._similar = np.full((*self._masks.shape, _NEIGHBOURS), -1)
+        self._next = np.append(np.arange(len(steps)) + 1, -1)  # -1 is the terminal state
+        self._next[last[terminated]] = -1
+        self._next[last[~terminated]] = len(steps) + np.arange(len(truncated))
+        self._neighbours = np.full((*self._masks.shape, _NEIGHBOURS), -1)
         actions = decisions.actions[steps]
         for action in np.unique(actions):
             rows = np.flatnonzero(self._masks[:, action])
-            self._similar[rows, action] = self._nearest(rows, np.flatnonzero(actions == action))
+            self._neighbours[rows, action] = self._nearest(rows, np.flatnonzero(actions == action))
 
     def _nearest(self, rows: Ints, pool: Ints) -> Ints:
         known = self._features[pool]
@@ -145,11 +148,11 @@ class Replay:
         for time in range(self._horizon):
             counts.add(Choices(*(column[states] for column in choices)))
             draws = rng.integers(_NEIGHBOURS, size=count)[rows]
-            steps = self._similar[states, choices.actions[states], draws]
+            steps = self._neighbours[states, choices.actions[states], draws]
             totals[rows] += self._rewards[steps]
             discounted[rows] += self._dataset.rewards.gamma**time * self._rewards[steps]
-            going = self._next[steps] >= 0
-            if not going.any():
+            running = self._next[steps] >= 0
+            if not running.any():
                 break
-            rows, states = rows[going], self._next[steps[going]]
+            rows, states = rows[running], self._next[steps[running]]
         return Rollouts(self._dataset.measure(totals, discounted), totals, discounted, counts)

@@ -16,8 +16,8 @@ from mogp.learners.hybrid.baseline import imitate
 from mogp.learners.hybrid.logs import load_logs
 from mogp.learners.warm_start import WarmStart
 
-_PSEUDO_SHARE = 0.3  # pseudo-observations for each logged step
-_KEPT_SUCCESS = 0.8  # of the logged step's, after an unlikely action
+_PSEUDO_PER_STEP = 0.3  # pseudo-observations for each logged step
+_KEPT_SUCCESS = 0.8  # an unlikely action is credited with this fraction of the logged success
 
 
 def read_warm_start(logs: str | PathLike[str], task: Task) -> WarmStart:
@@ -41,10 +41,10 @@ def warm_start_from(logs: Corpus | StepLog, task: Task) -> WarmStart:
     if logs.success() is None:
         note = "The logs have no outcome, so they only guide the exploration."
         return replace(start, notes=(*log.notes, note))
-    return replace(start, taught=_with_pessimistic_steps(start, log.spec))
+    return replace(start, taught=_add_pessimistic_steps(start, log.spec))
 
 
-def _with_pessimistic_steps(start: WarmStart, spec: TaskSpec) -> Episodes:
+def _add_pessimistic_steps(start: WarmStart, spec: TaskSpec) -> Episodes:
     """The logged episodes, and one-step pseudo-observations of the actions that S finds unlikely.
 
     Real systems hardly explore, so a Q of their logs alone prefers actions that they never tried.
@@ -55,7 +55,7 @@ def _with_pessimistic_steps(start: WarmStart, spec: TaskSpec) -> Episodes:
     likely = start.narrowed(logged.observations, logged.masks, 0)
     likely[np.arange(len(likely)), logged.actions] = 1
     unlikely = np.random.default_rng(0).permutation(np.argwhere(logged.masks > likely))
-    steps, actions = unlikely[: round(_PSEUDO_SHARE * len(likely))].T
+    steps, actions = unlikely[: round(_PSEUDO_PER_STEP * len(likely))].T
     returns = logged.returns(1.0)[steps] * np.where(names == "success", _KEPT_SUCCESS, 1)
     returns[actions == spec.actions.index("bye")] = 0
     pseudo = Episodes(

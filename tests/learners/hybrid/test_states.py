@@ -14,7 +14,7 @@ from mogp.corpora.corpus import (
     LoggedTurn,
     reward_weights,
 )
-from mogp.learners.hybrid.cross_validation import hold_out, splits
+from mogp.learners.hybrid.cross_validation import hold_out, split_folds
 from mogp.learners.hybrid.dialogues.annotation import annotate, track, until_first_offer
 from mogp.learners.hybrid.dialogues.dataset import DialogueDataset
 from mogp.learners.hybrid.dialogues.moves import OFFER, Move, holds_turn, utterances
@@ -155,7 +155,7 @@ def test_flights_is_in_the_papers_image(flights):
 
 @pytest.mark.parametrize("folds", [2, 5])
 def test_folds_share_no_user_and_test_every_dialogue_once(dataset, folds):
-    parts = list(splits(dataset, folds, np.random.default_rng(0)))
+    parts = list(split_folds(dataset, folds, np.random.default_rng(0)))
     assert sorted(np.concatenate([split.test for split in parts])) == list(range(420))
     for split in parts:
         users = [set(dataset.logged.users[part]) for part in split]

@@ -55,9 +55,9 @@ class AnnotatedCorpus:
 
 
 def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpus:
-    """`extra_moves` are moves that the corpus may lack, but a simulated user can make."""
+    """Compute every turn's state. `extra_moves` are those that only a simulated user may make."""
     holding = holds_turn(corpus)
-    scripts = [_with_ending(dialogue.turns, holding) for dialogue in corpus.dialogues]
+    scripts = [_to_script(dialogue.turns, holding) for dialogue in corpus.dialogues]
     counts = Counter(turn.move for script in scripts for turn in script)
     for speaker, count in Counter(move.speaker for move in counts).items():
         if count > MAX_ACTIONS:
@@ -66,7 +66,7 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpu
                 f"{MAX_ACTIONS:,}: merge rare acts, and keep values out of intent and slot names"
             )
     tracker = StateTracker(FeatureSet.of(counts), sorted({*counts, *extra_moves}))
-    features, finals = _features(tracker, scripts)
+    features, finals = _track_features(tracker, scripts)
     kept = np.flatnonzero(np.bincount(features.indices) >= MIN_OCCURRENCES)
     features = features[:, kept]
     turns, lengths = _concatenate(tracker, scripts)
@@ -81,19 +81,10 @@ def annotate(corpus: Corpus, extra_moves: Sequence[Move] = ()) -> AnnotatedCorpu
 
     system, actions = decisions(~by_user, turns.moves)
     user, _ = decisions(by_user, 2 * turns.moves + turns.hang_up)
-    contexts = _contexts(tracker, turns.moves, dialogue_of)[by_user]
+    contexts = _previous_moves(tracker, turns.moves, dialogue_of)[by_user]
     replies = turns.take(by_user)
     return AnnotatedCorpus(
-        tracker,
-        holding,
-        scripts,
-        kept,
-        system,
-        actions,
-        user,
-        replies,
-        contexts,
-        finals[:, kept],
+        tracker, holding, scripts, kept, system, actions, user, replies, contexts, finals[:, kept]
     )
 
 
@@ -128,7 +119,7 @@ def chunks(scripts: Sequence[Script]) -> list[Sequence[Script]]:
 
 
 def until_first_offer(script: Script) -> Script:
-    """Up to the reply to the first offer, where the paper closes simulated dialogues."""
+    """Cut a dialogue after the reply to its first offer, as the paper cuts simulated ones."""
     offered = False
     for index, turn in enumerate(script):
         if offered and turn.move.speaker == "user":
@@ -137,7 +128,7 @@ def until_first_offer(script: Script) -> Script:
     return script
 
 
-def _with_ending(turns: Sequence[LoggedTurn], holding: bool) -> Script:
+def _to_script(turns: Sequence[LoggedTurn], holding: bool) -> Script:
     """The canonical turns. If the system spoke last without ending, the user hangs up silently."""
     silence = turns[-1].speaker == "system" and END.act() not in turns[-1].acts
     return list(utterances([*turns, LoggedTurn("user", ())] if silence else turns, holding))
@@ -153,23 +144,23 @@ def _concatenate(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[Repl
     return Replies(moves, confidence, np.array([t.has_text for t in turns], bool), last), lengths
 
 
-def _features(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[csr_array, csr_array]:
+def _track_features(
+    tracker: StateTracker, scripts: Sequence[Script]
+) -> tuple[csr_array, csr_array]:
     """The state before each turn, and the last state of each dialogue."""
-    parts = [_chunk_features(tracker, chunk) for chunk in chunks(scripts)]
+    parts = [_track_chunk(tracker, chunk) for chunk in chunks(scripts)]
     before, finals = (vstack(matrices, "csr") for matrices in zip(*parts, strict=True))
     return before, finals
 
 
-def _chunk_features(
-    tracker: StateTracker, scripts: Sequence[Script]
-) -> tuple[csr_array, csr_array]:
+def _track_chunk(tracker: StateTracker, scripts: Sequence[Script]) -> tuple[csr_array, csr_array]:
     seen: list[tuple[csr_array, Ints]] = []
     states = track(tracker, scripts, lambda vectors, at: seen.append((csr_array(vectors), at)))
     matrices, places = zip(*seen, strict=True)
     return vstack(matrices, "csr")[np.concatenate(places).argsort()], csr_array(states.vectors)
 
 
-def _contexts(tracker: StateTracker, moves: Ints, dialogue_of: Ints) -> Ints:
+def _previous_moves(tracker: StateTracker, moves: Ints, dialogue_of: Ints) -> Ints:
     spoken = np.flatnonzero(~tracker.releases[moves])
     back = np.searchsorted(spoken, np.arange(len(moves)))[:, None] - np.arange(1, 4)
     earlier = spoken[back.clip(0)]

@@ -13,10 +13,10 @@ from mogp.core.errors import InputError
 from mogp.core.task import Objectives
 from mogp.corpora.corpus import Corpus
 from mogp.learners.hybrid.dataset import (
-    FIXED_REWARDS,
     OFFSETS,
     PAPER_RANGE,
     TRUE_USER,
+    UNSEEN_STATE_VALUES,
     Dataset,
     LoggedScores,
     Measures,
@@ -71,10 +71,11 @@ class DialogueDataset(Dataset):
         true_callers: bool = False,
     ) -> None:
         """With `true_callers`, policies also meet the callers who made the flights corpus."""
-        self.name, self.synthetic, self._true_callers = corpus.name, corpus.synthetic, true_callers
+        self.name, self.synthetic = corpus.name, corpus.synthetic
+        self._true_callers = true_callers
         final_rewards = corpus.final_rewards(reward_weights)
         success = corpus.success(reward_weights)
-        self.notes = (*corpus.notes, *_cautions(corpus, final_rewards))
+        self.notes = (*corpus.notes, *_list_warnings(corpus, final_rewards))
         if final_rewards is None:
             self.has_outcome, final_rewards = False, np.zeros(len(corpus.dialogues))
         else:
@@ -87,20 +88,20 @@ class DialogueDataset(Dataset):
         self._is_rated = corpus.success_is_known() | (success is None)
         self.annotated = annotated = annotate(corpus, caller_moves() if true_callers else ())
         self.decisions, tracker = annotated.system, annotated.tracker
-        self.rewards = self._rewards(final_rewards)
+        self.rewards = self._make_rewards(final_rewards)
         self.mix = np.array([1.0, 0.0, 0.0])
         ends = np.flatnonzero(tracker.ends[annotated.actions])
         self.end_action = int(ends[0]) if len(ends) else None
         self._has_offers = bool(tracker.offers.any())
-        self._scored_slots = self._common_slots()
-        self.score = self._checked_score(score)
+        self._scored_slots = self._find_common_slots()
+        self.score = self._choose_score(score)
         opens = np.mean([script[0].move.speaker == "user" for script in annotated.scripts])
         self.closes_at_offer = self.score == SLOT_SCORE
         self._call_rules = CallRules(self.closes_at_offer, float(opens))
-        self.logged = self._logged(corpus)
+        self.logged = self._score_logs(corpus)
 
     def combinations(self) -> list[Combination]:
-        grids = {"U": FIXED_REWARDS, "UO": OFFSETS} if self.has_outcome else {}
+        grids = {"U": UNSEEN_STATE_VALUES, "UO": OFFSETS} if self.has_outcome else {}
         scale = self._reward_scale
         return [Combination._make((kind, u * scale)) for kind, us in grids.items() for u in us]
 
@@ -123,8 +124,8 @@ class DialogueDataset(Dataset):
         }
         if self._true_callers:
             users[TRUE_USER] = functools.partial(TrueCallers, self.annotated.tracker)
-        rated = (self._rated(dialogues), self._rated(held_out))
-        success_model = self._on_all_features(fit_maxent(self._success_labels, *rated, rng))
+        rated = (self._keep_rated(dialogues), self._keep_rated(held_out))
+        success_model = self._widen(fit_maxent(self._success_labels, *rated, rng))
         simulators = {
             name: functools.partial(self._simulate, user, success_model)
             for name, user in users.items()
@@ -133,10 +134,10 @@ class DialogueDataset(Dataset):
 
     def on_all_features(self, models: Models) -> Models:
         """The same models over all columns of a state, with weight 0 on those dropped as rare."""
-        values = np.array([self._on_all_features(weights) for weights in models.values])
-        return Models(self._on_all_features(models.behaviour), values, models.end_action)
+        values = np.array([self._widen(weights) for weights in models.values])
+        return Models(self._widen(models.behaviour), values, models.end_action)
 
-    def _on_all_features(self, weights: Floats) -> Floats:
+    def _widen(self, weights: Floats) -> Floats:
         wide = np.zeros((self.annotated.tracker.width, weights.shape[1]), np.float32)
         wide[self.annotated.kept] = weights
         return wide
@@ -175,12 +176,12 @@ class DialogueDataset(Dataset):
         labels = (self.success > 0.5).astype(int)
         return Decisions(self.annotated.finals, labels, np.ones((1, 2), np.int8), ones)
 
-    def _rated(self, dialogues: Ints) -> Ints:
-        """Those whose success is known or, if none is, all such dialogues of the corpus."""
+    def _keep_rated(self, dialogues: Ints) -> Ints:
+        """The given dialogues whose success is known or, failing that, all the corpus's."""
         rated = dialogues[self._is_rated[dialogues]]
         return rated if len(rated) else np.flatnonzero(self._is_rated)
 
-    def _rewards(self, final_rewards: Floats) -> Rewards:
+    def _make_rewards(self, final_rewards: Floats) -> Rewards:
         costs = self.annotated.tracker.costs[self.annotated.actions[self.decisions.actions]]
         values = np.outer(costs, [-1.0, 0.0, OBJECTIVES.scales[1]])
         last = np.cumsum(self.decisions.lengths) - 1
@@ -188,14 +189,14 @@ class DialogueDataset(Dataset):
         values[last, 1] = OBJECTIVES.scales[0] * self.success
         return Rewards(values, np.ones(len(last), bool))
 
-    def _common_slots(self) -> Bools:
+    def _find_common_slots(self) -> Bools:
         annotated = self.annotated
         given = annotated.tracker.slots_with("inform")[annotated.replies.moves]
         spoke = annotated.user.starts[annotated.user.lengths > 0]
         dialogues = np.logical_or.reduceat(given, spoke).sum(axis=0)
         return dialogues >= _SCORED_SLOT_SHARE * len(annotated.scripts)
 
-    def _checked_score(self, score: str | None) -> str:
+    def _choose_score(self, score: str | None) -> str:
         if score != "slots" and self._has_offers:
             return TASK_SCORE
         if score == "task":
@@ -214,7 +215,7 @@ class DialogueDataset(Dataset):
         parts = [self._score(track(self.annotated.tracker, chunk)) for chunk in chunks(scripts)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _logged(self, corpus: Corpus) -> LoggedScores:
+    def _score_logs(self, corpus: Corpus) -> LoggedScores:
         scripts = self.annotated.scripts
         whole = self._measure(scripts)
         cut = self._measure([until_first_offer(s) for s in scripts]) if self._has_offers else None
@@ -228,7 +229,7 @@ class DialogueDataset(Dataset):
         return LoggedScores(corpus.users, systems, whole, cut, correlations)
 
 
-def _cautions(corpus: Corpus, final_rewards: Floats | None) -> list[str]:
+def _list_warnings(corpus: Corpus, final_rewards: Floats | None) -> list[str]:
     notes = []
     if final_rewards is None:
         notes.append(

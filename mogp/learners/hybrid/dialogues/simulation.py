@@ -37,18 +37,18 @@ def simulate(
         prompt = Prompt(rows, calls.states.vectors[rows], calls.said[rows], round_draws[rows])
         calls.user_turn(prompt, user)
         users_turn[:] = False
-    calls.mark_offer(np.arange(count))
+    calls.save_offer_state(np.arange(count))
     return calls
 
 
 class SimulatedCalls:
-    """Calls in progress. `at_offer` has each state after the first offer's reply, or the last."""
+    """Calls in progress. `at_offer` is the state after the first offer's reply, or the last."""
 
     def __init__(self, corpus: AnnotatedCorpus, rules: CallRules, count: int) -> None:
         self.corpus, self.tracker, self.rules = corpus, corpus.tracker, rules
         self.states, self.counts = States(self.tracker, count), DecisionCounts()
         self.at_offer = States(self.tracker, count)
-        self.open, self._marked = np.ones(count, bool), np.zeros(count, bool)
+        self.open, self._saved = np.ones(count, bool), np.zeros(count, bool)
         self.said = np.full((count, MAX_ACTIONS_IN_TURN), -1)
 
     def system_turn(self, rows: Ints, choose: Chooser) -> None:
@@ -60,22 +60,22 @@ class SimulatedCalls:
             tracker.system_acts(states, rows, moves)
             self._record(rows, moves, tracker.ends[moves])
             rows = rows[self.open[rows] & ~tracker.releases[moves] & self.corpus.holds_turn]
-            if (spent := states.in_turn[rows] >= MAX_ACTIONS_IN_TURN).any():
-                release = np.full(spent.sum(), tracker.releases.argmax())
-                tracker.system_acts(states, rows[spent], release)
-                rows = rows[~spent]
+            if (at_limit := states.in_turn[rows] >= MAX_ACTIONS_IN_TURN).any():
+                release = np.full(at_limit.sum(), tracker.releases.argmax())
+                tracker.system_acts(states, rows[at_limit], release)
+                rows = rows[~at_limit]
 
     def user_turn(self, prompt: Prompt, user: User) -> None:
         offered = self.states.offering[prompt.rows]
         replies = user.reply(prompt)
         self.tracker.user_acts(self.states, prompt.rows, *replies[:3])
-        self.mark_offer(prompt.rows[offered])
+        self.save_offer_state(prompt.rows[offered])
         ending = replies.hang_up | (offered & self.rules.close_after_offer)
         self._record(prompt.rows, replies.moves, ending)
 
-    def mark_offer(self, rows: Ints) -> None:
-        rows = rows[~self._marked[rows]]
-        self._marked[rows] = True
+    def save_offer_state(self, rows: Ints) -> None:
+        rows = rows[~self._saved[rows]]
+        self._saved[rows] = True
         self.at_offer.vectors[rows] = self.states.vectors[rows]
         self.at_offer.cost[rows] = self.states.cost[rows]
 

@@ -50,7 +50,7 @@ class FeatureSet(Record):
     """Which features a state has."""
 
     slots: tuple[str, ...]
-    values: dict[str, tuple[str, ...]]  # for each of _MOVE_ATTRIBUTES
+    values: dict[str, tuple[str, ...]]  # the attribute-value pairs of each of _MOVE_ATTRIBUTES
 
     @classmethod
     def of(cls, counts: Mapping[Move, int]) -> Self:
@@ -188,9 +188,9 @@ class States:
         self.columns = tracker.columns
         self.vectors = np.zeros((count, tracker.width), np.float32)
         self["Bias"][:] = self["NothingOwed"][:] = 1
-        self.number = np.zeros(count, int)  # states so far; releasing the turn makes none
+        self.number = np.zeros(count, int)  # moves so far, not counting release_turn
         self.in_turn = np.zeros(count, int)  # system actions since the user spoke
-        self.cost = np.zeros(count, int)  # system actions, less releasing and ending
+        self.cost = np.zeros(count, int)  # system actions, except release_turn and end_dialogue
         self.offering = np.zeros(count, bool)  # an offer awaits its reply
 
     def __getitem__(self, attribute: str) -> Floats:

@@ -17,7 +17,7 @@ class Prompt(NamedTuple):
 
     rows: Ints
     vectors: Floats  # their information states
-    said: Ints  # (calls, moves): the latest moves, less releases, latest first; -1 for none
+    said: Ints  # (calls, moves): recent moves except release_turn, latest first; -1 for none
     draws: Floats  # (calls, 2) from [0, 1): common random numbers, the same for every policy
 
 
@@ -46,8 +46,8 @@ class LogLinearUser:
         self._weights[corpus.kept] = fitted[:, seen]
 
     def reply(self, prompt: Prompt) -> Replies:
-        below = softmax(prompt.vectors @ self._weights, axis=1).cumsum(axis=1)[:, :-1]
-        actions = (below < prompt.draws[:, :1]).sum(axis=1)
+        cumulative = softmax(prompt.vectors @ self._weights, axis=1).cumsum(axis=1)[:, :-1]
+        actions = (cumulative < prompt.draws[:, :1]).sum(axis=1)
         offsets = (prompt.draws[:, 1] * self._count[actions]).astype(int)
         return self._examples.take(self._first[actions] + offsets)
 

@@ -41,7 +41,7 @@ class Caller:
     def reply(self, acts: Sequence[SpeechAct]) -> Utterance:
         """What the system hears in answer to the acts of its turn."""
         self.heard_actions += len(acts)
-        answer, slots = self._intention(acts)
+        answer, slots = self._choose_reply(acts)
         heard, clean = [], True
         if answer is not None:
             clean = self.rng.random() >= self.error_rate / 2
@@ -68,7 +68,7 @@ class Caller:
         perceived = self.rng.random() < (0.95 if self.booked else 0.25 * self.offered)
         return {"success": float(self.booked), "perceived_success": float(perceived), **ratings}
 
-    def _intention(self, acts: Sequence[SpeechAct]) -> tuple[SpeechAct | None, list[str]]:
+    def _choose_reply(self, acts: Sequence[SpeechAct]) -> tuple[SpeechAct | None, list[str]]:
         checked = [act.slot for act in acts if act.intent == "confirm"]
         echoed = [act.slot for act in acts if act.intent == "implicit_confirm"]
         noticed = checked + [slot for slot in echoed if self.rng.random() < 0.7]

@@ -24,7 +24,7 @@ class _Strategy(NamedTuple):
     echo: float  # the chance of confirming a slot implicitly otherwise
     summary: float  # the chance of confirming the whole trip before searching
     wordiness: float  # the chance of each instruction, acknowledgement and apology
-    retries: int  # failed attempts that it tolerates in one call
+    retries: int  # the failed attempts that the system tolerates in one call
     order: tuple[int, ...] = (0, 1, 2, 3)
 
 
@@ -87,7 +87,7 @@ class _Call:
         summarise = self.rng.random() < self.strategy.summary
         while self.failures <= self.strategy.retries:
             doubtful = [
-                slot for slot, got in self.unchecked.items() if got < self.strategy.ask_below
+                slot for slot, score in self.unchecked.items() if score < self.strategy.ask_below
             ]
             if doubtful:
                 self.check(doubtful[:1])
@@ -132,7 +132,7 @@ class _Call:
         self.say(*(SpeechAct("confirm", slot) for slot in slots))
         heard = self.listen()
         if YES in heard or heard == (NO,):
-            self.unchecked = {s: got for s, got in self.unchecked.items() if s not in slots}
+            self.unchecked = {s: p for s, p in self.unchecked.items() if s not in slots}
         if heard == (NO,):
             self.filled -= set(slots)
         if YES not in heard:

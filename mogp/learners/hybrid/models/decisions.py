@@ -13,7 +13,7 @@ MIN_OCCURRENCES = 5  # rarer features are dropped (section 2.2 of the paper)
 
 @dataclass(frozen=True)
 class Decisions:
-    """The states that one speaker met and the actions that they took, dialogue after dialogue."""
+    """One speaker's (state, action) pairs, with the dialogues concatenated."""
 
     features: csr_array  # (steps, features), float32
     actions: Ints  # (steps,)
@@ -40,7 +40,7 @@ class Rewards:
     """The reward vector after each decision."""
 
     values: Floats  # (steps, objectives)
-    terminated: Bools  # (dialogues,): False where a time limit cut it short
+    terminated: Bools  # (dialogues,): False where a time limit truncated it
     gamma: float = 1.0
 
     def returns(self, lengths: Ints) -> Floats:
@@ -74,14 +74,14 @@ class EarlyStopping:
 
     def __init__(self, weights: Floats, patience: int = 3, max_passes: int = 100) -> None:
         self.weights, self.loss = weights.copy(), np.inf
-        self._patience, self._stale, self._passes_left = patience, 0, max_passes
+        self._patience, self._bad_passes, self._passes_left = patience, 0, max_passes
 
     @property
     def running(self) -> bool:
-        return self._stale < self._patience and self._passes_left > 0
+        return self._bad_passes < self._patience and self._passes_left > 0
 
     def record(self, weights: Floats, loss: float) -> None:
         self._passes_left -= 1
-        self._stale = 0 if loss < self.loss * (1 - 1e-3) else self._stale + 1
+        self._bad_passes = 0 if loss < self.loss * (1 - 1e-3) else self._bad_passes + 1
         if loss < self.loss:
             self.weights, self.loss = weights.copy(), loss
