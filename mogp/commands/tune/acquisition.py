@@ -47,7 +47,7 @@ class Problem:
     def gain(self, start: Floats, end: Floats) -> float:
         """The expected rise of the goal from one position to another, as about a share of it."""
         means = self.goal @ self.surrogate.response.predict(np.array([start, end]))[0]
-        return float(means[1] - means[0])
+        return float(means[1] - means[0]) / self.surrogate.goal_unit((start + end) / 2)
 
     def slack(self, positions: Floats, warped: Floats) -> Floats:
         """The slack of each bound, and then the safety from crashes: (bounds + 1, positions)."""

@@ -14,6 +14,7 @@ from mogp.core.arrays import Floats
 from mogp.core.tables import column_name
 
 _TOLERANCE = 0.1  # a trial's extra noise, as a share of its distance from the best outcomes
+_LOGARITHMIC, _LEAST_UNIT = 0.9, 0.2  # the elasticity that counts as 1, and the least unit
 _CRASH_RADIUS, _CRASHES_FORGIVEN = 0.7, 1.1  # decades, and crashes
 
 
@@ -77,6 +78,16 @@ class Surrogate:
         mean, deviation = self.response.predict(positions)
         ends = [self._in_own_units(mean + side * deviations * deviation) for side in (-1, 1)]
         return np.minimum(*ends), np.maximum(*ends)
+
+    def goal_unit(self, position: Floats) -> float:
+        """The change in the warped goal that stands for a relative change of 1 at this position.
+
+        It is 1 where the warp is logarithmic. It is less where the goal is small beside the best
+        value seen, as it may be when that was far outside the bounds.
+        """
+        values = abs(self.means(position[None]) - self.warp.origins)
+        elasticity = (values / np.hypot(self.warp.widths, values))[:, 0]
+        return float(np.clip(self.target.goal @ elasticity / _LOGARITHMIC, _LEAST_UNIT, 1))
 
     def with_pending(self, positions: Floats) -> Self:
         """The surrogate if pending trials at these positions come out as predicted."""

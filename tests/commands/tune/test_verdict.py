@@ -37,6 +37,13 @@ def test_a_second_gait_in_the_search_withholds_support():
     assert drive(told(runner), runner).choice.verdict == "supported"
 
 
+def test_a_goal_far_outside_the_bounds_does_not_hide_the_cost_of_caution():
+    tuner = told(runner, require="energy<=0.3")  # a speed of 0.55, beside trials at 5
+    model = tuner._search.model
+    start, end = model.positions([START | {"effort": effort} for effort in (0.5, 0.35)])
+    assert model.problem().gain(start, end) == pytest.approx(np.log(0.5 / 0.35), rel=0.15)
+
+
 def test_with_no_trial_nearby_the_interval_is_students():
     model = told(runner)._search.model
     weights, energies = START | {"effort": 1e-5}, [100.0, 103.0, 98.0]

@@ -14,7 +14,7 @@ from mogp.decision.findings import Finding, RemedyKind
 _STRONG_EVIDENCE = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _RISING = 0.05  # the share of the goal that the last half decade of a range must add
 _FRONT_ERROR = 0.1  # of an outcome's range
-_UNUSED, _UNUSED_GAIN = 0.4, 0.2  # warped: a third of a bound, and a fifth of the goal
+_UNUSED, _UNUSED_GAIN = 0.6, 0.2  # warped: almost half of a bound, and a fifth of the goal
 _PLACES, _HOPE = 2000, 1.0  # how many weights to look at, and how many standard deviations
 _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
@@ -129,10 +129,12 @@ def _reason_to_search_on(results: ConfirmationResults) -> str | None:
     if not problem.is_met(boldest):
         return "The model knows of no weights that meet every requirement."
     change, deviation = problem.surrogate.response.change(results.position, boldest[None])
-    gain, error = (problem.goal @ np.c_[change, deviation]).tolist()
+    unit = problem.surrogate.goal_unit((results.position + boldest) / 2)
+    gain, error = (problem.goal @ np.c_[change, deviation] / unit).tolist()
     if gain - error / 2 > _UNUSED_GAIN:
         return f"The model expects weights nearer the bounds to do {np.expm1(gain):.0%} better."
-    if (gain := _gain_from_unused_bounds(results)) > _UNUSED_GAIN:
+    # A straight line understates a concave trade-off, so a smaller gain counts here.
+    if (gain := _gain_from_unused_bounds(results) / unit) > _UNUSED_GAIN / 2:
         return (
             "The fresh trainings leave much of every bound unused, and the trials suggest that "
             f"using it would gain {np.expm1(gain):.0%}."
