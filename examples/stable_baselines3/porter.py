@@ -2,7 +2,7 @@
 
 A cart must carry its pole as far as it can in two seconds, gently and without dropping it. Copy
 this file, and put your own environment, terms and trainer in its place. It needs
-`pip install ".[sb3]"`, and about 40 CPU seconds.
+`pip install ".[sb3]"`, and about 50 CPU seconds.
 """
 
 from collections.abc import Callable
