@@ -34,7 +34,7 @@ CASES = {
     "reacher": Case("mo-reacher-v5", MILLION // 2),
     "hopper": Case("mo-hopper-2obj-v5", MILLION, max_steps=500),
     "ant": Case("mo-ant-2obj-v5", MILLION),
-    "cheetah": Case("mo-halfcheetah-v5", 2 * MILLION),
+    "cheetah": Case("mo-halfcheetah-v5", MILLION),
 }
 
 
