@@ -18,7 +18,8 @@ _LITERAL_WORDS = ("true", "false", "none", "null")
 def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None:
     """The `mogp` command with these arguments, and with its secrets redacted.
 
-    Options of None or False are left out. Returns None if an argument cannot be typed.
+    Options of None or False are left out, except that `hang_up=False` gives `--no-hang-up`.
+    Returns None if an argument has no form on a command line, as a function has none.
     """
     flags = dict(options)
     flags["no_hang_up"] = flags.pop("hang_up", True) is False
@@ -72,6 +73,7 @@ def _as_literal(value: Any) -> str | None:
 
 
 def _as_text(value: Any, separators: str = ",:") -> str | None:
+    """A value as text, or None. Each level of nested lists is joined by the next separator."""
     if isinstance(value, str | PathLike):
         return fspath(value)
     if hasattr(value, "tolist"):

@@ -55,8 +55,8 @@ class Session:
         perform(self.system, self._database, action, self.system.last_offer, about)
         return format_act(self._coded, self.system.act)
 
-    def set_state(self, action: int, act: str | Act) -> None:
-        """Record an act that another system sent. `action` is its summary action, or negative."""
+    def record_system_act(self, action: int, act: str | Act) -> None:
+        """Record another system's act. `action` is its summary action, or negative for none."""
         parse_act(self._coded, act, self.system.draft)
         if action < 0:
             acts.copy(self.system.draft, self.system.act)

@@ -88,7 +88,10 @@ class PaperLearner(Learner[PaperSettings]):
         return self.posterior.thompson_sample(features, masks, self.settings.exploration, keys)
 
     def learn(self, episodes: Episodes) -> None:
-        """The GP-SARSA update: add each step's (x, y) to the regression of the action taken."""
+        """The GP-SARSA update: add each step's (x, y) to the regression of the action taken.
+
+        The discounted returns y come from `Learner.utility_targets`, in `base.py`.
+        """
         features = self.features(episodes.observations, episodes.step_weights)
         self.posterior.observe(features, episodes.actions, self.utility_targets(episodes))
 

@@ -162,7 +162,7 @@ def test_a_live_dialogue_is_controlled_as_a_simulated_one_is(task, policy):
         action, values = controller.decide(history, session.system, *seen, 0.7)
         assert action == expected
         assert np.isfinite(values[action])
-        session.set_state(action, exchange.system)
+        session.record_system_act(action, exchange.system)
         history.append(LoggedTurn("system", parse_acts(exchange.system)))
 
 

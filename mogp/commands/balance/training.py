@@ -39,7 +39,7 @@ class Training:
         self._replicate, self._warm_start = replicate, warm_start
         # A warm start's exploration policy cannot be stored, so its training is never split.
         self.can_pause = replicate.makes_checkpoints and warm_start is None
-        self.is_finished = header.get("finished") == self._budget
+        self.is_finished = header.get("finished") == self._budget_key
         self.learner, self._explore = self._new_learner()
         if stored := self._stored_learner(files):
             self.learner = stored
@@ -105,6 +105,7 @@ class Training:
         segment_steps = max(round(SEGMENT_SECONDS / self._replicate.costs.training_step), 1)
         in_next_segment = learner.steps // segment_steps > self._first_step // segment_steps
         stops = self.is_finished or (self.can_pause and in_next_segment and self._remaining > 0)
+        # Near the end, save each boundary: a run with a larger budget resumes from the last one.
         may_be_last_boundary = self._remaining <= 2 * self._longest_gap
         if self.can_pause and (stops or may_be_last_boundary):
             self._resume_point = pack_checkpoint(learner)
@@ -112,7 +113,7 @@ class Training:
             raise _Stop
 
     def policy_at(self, stage: int) -> Learner:
-        """Return the policy as it was after 1 / `stage` of the finished training."""
+        """Return the policy after 1 / `stage` of the training: 1 is the end, 4 the first quarter."""
         if stage == 1:
             return self.learner
         amount = -(-self._trained // stage)
@@ -136,7 +137,7 @@ class Training:
             scores.pop(self.learner.steps, None)
         if not with_policy:
             return {"scores": scores}, files
-        header = {"scores": scores, "finished": self._budget, "gain": self.stopping.gain}
+        header = {"scores": scores, "finished": self._budget_key, "gain": self.stopping.gain}
         return header, files | {"policy": pack_learner(self.learner)}
 
     @property
@@ -148,7 +149,7 @@ class Training:
         return self._replicate.budget - self._trained
 
     @property
-    def _budget(self) -> list[int | None]:
+    def _budget_key(self) -> list[int | None]:
         return [self._replicate.episodes, self._replicate.steps, self._replicate.min_steps]
 
     def _new_learner(self) -> tuple[Learner, Actor | None]:

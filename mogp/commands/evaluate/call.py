@@ -54,7 +54,7 @@ def evaluate(options: EvaluateOptions) -> Evaluation:
             f"weights x episodes x objectives is {values:,}, and the limit is "
             f"{loop.MAX_TEST_VALUES:,}: lower one of them"
         )
-    if gamma is None:  # the default learner lends its own, so that utilities compare
+    if gamma is None:  # a mogp policy's own discount; for any other, the default learner's
         gamma = trained._learner.settings.gamma if trained else default_gamma(spec)
     with announce_compilation(), threadpool_limits(1):
         outcomes = loop.evaluate(tested, actor, grid, seed=seed, episodes=episodes, gamma=gamma)
@@ -89,7 +89,7 @@ def _task_and_space(options: EvaluateOptions, policy: Any) -> tuple[Task, Weight
 
 
 def _grid(options: EvaluateOptions, space: WeightSpace, trained: Policy | None) -> Floats:
-    """The sizes of the weights to test, in the order in which they were given."""
+    """The weight vectors to test, in the order given. With `start`, their absolute values."""
     weights, lattice = options.weights, options.lattice
     if space.start is not None:
         if lattice is not None:

@@ -81,7 +81,7 @@ class SearchOptions(ChoiceFlags):
 
 @dataclass(frozen=True, kw_only=True)
 class TrialOptions:
-    """Options that change a trial's outcomes. A stored search resumes only if they are the same."""
+    """Options of the test on `--task`. A stored search resumes only if they are the same."""
 
     max_steps: Annotated[
         int | None,

@@ -83,7 +83,7 @@ def _replay(dialogue: LoggedDialogue, task: Scenario, mapper: ActMapper) -> Iter
         decision, repeats = mapper.decision(acts), session.system.repeats
         action = mapper.action(decision, session.system.mode)
         if seen is not None or action != UNMAPPED:
-            session.set_state(action, mapper.system_act(acts, decision))
+            session.record_system_act(action, mapper.system_act(acts, decision))
         if seen is not None:
             yield _Step(*seen, action, session.system.repeats > repeats, acts)
         seen = None

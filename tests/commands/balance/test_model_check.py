@@ -43,7 +43,7 @@ class Valve(gymnasium.Env):
     ("options", "passed", "detail"),
     [
         ({}, True, "or more"),
-        ({"delay": 3, "wave_pays": 3}, False, "(reward: level)"),
+        ({"delay": 3, "wave_pays": 3}, False, "hides a delay"),
     ],
     ids=["sound", "hidden delay"],
 )
@@ -56,6 +56,7 @@ def test_a_model_is_judged_on_what_the_returns_depend_on(options, passed, detail
     finding = sweep_checks(inspection)[0](None)
     assert finding.passed is inspection.predicts is passed
     assert detail in finding.detail
+    assert (inspection.explained_inputs["reward: level"] > 1 / 3) is passed
 
 
 def test_errors_that_earlier_actions_explain_are_told_from_chance():

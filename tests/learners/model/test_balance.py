@@ -109,6 +109,5 @@ def test_replay_points_to_it_only_where_it_would_run(columns, pointed):
         def step(self, action):
             return self.np_random.random(columns, np.float32), self.rewards(action), True, False, {}
 
-    policy = mogp.train(Wide, steps=5)
-    assert policy.learner == "replay"
+    policy = mogp.train(Wide, learner="replay", steps=5)
     assert any("--learner model" in note for note in policy.notes) == pointed

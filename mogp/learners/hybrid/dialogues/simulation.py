@@ -1,4 +1,8 @@
-"""Calls between a policy and a simulated user, and their scores (sections 3.1 and 3.2)."""
+"""Dialogues ("calls") between a policy and a simulated user, and their scores.
+
+"The paper" is Henderson, Lemon and Georgila (2008), sections 3.1 and 3.2. To "release" is to hand
+the turn to the user: in some corpora the system may act several times before it does.
+"""
 
 from typing import NamedTuple
 
@@ -49,6 +53,7 @@ class SimulatedCalls:
         self.states, self.counts = States(self.tracker, count), DecisionCounts()
         self.at_offer = States(self.tracker, count)
         self.open, self._saved = np.ones(count, bool), np.zeros(count, bool)
+        # Each call's latest moves by either speaker, newest first, without releases; -1 for none.
         self.said = np.full((count, MAX_ACTIONS_IN_TURN), -1)
 
     def system_turn(self, rows: Ints, choose: Chooser) -> None:
