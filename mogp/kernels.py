@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import settled
+from mogp.core.files import absolute_path
 from mogp.gp.kernels.library import matern, paper, product, rbf, unbracketed
 from mogp.gp.kernels.parts import On, SameAction, require_kernel
 from mogp.gp.marginal import KernelFit
@@ -56,7 +56,7 @@ def fit(
     require_kernel(kernel)
     require_at_least("episodes", episodes, 1)
     require_at_least("seed", seed, 0)
-    logs = settled(logs)
+    logs = absolute_path(logs)
     resolved_task = resolve_task(task, **options)
     pilot = KernelLearner.for_kernel(resolved_task.spec, kernel, **(learner_settings or {}))
     fitter = KernelFitter(pilot, points, seed)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import mogp
-from mogp.core.compiled import compiled, inner
+from mogp.core.compiled import jit, jit_helper
 from tests.learners.test_contract import Fork, train
 
 pytestmark = pytest.mark.skipif(
@@ -17,12 +17,12 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@inner
+@jit_helper
 def _read(array, at):
     return array[at]
 
 
-@compiled
+@jit
 def _overrun(array):
     return _read(array, len(array))
 
@@ -52,7 +52,7 @@ def test_a_table():
 def test_every_compiled_function_has_run():
     root, functions = Path(mogp.__file__).parent, {}
     for path in root.rglob("*.py"):
-        if "\n@compiled" in path.read_text(encoding="utf-8"):
+        if "\n@jit" in path.read_text(encoding="utf-8"):
             name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
             for key, value in vars(importlib.import_module(name)).items():
                 if hasattr(value, "signatures") and value.__module__ == name:

@@ -14,7 +14,7 @@ from benchmarks.common import markdown
 from benchmarks.control import scoring
 from benchmarks.control.targets import CASES, Row, trained
 from mogp.report.figures.chart import Chart, Panel, draw, stack
-from mogp.report.figures.style import MUTED, PENS, Pen
+from mogp.report.figures.style import LINE_STYLES, MUTED, LineStyle
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
@@ -23,8 +23,8 @@ FIGURE = Path(__file__).parents[2] / "figures" / "control-peers.png"
 TASKS = {"Pendulum2-v0": "Pendulum", "mo-mountaincar-timemove-v0": "Mountain car"}
 OURS, PEERS = "mogp model", ("CAPQL", "GPI-LS", "Envelope")
 AXES = {"steps": "training steps", "seconds": "CPU seconds"}
-PEN = dict(zip((OURS, *PEERS), (*PENS[:3], PENS[4]), strict=True))
-OPTIMUM, CONSTANT = Pen(MUTED, (0, (6, 3)), ""), Pen(MUTED, (0, (1, 2)), "")
+PEN = dict(zip((OURS, *PEERS), (*LINE_STYLES[:3], LINE_STYLES[4]), strict=True))
+OPTIMUM, CONSTANT = LineStyle(MUTED, (0, (6, 3)), ""), LineStyle(MUTED, (0, (1, 2)), "")
 
 
 def run(methods: list[str], seed: int) -> None:

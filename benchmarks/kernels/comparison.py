@@ -18,7 +18,7 @@ from mogp.core.weights import default_grid
 from mogp.decision.statistics import estimate
 from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
-from mogp.report.figures.style import MUTED, PENS, Picture, drawing
+from mogp.report.figures.style import LINE_STYLES, MUTED, Picture, drawing
 from mogp.tasks import resolve_task
 
 DOMAIN, SEEDS, EPISODES, TESTS = "CamRestaurants", range(4), 3000, 300
@@ -103,7 +103,7 @@ def draw(results: dict[Variant, Run]) -> bytes:
     baseline = results[DRAWN[0]].utility
     with drawing(10, 3.7, layout="constrained") as figure:
         panels = figure.subplots(1, 3)
-        for index, (variant, pen) in enumerate(zip(DRAWN, PENS, strict=False)):
+        for index, (variant, pen) in enumerate(zip(DRAWN, LINE_STYLES, strict=False)):
             runs, x = results[variant], GRID[:, 0] + 0.008 * (index - 2)  # keeps the bars apart
             measures = (runs.success, runs.turns, runs.utility - baseline)
             for axes, values, top in zip(panels, measures, (100, np.inf, None), strict=True):

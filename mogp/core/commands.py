@@ -8,7 +8,7 @@ from contextlib import suppress
 from os import PathLike, fspath
 from typing import Any
 
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 
 _PYTHON_ONLY = ("features", "learner_settings")
 _RENAMED_FLAGS = {"env_options": "--env-option", "ranges": "--range"}
@@ -36,7 +36,7 @@ def command_line(words: Sequence[Any], options: Mapping[str, Any]) -> str | None
         elif value is not None and value is not False and (text := _as_text(value)) != "":
             parts += [_flag(name), text]
     texts = [part for part in parts if part is not None]
-    return shlex.join(["mogp", *masked(texts)]) if len(texts) == len(parts) else None
+    return shlex.join(["mogp", *redact(texts)]) if len(texts) == len(parts) else None
 
 
 def with_options(command: str | None, **options: Any) -> str | None:
@@ -58,7 +58,7 @@ def _flag(name: str) -> str:
 def _assignments(name: str, given: Mapping[str, Any]) -> list[str | None]:
     """A mapping as KEY=VALUE for a repeated flag. An environment's options are Python literals."""
     items: list[str | None] = []
-    for key, value in (masked(given) if name == "env_options" else given).items():
+    for key, value in (redact(given) if name == "env_options" else given).items():
         text = _as_literal(value) if name == "env_options" else _as_text(value, ":")
         items.append(text and f"{key}={text}")
     return items

@@ -25,29 +25,29 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _FASTMATH_FLAGS = {"reassoc", "contract"}
 
 
-def compiled(function: Function) -> Function:
+def jit(function: Function) -> Function:
     """Compile a function that Python calls, and cache the result on disk."""
     return _compile_entry_point(function, pipeline_class=_make_pipeline(_EntryLibrary))
 
 
-def compiled_rules(function: Function) -> Function:
-    """As `compiled`, with less optimisation: for code with many branches and short loops."""
+def jit_branching(function: Function) -> Function:
+    """As `jit`, with less optimisation: for code with many branches and short loops."""
     return _compile_entry_point(function, pipeline_class=_make_pipeline(_LightlyOptimisedLibrary))
 
 
-def compiled_algebra(function: Function) -> Function:
-    """As `compiled`, but sums may be reordered, which lets loops use vector instructions."""
+def jit_fastmath(function: Function) -> Function:
+    """As `jit`, but sums may be reordered, which lets loops use vector instructions."""
     return _compile_entry_point(function, fastmath=_FASTMATH_FLAGS)
 
 
-def inner(function: Function) -> Function:
+def jit_helper(function: Function) -> Function:
     """Compile a function into its compiled callers. Called from Python, it stays Python."""
     pipeline = _make_pipeline(_HelperLibrary)
     return cast(Function, register_jitable(**_OPTIONS, pipeline_class=pipeline)(function))
 
 
-def inner_algebra(function: Function) -> Function:
-    """A helper of `compiled_algebra` functions, whose sums may be reordered too."""
+def jit_helper_fastmath(function: Function) -> Function:
+    """A helper of `jit_fastmath` functions, whose sums may be reordered too."""
     return cast(Function, register_jitable(**_OPTIONS, fastmath=_FASTMATH_FLAGS)(function))
 
 

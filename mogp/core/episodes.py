@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mogp.core.arrays import Actions, Bools, Floats, Ints, Masks
-from mogp.core.compiled import compiled
+from mogp.core.compiled import jit
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def discounted_sums(terms: Floats, discounts: Floats) -> Floats:
     return sums
 
 
-@compiled
+@jit
 def _accumulate(discounts: Floats, sums: Floats) -> None:
     for step in range(len(sums) - 2, -1, -1):
         if discounts[step]:

@@ -34,10 +34,10 @@ File: TypeAlias = str | os.PathLike[str]
 
 
 @overload
-def settled(path: File) -> Path: ...
+def absolute_path(path: File) -> Path: ...
 @overload
-def settled(path: None) -> None: ...
-def settled(path: File | None) -> Path | None:
+def absolute_path(path: None) -> None: ...
+def absolute_path(path: File | None) -> Path | None:
     """Expand `~` and make the path absolute. Do so before any user code can call `os.chdir`."""
     return None if path is None else Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
@@ -84,7 +84,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[None]:
+def lock_file(path: Path) -> Iterator[None]:
     """Hold an exclusive lock on a file, if it exists, against other processes and threads."""
     if not path.is_file():
         yield
@@ -106,7 +106,7 @@ def check_output(path: File, *, force: bool = False, inputs: Iterable[object] = 
 
     Only `force` replaces a file, and nothing replaces one of the command's `inputs`.
     """
-    path = settled(path)
+    path = absolute_path(path)
     require_not_input(path, inputs)
     require_writable(path)
     if path.is_file() and not force:

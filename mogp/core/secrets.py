@@ -56,11 +56,11 @@ _SECRET_FORMATS = re.compile(
 )
 
 
-def masked(value: _Value, *also_scan: object) -> _Value:
+def redact(value: _Value, *also_scan: object) -> _Value:
     """A copy of text, or of nested mappings and sequences, with `***` for each possible secret.
 
     The secrets in `also_scan` and in environment variables are redacted too, even where they stand
-    without a name. So `masked(output, command)` hides a key that a trainer prints back.
+    without a name. So `redact(output, command)` hides a key that a trainer prints back.
     """
     variables = {name: text for name, text in os.environ.items() if name != "PWD"}  # not a password
     found = {*_find_secrets([value, *also_scan]), *_find_named_secrets(variables)}

@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from mogp.core.arrays import Floats, Keys
-from mogp.core.compiled import compiled, inner
+from mogp.core.compiled import jit, jit_helper
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,70 +26,70 @@ class Phase(IntEnum):
     SHOW = 4
 
 
-@inner
+@jit_helper
 def _mix(key: np.uint64) -> np.uint64:
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     key = (key ^ (key >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return key ^ (key >> np.uint64(31))
 
 
-@inner
+@jit_helper
 def derive(key: np.uint64, salt: int) -> np.uint64:
     """An independent key for each integer `salt`. In Python, use `derive_keys`."""
     return _mix(_mix(key + _INCREMENT) + _INCREMENT * np.uint64(salt))
 
 
-@inner
+@jit_helper
 def unit_interval(key: np.uint64) -> float:
     """The number in [0, 1) that a key stands for."""
     return float(key >> np.uint64(11)) * 2.0**-53
 
 
-@compiled
+@jit
 def uniform(stream: Keys) -> float:
     """Draw from [0, 1)."""
     stream[0] += _INCREMENT
     return unit_interval(_mix(stream[0]))
 
 
-@inner
-def chance(stream: Keys, probability: float) -> bool:
+@jit_helper
+def bernoulli(stream: Keys, probability: float) -> bool:
     return uniform(stream) < probability
 
 
-@inner
-def below(stream: Keys, count: int) -> int:
+@jit_helper
+def random_index(stream: Keys, count: int) -> int:
     """Draw from 0, ..., count - 1."""
     return int(uniform(stream) * count)
 
 
-@inner
+@jit_helper
 def normal_pair(first: float, second: float) -> tuple[float, float]:
     """Turn two uniform draws into two standard normal ones (Box and Muller 1958)."""
     radius = math.sqrt(-2.0 * math.log(1.0 - first))
     return radius * math.cos(math.tau * second), radius * math.sin(math.tau * second)
 
 
-@inner
+@jit_helper
 def keyed_normal(key: np.uint64, salt: int) -> float:
     """One standard normal number for each key and salt."""
     first = derive(key, salt)
     return normal_pair(unit_interval(first), unit_interval(_mix(first)))[0]
 
 
-@compiled
+@jit
 def _fill_keys(keys: Keys, salt: int, out: Keys) -> None:
     for row in range(len(keys)):
         out[row] = derive(keys[row], salt)
 
 
-@compiled
+@jit
 def _fill_episode_keys(seed: np.uint64, phase: int, start: int, out: Keys) -> None:
     for row in range(len(out)):
         out[row] = derive(derive(seed, phase), start + row)
 
 
-@compiled
+@jit
 def _fill_draws(keys: Keys, is_normal: bool, out: Floats) -> None:
     for row, key in enumerate(keys):
         for column in range(out.shape[1]):

@@ -11,7 +11,7 @@ from mogp.core.arrays import Floats
 from mogp.core.conventions import Conventions
 from mogp.core.policy import Actor
 from mogp.core.records import Record
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 
 DEFAULT_MAX_STEPS = 1000  # where an environment states no time limit, and shows no longer episodes
 
@@ -57,7 +57,7 @@ class Structure(Record):
 def _mask_arguments(details: dict[str, Any]) -> dict[str, Any]:
     """Files of the first releases hold an environment's arguments as given, keys included."""
     arguments = details.get("arguments")
-    return details | {"arguments": masked(arguments)} if arguments else details
+    return details | {"arguments": redact(arguments)} if arguments else details
 
 
 # Whatever else tells a task from another: options, sizes, a digest of its data.

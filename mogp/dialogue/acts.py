@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue.structs import Array, Struct
 
 # The channel confuses the first `USER_KINDS` kinds with each other.
@@ -52,7 +52,7 @@ def items_of(act: CodedAct) -> list[tuple[int, int]]:
     return np.asarray(act.items)[: act.count].tolist()
 
 
-@inner
+@jit_helper
 def start(act: CodedAct, kind: int) -> CodedAct:
     """Make `act` an empty act of this kind."""
     act.kind = kind
@@ -60,7 +60,7 @@ def start(act: CodedAct, kind: int) -> CodedAct:
     return act
 
 
-@inner
+@jit_helper
 def add(act: CodedAct, slot: int, value: int) -> None:
     """Append an item, if there is room."""
     if act.count < MAX_ITEMS:
@@ -70,25 +70,25 @@ def add(act: CodedAct, slot: int, value: int) -> None:
         act.count += 1
 
 
-@inner
+@jit_helper
 def extend(act: CodedAct, other: CodedAct) -> None:
     for at in range(other.count):
         add(act, other.items[at].slot, other.items[at].value)
 
 
-@inner
+@jit_helper
 def copy(source: CodedAct, target: CodedAct) -> None:
     extend(start(target, source.kind), source)
 
 
-@inner
+@jit_helper
 def remove(act: CodedAct, position: int) -> None:
     act.count -= 1
     for at in range(position, act.count):
         act.items[at] = act.items[at + 1]
 
 
-@inner
+@jit_helper
 def find(act: CodedAct, slot: int) -> int:
     """The position of the first item on this slot, or -1."""
     for at in range(act.count):
@@ -97,13 +97,13 @@ def find(act: CodedAct, slot: int) -> int:
     return -1
 
 
-@inner
+@jit_helper
 def value_of(act: CodedAct, slot: int) -> int:
     at = find(act, slot)
     return act.items[at].value if at >= 0 else NO_VALUE
 
 
-@inner
+@jit_helper
 def assign(act: CodedAct, slot: int, value: int) -> None:
     """Set the slot's value, adding the slot if need be."""
     at = find(act, slot)
@@ -113,7 +113,7 @@ def assign(act: CodedAct, slot: int, value: int) -> None:
         add(act, slot, value)
 
 
-@inner
+@jit_helper
 def has(act: CodedAct, slot: int, value: int) -> bool:
     for at in range(act.count):
         if act.items[at].slot == slot and act.items[at].value == value:
@@ -121,7 +121,7 @@ def has(act: CodedAct, slot: int, value: int) -> bool:
     return False
 
 
-@inner
+@jit_helper
 def _contains_all(act: CodedAct, other: CodedAct) -> bool:
     for at in range(other.count):
         if not has(act, other.items[at].slot, other.items[at].value):
@@ -129,7 +129,7 @@ def _contains_all(act: CodedAct, other: CodedAct) -> bool:
     return True
 
 
-@inner
+@jit_helper
 def same(first: CodedAct, second: CodedAct) -> bool:
     """Acts are equal when their kinds and their sets of items are."""
     return (

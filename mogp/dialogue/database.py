@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Ints
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts, domain
 from mogp.dialogue.acts import DONTCARE, INFORM, NO_VALUE, CodedAct
 from mogp.dialogue.structs import Struct, new
@@ -86,29 +86,29 @@ class CodedDomain:
         return schema
 
 
-@inner
+@jit_helper
 def is_constraint(schema: Schema, slot: int) -> bool:
     return 0 <= slot < schema.constraints
 
 
-@inner
+@jit_helper
 def is_informable(schema: Schema, slot: int) -> bool:
     return 0 <= slot < schema.informable
 
 
-@inner
+@jit_helper
 def is_offer(schema: Schema, act: CodedAct) -> bool:
     return act.kind == INFORM and acts.value_of(act, schema.name) >= 0
 
 
-@inner
+@jit_helper
 def rows_with(database: Database, slot: int, value: int) -> tuple[int, int]:
     """The span of `database.postings` that lists the rows with this value."""
     entry = database.schema.first_value[slot] + value
     return database.starts[entry], database.starts[entry + 1]
 
 
-@inner
+@jit_helper
 def candidates(database: Database, constraints: CodedAct, count: int) -> tuple[int, int]:
     """The shortest span of `postings` that holds every match of the first `count` constraints."""
     first, stop = database.starts[-2], database.starts[-1]
@@ -121,7 +121,7 @@ def candidates(database: Database, constraints: CodedAct, count: int) -> tuple[i
     return first, stop
 
 
-@inner
+@jit_helper
 def matches(cells: Ints, row: int, constraints: CodedAct, count: int) -> bool:
     """Whether a row meets the first `count` constraints."""
     for at in range(count):
@@ -131,7 +131,7 @@ def matches(cells: Ints, row: int, constraints: CodedAct, count: int) -> bool:
     return True
 
 
-@inner
+@jit_helper
 def named_match(database: Database, name: int, constraints: CodedAct) -> int:
     """The first matching row of this name, or -1. Names can repeat."""
     if name >= 0:
@@ -142,7 +142,7 @@ def named_match(database: Database, name: int, constraints: CodedAct) -> int:
     return -1
 
 
-@inner
+@jit_helper
 def named_row(database: Database, name: int) -> int:
     """The first row of this name, or -1."""
     if name < 0:
@@ -151,7 +151,7 @@ def named_row(database: Database, name: int) -> int:
     return database.postings[first] if stop > first else -1
 
 
-@inner
+@jit_helper
 def count_matches(database: Database, constraints: CodedAct, count: int) -> tuple[int, bool]:
     """Count the rows that meet the first `count` constraints, up to `MANY`.
 
@@ -172,7 +172,7 @@ def count_matches(database: Database, constraints: CodedAct, count: int) -> tupl
     return min(found, MANY), discriminable
 
 
-@inner
+@jit_helper
 def discriminating_slots(database: Database, constraints: CodedAct) -> int:
     """A bit for each constraint on which the first few matches differ."""
     first, stop = candidates(database, constraints, constraints.count)
@@ -190,7 +190,7 @@ def discriminating_slots(database: Database, constraints: CodedAct) -> int:
     return bits
 
 
-@inner
+@jit_helper
 def _differ(database: Database, row: int, other: int, constraints: CodedAct, count: int) -> bool:
     """Whether two matches differ on a constraint that the user has not said dontcare to."""
     for slot in range(database.schema.constraints):

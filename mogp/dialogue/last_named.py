@@ -4,7 +4,7 @@ A dialogue succeeds if every request is answered, and the last entity that the s
 user's goal. That goal is one turn old: it is as it stood before the user heard the previous act.
 """
 
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import CodedAct
 from mogp.dialogue.database import Database, is_offer, named_match
@@ -17,7 +17,7 @@ class LastNamed(Struct):
     earlier_goal: Goal  # only its constraints and names are kept
 
 
-@inner
+@jit_helper
 def note_act(record: LastNamed, database: Database, act: CodedAct, goal: Goal) -> None:
     """Judge the entity that a system act names, and keep the goal as it is before the act."""
     earlier = record.earlier_goal
@@ -29,6 +29,6 @@ def note_act(record: LastNamed, database: Database, act: CodedAct, goal: Goal) -
     earlier.accepted, earlier.rejected = goal.accepted, goal.rejected
 
 
-@inner
+@jit_helper
 def succeeded(record: LastNamed, goal: Goal) -> bool:
     return record.fits and next_open_request(goal, 0) < 0

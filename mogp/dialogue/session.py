@@ -7,7 +7,7 @@ import numpy as np
 
 from mogp.core.acts import Act
 from mogp.core.arrays import Floats, Ints, Masks
-from mogp.core.compiled import compiled_rules
+from mogp.core.compiled import jit_branching
 from mogp.core.errors import InputError
 from mogp.dialogue import acts
 from mogp.dialogue.channel.errors import MAX_HYPOTHESES, NBest
@@ -90,7 +90,7 @@ class Session:
         return lists
 
 
-@compiled_rules
+@jit_branching
 def _observe(
     systems: Array[System],
     schemas: Array[Schema],

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
-from mogp.core.compiled import compiled_rules, inner
+from mogp.core.compiled import jit_branching, jit_helper
 from mogp.core.streams import derive
 from mogp.dialogue import acts
 from mogp.dialogue.acts import NO_VALUE, CodedAct
@@ -76,7 +76,7 @@ def new_batch(size: int, columns: int, actions: int) -> DialogueBatch:
     )
 
 
-@compiled_rules
+@jit_branching
 def advance(
     simulator: Simulator, batch: DialogueBatch, actions: Ints, restart: Bools, keys: Keys
 ) -> None:
@@ -115,7 +115,7 @@ def advance(
             batch.handcrafted_actions[row] = handcrafted_action(dialogue.system, database)
 
 
-@inner
+@jit_helper
 def _begin(database: Database, population: Population, dialogue: Dialogue, key: np.uint64) -> None:
     dialogue.goal_stream[0] = derive(key, _GOAL_STREAM)
     dialogue.user.stream[0] = derive(key, _USER_STREAM)
@@ -126,7 +126,7 @@ def _begin(database: Database, population: Population, dialogue: Dialogue, key: 
     dialogue.last_named.fits = False
 
 
-@inner
+@jit_helper
 def _system_turn(
     simulator: Simulator, database: Database, dialogue: Dialogue, action: int, by_rule: bool
 ) -> bool:
@@ -146,7 +146,7 @@ def _system_turn(
     return user_has_left or (simulator.hang_up and action == bye)
 
 
-@inner
+@jit_helper
 def _user_turn(
     simulator: Simulator, database: Database, dialogue: Dialogue, observation: Floats, mask: Masks
 ) -> None:

@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from mogp.core.actions import ActionArray
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 from mogp.core.task import DEFAULT_MAX_STEPS, Coordinate, Diagnosis, Structure, TaskSpec
 from mogp.envs.actions import ListedActions, action_codec, describe_actions
 from mogp.envs.batch import AdapterOptions
@@ -150,7 +150,7 @@ def _describe_arguments(
     if made_from is not None:
         given = made_from.kwargs | given
         registered = getattr(gymnasium.registry.get(made_from.id), "kwargs", made_from.kwargs)
-    safe = masked(dict(sorted(given.items())))
+    safe = redact(dict(sorted(given.items())))
     shown = [
         f"{name}={value!r}"
         for name, value in safe.items()

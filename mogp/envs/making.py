@@ -15,7 +15,7 @@ from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from mogp.core.errors import InputError, import_extra
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 from mogp.envs.layers import OLD_API
 
 _LIBRARIES = {"mogp", "gymnasium", "mo_gymnasium", "importlib"}
@@ -87,7 +87,7 @@ def first_env(factory: Callable[[], Env], source: object) -> Env:
         ):
             raise InputError(f"the environment takes no option {unknown[1]!r}") from None
         if isinstance(error, gymnasium.error.Error) or _raised_by_gymnasium(error):
-            raise InputError(masked(f"cannot make the environment {source!r}: {error}")) from error
+            raise InputError(redact(f"cannot make the environment {source!r}: {error}")) from error
         raise
     if isinstance(env, Env):
         return env

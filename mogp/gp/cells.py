@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Keys
-from mogp.core.compiled import compiled, inner
-from mogp.core.streams import below, uniform
+from mogp.core.compiled import jit, jit_helper
+from mogp.core.streams import random_index, uniform
 
 RIDGE = 1e-6  # noise variance / prior variance: a prior wide enough for a thousand steps' rewards
 _MIN_SPLIT = 128  # the fewest rows in a node that `fitted_cells` will split
@@ -86,7 +86,7 @@ def _build_tree(
     return Cells._make(part[:n_nodes] for part in tree)
 
 
-@compiled
+@jit
 def _grow(
     table: Floats,
     widths: Floats,
@@ -123,7 +123,7 @@ def _grow(
     return n_nodes
 
 
-@inner
+@jit_helper
 def _best_split(
     table: Floats, widths: Floats, start: int, stop: int, stream: Keys, sums: Floats
 ) -> tuple[int, float]:
@@ -143,7 +143,9 @@ def _best_split(
         score, threshold = (high - low) / widths[column], (low + high) / 2
         if len(table) > len(widths):  # there are targets
             mean = total / len(values)
-            threshold = mean + (values[below(stream, len(values))] - mean) * uniform(stream) / 2
+            threshold = (
+                mean + (values[random_index(stream, len(values))] - mean) * uniform(stream) / 2
+            )
             explained = 1e-12  # so that width decides where the targets are flat
             for variable in range(len(widths), len(table) - 1):
                 targets, actions = table[variable][start:stop], table[-1][start:stop]
@@ -154,7 +156,7 @@ def _best_split(
     return best_column, best_threshold
 
 
-@inner
+@jit_helper
 def _between_sum_of_squares(
     targets: Floats, actions: Floats, values: Floats, threshold: float, sums: Floats
 ) -> float:
@@ -176,7 +178,7 @@ def _between_sum_of_squares(
     return explained
 
 
-@inner
+@jit_helper
 def _partition(table: Floats, column: int, threshold: float, start: int, stop: int) -> int:
     middle = start
     for row in range(start, stop):
@@ -187,7 +189,7 @@ def _partition(table: Floats, column: int, threshold: float, start: int, stop: i
     return middle
 
 
-@compiled
+@jit
 def _locate(columns: Ints, thresholds: Floats, links: Ints, points: Floats, out: Ints) -> None:
     for row in range(len(out)):
         node = 0

@@ -20,14 +20,14 @@ import math
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
-from mogp.core.compiled import compiled_algebra, inner_algebra
+from mogp.core.compiled import jit_fastmath, jit_helper_fastmath
 from mogp.core.streams import keyed_normal
 from mogp.gp.products import combine_rows, dot
 
 _SIMD_WIDTH = 8  # single-precision numbers in an AVX register
 
 
-@compiled_algebra
+@jit_fastmath
 def _potter_update(
     means: Floats,
     roots: Floats,
@@ -53,7 +53,7 @@ def _potter_update(
                 root_row[j] -= shrunk_cov_x * projection[j]
 
 
-@inner_algebra
+@jit_helper_fastmath
 def _project(root: Floats, x: Floats, projection: Floats) -> np.floating:
     """Set `projection` to S^T x, and return the posterior variance x·Cx."""
     combine_rows(root, x, projection)
@@ -68,7 +68,7 @@ class LinearPosterior:
         root = np.tile(prior_std * np.eye(n_features), (n_actions, 1, 1))
         self.set_state(np.zeros((n_actions, n_features)), root)
 
-    def observe(self, features: Floats, actions: Ints, targets: Floats) -> None:
+    def update(self, features: Floats, actions: Ints, targets: Floats) -> None:
         """Update on some steps: `features` is (steps, features), and the others are (steps,)."""
         order = actions.argsort(kind="stable")  # one action at a time stays in the CPU's cache
         scratch = np.empty(self._root.shape[2])
@@ -76,7 +76,7 @@ class LinearPosterior:
             self.mean, self._root, self.noise_std, features, actions, targets, order, scratch
         )
         for action in set(actions.tolist()):
-            self.single_root[action] = self._root[action]
+            self.root_float32[action] = self._root[action]
 
     def means(self, features: Floats) -> Floats:
         """The posterior mean m·x for each row of `features`: (rows, actions)."""
@@ -90,7 +90,7 @@ class LinearPosterior:
 
     def thompson_sample(self, features: Floats, masks: Masks, std_scale: float, keys: Keys) -> Ints:
         """Each row's allowed action with the highest draw of mean + `std_scale` std N(0, 1)."""
-        roots, x, means = self.single_root, features.astype(np.float32), self.means(features)
+        roots, x, means = self.root_float32, features.astype(np.float32), self.means(features)
         scratch = np.empty(roots.shape[2], np.float32), np.empty(masks.shape)
         best_draw, best_action = np.full(len(keys), -np.inf), np.zeros(len(keys), np.int64)
         fill_best_draws(roots, x, means, masks, std_scale, keys, *scratch, best_draw, best_action)
@@ -105,10 +105,10 @@ class LinearPosterior:
         self.mean = mean  # (actions, features)
         # Padding with zeros changes no result, and lets each row fill whole SIMD registers.
         self._root = np.pad(root, ((0, 0), (0, 0), (0, -root.shape[2] % _SIMD_WIDTH)))
-        self.single_root = self._root.astype(np.float32)  # halves the memory that sampling reads
+        self.root_float32 = self._root.astype(np.float32)  # halves the memory that sampling reads
 
 
-@compiled_algebra
+@jit_fastmath
 def _fill_variances(roots: Floats, x: Floats, masks: Masks, scratch: Floats, out: Floats) -> None:
     for action in range(len(roots)):
         for row in range(len(x)):
@@ -116,7 +116,7 @@ def _fill_variances(roots: Floats, x: Floats, masks: Masks, scratch: Floats, out
                 out[row, action] = _project(roots[action], x[row], scratch)
 
 
-@compiled_algebra
+@jit_fastmath
 def fill_best_draws(
     roots: Floats,
     features: Floats,

@@ -20,7 +20,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from mogp.core.arrays import Bools, Floats, Ints
-from mogp.core.compiled import compiled_algebra
+from mogp.core.compiled import jit_fastmath
 
 
 class PooledPosterior:
@@ -91,7 +91,7 @@ def _cholesky_inverse(positive_definite: Floats) -> Floats:
     return inverse_root @ inverse_root.T
 
 
-@compiled_algebra
+@jit_fastmath
 def _add_information(information: Floats, features: Floats, groups: Ints, changes: Floats) -> None:
     for point, group in enumerate(groups):
         for output in range(changes.shape[1]):

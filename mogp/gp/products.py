@@ -3,10 +3,10 @@
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.compiled import inner_algebra
+from mogp.core.compiled import jit_helper_fastmath
 
 
-@inner_algebra
+@jit_helper_fastmath
 def dot(first: Floats, second: Floats) -> np.floating:
     """The dot product over the length of `first`, in its precision."""
     total = first.dtype.type(0)
@@ -15,7 +15,7 @@ def dot(first: Floats, second: Floats) -> np.floating:
     return total
 
 
-@inner_algebra
+@jit_helper_fastmath
 def combine_rows(matrix: Floats, x: Floats, out: Floats) -> None:
     """Set `out` to x @ matrix. Each pass adds four rows, and skips those where x is 0."""
     for col in range(len(out)):
@@ -32,13 +32,13 @@ def combine_rows(matrix: Floats, x: Floats, out: Floats) -> None:
         i = _next_nonzero(x, n + 1)
 
 
-@inner_algebra
+@jit_helper_fastmath
 def _next_nonzero(x: Floats, i: int) -> int:
     while i < len(x) and x[i] == 0:
         i += 1
     return i
 
 
-@inner_algebra
+@jit_helper_fastmath
 def _entry_and_row(matrix: Floats, x: Floats, i: int) -> tuple[np.floating, Floats]:
     return (x[i], matrix[i]) if i < len(x) else (x.dtype.type(0), matrix[0])

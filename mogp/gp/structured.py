@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Masks
-from mogp.core.compiled import compiled_algebra
+from mogp.core.compiled import jit_fastmath
 from mogp.core.errors import InputError
 from mogp.core.task import TaskSpec
 from mogp.gp.products import combine_rows, dot
@@ -71,7 +71,7 @@ class ActionFeatures:
         return out
 
 
-@compiled_algebra
+@jit_fastmath
 def _fill_table(coefficients: Floats, columns: Ints, groups: Ints, table: Floats) -> None:
     for action, group in enumerate(groups):
         for output in range(table.shape[1]):
@@ -79,7 +79,7 @@ def _fill_table(coefficients: Floats, columns: Ints, groups: Ints, table: Floats
                 table[column, output, action] += coefficients[group, output, feature]
 
 
-@compiled_algebra
+@jit_fastmath
 def _fill_variances(
     covariances: Floats,
     layout: tuple[Ints, Ints, Ints, int],

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.compiled import compiled
+from mogp.core.compiled import jit
 
 SOFTNESS = np.float32(0.01)
 _BETA1, _BETA2 = 0.9, 0.99  # decay rates of the first and second moments
@@ -114,7 +114,7 @@ class Optimiser:
         }
 
 
-@compiled
+@jit
 def _rectify(values: Floats, bias: Floats) -> None:
     for row in range(len(values)):
         for unit in range(len(bias)):
@@ -122,7 +122,7 @@ def _rectify(values: Floats, bias: Floats) -> None:
             values[row, unit] = half + np.sqrt(half * half + SOFTNESS)
 
 
-@compiled
+@jit
 def _times_derivative(deltas: Floats, values: Floats) -> None:
     for row in range(len(values)):
         for unit in range(values.shape[1]):
@@ -130,7 +130,7 @@ def _times_derivative(deltas: Floats, values: Floats) -> None:
             deltas[row, unit] *= square / (square + SOFTNESS)
 
 
-@compiled
+@jit
 def _adam(gradient: Floats, mean: Floats, square: Floats, rate: float) -> None:
     """Update the moments, and overwrite the gradient with the step to subtract."""
     single = np.float32

@@ -93,7 +93,7 @@ class PaperLearner(Learner[PaperSettings]):
         The discounted returns y come from `Learner.utility_targets`, in `base.py`.
         """
         features = self.features(episodes.observations, episodes.step_weights)
-        self.posterior.observe(features, episodes.actions, self.utility_targets(episodes))
+        self.posterior.update(features, episodes.actions, self.utility_targets(episodes))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"mean": self.posterior.mean, "root": self.posterior.root}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mogp.core.records import Record
 from mogp.core.task import Task, TaskSpec
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.core.weights import default_grid
 from mogp.learners.costs import (
     Costs,
@@ -49,8 +49,9 @@ class RunEstimate(Record):
             duration = f"from about {shortest} to {longest}"
         slow = " The simulator is slow, so the defaults follow its speed." if self.is_slow else ""
         return (
-            f"{learner} trains {counted(self.seeds, 'seed')} for {budget}. Each is tested on "
-            f"{counted(self.eval_episodes, 'episode')} at {counted(self.weights, 'weight')}. "
+            f"{learner} trains {format_count(self.seeds, 'seed')} for {budget}. Each is tested on "
+            f"{format_count(self.eval_episodes, 'episode')} at "
+            f"{format_count(self.weights, 'weight')}. "
             f"That takes {duration}.{slow}"
         )
 

@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 
 from mogp.core.arrays import Floats, Masks
 from mogp.core.errors import InputError
-from mogp.core.files import pack_arrays, settled, unpack_arrays, write_atomically
+from mogp.core.files import absolute_path, pack_arrays, unpack_arrays, write_atomically
 from mogp.core.records import Record
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
@@ -146,7 +146,7 @@ class HybridPolicy:
     def save(self, path: str | PathLike[str]) -> None:
         arrays = {"behaviour": self._models.behaviour, "values": self._models.values}
         header = self._header.model_dump(mode="json")
-        write_atomically(settled(path), pack_arrays(_KIND, _FORMAT, header, arrays))
+        write_atomically(absolute_path(path), pack_arrays(_KIND, _FORMAT, header, arrays))
 
     def _read_mask(self, state: Any, mask: Any) -> Masks:
         mask = mask_in(state) if mask is None else mask

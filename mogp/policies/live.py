@@ -5,7 +5,7 @@ from pathlib import Path
 from mogp.core.digests import short_digest
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
-from mogp.core.files import exclusive, require_writable, write_atomically
+from mogp.core.files import lock_file, require_writable, write_atomically
 from mogp.learners.live import learn_episode
 from mogp.learners.storage import require_fit, unpack_policy
 from mogp.policies.policy import Policy
@@ -24,7 +24,7 @@ class LivePolicy:
         self._saved = ""  # the digest of the policy before those episodes
         if path is not None:
             require_writable(path)
-            self._saved = short_digest(policy._packed())
+            self._saved = short_digest(policy._to_bytes())
 
     def learn(self, episode: Episodes) -> None:
         """Learn from an episode with unscaled rewards. If saving fails, the next call retries."""
@@ -32,10 +32,10 @@ class LivePolicy:
         if self._path is None:
             return
         self._unsaved.append(episode)
-        with exclusive(self._path):
+        with lock_file(self._path):
             if self._path.exists() and short_digest(self._path.read_bytes()) != self._saved:
                 self._merge(self._path)
-            content = self.policy._packed()
+            content = self.policy._to_bytes()
             write_atomically(self._path, content)
         self._unsaved, self._saved = [], short_digest(content)
 

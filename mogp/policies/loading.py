@@ -4,7 +4,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from mogp.core.errors import InputError
-from mogp.core.files import File, settled, stored_kind
+from mogp.core.files import File, absolute_path, stored_kind
 from mogp.learners.storage import unpack_policy
 from mogp.policies.policy import Policy
 
@@ -24,7 +24,7 @@ def load_policy(
     `kernel` is needed only if the policy was trained with a kernel class of your own. What your
     own trainer returned is stored as a pickle, which runs code, and so needs `allow_pickle`.
     """
-    path = settled(path)
+    path = absolute_path(path)
     kind = stored_kind(path)
     if kernel is not None and kind in ("hybrid policy", "table policy"):
         raise InputError(f"{path} holds a {kind}, which takes no kernel")

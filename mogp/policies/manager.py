@@ -13,7 +13,7 @@ from mogp.core.acts import Act
 from mogp.core.arrays import Floats, Masks
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
-from mogp.core.files import require_writable, settled
+from mogp.core.files import absolute_path, require_writable
 from mogp.core.task import TaskSpec
 from mogp.core.weights import Weight, weight_vector
 from mogp.corpora.corpus import Hypothesis, LoggedDialogue, LoggedTurn
@@ -63,8 +63,8 @@ class DialogueManager:
         log: str | PathLike[str] | None = None,
         **options: Unpack[TaskOptions],
     ) -> None:
-        policy_file = settled(policy) if isinstance(policy, str | PathLike) else None
-        log = settled(log)
+        policy_file = absolute_path(policy) if isinstance(policy, str | PathLike) else None
+        log = absolute_path(log)
         self.policy = loaded = load_any_policy(policy)
         trained = loaded._learner.spec if isinstance(loaded, Policy) else loaded._header.task
         self._task = resolve_dialogue(task, "a dialogue manager", **_options_of(trained) | options)

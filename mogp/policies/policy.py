@@ -8,7 +8,7 @@ import numpy as np
 
 from mogp.core.arrays import Actions, Bools, Floats, Keys, Masks
 from mogp.core.errors import InputError
-from mogp.core.files import exclusive, settled, write_atomically
+from mogp.core.files import absolute_path, lock_file, write_atomically
 from mogp.core.weights import Weight, weight_vector
 from mogp.envs.actions import action_codec
 from mogp.envs.masks import mask_in
@@ -109,10 +109,10 @@ class Policy:
         return ActionValues(means[0] / self._reward_factor, deviations[0] / self._reward_factor)
 
     def save(self, path: str | PathLike[str]) -> None:
-        with exclusive(path := settled(path)):  # a `DialogueManager` may be updating it
-            write_atomically(path, self._packed())
+        with lock_file(path := absolute_path(path)):  # a `DialogueManager` may be updating it
+            write_atomically(path, self._to_bytes())
 
-    def _packed(self) -> bytes:
+    def _to_bytes(self) -> bytes:
         return pack_learner(self._learner, self._weights, self._reward_factor)
 
     def _act(self, observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:

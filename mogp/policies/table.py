@@ -11,7 +11,7 @@ import numpy as np
 
 from mogp.core.arrays import Floats, Ints
 from mogp.core.errors import InputError
-from mogp.core.files import pack_arrays, settled, unpack_arrays, write_atomically
+from mogp.core.files import absolute_path, pack_arrays, unpack_arrays, write_atomically
 from mogp.core.records import Record
 from mogp.core.weights import Weight, weight_vector
 from mogp.corpora.tables.cells import read_state
@@ -126,7 +126,7 @@ class TablePolicy:
         for part in filter(None, (self._features, self._q.trees)):
             arrays |= {field.name: getattr(part, field.name) for field in fields(part)}
         packed = pack_arrays(_KIND, _FORMAT, header.model_dump(mode="json"), arrays)
-        write_atomically(settled(path), packed)
+        write_atomically(absolute_path(path), packed)
 
     def _vector(self, weights: Weight | str | None) -> Floats:
         """The weights to act on. Warn if the run was unsupported, or was uncertain of these."""

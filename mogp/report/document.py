@@ -141,11 +141,11 @@ def check_title(check: Check) -> str:
     return _CHECK_TITLES.get(check.name, check.name)
 
 
-def on_page(*blocks: Block) -> Section:
+def html_only(*blocks: Block) -> Section:
     return Section("", blocks, only="page")
 
 
-def in_terminal(*blocks: Block) -> Section:
+def terminal_only(*blocks: Block) -> Section:
     return Section("", blocks, only="terminal")
 
 

@@ -10,7 +10,7 @@ from mogp.core.arrays import Floats
 from mogp.core.task import Objectives
 from mogp.decision import wording
 from mogp.decision.results import Curve, Difference, Point
-from mogp.report.table import Number
+from mogp.report.table import NumberCell
 from mogp.report.text import one_line
 
 
@@ -55,9 +55,9 @@ class Measure:
         """Format a value with its unit."""
         return self.digits(value) + ("%" if self.percent else "")
 
-    def mean(self, point: Point) -> Number:
+    def mean(self, point: Point) -> NumberCell:
         """A table cell for a point's mean."""
-        return Number(point.mean[self.name], self.text(point.mean[self.name]))
+        return NumberCell(point.mean[self.name], self.text(point.mean[self.name]))
 
     def interval(self, point: Point) -> str:
         """Format a point's 95% interval."""
@@ -67,18 +67,18 @@ class Measure:
         """Format a range as "low to high"."""
         return " to ".join(self.digits(end, sign) for end in ends)
 
-    def interval_cell(self, point: Point) -> Number:
+    def interval_cell(self, point: Point) -> NumberCell:
         """A cell for the 95% interval. A CSV file gets the larger distance from mean to bound."""
         margin = max(abs(end - point.mean[self.name]) for end in point.ci95[self.name])
-        return Number(margin, self.interval(point))
+        return NumberCell(margin, self.interval(point))
 
-    def gap(self, value: float, sign: str = "") -> Number:
+    def gap(self, value: float, sign: str = "") -> NumberCell:
         """A table cell for a difference of means; for a rate, in percentage points."""
-        return Number(value, self.digits(value, sign) + (" points" if self.percent else ""))
+        return NumberCell(value, self.digits(value, sign) + (" points" if self.percent else ""))
 
-    def difference(self, gap: Difference) -> list[Number]:
+    def difference(self, gap: Difference) -> list[NumberCell]:
         """Table cells for a difference's mean, its 95% interval and its p-value."""
-        interval = Number(gap.ci95[1] - gap.mean, self.span(gap.ci95, "+"))
+        interval = NumberCell(gap.ci95[1] - gap.mean, self.span(gap.ci95, "+"))
         return [self.gap(gap.mean, "+"), interval, p_value_cell(gap.p_value)]
 
 
@@ -104,12 +104,12 @@ def decimals_for(values: Iterable[float]) -> int:
     return min(max(0, (3 if magnitude > 0 else 2) - magnitude), 9)
 
 
-def number(value: float | None, decimals: int | None = None) -> Number | None:
+def number(value: float | None, decimals: int | None = None) -> NumberCell | None:
     """A table cell with that many decimals, or else with four or five significant digits."""
     if value is None:
         return None
     decimals = decimals_for([value / 10]) if decimals is None else decimals
-    return Number(value, f"{value:z,.{decimals}f}")
+    return NumberCell(value, f"{value:z,.{decimals}f}")
 
 
 def weights_text(weights: Sequence[float]) -> str:
@@ -117,9 +117,9 @@ def weights_text(weights: Sequence[float]) -> str:
     return wording.weights(weights[:1] if len(weights) == 2 else weights)
 
 
-def weights_cell(weights: Sequence[float] | None) -> Number | None:
-    return Number(weights[0], weights_text(weights)) if weights else None
+def weights_cell(weights: Sequence[float] | None) -> NumberCell | None:
+    return NumberCell(weights[0], weights_text(weights)) if weights else None
 
 
-def p_value_cell(p_value: float) -> Number:
-    return Number(p_value, "<0.001" if p_value < 0.001 else f"{p_value:.3f}")
+def p_value_cell(p_value: float) -> NumberCell:
+    return NumberCell(p_value, "<0.001" if p_value < 0.001 else f"{p_value:.3f}")

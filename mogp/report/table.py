@@ -14,7 +14,7 @@ from mogp.report.text import one_line
 GAP = 2  # characters between columns
 
 
-class Number(NamedTuple):
+class NumberCell(NamedTuple):
     """A numeric cell: the raw value for CSV, and its display text."""
 
     value: float
@@ -22,7 +22,7 @@ class Number(NamedTuple):
     remark: str = ""  # shown after the text, such as a confidence interval
 
 
-Cell: TypeAlias = str | int | float | Number | None
+Cell: TypeAlias = str | int | float | NumberCell | None
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,9 @@ class Table:
         return replace(self, header=[*self.header, heading], rows=rows)
 
     def csv(self) -> str:
-        raw = [[cell.value if isinstance(cell, Number) else cell for cell in r] for r in self.rows]
+        raw = [
+            [cell.value if isinstance(cell, NumberCell) else cell for cell in r] for r in self.rows
+        ]
         return csv_text(self.header, raw)
 
     def markdown(self) -> str:
@@ -105,7 +107,7 @@ class Table:
 
 def _text_and_remark(cell: Cell) -> tuple[str, str]:
     match cell:
-        case Number():
+        case NumberCell():
             return cell.text, cell.remark
         case int():
             return f"{cell:,}", ""

@@ -10,9 +10,9 @@ from mogp.decision import wording
 from mogp.decision.results import Choice, Curve, Point, Vector
 from mogp.decision.rewards import rewards
 from mogp.decision.wording import short
-from mogp.report.figures.style import PENS, Pen
+from mogp.report.figures.style import LINE_STYLES, LineStyle
 from mogp.report.measures import Measure, measures_of
-from mogp.report.table import Number
+from mogp.report.table import NumberCell
 from mogp.report.text import one_line
 
 
@@ -22,12 +22,12 @@ class Series:
 
     name: str
     points: Curve
-    pen: Pen = PENS[0]
+    pen: LineStyle = LINE_STYLES[0]
     remark: str = ""  # follows the name in a legend
     starred: Vector | None = None  # what a rule picks from a curve that is not the first
 
     @property
-    def key(self) -> tuple[str, Pen]:
+    def key(self) -> tuple[str, LineStyle]:
         return ", ".join(filter(None, (self.name, self.remark))), self.pen
 
     @property
@@ -113,8 +113,8 @@ class Tradeoff:
         signed = self.signed(weights)
         return wording.weights(signed if self.axis is None else [signed[self.axis]])
 
-    def weights_cell(self, weights: Vector) -> Number:
-        return Number(self.signed(weights)[self.axis or 0], self.weights_text(weights))
+    def weights_cell(self, weights: Vector) -> NumberCell:
+        return NumberCell(self.signed(weights)[self.axis or 0], self.weights_text(weights))
 
     def first_number(self, series: int) -> int:
         """The index in `points` of this series' first point."""

@@ -15,10 +15,10 @@ from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 from mogp.core.files import (
     File,
+    absolute_path,
     check_format,
     copy_permissions,
     require_not_input,
-    settled,
     write_atomically,
 )
 from mogp.runs.manifest import CODE as CODE
@@ -140,7 +140,9 @@ def open_run(
         return stored
 
     with ExitStack() as stack:
-        path = settled(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        path = absolute_path(
+            stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        )
         check_folder()  # a refusal must not even leave a lock file
         stack.enter_context(_lock_folder(path))
         stored = check_folder()  # again, as another run may have written before we held the lock

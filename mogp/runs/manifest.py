@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 
 from mogp.core.digests import short_digest
 from mogp.core.records import Record
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 
 MANIFEST_FORMAT = 2  # format 1 had no digests
 CODE = "code"  # the entry of a run's identity that holds the `code_digests` of its task
@@ -31,7 +31,7 @@ class Manifest(Record):
     def of(cls, identity: Mapping[str, Any]) -> Self:
         """The manifest of a run that has written nothing yet."""
         given = json.loads(json.dumps(identity))
-        redacted = masked(given) | ({CODE: given[CODE]} if CODE in given else {})
+        redacted = redact(given) | ({CODE: given[CODE]} if CODE in given else {})
         digests = {name: _digest(value) for name, value in given.items() if value != redacted[name]}
         return cls(run=redacted, run_digests=digests)
 
@@ -60,7 +60,7 @@ class Manifest(Record):
         return ours == theirs
 
     def _describe_change(self, earlier: Self, name: str) -> str:
-        then, now = masked(earlier.run).get(name), self.run.get(name)  # format 1 kept secrets
+        then, now = redact(earlier.run).get(name), self.run.get(name)  # format 1 kept secrets
         if then == now:
             return f"a key or password in {name} has changed"
         return f"{name} was {then} and is now {now}"

@@ -8,11 +8,11 @@ from scipy import stats
 
 from mogp.core.streams import Phase, episode_keys, normals, uniform, uniforms
 
-CALLEE = "from mogp.core.compiled import inner\n@inner\ndef callee(): return {}\n"
+CALLEE = "from mogp.core.compiled import jit_helper\n@jit_helper\ndef callee(): return {}\n"
 CALLER = """
-from mogp.core.compiled import announce_compilation, compiled
+from mogp.core.compiled import announce_compilation, jit
 from callee import callee
-@compiled
+@jit
 def caller(): return callee()
 with announce_compilation(): print(caller())
 """

@@ -1,7 +1,7 @@
 import pytest
 
 from mogp.core.commands import command_line
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 
 KEY = "made-up-1"
 
@@ -32,7 +32,7 @@ KEY = "made-up-1"
     ],
 )
 def test_a_secret_is_masked_and_the_rest_is_kept(template):
-    assert masked(template.format(KEY)) == template.format("***")
+    assert redact(template.format(KEY)) == template.format("***")
 
 
 @pytest.mark.parametrize(
@@ -49,30 +49,30 @@ def test_a_secret_is_masked_and_the_rest_is_kept(template):
     ],
 )
 def test_what_is_no_secret_stays(text):
-    assert masked(text) == text
+    assert redact(text) == text
 
 
 def test_a_secret_is_found_by_name_at_any_depth():
     given = {"size": 3, "db": [{"auth": ("me", KEY), "pin": 1234}], "args": ["--token", "a b"]}
     shown = {"size": 3, "db": [{"auth": "***", "pin": "***"}], "args": ["--token", "***"]}
-    assert masked(given) == shown
+    assert redact(given) == shown
 
 
 def test_a_secret_without_its_name_is_found_in_the_command_or_the_environment(monkeypatch):
-    assert masked(f"{KEY} was refused", ["train", "--key", KEY]) == "*** was refused"
+    assert redact(f"{KEY} was refused", ["train", "--key", KEY]) == "*** was refused"
     monkeypatch.setattr("os.environ", {"MY_TOKEN": KEY, "PWD": "/home/me"})
-    assert masked(f"/home/me/train {KEY}") == "/home/me/train ***"
+    assert redact(f"/home/me/train {KEY}") == "/home/me/train ***"
 
 
 @pytest.mark.parametrize("key", ["0123456789abcdef" * 2, "sk-" + "made-up-0" * 3])
 def test_a_secret_is_found_by_its_shape(key):
-    assert masked(f"login {key} now") == "login *** now"
+    assert redact(f"login {key} now") == "login *** now"
 
 
 def test_a_password_may_have_spaces():
-    assert masked(["env", "DB_PASSWORD=two words", "train"]) == ["env", "DB_PASSWORD=***", "train"]
-    assert masked("env 'DB_PASSWORD=two words' train") == "env 'DB_PASSWORD=***' train"
-    assert masked("sh -c 'DB_PASSWORD=one train {seed}'") == "sh -c 'DB_PASSWORD=*** train {seed}'"
+    assert redact(["env", "DB_PASSWORD=two words", "train"]) == ["env", "DB_PASSWORD=***", "train"]
+    assert redact("env 'DB_PASSWORD=two words' train") == "env 'DB_PASSWORD=***' train"
+    assert redact("sh -c 'DB_PASSWORD=one train {seed}'") == "sh -c 'DB_PASSWORD=*** train {seed}'"
 
 
 def test_a_command_that_is_shown_has_no_secret():

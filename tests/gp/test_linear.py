@@ -44,7 +44,7 @@ def test_regressing_returns_equals_the_temporal_difference_model(gamma):
 
     episodes = Episodes(None, None, None, rewards, lengths, None, None, None, None)
     posterior = LinearPosterior(GROUPS, 6, SCALE, NOISE)
-    posterior.observe(*train, episodes.returns(gamma)[:, 0])
+    posterior.update(*train, episodes.returns(gamma)[:, 0])
     means, variances = predict(posterior, test)
     np.testing.assert_allclose(means, solved.T @ rewards[:, 0], rtol=0, atol=1e-8)
     np.testing.assert_allclose(variances, np.diag(gram(test, test) - cross @ solved), 0, 1e-8)
@@ -76,7 +76,7 @@ def test_it_equals_gpytorchs_exact_gp():
         expected = model.eval()(inputs(*test))
 
     posterior = LinearPosterior(GROUPS, 6, SCALE, NOISE)
-    posterior.observe(*train, targets)
+    posterior.update(*train, targets)
     np.testing.assert_allclose(
         predict(posterior, test), (expected.mean, expected.variance), 0, 1e-8
     )
@@ -89,7 +89,7 @@ def test_a_million_updates_of_repeated_states_stay_finite_and_right(noise):
     for _ in range(10):
         features = states[rng.integers(5, size=100_000)]
         targets = features @ truth + noise * rng.normal(size=100_000)
-        posterior.observe(features, np.zeros(100_000, int), targets)
+        posterior.update(features, np.zeros(100_000, int), targets)
     assert np.isfinite(posterior.root).all()
     variances = posterior.variances(states, np.ones((5, 1), np.int8))
     assert (variances >= 0).all()
@@ -99,7 +99,7 @@ def test_a_million_updates_of_repeated_states_stay_finite_and_right(noise):
 
 def test_skipping_hopeless_variances_does_not_change_the_draw():
     rng, posterior = np.random.default_rng(3), LinearPosterior(GROUPS, 6, SCALE, NOISE)
-    posterior.observe(*points(rng, 15), rng.normal(size=15))
+    posterior.update(*points(rng, 15), rng.normal(size=15))
     (features, sure), keys = points(rng, 500), episode_keys(0, Phase.TRAIN, 0, 500)
     masks = ((rng.random((500, GROUPS)) < 0.7) | np.eye(GROUPS, dtype=bool)[sure]).astype(np.int8)
     spread = 3 * np.sqrt(posterior.variances(features, masks))

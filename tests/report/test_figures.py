@@ -18,7 +18,7 @@ from mogp.core.conventions import Conventions
 from mogp.core.task import Objectives
 from mogp.report.document import Report
 from mogp.report.figures.chart import POINTS_PER_INCH, draw
-from mogp.report.figures.style import PENS, PNG_DPI, Picture, drawing
+from mogp.report.figures.style import LINE_STYLES, PNG_DPI, Picture, drawing
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.explorer import evidence_section
 from mogp.report.tradeoff import Series, Tradeoff
@@ -64,7 +64,11 @@ def test_drawing_neither_reads_nor_changes_the_users_settings():
 
 
 def test_series_differ_without_colour():
-    assert len({pen.marker for pen in PENS}) == len({pen.linestyle for pen in PENS}) == len(PENS)
+    assert (
+        len({pen.marker for pen in LINE_STYLES})
+        == len({pen.linestyle for pen in LINE_STYLES})
+        == len(LINE_STYLES)
+    )
 
 
 def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
@@ -81,8 +85,8 @@ def test_curves_show_the_cost_the_choice_and_the_source(make_dialogue_run):
     # The spots that the page points at are the drawn markers.
     for panel in chart.windows:
         colours = [colour_at(chart, *panel.spots[point]) for point in range(9)]
-        assert colours.pop(5) != ImageColor.getrgb(PENS[0].color)  # under the star
-        assert set(colours) == {ImageColor.getrgb(PENS[0].color)}
+        assert colours.pop(5) != ImageColor.getrgb(LINE_STYLES[0].color)  # under the star
+        assert set(colours) == {ImageColor.getrgb(LINE_STYLES[0].color)}
 
 
 def test_a_huge_interval_does_not_flatten_the_curve(make_dialogue_run):

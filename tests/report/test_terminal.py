@@ -9,7 +9,7 @@ from mogp.commands.balance.report import balance_report
 from mogp.commands.evaluate.report import print_points
 from mogp.commands.study.report import study_report
 from mogp.report.measures import decimals_for
-from mogp.report.table import Number, Table
+from mogp.report.table import NumberCell, Table
 from mogp.report.terminal import print_table, print_text
 from mogp.report.writer import print_report
 
@@ -48,7 +48,7 @@ def test_markup_and_escape_codes_stay_text(capsys):
 
 
 def test_a_table_as_csv_and_markdown():
-    table = Table(["name", "share"], [[name, Number(-0.125, "-12.5%")] for name in AWKWARD])
+    table = Table(["name", "share"], [[name, NumberCell(-0.125, "-12.5%")] for name in AWKWARD])
     rows = list(csv.reader(io.StringIO(table.csv())))
     assert rows[1:] == [["'=1+1" if name == "=1+1" else name, "-0.125"] for name in AWKWARD]
     assert table.markdown().splitlines()[1] == "| --- | ---: |"

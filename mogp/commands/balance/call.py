@@ -19,7 +19,7 @@ from mogp.commands.publishing import publish
 from mogp.commands.run_flags import SweepChoiceFlags
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError
-from mogp.core.files import settled
+from mogp.core.files import absolute_path
 from mogp.decision.criteria import make_criteria, require_enough_tests
 from mogp.decision.results import Criteria
 from mogp.report.document import Report
@@ -54,7 +54,7 @@ def balance(options: BalanceOptions) -> Balance:
     `trainer` or `policy`, the policies are your own: see `RandomWeights`.
     """
     # Make paths absolute now, since the user's code may call os.chdir.
-    options = replace(options, out=settled(options.out))
+    options = replace(options, out=absolute_path(options.out))
     if not options.has_own_policy and (options.start is not None or options.ranges is not None):
         raise InputError("--start is for your own --trainer or --policy, and so is --range")
     with announce_compilation():
@@ -63,7 +63,7 @@ def balance(options: BalanceOptions) -> Balance:
 
 def _balance_with_learner(options: BalanceOptions) -> Balance:
     """Make a plan, do its jobs in the run's folder (`procedure.py`), and write the results."""
-    out, logs = settled(options.out), settled(options.warm_start)
+    out, logs = absolute_path(options.out), absolute_path(options.warm_start)
     task_files = options.input_files()
     stored_plan = None if options.force else StoredPlan.read(out)
     plan = make_plan(options, logs, stored_plan)

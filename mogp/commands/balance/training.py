@@ -113,7 +113,7 @@ class Training:
             raise _Stop
 
     def policy_at(self, stage: int) -> Learner:
-        """Return the policy after 1 / `stage` of the training: 1 is the end, 4 the first quarter."""
+        """Return the policy after 1 / `stage` of the training: 1 is the end, 4 a quarter."""
         if stage == 1:
             return self.learner
         amount = -(-self._trained // stage)

@@ -9,7 +9,7 @@ import numpy as np
 from mogp.commands.calibrate.distances import LENGTHS
 from mogp.commands.calibrate.results import CalibrationResult, Distribution, Statistic
 from mogp.report.figures.chart import Chart, Panel
-from mogp.report.figures.style import PENS
+from mogp.report.figures.style import LINE_STYLES
 from mogp.report.text import one_line
 
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
 _SERIES = {
-    "real (held-out callers)": PENS[0],
-    "unfitted": PENS[3]._replace(linestyle="none"),
-    "fitted": PENS[1]._replace(linestyle="none"),
+    "real (held-out callers)": LINE_STYLES[0],
+    "unfitted": LINE_STYLES[3]._replace(linestyle="none"),
+    "fitted": LINE_STYLES[1]._replace(linestyle="none"),
 }
 _CAPTION = (
     "Lines are 95% intervals, by caller. The simulator runs an imitation of the logged system."
@@ -77,7 +77,7 @@ def _statistics_panel(cell: "SubFigure", statistics: Sequence[Statistic]) -> Pan
 def _dot_plot(axes: "Axes", names: Sequence[str], means: np.ndarray, intervals: np.ndarray) -> None:
     """A row for each name. `means` is (series, rows), and `intervals` are the first series'."""
     rows = np.arange(len(names))
-    axes.hlines(rows, *intervals.T, color=PENS[0].color)
+    axes.hlines(rows, *intervals.T, color=LINE_STYLES[0].color)
     for values, pen, size in zip(means, _SERIES.values(), (7, 3.5, 4), strict=True):
         axes.plot(values, rows, pen.marker, color=pen.color, markersize=size, clip_on=False)
     axes.set_yticks(rows, names)

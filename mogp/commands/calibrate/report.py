@@ -6,9 +6,9 @@ from mogp.commands.calibrate.statistics import TURNS
 from mogp.decision.results import Interval
 from mogp.decision.statistics import SIGNIFICANCE
 from mogp.decision.wording import listing
-from mogp.report.document import Caution, Checks, Report, Section, Tiles, on_page
+from mogp.report.document import Caution, Checks, Report, Section, Tiles, html_only
 from mogp.report.sections.decision import repeat_section
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 from mogp.report.text import one_line
 
 _PARTS = {"channel": "error channel", "patience": "patience", "habits": "user's habits"}
@@ -35,8 +35,8 @@ def calibration_report(result: CalibrationResult) -> Report:
             *map(Caution, result.notes),
         ],
         sections=[
-            Section("Real against simulated", [distances, on_page(chart)]),
-            on_page(
+            Section("Real against simulated", [distances, html_only(chart)]),
+            html_only(
                 Section("Every bin", [distributions], "folded"),
                 Section("Every statistic", [statistics_chart(result), means]),
                 Section("Parameters", [_parameters_table(result)]),
@@ -96,9 +96,9 @@ def _what_was_kept(result: CalibrationResult) -> str:
     return f"{change} {reason} The setting is {start}, unchanged."
 
 
-def _share(value: float, interval: Interval | None = None) -> Number:
+def _share(value: float, interval: Interval | None = None) -> NumberCell:
     remark = "({:z.1f} to {:z.1f})".format(*(100 * end for end in interval)) if interval else ""
-    return Number(value, f"{value:z.1%}", remark)
+    return NumberCell(value, f"{value:z.1%}", remark)
 
 
 def _distances_table(result: CalibrationResult) -> Table:
@@ -138,8 +138,8 @@ def _statistics_table(result: CalibrationResult) -> Table:
         others = (each.fitted, each.unfitted, each.training)
         return [
             each.name,
-            Number(each.logged, f"{each.logged:{form}}", f"({low} to {high})"),
-            *(None if mean is None else Number(mean, f"{mean:{form}}") for mean in others),
+            NumberCell(each.logged, f"{each.logged:{form}}", f"({low} to {high})"),
+            *(None if mean is None else NumberCell(mean, f"{mean:{form}}") for mean in others),
             each.cases,
             ", ".join(each.parameters),
         ]

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from mogp.core.errors import InputError
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.corpora.corpus import Corpus
 
 MIN_CALLS, MIN_CALLERS, MAX_CALLS = 50, 8, 6000
@@ -45,7 +45,7 @@ def _without_callers_of(test_logs: Corpus, logs: Corpus) -> Corpus:
     if not (shared := len(logs.dialogues) - len(calls)):
         return logs
     note = (
-        f"The fit leaves out {counted(shared, 'call')} of {logs.name}, by callers who are in "
+        f"The fit leaves out {format_count(shared, 'call')} of {logs.name}, by callers who are in "
         f"{test_logs.name} too."
     )
     return replace(logs, dialogues=calls, notes=(*logs.notes, note))

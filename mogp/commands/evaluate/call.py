@@ -12,7 +12,7 @@ from mogp.commands.options import library_call
 from mogp.core.arrays import Floats
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import settled
+from mogp.core.files import absolute_path
 from mogp.core.imports import is_named, load_named
 from mogp.core.task import Task, TaskSpec, TaskSummary, capped_notes
 from mogp.core.weights import weight_grid
@@ -72,7 +72,7 @@ def _loaded(policy: Any) -> Any:
     """The object that MODULE:NAME names, or a file's settled path. Anything else is kept."""
     if not isinstance(policy, str | PathLike) or policy in ("handcrafted", "random"):
         return policy
-    return load_named(str(policy), "policy") if is_named(policy) else settled(policy)
+    return load_named(str(policy), "policy") if is_named(policy) else absolute_path(policy)
 
 
 def _task_and_space(options: EvaluateOptions, policy: Any) -> tuple[Task, WeightSpace]:

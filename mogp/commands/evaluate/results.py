@@ -3,7 +3,7 @@
 from mogp.commands.evaluate.report import points_text
 from mogp.core.records import Record
 from mogp.core.task import TaskSummary
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision.results import Curve
 
 
@@ -20,7 +20,8 @@ class Evaluation(Record):
     @property
     def basis(self) -> str:
         return (
-            f"Means of {counted(self.episodes, 'episode')} at each weight, with 95% intervals. "
+            f"Means of {format_count(self.episodes, 'episode')} at each weight, "
+            "with 95% intervals. "
             f"Utility has a discount of {self.gamma:g}."
         )
 

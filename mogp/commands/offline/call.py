@@ -16,7 +16,7 @@ from mogp.commands.run_flags import ChoiceFlags, FolderFlags
 from mogp.core.commands import command_line
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import settled
+from mogp.core.files import absolute_path
 from mogp.core.task import Objectives
 from mogp.core.weights import weight_grid
 from mogp.corpora.tables.log import DecisionLog
@@ -59,7 +59,7 @@ def offline(options: OfflineOptions) -> OfflineRun:
     `fill` says what empty outcomes mean, as {"sales": 0}. Without `weights`, the run finds those at
     which the policy changes. `mogp offline --help` describes the rest.
     """
-    out, table, seed = settled(options.out), options.table, options.seed
+    out, table, seed = absolute_path(options.out), options.table, options.seed
     require_at_least("seed", seed, 0)
     roles = Roles.checked(keywords(options, of=ColumnFlags), "")
     grid = None if options.weights is None else weight_grid(options.weights, len(roles.objectives))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mogp.commands.offline.evidence import SCORES, Estimates
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.corpora.tables.log import at_time_limit, state_shows_last_step
 from mogp.decision import wording
 from mogp.decision.case import Case
@@ -83,7 +83,9 @@ def check_overlap(estimates: Estimates, case: Case) -> Finding:
 def check_sample_size(estimates: Estimates, case: Case) -> Finding:
     """Check Kish's effective sample size of the importance weights."""
     size, episodes = estimates.effective[case.row], len(estimates.log.lengths)
-    detail = f"The estimate rests on an effective {size:,.0f} of {counted(episodes, case.noun)}"
+    detail = (
+        f"The estimate rests on an effective {size:,.0f} of {format_count(episodes, case.noun)}"
+    )
     detail += "." if size >= MIN_EFFECTIVE else f", and needs {MIN_EFFECTIVE}."
     passed, fatal = bool(size >= MIN_EFFECTIVE), bool(size < _TOO_FEW)
     return Finding("effective sample size", passed, detail, advice=LOG_MORE, fatal=fatal)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mogp.decision.results import Difference
 from mogp.report.figures.chart import Chart, Panel
-from mogp.report.figures.style import MUTED, PENS, STAR
+from mogp.report.figures.style import LINE_STYLES, MUTED, STAR
 from mogp.report.measures import Measure
 from mogp.report.sections.charts import chart_of
 from mogp.report.text import one_line
@@ -34,7 +34,7 @@ def _paint(rows: Rows, measure: Measure, starred: bool, cell: "SubFigure") -> Pa
     axes = cell.subplots()
     for at, differences in enumerate(rows.values()):
         gap = differences[measure.name]
-        pen = STAR if starred and at == 0 else PENS[0]
+        pen = STAR if starred and at == 0 else LINE_STYLES[0]
         axes.plot(np.multiply(gap.ci95, measure.factor), [at, at], color=pen.color)
         axes.plot(gap.mean * measure.factor, at, **pen.line)
     axes.axvline(0, color=MUTED, linestyle="--", linewidth=0.9)

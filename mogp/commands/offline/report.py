@@ -6,25 +6,34 @@ from dataclasses import replace
 from mogp.commands.offline import answer, results
 from mogp.commands.offline.figure import effects_chart
 from mogp.commands.offline.results import OfflineResult
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.results import Difference
-from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, in_terminal, on_page
-from mogp.report.figures.style import PENS
+from mogp.report.document import (
+    Block,
+    Caution,
+    Code,
+    Report,
+    Section,
+    Tiles,
+    html_only,
+    terminal_only,
+)
+from mogp.report.figures.style import LINE_STYLES
 from mogp.report.measures import number, weights_cell, weights_text
 from mogp.report.sections.charts import front_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
 from mogp.report.sections.explorer import evidence_section
 from mogp.report.sections.tables import baselines_table, curves_export, points_table
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 from mogp.report.text import one_line
 from mogp.report.tradeoff import Series, Tradeoff
 
 _SERIES = {
-    results.LEARNER: ("learned policy", PENS[0]),
-    results.HYBRID: ("hybrid", PENS[2]),
-    results.SUPERVISED: ("imitation", PENS[4]),
-    results.LOGGED: ("today's practice", PENS[1]),
+    results.LEARNER: ("learned policy", LINE_STYLES[0]),
+    results.HYBRID: ("hybrid", LINE_STYLES[2]),
+    results.SUPERVISED: ("imitation", LINE_STYLES[4]),
+    results.LOGGED: ("today's practice", LINE_STYLES[1]),
 }
 _INTRODUCTION = (
     "A weight says how much each objective counts. One policy was learned for all the weights, and "
@@ -67,7 +76,7 @@ def offline_report(result: OfflineResult) -> Report:
             *decision_blocks(tradeoff, result.notes, tiles=False),
         ],
         sections=[
-            in_terminal(*_reading(result)),
+            terminal_only(*_reading(result)),
             table
             and Section("Against today's practice", [table, _gains_section(result, tradeoff)]),
             evidence_section(tradeoff, _INTRODUCTION, _TITLE, who) if has_weights else None,
@@ -94,7 +103,7 @@ def _tradeoff(result: OfflineResult) -> Tradeoff:
     series = [
         Series(_SERIES[key][0], curve, _SERIES[key][1]) for key, curve in result.curves.items()
     ]
-    basis = f"held-out estimates from {counted(log.episodes, result.conventions.episode)}"
+    basis = f"held-out estimates from {format_count(log.episodes, result.conventions.episode)}"
     return Tradeoff(name, log.columns.objectives, result.conventions, series, result.choice, basis)
 
 
@@ -194,7 +203,7 @@ def _reading(result: OfflineResult) -> list[Block]:
         + " (a date)" * bool(column.date_format)
         for column in columns.state
     ]
-    sizes = counted(log.rows, "row")
+    sizes = format_count(log.rows, "row")
     sizes += f" in {log.episodes:,} episodes" * (log.episodes < log.rows)
     sizes += f" from {log.users:,} users" * (log.users < log.episodes)
     aims = [
@@ -269,8 +278,8 @@ def _use_section() -> Section:
         'policy = mogp.load_policy("policy.npz")\npolicy.action(row)  # a dict, or a whole frame'
     )
     command = "mogp act policy.npz new-rows.csv --gain"
-    return Section("Use the policy", [on_page(Code("From Python", python), Code("Or", command))])
+    return Section("Use the policy", [html_only(Code("From Python", python), Code("Or", command))])
 
 
-def _percent(share: float) -> Number:
-    return Number(share, answer.percent(share))
+def _percent(share: float) -> NumberCell:
+    return NumberCell(share, answer.percent(share))

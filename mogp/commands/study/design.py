@@ -13,7 +13,7 @@ from mogp.commands.study.options import MANY_SEEDS, PAPERS_SEEDS, StudyOptions
 from mogp.commands.study.published import DOMAINS
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError
-from mogp.core.files import settled
+from mogp.core.files import absolute_path
 from mogp.core.text import comma_list
 from mogp.dialogue.domain_files import files_of, load_domain
 from mogp.dialogue.task import DialogueTask
@@ -121,7 +121,10 @@ class StudyDesign:
     def _source(self, domain: str) -> str | Path:
         if self.options.domain_dir is None:
             return domain
-        path = settled(self.options.domain_dir) / f"{_PYDIAL_NAMES.get(domain, domain)}-rules.json"
+        path = (
+            absolute_path(self.options.domain_dir)
+            / f"{_PYDIAL_NAMES.get(domain, domain)}-rules.json"
+        )
         if not path.is_file():
             raise InputError(
                 f"there is no {path}: --domain-dir is PyDial's ontology/ontologies folder"

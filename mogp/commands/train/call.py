@@ -14,10 +14,10 @@ from mogp.commands.train.options import TrainOptions
 from mogp.core.compiled import announce_compilation
 from mogp.core.errors import InputError, require_at_least
 from mogp.core.files import (
-    exclusive,
+    absolute_path,
+    lock_file,
     require_not_input,
     require_writable,
-    settled,
     stored_kind,
     write_atomically,
 )
@@ -60,13 +60,13 @@ def train(options: TrainOptions) -> Policy:
     better than random or constant actions.
     """
     require_at_least("seed", options.seed, 0)
-    out = settled(options.out)
+    out = absolute_path(options.out)
     if out is not None:
         require_not_input(out, options.input_files())
         _require_policy_or_free(out, options.force)
     given, resumed_bytes = options.policy, None
     if isinstance(given, str | PathLike):
-        given, resumed_bytes = _read_policy(settled(given))
+        given, resumed_bytes = _read_policy(absolute_path(given))
     task = options.resolve_task()
     with announce_compilation(), threadpool_limits(1):
         policy = _starting_policy(task, given, options)
@@ -154,8 +154,8 @@ def _save(policy: Policy, out: Path, resumed_bytes: bytes | None, force: bool) -
 
     The old one may have learned from live users, which no training can repeat.
     """
-    content = policy._packed()
-    with exclusive(out):
+    content = policy._to_bytes()
+    with lock_file(out):
         if not force and out.is_file() and out.read_bytes() not in (content, resumed_bytes):
             copies = (out.with_stem(f"{out.stem}.old-{number}") for number in itertools.count(1))
             copy = shutil.copy2(out, next(path for path in copies if not path.exists()))

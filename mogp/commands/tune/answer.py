@@ -16,8 +16,8 @@ from mogp.commands.tune.search import Search
 from mogp.commands.tune.selection import first_to_confirm
 from mogp.commands.tune.trials import Trial
 from mogp.core.commands import with_options
-from mogp.core.secrets import masked
-from mogp.core.text import counted
+from mogp.core.secrets import redact
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.choice import decide
 from mogp.decision.findings import Remedy, RemedyKind
@@ -40,12 +40,12 @@ def build_result(
     """
     config, model = search.config, search.model
     trials = [
-        trial.model_copy(update={"failure": masked(config.failure_of(trial))})
+        trial.model_copy(update={"failure": redact(config.failure_of(trial))})
         for trial in search.trials
         if trial not in suggestions
     ]
     result = TuneResult(
-        name=masked(name),
+        name=redact(name),
         terms=config.space.terms,
         trials=tuple(trials),
         suggestions=tuple(suggestions),
@@ -144,7 +144,8 @@ def _notes(results: ConfirmationResults) -> list[str]:
     model, notes = results.model, []
     if outliers := len(model.outliers):
         notes.append(
-            f"Of {counted(len(model.trials), 'training')}, {outliers} did much worse than others "
+            f"Of {format_count(len(model.trials), 'training')}, {outliers} did much worse "
+            "than others "
             "at similar weights. Another seed may too, so test each policy before you use it."
         )
     as_predicted = results.fresh and not results.refutes_model

@@ -21,8 +21,8 @@ from mogp.commands.tune.trainers.policies import with_task_test
 from mogp.commands.tune.tuning import Tuning, publish_search
 from mogp.core.commands import command_line
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import settled
-from mogp.core.text import counted
+from mogp.core.files import absolute_path
+from mogp.core.text import format_count
 from mogp.report.terminal import print_text
 
 _EVAL_EPISODES = 100
@@ -45,7 +45,10 @@ def tune(options: TuneOptions) -> Tuning:
 
 
 def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> Tuning:
-    out, table = settled(options.out), settled(options.table)  # before the user's code is imported
+    out, table = (
+        absolute_path(options.out),
+        absolute_path(options.table),
+    )  # before the user's code is imported
     config, trainer = _make_trainer(options, config)
     earlier, notes = earlier_runs(table, config)
     identity = config.identity | options.trial_settings
@@ -62,7 +65,7 @@ def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> 
         open_search(out, identity, table, options.force) as folder,
     ):
         if stored := stored_trials(folder.path):
-            say(f"Reusing {counted(len(stored), 'trial')} in {folder.path}.")
+            say(f"Reusing {format_count(len(stored), 'trial')} in {folder.path}.")
         last_stored = stored[-1].number if stored else 0
         search = Search(config, [*earlier, *stored], trainer.code, last_stored)
         progress = Progress(search)
@@ -83,7 +86,7 @@ def _search(options: TuneOptions, config: SearchConfig, command: str | None) -> 
 def _advise(options: TuneOptions, config: SearchConfig, command: str | None) -> Tuning:
     """Suggest the next rows of a table. It is all the state, so the folder holds only a report."""
     assert options.table is not None
-    table = settled(options.table)
+    table = absolute_path(options.table)
     count = _jobs(options)
     if config.tails:
         raise InputError(
@@ -92,7 +95,7 @@ def _advise(options: TuneOptions, config: SearchConfig, command: str | None) -> 
         )
     runs, notes = read_runs(table, config)
     identity = config.identity | {"trainer": "a table"}
-    with open_search(settled(options.out), identity, table, options.force) as folder:
+    with open_search(absolute_path(options.out), identity, table, options.force) as folder:
         search = Search(config, runs)
         search.recognise_confirmations()
         if search.is_confirming:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 from mogp.core.tables import column_key
 
 _MOST_EPISODES = 100_000  # of a longer list, only the mean is kept
@@ -54,7 +54,7 @@ def read_returned(result: Any) -> Returned:
         elif name in ("policy", "model"):
             found.policy = value
     if not found.means:
-        found.description = f"{masked(repr(masked(result))):.80}"
+        found.description = f"{redact(repr(redact(result))):.80}"
     return found
 
 
@@ -107,4 +107,4 @@ def _saved_at(text: str) -> str | None:
     """A path or a URL, unlike a name such as `MlpPolicy`."""
     if os.path.exists(text):  # noqa: PTH110 (pathlib's raises for too long a name)
         return str(Path(text).absolute())
-    return masked(text) if "/" in text or "\\" in text else None
+    return redact(text) if "/" in text or "\\" in text else None

@@ -4,7 +4,7 @@ import numpy as np
 
 from mogp.commands.tune.confirmation import ConfirmationResults
 from mogp.core.arrays import Floats, Ints
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence
 from mogp.decision.rules import make_rule
@@ -45,7 +45,7 @@ class SurrogateRule(Rule):
         return self.describe(pick)
 
     def describe(self, pick: Pick) -> Explanation:
-        trainings = counted(len(self._model.trials), "training")
+        trainings = format_count(len(self._model.trials), "training")
         target = self._model.target
         limits = [str(requirement) for requirement in self.criteria.require]
         within = f" with {wording.listing(limits)}" if limits else ""
@@ -74,7 +74,7 @@ class SurrogateRule(Rule):
         return Retest(
             point=fresh.point(),
             tests=sum(map(len, episodes)) or len(fresh.trials),
-            tested=counted(len(fresh.trials), "fresh training"),
+            tested=format_count(len(fresh.trials), "fresh training"),
             holds=not faults,
             reason=" and ".join(faults) or passed,
         )

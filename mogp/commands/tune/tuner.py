@@ -14,7 +14,7 @@ from mogp.commands.tune.table import earlier_runs
 from mogp.commands.tune.trials import Trial
 from mogp.commands.tune.tuning import Tuning, publish_search
 from mogp.core.errors import InputError, require_at_least
-from mogp.core.files import File, settled
+from mogp.core.files import File, absolute_path
 from mogp.runs.folder import open_run
 
 
@@ -38,8 +38,8 @@ class Tuner(SearchOptions):
 
     def __post_init__(self) -> None:
         config = SearchConfig(self)
-        out = settled(self.out)
-        table = settled(self.table)
+        out = absolute_path(self.out)
+        table = absolute_path(self.table)
         known, notes = earlier_runs(table, config)
         with open_search(out, config.identity, table, self.force) as folder:
             search = Search(config, [*known, *stored_trials(folder.path)])

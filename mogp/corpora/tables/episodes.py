@@ -5,7 +5,7 @@ import polars as pl
 
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.corpora.tables.cells import read_numbers, require_numbers
 from mogp.corpora.tables.dates import read_dates
 from mogp.corpora.tables.frames import Frame
@@ -71,7 +71,7 @@ def in_order(frame: Frame, episode: str, step: str | None) -> tuple[Frame, Ints,
     skipped, skips = None, np.flatnonzero(strides > 1) + 1
     if 0 < len(skips) < (strides == 1).sum() / 2 and not read_dates(frame, step):
         skipped = (
-            f"{step} skips a number before {counted(len(skips), 'row')} (the first is row "
+            f"{step} skips a number before {format_count(len(skips), 'row')} (the first is row "
             f"{frame.numbers[skips].min()}). Each is taken to follow the row before it directly, "
             "so if decisions are missing there, the estimates are wrong."
         )

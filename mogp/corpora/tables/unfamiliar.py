@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.corpora.tables.cells import category_key, read_categories
 from mogp.corpora.tables.frames import Frame
 from mogp.corpora.tables.log import StateColumn
@@ -60,5 +60,5 @@ def _unseen_categories(
 
 
 def _describe(frame: Frame, rows: Bools, name: str, remark: str) -> str:
-    others = f" (and {counted(rows.sum() - 1, 'more row')})" if rows.sum() > 1 else ""
+    others = f" (and {format_count(rows.sum() - 1, 'more row')})" if rows.sum() > 1 else ""
     return frame.describe(int(rows.argmax()), name, remark) + others

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Finding, RemedyKind
@@ -43,15 +43,14 @@ def requirements(case: Case) -> Finding | None:
     if case.sweep.design.observed and (fresh := case.evidence.fresh) is not None:
         # The other weights show how far an outcome can stray where this one's never did.
         tests = tests.followed_by(case.sweep.pooled(fresh))
+    sample = format_count(tests.sample_size, case.noun)
     sure, level = case.rule.met(case.rule.means, surely=True)[case.row], criteria.confidence
     for requirement, was_sure in zip(criteria.require, sure, strict=True):
         scored = scores(requirement, tests)[:, :1]
         mean, (worst,) = scored.mean(), confidence_bound(requirement, tests, scored, level)
         seen = f"{requirement.subject} is {wording.bounded(requirement, mean, conventions)}"
         if not meets(requirement, mean):
-            missed = (
-                f"Over {counted(tests.sample_size, case.noun)}, {seen}, which misses {requirement}."
-            )
+            missed = f"Over {sample}, {seen}, which misses {requirement}."
             return Finding(name, False, missed, RemedyKind.TESTS, fatal=True)
         if not (meets(requirement, worst) and (was_sure or not case.sweep.design.observed)):
             close = (
@@ -59,7 +58,7 @@ def requirements(case: Case) -> Finding | None:
             )
             if np.ptp(scored) == 0:
                 close = (
-                    f"In all {counted(tests.sample_size, case.noun)}, {seen}, but that is too few "
+                    f"In all {sample}, {seen}, but that is too few "
                     f"to rule out a rare one that breaks {requirement}."
                 )
             advice = "To be sure, raise --eval-episodes or --seeds, or ask for a little less."

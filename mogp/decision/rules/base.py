@@ -9,7 +9,7 @@ import numpy as np
 from mogp.core.arrays import Bools, Floats, Ints
 from mogp.core.errors import InputError
 from mogp.core.task import Objectives
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.evidence import Evidence, Sweep, leading_column
 from mogp.decision.findings import RemedyKind
@@ -118,7 +118,7 @@ class Rule(ABC):
         ]
         holds, reason = self.recheck(pick, fresh, row)
         faults = misses if holds else [*misses, reason]
-        tested = counted(fresh.sample_size, f"fresh {self.sweep.conventions.episode}")
+        tested = format_count(fresh.sample_size, f"fresh {self.sweep.conventions.episode}")
         reason = " and ".join(faults) or reason
         return Retest(fresh.point(row), fresh.tests, tested, not faults, reason)
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, cast
 import numpy as np
 
 from mogp.core.arrays import Floats, Ints, Keys
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.core.streams import derive, uniform, unit_interval
 from mogp.dialogue import acts, domain
 from mogp.dialogue.database import CodedDomain
@@ -48,7 +48,7 @@ def build_confusions(coded: CodedDomain, seed: int) -> Confusions:
     return Confusions(cast(Array[Word], words), starts, scratch, np.uint64(seed % 2**64))
 
 
-@inner
+@jit_helper
 def confuse(confusions: Confusions, group: int, position: int, stream: Keys) -> int:
     """Draw one of a word's neighbours, with probability 1 / distance, smoothed towards uniform."""
     word = confusions.words[confusions.groups[group] + position]
@@ -65,7 +65,7 @@ def confuse(confusions: Confusions, group: int, position: int, stream: Keys) -> 
     return word.neighbours[word.found - 1]
 
 
-@inner
+@jit_helper
 def _find_neighbours(confusions: Confusions, group: int, position: int) -> None:
     first = confusions.groups[group]
     word = confusions.words[first + position]
@@ -78,7 +78,7 @@ def _find_neighbours(confusions: Confusions, group: int, position: int) -> None:
     word.known = True
 
 
-@inner
+@jit_helper
 def _keep_if_near(word: Word, other: int, distance: float) -> None:
     at = word.found
     word.found = min(word.found + 1, NEIGHBOURS)
@@ -93,7 +93,7 @@ def _keep_if_near(word: Word, other: int, distance: float) -> None:
         word.distances[at], word.neighbours[at] = distance, other
 
 
-@inner
+@jit_helper
 def edit_distance(word: Word, other: Word, limit: int, row: Ints) -> int:
     """The Levenshtein distance, or `limit + 1` as soon as it must be over the limit."""
     if abs(word.length - other.length) > limit:

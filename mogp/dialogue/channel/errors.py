@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mogp.core.arrays import Floats, Keys
-from mogp.core.compiled import inner
-from mogp.core.streams import below, chance, normal_pair, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, normal_pair, random_index, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
@@ -75,7 +75,7 @@ def build_channel(setting: ChannelSetting, error_rate: float) -> Channel:
     return channel
 
 
-@inner
+@jit_helper
 def transmit(
     channel: Channel,
     confusions: Confusions,
@@ -89,7 +89,7 @@ def transmit(
         acts.copy(said, heard.acts[0])
         heard.count, heard.scores[0] = 1, 1.0
         return
-    erroneous = chance(stream, channel.error_rates[said.kind])
+    erroneous = bernoulli(stream, channel.error_rates[said.kind])
     length = 1 + _draw_index(channel.lengths[int(erroneous)], stream)
     true_rank = _draw_index(channel.true_ranks, stream) if erroneous else 0
     heard.count = 0
@@ -110,7 +110,7 @@ def transmit(
     _score(channel, place, heard, stream)
 
 
-@inner
+@jit_helper
 def _draw_index(probabilities: Floats, stream: Keys) -> int:
     draw = uniform(stream)
     for at in range(len(probabilities) - 1):
@@ -120,7 +120,7 @@ def _draw_index(probabilities: Floats, stream: Keys) -> int:
     return len(probabilities) - 1
 
 
-@inner
+@jit_helper
 def _is_new(hypothesis: CodedAct, said: CodedAct, heard: NBest) -> bool:
     for at in range(heard.count):
         if acts.same(hypothesis, heard.acts[at]):
@@ -128,7 +128,7 @@ def _is_new(hypothesis: CodedAct, said: CodedAct, heard: NBest) -> bool:
     return (hypothesis.kind != BYE or said.kind == BYE) and not acts.same(hypothesis, said)
 
 
-@inner
+@jit_helper
 def _score(channel: Channel, place: int, heard: NBest, stream: Keys) -> None:
     """Draw six scores. Those left over go to null(), so even a right hypothesis is unsure."""
     scores, total = heard.scores, 0.0
@@ -150,7 +150,7 @@ def _score(channel: Channel, place: int, heard: NBest, stream: Keys) -> None:
         scores[at] /= total
 
 
-@inner
+@jit_helper
 def corrupt(
     act: CodedAct, errors: Floats, confusions: Confusions, schema: Schema, stream: Keys
 ) -> None:
@@ -161,10 +161,10 @@ def corrupt(
         acts.start(act, NULL)
     elif error == _DROPPED:
         if act.count > 0:
-            acts.remove(act, below(stream, act.count))
+            acts.remove(act, random_index(stream, act.count))
     elif error == _KIND or act.count == 0 or act.items[0].slot in (NO_SLOT, THANKS):
         acts.start(act, confuse(confusions, schema.informable + 1, act.kind, stream))
-        slot = below(stream, schema.slots)
+        slot = random_index(stream, schema.slots)
         if act.kind == REQUEST:
             acts.add(act, slot, NO_VALUE)
         elif act.kind in (INFORM, CONFIRM, AFFIRM, NEGATE, REQALTS):
@@ -178,7 +178,7 @@ def corrupt(
             if item.value != NO_VALUE:
                 item.value = random_value(schema, item.slot, stream)
     else:
-        item = act.items[below(stream, act.count)]
+        item = act.items[random_index(stream, act.count)]
         if not is_informable(schema, item.slot) or item.value == NO_VALUE:
             return
         if item.value < DONTCARE:  # "not available", repeated back in a deny

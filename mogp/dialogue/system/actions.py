@@ -1,7 +1,7 @@
 """Summary actions: which are allowed, and the act that each one sends."""
 
 from mogp.core.arrays import Masks
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import NO_NAME, NO_VALUE, CodedAct
 from mogp.dialogue.database import Database, Schema
@@ -25,23 +25,23 @@ def action_names(constraints: tuple[str, ...]) -> tuple[str, ...]:
     return (*(f"{move}_{slot}" for slot in constraints for move in SLOT_MOVES), *GENERAL_MOVES)
 
 
-@inner
+@jit_helper
 def slot_action(move: int, slot: int) -> int:
     return 3 * slot + move
 
 
-@inner
+@jit_helper
 def general_action(schema: Schema, move: int) -> int:
     return 3 * schema.constraints + move - INFORM
 
 
-@inner
+@jit_helper
 def move_of(schema: Schema, action: int) -> int:
     general = action - 3 * schema.constraints
     return INFORM + general if general >= 0 else action % 3
 
 
-@inner
+@jit_helper
 def write_mask(system: System, schema: Schema, masks: bool, hang_up: bool, mask: Masks) -> None:
     """Write 1 for each allowed action. `masks` off allows all but bye, repeat and restart."""
     free = not masks
@@ -61,14 +61,14 @@ def write_mask(system: System, schema: Schema, masks: bool, hang_up: bool, mask:
     mask[general_action(schema, REPEAT)] = mask[general_action(schema, RESTART)] = 0
 
 
-@inner
+@jit_helper
 def name_in_focus(system: System, schema: Schema) -> int:
     """The entity that inform_byname speaks of: the one the user named, or else the last offer."""
     name = tracked_name(system, schema)
     return system.last_offer if name == NO_VALUE else name
 
 
-@inner
+@jit_helper
 def perform(system: System, database: Database, action: int, preferred: int, about: int) -> None:
     """Turn a summary action into a full dialogue act, and send it.
 
@@ -94,7 +94,7 @@ def perform(system: System, database: Database, action: int, preferred: int, abo
     send(system, schema, action, act)
 
 
-@inner
+@jit_helper
 def _ask(system: System, schema: Schema, move: int, slot: int, act: CodedAct) -> None:
     belief = system.tracker.slots[slot]
     if move == REQUEST:
@@ -106,7 +106,7 @@ def _ask(system: System, schema: Schema, move: int, slot: int, act: CodedAct) ->
         acts.add(act, slot, second_value(belief, schema.listed[slot]))
 
 
-@inner
+@jit_helper
 def send(system: System, schema: Schema, action: int, act: CodedAct) -> None:
     """Make `act` the system's latest, and remember what it offered."""
     system.repeats += acts.same(act, system.act)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue.acts import DONTCARE
 from mogp.dialogue.structs import Array, Struct
 
@@ -21,7 +21,7 @@ class Belief(Struct):
     entries: Annotated[Array[Entry], MAX_VALUES]
 
 
-@inner
+@jit_helper
 def decay(belief: Belief, kept: float) -> None:
     """Multiply every probability by `kept`."""
     belief.none *= kept
@@ -31,7 +31,7 @@ def decay(belief: Belief, kept: float) -> None:
         belief.count = 0
 
 
-@inner
+@jit_helper
 def add_mass(belief: Belief, value: int, mass: float) -> None:
     """Add mass to a value, and keep the entries sorted."""
     entries, at = belief.entries, 0
@@ -50,7 +50,7 @@ def add_mass(belief: Belief, value: int, mass: float) -> None:
     entries[at].value, entries[at].mass = value, mass
 
 
-@inner
+@jit_helper
 def _sorts_before(value: int, mass: float, entry: Entry) -> bool:
     """Order by probability. Ties go by the order of the slot's list, with dontcare last."""
     if mass != entry.mass:
@@ -58,19 +58,19 @@ def _sorts_before(value: int, mass: float, entry: Entry) -> bool:
     return value != DONTCARE and (entry.value == DONTCARE or value < entry.value)
 
 
-@inner
+@jit_helper
 def mass_at(belief: Belief, rank: int) -> float:
     """The probability of the value at this rank, where 0 is the likeliest."""
     return belief.entries[rank].mass if rank < belief.count else 0.0
 
 
-@inner
+@jit_helper
 def top_value(belief: Belief) -> int:
     """The likeliest value; with no evidence, the first one listed."""
     return belief.entries[0].value if belief.count > 0 else 0
 
 
-@inner
+@jit_helper
 def second_value(belief: Belief, listed: int) -> int:
     if belief.count > 1:
         return belief.entries[1].value

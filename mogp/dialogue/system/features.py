@@ -4,7 +4,7 @@ They come from the system's own record alone, and each lies between 0 and 1.
 """
 
 from mogp.core.arrays import Floats
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import DONTCARE, NO_NAME, REQMORE
 from mogp.dialogue.database import MANY, Database, Schema, is_offer, matches
@@ -15,7 +15,7 @@ from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_NAME, FINISHED
 _FEW = 3  # matches
 
 
-@inner
+@jit_helper
 def put(out: Floats, at: int, values: tuple[float, ...]) -> int:
     """Write values of one type from column `at` on, and return the next column."""
     for offset in range(len(values)):
@@ -23,7 +23,7 @@ def put(out: Floats, at: int, values: tuple[float, ...]) -> int:
     return at + len(values)
 
 
-@inner
+@jit_helper
 def write_situation(system: System, database: Database, out: Floats, at: int) -> int:
     """Write the features that all actions share. The first is a constant."""
     at = put(out, at, (1.0, min(system.turn / 25, 1.0), min(system.repeats / 4, 1.0)))
@@ -32,7 +32,7 @@ def write_situation(system: System, database: Database, out: Floats, at: int) ->
     return _write_offers(system, database, certainty, out, at)
 
 
-@inner
+@jit_helper
 def _write_intent(system: System, schema: Schema, out: Floats, at: int) -> int:
     """Write the user's method and requests."""
     mode, strongest_request = system.mode, 0.0
@@ -44,7 +44,7 @@ def _write_intent(system: System, schema: Schema, out: Floats, at: int) -> int:
     return put(out, at, (strongest_request, mass_at(system.tracker.slots[schema.name], 0)))
 
 
-@inner
+@jit_helper
 def _write_constraints(system: System, schema: Schema, out: Floats, at: int) -> tuple[int, float]:
     """Write how much of the goal is known. Also return the product of the accepted beliefs."""
     concrete, certainty, weakest, runner_up, unaccepted, support = 0, 1.0, 1.0, 0.0, 0.0, 0.0
@@ -68,7 +68,7 @@ def _write_constraints(system: System, schema: Schema, out: Floats, at: int) -> 
     ), certainty
 
 
-@inner
+@jit_helper
 def _write_offers(
     system: System, database: Database, certainty: float, out: Floats, at: int
 ) -> int:
@@ -87,7 +87,7 @@ def _write_offers(
     return put(out, at, (agreement, certainty * ready))
 
 
-@inner
+@jit_helper
 def _mass_against(system: System, slot: int, value: int) -> float:
     """The belief that the user wants some other value."""
     belief, mass = system.tracker.slots[slot], 0.0
@@ -97,7 +97,7 @@ def _mass_against(system: System, slot: int, value: int) -> float:
     return min(mass, 1.0)
 
 
-@inner
+@jit_helper
 def write_slot(system: System, database: Database, slot: int, out: Floats, at: int) -> int:
     """Write the features of the actions that request, confirm or select this slot."""
     belief = system.tracker.slots[slot]
@@ -115,7 +115,7 @@ def write_slot(system: System, database: Database, slot: int, out: Floats, at: i
     return put(out, at, (*doubts, against_offer, belief.none * (row >= 0)))
 
 
-@inner
+@jit_helper
 def write_history(system: System, action: int, out: Floats, at: int) -> int:
     """Whether this action was the last one, and how often it was taken."""
     return put(out, at, (1.0 * (system.last_action == action), min(system.taken[action] / 3, 1.0)))

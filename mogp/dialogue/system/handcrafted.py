@@ -1,6 +1,6 @@
 """The benchmark's handcrafted policy. It ignores masks and never hangs up."""
 
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue.database import Database, Schema, is_offer, named_row
 from mogp.dialogue.system.actions import (
     ALTERNATIVES,
@@ -22,14 +22,14 @@ from mogp.dialogue.system.tracker import BY_ALTERNATIVES, BY_CONSTRAINTS, BY_NAM
 CONFIDENT, CONFIRMABLE = 0.8, 0.3
 
 
-@inner
+@jit_helper
 def trusted_name(system: System, schema: Schema) -> int:
     """The name that the user said, if its belief is high enough, or else the last offer."""
     belief = system.tracker.slots[schema.name]
     return top_value(belief) if mass_at(belief, 0) >= CONFIDENT else system.last_offer
 
 
-@inner
+@jit_helper
 def handcrafted_action(system: System, database: Database) -> int:
     """Take the first rule that applies."""
     schema, mode = database.schema, system.mode

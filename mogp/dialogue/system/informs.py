@@ -1,8 +1,8 @@
 """The system's informs: an offer, "no match" and "no more"."""
 
 from mogp.core.arrays import Keys
-from mogp.core.compiled import inner
-from mogp.core.streams import below
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import random_index
 from mogp.dialogue import acts
 from mogp.dialogue.acts import INFORM, MISSING, NO_NAME, OTHER_NAME, CodedAct
 from mogp.dialogue.database import Database, Schema, candidates, matches, named_match
@@ -11,7 +11,7 @@ from mogp.dialogue.system.state import System, entity_named, is_requested
 MAX_STATED_SLOTS = 5  # besides names
 
 
-@inner
+@jit_helper
 def inform_by_constraints(
     system: System, database: Database, preferred: int, act: CodedAct
 ) -> None:
@@ -25,7 +25,7 @@ def inform_by_constraints(
         _offer(system, database, row, act)
 
 
-@inner
+@jit_helper
 def inform_alternative(system: System, database: Database, act: CodedAct) -> None:
     row = _first_match(system, database, True)
     if row >= 0:
@@ -36,13 +36,13 @@ def inform_alternative(system: System, database: Database, act: CodedAct) -> Non
         _no_match(system, database.schema, act)
 
 
-@inner
+@jit_helper
 def inform_by_name(system: System, database: Database, name: int, act: CodedAct) -> None:
     """State the requested slots of an entity, or a random slot if none is requested."""
     schema = database.schema
     row = entity_named(system, database, name)
     if name < 0:
-        row = below(system.stream, len(database.cells))
+        row = random_index(system.stream, len(database.cells))
     if row < 0:
         _no_match(system, schema, act)
         return
@@ -54,19 +54,19 @@ def inform_by_name(system: System, database: Database, name: int, act: CodedAct)
             acts.assign(act, slot, database.cells[row, slot])
             requested = True
     if not requested:
-        slot = below(system.stream, schema.slots)
+        slot = random_index(system.stream, schema.slots)
         acts.assign(act, slot, database.cells[row, slot])
     _limit_slots(act, system.stream)
 
 
-@inner
+@jit_helper
 def _first_match(system: System, database: Database, skip_offered: bool) -> int:
     accepted, name_slot = system.accepted, database.schema.name
     first, stop = candidates(database, accepted, accepted.count)
     constrained = False
     for at in range(accepted.count):
         constrained |= accepted.items[at].value >= 0
-    shift = 0 if constrained else below(system.stream, stop - first)
+    shift = 0 if constrained else random_index(system.stream, stop - first)
     for at in range(stop - first):
         row = database.postings[first + (at + shift) % (stop - first)]
         if matches(database.cells, row, accepted, accepted.count) and not (
@@ -76,7 +76,7 @@ def _first_match(system: System, database: Database, skip_offered: bool) -> int:
     return -1
 
 
-@inner
+@jit_helper
 def _offer(system: System, database: Database, row: int, act: CodedAct) -> None:
     name_slot, system.entity = database.schema.name, row
     acts.add(acts.start(act, INFORM), name_slot, database.cells[row, name_slot])
@@ -87,7 +87,7 @@ def _offer(system: System, database: Database, row: int, act: CodedAct) -> None:
     _limit_slots(act, system.stream)
 
 
-@inner
+@jit_helper
 def _no_match(system: System, schema: Schema, act: CodedAct) -> None:
     acts.add(acts.start(act, INFORM), schema.name, NO_NAME)
     for at in range(system.accepted.count):
@@ -96,7 +96,7 @@ def _no_match(system: System, schema: Schema, act: CodedAct) -> None:
             acts.add(act, item.slot, item.value)
 
 
-@inner
+@jit_helper
 def _no_more(system: System, database: Database, act: CodedAct) -> None:
     """Say that every entity that matches has already been offered."""
     acts.add(acts.start(act, INFORM), database.schema.name, NO_NAME)
@@ -108,8 +108,8 @@ def _no_more(system: System, database: Database, act: CodedAct) -> None:
             acts.add(act, OTHER_NAME, name)
 
 
-@inner
+@jit_helper
 def _limit_slots(act: CodedAct, stream: Keys) -> None:
     """Drop slots at random; the name, which is the first item, stays."""
     while act.count > 1 + MAX_STATED_SLOTS:
-        acts.remove(act, 1 + below(stream, act.count - 1))
+        acts.remove(act, 1 + random_index(stream, act.count - 1))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Floats
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.core.task import Structure, TaskSpec
 from mogp.dialogue.database import MANY, Database, Schema, is_offer
 from mogp.dialogue.structs import new
@@ -39,7 +39,7 @@ class StateLayout(NamedTuple):
     unscaled: bool  # whether the state is followed by a copy whose blocks are not scaled
 
 
-@inner
+@jit_helper
 def write_observation(system: System, database: Database, layout: StateLayout, out: Floats) -> None:
     schema, at = database.schema, 0
     for copy in range(1 + layout.unscaled):
@@ -51,7 +51,7 @@ def write_observation(system: System, database: Database, layout: StateLayout, o
         at = write_history(system, action, out, at)
 
 
-@inner
+@jit_helper
 def write_state(
     system: System, schema: Schema, top_values: int, scaled: bool, out: Floats, at: int
 ) -> int:
@@ -73,7 +73,7 @@ def write_state(
     return _write_bits(system, schema, out, at)
 
 
-@inner
+@jit_helper
 def _end_block(out: Floats, at: int, size: int, scaled: bool) -> int:
     """Scale the block just written to unit length, if asked, and return the next column."""
     if not scaled:
@@ -87,7 +87,7 @@ def _end_block(out: Floats, at: int, size: int, scaled: bool) -> int:
     return at + size
 
 
-@inner
+@jit_helper
 def _write_bits(system: System, schema: Schema, out: Floats, at: int) -> int:
     """Write the binary features: whether there was an offer, and how many entities match.
 

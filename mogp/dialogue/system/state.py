@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from mogp.core.arrays import Ints, Keys
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import HELLO, NO_VALUE, CodedAct
 from mogp.dialogue.channel.errors import NBest
@@ -59,7 +59,7 @@ class System(Struct):
     tracker: Tracker
 
 
-@inner
+@jit_helper
 def open_dialogue(system: System, schema: Schema) -> None:
     system.turn = system.repeats = 0
     system.last_action = -1
@@ -69,7 +69,7 @@ def open_dialogue(system: System, schema: Schema) -> None:
     reset_beliefs(system, schema)
 
 
-@inner
+@jit_helper
 def reset_beliefs(system: System, schema: Schema) -> None:
     """Forget what the user wants, and what was offered."""
     clear_tracker(system.tracker, schema)
@@ -79,7 +79,7 @@ def reset_beliefs(system: System, schema: Schema) -> None:
     system.match_counts[0].found = -1  # not yet counted
 
 
-@inner
+@jit_helper
 def listen(system: System, database: Database, heard: NBest) -> None:
     """Update the state with the N-best list of the user's turn."""
     tracker = system.tracker
@@ -92,7 +92,7 @@ def listen(system: System, database: Database, heard: NBest) -> None:
     _update_matches(system, database)
 
 
-@inner
+@jit_helper
 def _mode(tracker: Tracker) -> int:
     """The likeliest method by which the user is searching. Finished needs over 0.5."""
     mode = BY_CONSTRAINTS
@@ -102,7 +102,7 @@ def _mode(tracker: Tracker) -> int:
     return BY_CONSTRAINTS if mode == FINISHED and tracker.method[FINISHED] <= 0.5 else mode
 
 
-@inner
+@jit_helper
 def _accept_values(system: System, schema: Schema) -> None:
     """List in `draft` the top values likelier than both none and a uniform guess, surest first."""
     slots, draft = system.tracker.slots, system.draft
@@ -120,7 +120,7 @@ def _accept_values(system: System, schema: Schema) -> None:
             draft.items[at].value = top_value(slots[slot])
 
 
-@inner
+@jit_helper
 def _update_matches(system: System, database: Database) -> None:
     """Accept the values in `draft`, and count matches again only where those have changed."""
     accepted, draft, match_counts = system.accepted, system.draft, system.match_counts
@@ -144,7 +144,7 @@ def _update_matches(system: System, database: Database) -> None:
             )
 
 
-@inner
+@jit_helper
 def entity_named(system: System, database: Database, name: int) -> int:
     """The row with this name, or -1. If several have it, prefer the last offer, then a match."""
     if system.entity >= 0 and database.cells[system.entity, database.schema.name] == name:
@@ -153,12 +153,12 @@ def entity_named(system: System, database: Database, name: int) -> int:
     return row if row >= 0 else named_row(database, name)
 
 
-@inner
+@jit_helper
 def is_requested(system: System, slot: int) -> bool:
     return system.tracker.requested[slot] > 0.5
 
 
-@inner
+@jit_helper
 def has_requests(system: System, schema: Schema) -> bool:
     found = False
     for slot in range(schema.slots):
@@ -166,7 +166,7 @@ def has_requests(system: System, schema: Schema) -> bool:
     return found
 
 
-@inner
+@jit_helper
 def tracked_name(system: System, schema: Schema) -> int:
     """The name that the user most likely said, if it beats none."""
     belief = system.tracker.slots[schema.name]

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from mogp.core.arrays import Floats
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
@@ -43,7 +43,7 @@ class Tracker(Struct):
     slots: Annotated[Array[beliefs.Belief], MAX_SLOTS]
 
 
-@inner
+@jit_helper
 def clear_tracker(tracker: Tracker, schema: Schema) -> None:
     for label in range(len(tracker.method)):
         tracker.method[label] = label == NO_METHOD
@@ -54,7 +54,7 @@ def clear_tracker(tracker: Tracker, schema: Schema) -> None:
         belief.none, belief.support, belief.count = 1.0, 0.0, 0
 
 
-@inner
+@jit_helper
 def track(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBest) -> None:
     """Update every belief with the user's reply to the system's `prompt`."""
     if is_offer(schema, prompt):
@@ -80,7 +80,7 @@ def track(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBest) -> N
     _update_method(tracker)
 
 
-@inner
+@jit_helper
 def _update_slots(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBest) -> None:
     """The focus rule: new belief = support + (1 - the slot's total support) x old belief."""
     for slot in range(schema.informable):
@@ -95,7 +95,7 @@ def _update_slots(tracker: Tracker, schema: Schema, prompt: CodedAct, heard: NBe
                 beliefs.add_mass(tracker.slots[item.slot], item.value, heard.scores[rank])
 
 
-@inner
+@jit_helper
 def _update_method(tracker: Tracker) -> None:
     """Update the belief in how the user is searching: by constraints, by name, and so on."""
     method, turn = tracker.method, tracker.turn_method
@@ -107,7 +107,7 @@ def _update_method(tracker: Tracker) -> None:
         method[label] /= total
 
 
-@inner
+@jit_helper
 def _method_label(kind: int, names: bool, states: bool, asks: bool) -> int:
     if kind == REQALTS:
         return BY_ALTERNATIVES
@@ -118,7 +118,7 @@ def _method_label(kind: int, names: bool, states: bool, asks: bool) -> int:
     return BY_NAME if names or asks else NO_METHOD
 
 
-@inner
+@jit_helper
 def _note_requests(tracker: Tracker, schema: Schema, act: CodedAct, score: float) -> bool:
     asks = False
     for at in range(act.count):
@@ -131,7 +131,7 @@ def _note_requests(tracker: Tracker, schema: Schema, act: CodedAct, score: float
     return asks
 
 
-@inner
+@jit_helper
 def _read(schema: Schema, prompt: CodedAct, act: CodedAct, stated: CodedAct) -> bool:
     """List in `stated` the values that a hypothesis supports. Return whether any is explicit."""
     stated.count = 0
@@ -156,7 +156,7 @@ def _read(schema: Schema, prompt: CodedAct, act: CodedAct, stated: CodedAct) -> 
     return states
 
 
-@inner
+@jit_helper
 def _read_denial(schema: Schema, act: CodedAct, stated: CodedAct) -> None:
     """deny(s=a, s=b) states s=b. No denial ever lowers a belief."""
     wrong, right = act.items[0], act.items[1]
@@ -166,7 +166,7 @@ def _read_denial(schema: Schema, act: CodedAct, stated: CodedAct) -> None:
         acts.add(stated, right.slot, right.value)
 
 
-@inner
+@jit_helper
 def _read_yes_or_no(schema: Schema, prompt: CodedAct, kind: int, stated: CodedAct) -> None:
     if prompt.kind == REQUEST and kind in (AFFIRM, NEGATE):
         value = schema.no_yes[prompt.items[0].slot, int(kind == AFFIRM)]

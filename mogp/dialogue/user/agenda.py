@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from mogp.core.compiled import inner
+from mogp.core.compiled import jit_helper
 from mogp.dialogue import acts
 from mogp.dialogue.acts import AFFIRM, BYE, CONFIRM, INFORM, CodedAct
 from mogp.dialogue.structs import Array, Struct
@@ -15,14 +15,14 @@ class Agenda(Struct):
     stack: Annotated[Array[CodedAct], MAX_AGENDA]
 
 
-@inner
+@jit_helper
 def clear(agenda: Agenda) -> None:
     """Leave only bye(): a new user starts from here, and one who quits ends here."""
     agenda.depth = 0
     push(agenda, BYE)
 
 
-@inner
+@jit_helper
 def push(agenda: Agenda, kind: int) -> CodedAct:
     """Push an empty act and return it. A full agenda forgets its oldest act."""
     if agenda.depth == MAX_AGENDA:
@@ -31,24 +31,24 @@ def push(agenda: Agenda, kind: int) -> CodedAct:
     return acts.start(top(agenda), kind)
 
 
-@inner
+@jit_helper
 def push_item(agenda: Agenda, kind: int, slot: int, value: int) -> None:
     acts.add(push(agenda, kind), slot, value)
 
 
-@inner
+@jit_helper
 def top(agenda: Agenda) -> CodedAct:
     return agenda.stack[agenda.depth - 1]
 
 
-@inner
+@jit_helper
 def discard(agenda: Agenda, position: int) -> None:
     agenda.depth -= 1
     for at in range(position, agenda.depth):
         acts.copy(agenda.stack[at + 1], agenda.stack[at])
 
 
-@inner
+@jit_helper
 def move_inform_to_top(agenda: Agenda, slot: int) -> bool:
     """Move a pending inform on this slot to the top, if there is one."""
     for at in range(agenda.depth - 1, 0, -1):
@@ -61,7 +61,7 @@ def move_inform_to_top(agenda: Agenda, slot: int) -> bool:
     return False
 
 
-@inner
+@jit_helper
 def drop_mentions(agenda: Agenda, slot: int) -> None:
     """Delete every inform, confirm and affirm that mentions this slot."""
     for at in range(agenda.depth - 1, 0, -1):
@@ -70,7 +70,7 @@ def drop_mentions(agenda: Agenda, slot: int) -> None:
             discard(agenda, at)
 
 
-@inner
+@jit_helper
 def contains(agenda: Agenda, kind: int) -> bool:
     found = False
     for at in range(agenda.depth):

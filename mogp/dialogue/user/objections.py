@@ -1,7 +1,7 @@
 """How the user checks a system act against its goal, and objects."""
 
-from mogp.core.compiled import inner
-from mogp.core.streams import chance, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import CONFIRM, DENY, INFORM, NEGATE, NO_NAME, NO_VALUE, REQALTS, CodedAct
 from mogp.dialogue.database import Schema, is_constraint
@@ -12,7 +12,7 @@ from mogp.dialogue.user.state import User, pick_choice
 _SKIPPED, _FITS, _CONFLICTS = range(3)
 
 
-@inner
+@jit_helper
 def raise_objection(user: User, schema: Schema, act: CodedAct) -> bool:
     """Correct the first item that conflicts with the goal, or ask about an unstated constraint.
 
@@ -30,7 +30,7 @@ def raise_objection(user: User, schema: Schema, act: CodedAct) -> bool:
         if verdict == _CONFLICTS:
             _correct(user, schema, slot, value)
             return True
-        if verdict == _FITS and may_probe and chance(user.stream, user.habits[0].probe):
+        if verdict == _FITS and may_probe and bernoulli(user.stream, user.habits[0].probe):
             _confirm_unstated(user)
             may_probe, probed = False, True
     if probed:
@@ -40,7 +40,7 @@ def raise_objection(user: User, schema: Schema, act: CodedAct) -> bool:
     return probed
 
 
-@inner
+@jit_helper
 def _list_unstated(goal: Goal, schema: Schema, act: CodedAct, unstated: CodedAct) -> None:
     unstated.count = 0
     if acts.value_of(act, schema.name) == NO_NAME:
@@ -53,7 +53,7 @@ def _list_unstated(goal: Goal, schema: Schema, act: CodedAct, unstated: CodedAct
         acts.add(unstated, schema.name, goal.accepted)
 
 
-@inner
+@jit_helper
 def _compare_with_goal(goal: Goal, schema: Schema, act: CodedAct, slot: int, value: int) -> int:
     if is_constraint(schema, slot):
         wanted = acts.value_of(goal.constraints, slot)
@@ -65,7 +65,7 @@ def _compare_with_goal(goal: Goal, schema: Schema, act: CodedAct, slot: int, val
     return _SKIPPED
 
 
-@inner
+@jit_helper
 def _gives_details(schema: Schema, act: CodedAct) -> bool:
     found = False
     for at in range(act.count):
@@ -73,21 +73,21 @@ def _gives_details(schema: Schema, act: CodedAct) -> bool:
     return found
 
 
-@inner
+@jit_helper
 def _confirm_unstated(user: User) -> None:
     constraint = pick_choice(user)
     agenda.push_item(user.agenda, CONFIRM, constraint.slot, constraint.value)
 
 
-@inner
+@jit_helper
 def _correct(user: User, schema: Schema, slot: int, wrong: int) -> None:
     """Reply to a wrong value with the right one. An impatient user may quit instead."""
     goal, habits = user.goal, user.habits[0]
-    if chance(user.stream, (1 - user.patience / user.initial_patience) ** 2):
+    if bernoulli(user.stream, (1 - user.patience / user.initial_patience) ** 2):
         agenda.clear(user.agenda)
         return
     reopen_requests(goal)
-    if user.choices.count > 0 and chance(user.stream, habits.swap):
+    if user.choices.count > 0 and bernoulli(user.stream, habits.swap):
         _confirm_unstated(user)
     elif slot == schema.name and goal.rejected >= 0:
         agenda.push(user.agenda, REQALTS)

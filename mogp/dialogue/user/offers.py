@@ -1,7 +1,7 @@
 """The user's response to an inform: an offer, "no match" or "no more" alternatives."""
 
-from mogp.core.compiled import inner
-from mogp.core.streams import below, chance, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, random_index, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     ACK,
@@ -31,7 +31,7 @@ from mogp.dialogue.user.objections import raise_objection
 from mogp.dialogue.user.state import User, pick_choice
 
 
-@inner
+@jit_helper
 def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
     goal = user.goal
     offered = max(acts.value_of(act, schema.name), NO_VALUE)
@@ -57,21 +57,21 @@ def hear_inform(user: User, schema: Schema, act: CodedAct) -> None:
     _plan_reply(user, schema, no_more and user.guesses_names)
 
 
-@inner
+@jit_helper
 def _restate_omitted_constraint(user: User, offer: CodedAct) -> bool:
     """Perhaps restate a constraint that the offer omits, and return whether the user did."""
     constraints = user.goal.constraints
     for at in range(constraints.count):
         slot, value = constraints.items[at].slot, constraints.items[at].value
         if user.insist > 0 and value >= 0 and acts.find(offer, slot) < 0:
-            if not chance(user.stream, user.insist):
+            if not bernoulli(user.stream, user.insist):
                 return False
             agenda.push_item(user.agenda, INFORM, slot, value)
             return True
     return False
 
 
-@inner
+@jit_helper
 def _reconsider_first_offer(user: User, schema: Schema, act: CodedAct, offered: int) -> bool:
     """Perhaps ask for an alternative or change the goal, and return whether the user did."""
     user.has_considered_offer = True
@@ -81,13 +81,13 @@ def _reconsider_first_offer(user: User, schema: Schema, act: CodedAct, offered: 
         user.goal.rejected = offered
         agenda.push(user.agenda, REQALTS)
     elif draw < habits.alternative + habits.change:
-        _change_goal(user, schema, act, offered, chance(user.stream, habits.announce))
+        _change_goal(user, schema, act, offered, bernoulli(user.stream, habits.announce))
     else:
         return False
     return True
 
 
-@inner
+@jit_helper
 def _change_goal(user: User, schema: Schema, act: CodedAct, offered: int, announce: bool) -> None:
     goal = user.goal
     slot, value = goal.second_choice.slot, goal.second_choice.value
@@ -105,7 +105,7 @@ def _change_goal(user: User, schema: Schema, act: CodedAct, offered: int, announ
         acts.assign(goal.requests, slot, NO_VALUE)
 
 
-@inner
+@jit_helper
 def _draw_change(user: User, schema: Schema, act: CodedAct) -> tuple[int, int]:
     """One of the slots that the act states, and a new value for it or dontcare."""
     goal = user.goal
@@ -117,13 +117,13 @@ def _draw_change(user: User, schema: Schema, act: CodedAct) -> tuple[int, int]:
         acts.extend(user.choices, goal.constraints)
     slot = pick_choice(user).slot
     value = DONTCARE
-    if acts.find(goal.used, slot) >= 0 and not chance(user.stream, user.habits[0].relax):
+    if acts.find(goal.used, slot) >= 0 and not bernoulli(user.stream, user.habits[0].relax):
         value = unused_value(goal, schema, slot, user.stream)
         mark_used(goal, slot, value)
     return slot, value
 
 
-@inner
+@jit_helper
 def _accept_no_more(user: User, schema: Schema, act: CodedAct) -> None:
     """After "no more", settle on a name, and relax the constraints that the act omits."""
     goal, names = user.goal, schema.listed[schema.name]
@@ -133,7 +133,7 @@ def _accept_no_more(user: User, schema: Schema, act: CodedAct) -> None:
         goal.accepted, goal.rejected = act.items[act.count - 1].value, NO_VALUE  # the last offer
     name = goal.accepted
     while name < 0 or not agrees_with_names(goal, name):
-        name = below(user.stream, names)
+        name = random_index(user.stream, names)
     acts.assign(goal.requests, schema.name, name)
     for at in range(goal.constraints.count):
         constraint = goal.constraints.items[at]
@@ -142,10 +142,10 @@ def _accept_no_more(user: User, schema: Schema, act: CodedAct) -> None:
             agenda.drop_mentions(user.agenda, constraint.slot)
 
 
-@inner
+@jit_helper
 def _plan_reply(user: User, schema: Schema, with_name: bool) -> None:
     habits = user.habits[0]
-    if chance(user.stream, habits.recast):
+    if bernoulli(user.stream, habits.recast):
         for at in range(user.agenda.depth):
             pending = user.agenda.stack[at]
             if pending.kind == INFORM and min(pending.items[0].slot, pending.items[0].value) >= 0:
@@ -153,11 +153,11 @@ def _plan_reply(user: User, schema: Schema, with_name: bool) -> None:
     draw = uniform(user.stream)
     if draw < habits.thank + habits.acknowledge:
         agenda.push(user.agenda, THANKYOU if draw < habits.thank else ACK)
-    elif user.agenda.depth == 1 or not chance(user.stream, habits.defer):
+    elif user.agenda.depth == 1 or not bernoulli(user.stream, habits.defer):
         _ask_open_requests(user, schema, with_name)
 
 
-@inner
+@jit_helper
 def _ask_open_requests(user: User, schema: Schema, with_name: bool) -> None:
     at = next_open_request(user.goal, 0)
     if at < 0:
@@ -167,5 +167,5 @@ def _ask_open_requests(user: User, schema: Schema, with_name: bool) -> None:
         acts.add(question, schema.name, held_name(user.goal))
     while at >= 0:
         acts.add(question, user.goal.requests.items[at].slot, NO_VALUE)
-        more = chance(user.stream, user.habits[0].ask_more)
+        more = bernoulli(user.stream, user.habits[0].ask_more)
         at = next_open_request(user.goal, at + 1) if more else -1

@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from mogp.core.arrays import Floats, Keys
-from mogp.core.compiled import inner
-from mogp.core.streams import chance, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, uniform
 from mogp.dialogue.settings import UserSetting
 from mogp.dialogue.structs import Struct, new
 
@@ -72,12 +72,12 @@ def build_population(setting: UserSetting) -> Population:
 # switched off does not change which users a seed draws.
 
 
-@inner
+@jit_helper
 def draw_within(ends: Floats, stream: Keys) -> float:
     return ends[0] + uniform(stream) * (ends[1] - ends[0]) if ends[0] < ends[1] else ends[0]
 
 
-@inner
+@jit_helper
 def draw_count(ends: Floats, stream: Keys) -> int:
     """A whole number whose mean is the middle of the range: 1.9 gives 2 nine times in ten."""
     if ends[0] == ends[1] == int(ends[0]):
@@ -85,6 +85,6 @@ def draw_count(ends: Floats, stream: Keys) -> int:
     return int(ends[0] + uniform(stream) * (ends[1] + 1 - ends[0]))
 
 
-@inner
+@jit_helper
 def draw_flag(ends: Floats, stream: Keys) -> bool:
-    return ends[0] == 1 or (ends[1] > 0 and chance(stream, (ends[0] + ends[1]) / 2))
+    return ends[0] == 1 or (ends[1] > 0 and bernoulli(stream, (ends[0] + ends[1]) / 2))

@@ -1,7 +1,7 @@
 """How each system act changes the user's agenda."""
 
-from mogp.core.compiled import inner
-from mogp.core.streams import chance, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
@@ -26,7 +26,7 @@ from mogp.dialogue.user.offers import hear_inform
 from mogp.dialogue.user.state import User, pick_choice
 
 
-@inner
+@jit_helper
 def hear(user: User, schema: Schema, act: CodedAct) -> None:
     """Update the agenda after a system act. A repeated act costs patience; at 0 the user quits."""
     user.patience -= acts.same(act, user.last_heard)
@@ -35,7 +35,7 @@ def hear(user: User, schema: Schema, act: CodedAct) -> None:
     if user.patience <= 0:
         agenda.clear(user.agenda)
     elif act.kind == HELLO:
-        if chance(user.stream, user.habits[0].greet):
+        if bernoulli(user.stream, user.habits[0].greet):
             agenda.push(user.agenda, HELLO)
     elif act.kind == REQUEST:
         _hear_request(user, schema, act.items[0].slot)
@@ -49,7 +49,7 @@ def hear(user: User, schema: Schema, act: CodedAct) -> None:
         hear_inform(user, schema, act)
 
 
-@inner
+@jit_helper
 def _state_constraint(user: User, slot: int) -> None:
     """Inform the goal's value for a slot, which becomes dontcare if it had none."""
     if acts.find(user.goal.constraints, slot) < 0:
@@ -57,7 +57,7 @@ def _state_constraint(user: User, slot: int) -> None:
     agenda.push_item(user.agenda, INFORM, slot, acts.value_of(user.goal.constraints, slot))
 
 
-@inner
+@jit_helper
 def _hear_request(user: User, schema: Schema, slot: int) -> None:
     goal = user.goal
     unanswered = next_open_request(goal, 0)
@@ -72,7 +72,7 @@ def _hear_request(user: User, schema: Schema, slot: int) -> None:
         _answer_outside_goal(user, schema, slot)
 
 
-@inner
+@jit_helper
 def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
     """Answer a request for a slot that the goal lacks: off topic, vaguely, or with dontcare."""
     goal = user.goal
@@ -93,7 +93,7 @@ def _answer_outside_goal(user: User, schema: Schema, slot: int) -> None:
         _state_constraint(user, slot)
 
 
-@inner
+@jit_helper
 def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
     if raise_objection(user, schema, act):
         return
@@ -101,22 +101,22 @@ def _hear_confirm(user: User, schema: Schema, act: CodedAct) -> None:
     pending = agenda.top(user.agenda)
     if acts.find(user.goal.constraints, slot) < 0 and act.items[0].value >= 0:
         agenda.push_item(user.agenda, NEGATE, slot, DONTCARE)
-    elif pending.kind == INFORM and chance(user.stream, user.habits[0].yes_and):
+    elif pending.kind == INFORM and bernoulli(user.stream, user.habits[0].yes_and):
         pending.kind = AFFIRM
     else:
         agenda.push(user.agenda, AFFIRM)
 
 
-@inner
+@jit_helper
 def _hear_reqmore(user: User) -> None:
     goal = user.goal
     habits = user.habits[0]
     pending = agenda.top(user.agenda)
     if user.agenda.depth > 1 and acts.find(pending, TYPE_SLOT) < 0:
-        if pending.kind == INFORM and chance(user.stream, habits.yes_more):
+        if pending.kind == INFORM and bernoulli(user.stream, habits.yes_more):
             pending.kind = AFFIRM
     elif next_open_request(goal, 0) < 0:
-        if chance(user.stream, habits.no_thanks):
+        if bernoulli(user.stream, habits.no_thanks):
             agenda.push(user.agenda, NEGATE)
         elif not (agenda.contains(user.agenda, INFORM) or agenda.contains(user.agenda, CONFIRM)):
             agenda.clear(user.agenda)
@@ -124,13 +124,13 @@ def _hear_reqmore(user: User) -> None:
         for at in range(goal.requests.count):
             if goal.requests.items[at].value == NO_VALUE:
                 agenda.push_item(user.agenda, REQUEST, goal.requests.items[at].slot, NO_VALUE)
-    elif chance(user.stream, habits.bare_yes):
+    elif bernoulli(user.stream, habits.bare_yes):
         agenda.push(user.agenda, AFFIRM)
     else:
         _restate_goal(user)
 
 
-@inner
+@jit_helper
 def _restate_goal(user: User) -> None:
     agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
     for at in range(user.goal.constraints.count):

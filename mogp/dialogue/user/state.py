@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from mogp.core.arrays import Keys
-from mogp.core.compiled import inner
-from mogp.core.streams import below, chance, uniform
+from mogp.core.compiled import jit_helper
+from mogp.core.streams import bernoulli, random_index, uniform
 from mogp.dialogue import acts
 from mogp.dialogue.acts import (
     AFFIRM,
@@ -52,7 +52,7 @@ class User(Struct):
     agenda: Agenda
 
 
-@inner
+@jit_helper
 def draw_user(user: User, database: Database, population: Population, stream: Keys) -> None:
     """Draw a goal, habits and patience, and plan to state the type and then each constraint."""
     draw_goal(user.goal, database, population, stream)
@@ -75,11 +75,11 @@ def draw_user(user: User, database: Database, population: Population, stream: Ke
         agenda.push_item(user.agenda, INFORM, TYPE_SLOT, 0)
 
 
-@inner
+@jit_helper
 def speak(user: User, schema: Schema, said: CodedAct) -> None:
     """Pop the agenda's top act into `said`, perhaps with further informs that it volunteers."""
     habits, heard = user.habits[0], user.last_heard.kind
-    if user.silent > 0 and user.agenda.depth > 1 and chance(user.stream, user.silent):
+    if user.silent > 0 and user.agenda.depth > 1 and bernoulli(user.stream, user.silent):
         user.agenda.depth = min(user.agenda.depth, user.depth_before)  # the reply is not kept
         acts.start(said, NULL)
         return
@@ -93,18 +93,18 @@ def speak(user: User, schema: Schema, said: CodedAct) -> None:
     if heard == REQMORE:
         return
     answers = said.kind == INFORM and heard in (REQUEST, SELECT)
-    if answers and said.items[0].value == DONTCARE and chance(user.stream, habits.omit_slot):
+    if answers and said.items[0].value == DONTCARE and bernoulli(user.stream, habits.omit_slot):
         said.items[0].slot = NO_SLOT
     asks_one_thing = said.kind == REQUEST and said.count == 1
-    if asks_one_thing and held_name(user.goal) >= 0 and chance(user.stream, habits.add_name):
+    if asks_one_thing and held_name(user.goal) >= 0 and bernoulli(user.stream, habits.add_name):
         acts.add(said, schema.name, held_name(user.goal))
     if said.kind in (INFORM, NEGATE, HELLO, AFFIRM):
-        while agenda.top(user.agenda).kind == INFORM and chance(user.stream, habits.volunteer):
+        while agenda.top(user.agenda).kind == INFORM and bernoulli(user.stream, habits.volunteer):
             acts.extend(said, agenda.top(user.agenda))
             user.agenda.depth -= 1
 
 
-@inner
+@jit_helper
 def pick_choice(user: User) -> Item:
     """A random item of `user.choices`."""
-    return user.choices.items[below(user.stream, user.choices.count)]
+    return user.choices.items[random_index(user.stream, user.choices.count)]

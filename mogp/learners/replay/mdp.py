@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
-from mogp.core.compiled import compiled
+from mogp.core.compiled import jit
 from mogp.gp.cells import CellPosterior, Cells
 from mogp.learners.replay.memory import Memory, distinct_rows
 
@@ -131,7 +131,7 @@ def _numbered(keys: Ints) -> tuple[Ints, Ints]:
     return examples, numbers
 
 
-@compiled
+@jit
 def _iterate(
     starts: Ints,
     states: Ints,

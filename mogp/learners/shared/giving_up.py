@@ -7,7 +7,7 @@ objective, so the trained policy still gives up at the weights where that is bes
 """
 
 from mogp.core.arrays import Bools, Floats, Masks
-from mogp.core.compiled import compiled
+from mogp.core.compiled import jit
 
 _MARGIN = 2.0  # costs are scaled down until the weighted gains are this many times as large
 _MIN_COST_FACTOR = 0.1
@@ -33,7 +33,7 @@ def discourage_giving_up(
     return masks, weights
 
 
-@compiled
+@jit
 def _discourage(masks: Masks, weights: Floats, totals: Floats, forbidden: Bools) -> None:
     for row in range(len(weights)):
         gains = costs = 0.0

@@ -18,7 +18,7 @@ import numpy as np
 from pydantic import Field
 
 from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
-from mogp.core.compiled import compiled
+from mogp.core.compiled import jit
 from mogp.core.episodes import Episodes
 from mogp.core.errors import InputError
 from mogp.core.policy import best_allowed
@@ -257,7 +257,7 @@ def _greedy(values: Floats, masks: Masks, weights: Floats) -> Ints:
     return best
 
 
-@compiled
+@jit
 def _fill_greedy(values: Floats, masks: Masks, weights: Floats, best: Ints) -> None:
     for row in range(len(values)):
         highest = -np.inf

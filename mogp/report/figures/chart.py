@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mogp.report.figures.style import MUTED, Pen, Picture, drawing
+from mogp.report.figures.style import MUTED, LineStyle, Picture, drawing
 from mogp.report.text import one_line
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Chart:
     title: str
     painters: Sequence[Painter]
     caption: str = ""
-    keys: Sequence[tuple[str, Pen]] = ()  # the legend's entries
+    keys: Sequence[tuple[str, LineStyle]] = ()  # the legend's entries
     origin: str = ""  # starts the caption in saved files, which are seen without the page
     panel: tuple[float, float] = (4.0, 3.0)  # each panel's width and height, in inches
     columns: int = 3
@@ -149,7 +149,7 @@ def _format_tick(value: float, _position: float) -> str:
     return f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
 
 
-def _add_legend(body: "SubFigure", keys: Sequence[tuple[str, Pen]], columns: int) -> None:
+def _add_legend(body: "SubFigure", keys: Sequence[tuple[str, LineStyle]], columns: int) -> None:
     from matplotlib.lines import Line2D
 
     if keys:

@@ -11,7 +11,7 @@ from mogp.core.weights import weight_text
 from mogp.decision.results import Point
 from mogp.report.figures.chart import Marks, Panel, stack
 from mogp.report.figures.labels import label_points
-from mogp.report.figures.style import INK, MUTED, PENS, STAR, Pen
+from mogp.report.figures.style import INK, LINE_STYLES, MUTED, STAR, LineStyle
 from mogp.report.measures import Measure
 from mogp.report.tradeoff import Series, Tradeoff
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
 
-RANGE = Pen("#5fbf9f", "-", "none")
-MIXTURE = Pen(PENS[5].color, "none", "P")
+RANGE = LineStyle("#5fbf9f", "-", "none")
+MIXTURE = LineStyle(LINE_STYLES[5].color, "none", "P")
 _MOST_MARKERS = 30
 _WIDE = 30  # a share that moves by more points than this gets an axis from 0 to 100
 _AXIS_LETTERS = 36  # that fit along a panel
@@ -105,7 +105,13 @@ def front_panel(
     if not path:
         return panel
     for bars, at, along in ((axes.vlines, across, upward), (axes.hlines, upward, across)):
-        bars(at.means(curve), *along.ends(curve), color=PENS[0].color, alpha=0.4, linewidth=0.8)
+        bars(
+            at.means(curve),
+            *along.ends(curve),
+            color=LINE_STYLES[0].color,
+            alpha=0.4,
+            linewidth=0.8,
+        )
     named = [*stars[:1], *curve]
     texts = [tradeoff.weights_text(point.weights) for point in named]
     labels = list(zip(across.means(named), upward.means(named), texts, strict=True))

@@ -19,7 +19,7 @@ RULE = "#e3e7eb"  # grid lines
 PNG_DPI = 200
 
 
-class Pen(NamedTuple):
+class LineStyle(NamedTuple):
     """A line style. Dashes and markers differ too, so colour never carries meaning alone."""
 
     color: str
@@ -37,21 +37,21 @@ class Pen(NamedTuple):
 
 
 # The colours are from Okabe and Ito's palette for colour-blind readers.
-PENS = (
-    Pen("#0072b2", "-", "o"),
-    Pen("#d55e00", (0, (4, 2)), "s"),
-    Pen("#009e73", (0, (5, 1.5, 1, 1.5)), "^"),
-    Pen("#56616e", (0, (1, 1.5)), "D"),
-    Pen("#cc79a7", (0, (7, 2)), "v"),
-    Pen("#e69f00", (0, (3, 1, 1, 1, 1, 1)), "P"),
+LINE_STYLES = (
+    LineStyle("#0072b2", "-", "o"),
+    LineStyle("#d55e00", (0, (4, 2)), "s"),
+    LineStyle("#009e73", (0, (5, 1.5, 1, 1.5)), "^"),
+    LineStyle("#56616e", (0, (1, 1.5)), "D"),
+    LineStyle("#cc79a7", (0, (7, 2)), "v"),
+    LineStyle("#e69f00", (0, (3, 1, 1, 1, 1, 1)), "P"),
 )
-STAR = Pen(INK, "none", "*")  # marks the chosen weights
+STAR = LineStyle(INK, "none", "*")  # marks the chosen weights
 DARK = {  # each colour's replacement in dark mode
     "#ffffff": "#15191e",
     INK: "#e6eaee",
     MUTED: "#a3adb8",
     RULE: "#303842",
-    PENS[0].color: "#56b4e9",
+    LINE_STYLES[0].color: "#56b4e9",
 }
 
 # Tried in turn, where installed, for the letters that matplotlib's own font lacks.

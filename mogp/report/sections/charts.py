@@ -8,7 +8,7 @@ from mogp.core.weights import weight_text
 from mogp.decision.wording import capital
 from mogp.report.figures import lines, many
 from mogp.report.figures.chart import Chart, Painter
-from mogp.report.figures.style import STAR, Pen
+from mogp.report.figures.style import STAR, LineStyle
 from mogp.report.text import one_line
 from mogp.report.tradeoff import Tradeoff
 
@@ -23,7 +23,7 @@ def chart_of(
     subject: str,
     painters: Sequence[Painter],
     caption: str,
-    keys: list[tuple[str, Pen]],
+    keys: list[tuple[str, LineStyle]],
     panel: tuple[float, float] | None = None,
 ) -> Chart:
     """A chart that names its task, and says where its numbers came from."""
@@ -83,7 +83,7 @@ def front_chart(tradeoff: Tradeoff) -> Chart | None:
     return chart_of(tradeoff, "front", "the front", painters, caption, keys)
 
 
-def _choice_keys(tradeoff: Tradeoff) -> list[tuple[str, Pen]]:
+def _choice_keys(tradeoff: Tradeoff) -> list[tuple[str, LineStyle]]:
     if not (point := tradeoff.chosen):
         return []
     parts = one_line(tradeoff.weights_text(point.weights), 40), tradeoff.quoted(point.weights)

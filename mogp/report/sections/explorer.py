@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 from mogp.decision.results import Point
 from mogp.decision.wording import capital
-from mogp.report.document import AtSelection, Block, Code, Explorer, Section, in_terminal, on_page
+from mogp.report.document import (
+    AtSelection,
+    Block,
+    Code,
+    Explorer,
+    Section,
+    html_only,
+    terminal_only,
+)
 from mogp.report.sections.charts import curves_chart, front_chart
 from mogp.report.sections.decision import point_tiles
 from mogp.report.sections.tables import baselines_table, points_table, utility_cells
@@ -23,7 +31,7 @@ def evidence_section(
         Section("", [front, live], "columns" if side_by_side else "plain"),
         *number_blocks(tradeoff, table_title),
     ]
-    return Section("What each weight gives", [on_page(introduction), explorer(tradeoff, blocks)])
+    return Section("What each weight gives", [html_only(introduction), explorer(tradeoff, blocks)])
 
 
 def number_blocks(tradeoff: Tradeoff, title: str) -> list[Block]:
@@ -36,8 +44,10 @@ def number_blocks(tradeoff: Tradeoff, title: str) -> list[Block]:
         if each.level
     ]
     return [
-        in_terminal(points_table(tradeoff, title, brief=True), baselines_table(tradeoff), *levels),
-        on_page(
+        terminal_only(
+            points_table(tradeoff, title, brief=True), baselines_table(tradeoff), *levels
+        ),
+        html_only(
             points_table(tradeoff, title),
             *(
                 Section(f"At each weight: {each.name}", [points_table(tradeoff, "", at)], "folded")

@@ -7,7 +7,7 @@ import numpy as np
 from mogp.core.weights import weight_text
 from mogp.decision.results import Curve, Point
 from mogp.report.measures import Measure, decimals_for
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 from mogp.report.tradeoff import Tradeoff
 
 _BRIEF_ROWS = 25
@@ -42,7 +42,7 @@ def points_table(
         for name, weights in zip(
             names, zip(*(tradeoff.signed(p.weights) for p in points), strict=True), strict=True
         ):
-            columns.append((f"{name} weight", [Number(w, weight_text(w)) for w in weights]))
+            columns.append((f"{name} weight", [NumberCell(w, weight_text(w)) for w in weights]))
     keys = len(columns) if len(columns) <= _MOST_KEYS else 1
     for measure in measures:
         if len(measures) <= 2:
@@ -63,9 +63,9 @@ def points_table(
     return Table(header, rows, title, " ".join(notes), keys, marked, tradeoff.standing, first)
 
 
-def utility_cells(points: Curve) -> list[Number]:
+def utility_cells(points: Curve) -> list[NumberCell]:
     decimals = decimals_for(point.utility for point in points)
-    return [Number(point.utility, f"{point.utility:z,.{decimals}f}") for point in points]
+    return [NumberCell(point.utility, f"{point.utility:z,.{decimals}f}") for point in points]
 
 
 def baselines_table(tradeoff: Tradeoff) -> Table | None:
@@ -104,7 +104,7 @@ def curves_export(tradeoff: Tradeoff, source: str, keys: Sequence[str]) -> Table
     return Table(["task", "source", "curve", *weights, *columns, "utility", "chosen"], rows)
 
 
-def _means_with_intervals(measure: Measure, points: Curve) -> list[Number]:
+def _means_with_intervals(measure: Measure, points: Curve) -> list[NumberCell]:
     """Intervals are padded so that the means line up, and left out if none has any width."""
     means = [measure.mean(point) for point in points]
     if not np.ptp(measure.ends(points), axis=0).any():

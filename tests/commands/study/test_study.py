@@ -21,7 +21,7 @@ from mogp.learners.loop import evaluate, train
 from mogp.learners.registry import make_learner
 from mogp.learners.scaled_task import scaled_task
 from mogp.report.document import charts_in
-from mogp.report.table import Number, Table
+from mogp.report.table import NumberCell, Table
 from tests.release.test_stored import assert_holds
 
 SMALL = {"episodes": 60, "eval_episodes": 10, "seeds": 2, "jobs": 1, "progress": False}
@@ -124,7 +124,7 @@ def test_table_1_has_the_same_intervals_in_every_format(study):
 
 
 def test_latex_groups_headings_and_escapes_text():
-    rows = [["a_b & c", Number(-0.5, "-0.5%", "[-1, 0]"), 2]]
+    rows = [["a_b & c", NumberCell(-0.5, "-0.5%", "[-1, 0]"), 2]]
     lines = latex_table(Table(["name", "old gain", "new gain"], rows, "95%", "p<1")).splitlines()
     assert lines[4:9] == [
         r" & \multicolumn{2}{c}{gain} \\",

@@ -10,7 +10,7 @@ from mogp.commands.balance.results import BalanceResult, Retraining
 from mogp.report.document import Section
 from mogp.report.figures import lines, many
 from mogp.report.figures.chart import Painter, Panel, stack
-from mogp.report.figures.style import INK, PENS, STAR
+from mogp.report.figures.style import INK, LINE_STYLES, STAR
 from mogp.report.measures import number, weights_cell
 from mogp.report.sections.charts import BANDS, PARALLEL, chart_of
 from mogp.report.table import Cell, Table
@@ -33,7 +33,7 @@ def stages_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None:
     utilities = [fmean(point.utility for point in stage.points) for stage in stages]
     series = [
         Series(f"after {amount:,} {unit}", stage.points, pen, starred=stage.chosen_weights)
-        for amount, stage, pen in zip(trained[::-1], stages[::-1], cycle(PENS))
+        for amount, stage, pen in zip(trained[::-1], stages[::-1], cycle(LINE_STYLES))
     ]
     staged = replace(tradeoff, series=series, choice=None, basis=f"{result.learner} learner")
     measures, panel, caption = staged.measures, None, _SAME_TESTS
@@ -85,7 +85,7 @@ def retraining_series(retraining: Retraining, tradeoff: Tradeoff) -> list[Series
     curves = {"chosen": retraining.chosen, "standard": retraining.standard}
     return [
         Series(name, curve.points, pen, tradeoff.balance_label(curve.weights))
-        for (name, curve), pen in zip(curves.items(), PENS, strict=False)
+        for (name, curve), pen in zip(curves.items(), LINE_STYLES, strict=False)
     ]
 
 
@@ -96,7 +96,7 @@ def training_unit(retraining: Retraining, tradeoff: Tradeoff) -> str:
 def _utility_panel(cell: "SubFigure", trained: list[int], unit: str, ys: list[float]) -> Panel:
     (axes,) = stack(cell, "The mean over all weights", f"training {unit}", ["expected utility"])
     axes.plot(trained, ys, color=INK, linewidth=1)
-    for x, y, pen in zip(trained[::-1], ys[::-1], cycle(PENS)):
+    for x, y, pen in zip(trained[::-1], ys[::-1], cycle(LINE_STYLES)):
         axes.plot(x, y, **pen.line, markersize=7)
     # An axis fitted to three values would make any change look large.
     reach = max(map(abs, ys)) * 0.1 or 1

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.learners.model.inspection import Accuracy, Inspection, Trajectory
-from mogp.report.document import Block, Section, Sparklines, on_page
-from mogp.report.table import Cell, Number, Table
+from mogp.report.document import Block, Section, Sparklines, html_only
+from mogp.report.table import Cell, NumberCell, Table
 
 _NOTE = (
     "Error is the root mean square of one-step errors. Spread is the quantity's own standard "
@@ -25,7 +25,7 @@ def accuracy_section(inspection: Inspection | None) -> Section | None:
     title = f"The first seed's model, on {inspection.steps:,} held-out steps of its own policy"
     table = Table(["quantity", "error", "spread", "variance explained"], rows, title, _NOTE)
     blocks: list[Block] = (
-        [table, on_page(_READING)] if rows else ["Nothing varied, as the model predicted."]
+        [table, html_only(_READING)] if rows else ["Nothing varied, as the model predicted."]
     )
     return Section("How well does the model predict?", blocks)
 
@@ -37,7 +37,7 @@ def trajectory_blocks(inspection: Inspection | None) -> dict[tuple[float, ...], 
     blocks: dict[tuple[float, ...], list[Block]] = {}
     for path, own in zip(paths, columns, strict=True):
         lines = [_line(name, own[name], [each[name] for each in columns]) for name in own]
-        steps = counted(len(path.actions[0]), "step")
+        steps = format_count(len(path.actions[0]), "step")
         blocks[path.weights] = [Sparklines(lines), f"{steps.capitalize()} from its start."]
     return blocks
 
@@ -45,8 +45,8 @@ def trajectory_blocks(inspection: Inspection | None) -> dict[tuple[float, ...], 
 def _cells(accuracy: Accuracy) -> list[Cell]:
     error, deviation, share = accuracy.error, accuracy.deviation, None
     if deviation:
-        share = Number(accuracy.explained, f"{np.floor(1000 * accuracy.explained) / 1000:.1%}")
-    return [accuracy.name, *(Number(each, f"{each:.3g}") for each in (error, deviation)), share]
+        share = NumberCell(accuracy.explained, f"{np.floor(1000 * accuracy.explained) / 1000:.1%}")
+    return [accuracy.name, *(NumberCell(each, f"{each:.3g}") for each in (error, deviation)), share]
 
 
 def _columns(path: Trajectory) -> dict[str, tuple[float, ...]]:

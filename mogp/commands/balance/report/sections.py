@@ -6,10 +6,10 @@ from mogp.commands.balance.report.learning import retraining_section, stages_sec
 from mogp.commands.balance.report.model import accuracy_section, trajectory_blocks
 from mogp.commands.balance.results import BalanceResult, RunSettings
 from mogp.commands.balance.trainer import report as trainer
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
-from mogp.report.document import Block, Report, Section, Transcript, on_page
-from mogp.report.figures.style import PENS
+from mogp.report.document import Block, Report, Section, Transcript, html_only
+from mogp.report.figures.style import LINE_STYLES
 from mogp.report.measures import decimals_for, number, weights_cell, weights_text
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
@@ -19,7 +19,7 @@ from mogp.report.table import Cell, Table
 from mogp.report.text import one_line
 from mogp.report.tradeoff import Series, Tradeoff
 
-_BASELINE_PENS = {"single": PENS[1], "hybrid": PENS[2], "handcrafted": PENS[3]}
+_BASELINE_PENS = {"single": LINE_STYLES[1], "hybrid": LINE_STYLES[2], "handcrafted": LINE_STYLES[3]}
 
 
 def balance_report(result: BalanceResult) -> Report:
@@ -81,14 +81,14 @@ def tradeoff_of(result: BalanceResult) -> Tradeoff:
     series = [_series(result, key) for key in result.curves]
     basis = f"{result.learner} learner, {testing(result.settings, task.conventions.episode)}"
     if result.trainer:
-        basis = f"{counted(result.settings.eval_episodes, 'test episode')} for each policy"
+        basis = f"{format_count(result.settings.eval_episodes, 'test episode')} for each policy"
     return Tradeoff(task.name, task.objectives, task.conventions, series, result.choice, basis)
 
 
 def testing(settings: RunSettings, episode: str) -> str:
     """The tests behind each mean, as in "5 seeds of 300 test dialogues"."""
-    tests = counted(settings.eval_episodes, f"test {episode}")
-    return f"{counted(settings.seeds, 'seed')} of {tests}"
+    tests = format_count(settings.eval_episodes, f"test {episode}")
+    return f"{format_count(settings.seeds, 'seed')} of {tests}"
 
 
 def run_settings(settings: RunSettings) -> dict[str, object]:
@@ -125,12 +125,12 @@ def samples_section(result: BalanceResult, tradeoff: Tradeoff) -> Section | None
 def _series(result: BalanceResult, key: str) -> Series:
     """An approach, with what its whole curve cost to train for one seed."""
     approach, kind = result.approaches[key], "logged" if key == "hybrid" else "training"
-    cost = counted(approach.training_episodes, f"{kind} {result.task.conventions.episode}")
+    cost = format_count(approach.training_episodes, f"{kind} {result.task.conventions.episode}")
     if result.settings.steps is not None:
-        cost = counted(approach.training_steps, f"{kind} step")
+        cost = format_count(approach.training_steps, f"{kind} step")
     name = {result.learner: "multi-objective", "single": "single-objective"}.get(key, key)
     name = "the best policy" if key == result.learner and result.trainer else name
-    pen = PENS[0] if key == result.learner else _BASELINE_PENS.get(key, PENS[4])
+    pen = LINE_STYLES[0] if key == result.learner else _BASELINE_PENS.get(key, LINE_STYLES[4])
     return Series(name, result.curves[key], pen, cost if approach.training_steps else "")
 
 
@@ -154,7 +154,7 @@ def _approaches_section(result: BalanceResult, tradeoff: Tradeoff) -> Section:
     )
     approaches = zip(names, (result.approaches[key] for key in result.curves), strict=True)
     notes = [f"{wording.capital(name)}: {approach.note}" for name, approach in approaches]
-    return Section("The whole curve", [table, on_page(definitions, *notes)])
+    return Section("The whole curve", [table, html_only(definitions, *notes)])
 
 
 def _approach_cells(result: BalanceResult, tradeoff: Tradeoff, key: str) -> dict[str, Cell]:

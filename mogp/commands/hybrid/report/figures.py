@@ -16,15 +16,15 @@ from mogp.commands.hybrid.results import (
 )
 from mogp.report.figures.chart import Chart, Panel, stack
 from mogp.report.figures.labels import label_points
-from mogp.report.figures.style import PENS
+from mogp.report.figures.style import LINE_STYLES
 from mogp.report.text import one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
-_PENS = {"UO": PENS[0], "U": PENS[1]}
-_SUPERVISED, TRUE_PEN = PENS[3], PENS[2]
-_LEARNED, _LOGGED = PENS[0], PENS[3]._replace(linestyle="-")
+_PENS = {"UO": LINE_STYLES[0], "U": LINE_STYLES[1]}
+_SUPERVISED, TRUE_PEN = LINE_STYLES[3], LINE_STYLES[2]
+_LEARNED, _LOGGED = LINE_STYLES[0], LINE_STYLES[3]._replace(linestyle="-")
 _MAX_ROWS = 11
 
 

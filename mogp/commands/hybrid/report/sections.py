@@ -21,8 +21,8 @@ from mogp.commands.hybrid.results import TRUE_USER, HybridResult
 from mogp.core.conventions import Conventions
 from mogp.decision import wording
 from mogp.decision.results import Verdict
-from mogp.report.document import Block, Caution, Report, Section, Tiles, on_page
-from mogp.report.figures.style import PENS
+from mogp.report.document import Block, Caution, Report, Section, Tiles, html_only
+from mogp.report.figures.style import LINE_STYLES
 from mogp.report.measures import p_value_cell, weights_text
 from mogp.report.sections.charts import curves_chart
 from mogp.report.sections.decision import decision_blocks, repeat_section
@@ -50,9 +50,9 @@ def hybrid_report(result: HybridResult) -> Report:
     scores: list[Block] = [
         figure,
         replace(tables[first], note=" ".join([tables[first].note, *terms])),
-        tables.get(second) if mirrors_paper(result) else on_page(tables.get(second)),
+        tables.get(second) if mirrors_paper(result) else html_only(tables.get(second)),
         tables.get("paper"),
-        on_page(tables["tests"]),
+        html_only(tables["tests"]),
     ]
     influence: list[Block] = [TERMS["UO"], Section("", charts, "columns"), tables.get("trials")]
     settings = {**result.settings.model_dump(), **(result.reward or {})}
@@ -147,7 +147,7 @@ def _findings(result: HybridResult) -> list[str]:
 def _tradeoff(result: HybridResult) -> Tradeoff | None:
     if not result.choice:
         return None
-    series = [Series("learned user", result.curves["hybrid"], PENS[0])]
+    series = [Series("learned user", result.curves["hybrid"], LINE_STYLES[0])]
     if TRUE_USER in result.curves:
         series.append(Series("true user", result.curves[TRUE_USER], TRUE_PEN))
     basis = f"{result.settings.calls:,} simulated calls, in {result.settings.folds} folds"

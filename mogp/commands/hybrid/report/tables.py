@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mogp.commands.hybrid.results import FLIGHTS, TRUE_USER, HybridResult, ScoreRow
 from mogp.report.measures import Measure, decimals_for, number, p_value_cell
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 
 NAMES = {"hybrid": "hybrid RL/SL", "supervised": "pure SL", "reinforcement": "pure RL"}
 _HEADINGS = {"no_confirmation": "no-conf score", "length": "length penalty"}
@@ -87,7 +87,7 @@ def _scores_table(result: HybridResult, rows: Sequence[ScoreRow], title: str, no
             NAMES[row.name] if row.learned else row.name,
             row.calls,
             number(row.means[result.score], score.decimals),
-            Number((row.ci95[1] - row.ci95[0]) / 2, score.span(row.ci95)),
+            NumberCell((row.ci95[1] - row.ci95[0]) / 2, score.span(row.ci95)),
             *(number(row.means[measure], places[measure]) for measure in others),
         ]
         for row in rows
@@ -122,7 +122,7 @@ def _trials_table(result: HybridResult) -> Table:
         [
             run.folds,
             NAMES.get(trial.kind, rule),
-            Number(trial.departures, f"{trial.departures:.1%}"),
+            NumberCell(trial.departures, f"{trial.departures:.1%}"),
             number(next(iter(trial.scores.values())), score.decimals),
             *score.difference(trial.gain),
             run.chosen.count(rule),

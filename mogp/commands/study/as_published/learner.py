@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from mogp.core.arrays import Floats, Ints, Keys, Masks
-from mogp.core.compiled import compiled, inner
+from mogp.core.compiled import jit, jit_helper
 from mogp.core.episodes import Episodes
 from mogp.core.policy import best_allowed
 from mogp.core.streams import uniforms
@@ -109,7 +109,7 @@ def _typical_state(scenario: Scenario, size: int) -> Floats:
     return state.astype(float)
 
 
-@compiled
+@jit
 def fill_features(
     observations: Floats, weights: Floats, form: FeatureForm, acting: bool, out: Floats
 ) -> None:
@@ -130,7 +130,7 @@ def fill_features(
             out[row, column] -= form.origin[column]
 
 
-@inner
+@jit_helper
 def _scale_to_unit_length(block: Floats) -> None:
     squares = 0.0
     for value in block:

@@ -14,7 +14,7 @@ import numpy as np
 
 from mogp.commands.study.as_published.learner import FeatureForm, PublishedLearner, fill_features
 from mogp.core.arrays import Bools, Floats, Ints, Keys, Masks
-from mogp.core.compiled import compiled_algebra, inner_algebra
+from mogp.core.compiled import jit_fastmath, jit_helper_fastmath
 from mogp.core.streams import Phase, derive, derive_keys, episode_keys
 from mogp.core.task import Task
 from mogp.dialogue.simulator import COUNTS, MAX_TURNS, DialogueBatch, Simulator, advance
@@ -71,7 +71,7 @@ def train_one_at_a_time(
     posterior, settings = learner.posterior, learner.settings
     policy = _Policy(
         mean=posterior.mean,
-        root=posterior.single_root,
+        root=posterior.root_float32,
         form=learner.form,
         exploration=settings.exploration,
         noise=settings.noise,
@@ -105,9 +105,9 @@ def _make_buffers(actions: int, features: int, padded: int) -> _Buffers:
     )
 
 
-# Not `compiled_rules`: that would hide the GP's helpers from other callers, which then crash when
+# Not `jit_branching`: that would hide the GP's helpers from other callers, which then crash when
 # they are loaded from the cache.
-@compiled_algebra
+@jit_fastmath
 def _play_and_learn(
     simulator: Simulator,
     batch: DialogueBatch,
@@ -137,7 +137,7 @@ def _play_and_learn(
     return turns
 
 
-@inner_algebra
+@jit_helper_fastmath
 def _thompson_sample(policy: _Policy, buffers: _Buffers, masks: Masks, chosen: Ints) -> None:
     x = buffers.acting[0]
     for action in range(len(policy.mean)):
@@ -160,7 +160,7 @@ def _thompson_sample(policy: _Policy, buffers: _Buffers, masks: Masks, chosen: I
     )
 
 
-@inner_algebra
+@jit_helper_fastmath
 def _update(policy: _Policy, buffers: _Buffers, x: Floats, action: int, target: float) -> None:
     """Potter's update of one action's regression, as in `gp/linear.py`, in float32."""
     mean, root, projection = policy.mean[action], policy.root[action], buffers.projection

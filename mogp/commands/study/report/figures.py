@@ -16,7 +16,7 @@ from mogp.decision.results import Point
 from mogp.decision.wording import STATUSES, short
 from mogp.report.figures import lines
 from mogp.report.figures.chart import Chart, Painter, Panel, stack
-from mogp.report.figures.style import MUTED, PENS, STAR, Pen
+from mogp.report.figures.style import LINE_STYLES, MUTED, STAR, LineStyle
 from mogp.report.measures import Measure
 from mogp.report.sections.charts import BANDS, BREAK_EVEN, chart_of
 from mogp.report.tradeoff import Series
@@ -55,9 +55,9 @@ def figure_2(variant: Variant) -> Chart | None:
         return None
     measures = _measures(p for *_, each in runs for p in each.chosen.points + each.standard.points)
     keys = [
-        ("chosen success reward, as in each title", PENS[0]),
-        (f"standard success reward, {STANDARD_REWARD}", PENS[1]),
-        *[("control: the standard ratio, at the chosen reward", PENS[2])]
+        ("chosen success reward, as in each title", LINE_STYLES[0]),
+        (f"standard success reward, {STANDARD_REWARD}", LINE_STYLES[1]),
+        *[("control: the standard ratio, at the chosen reward", LINE_STYLES[2])]
         * any(d.controls for d, *_ in runs),
     ]
     painters = []
@@ -66,7 +66,7 @@ def figure_2(variant: Variant) -> Chart | None:
         reward = success_reward(run)
         series = retraining_series(retraining, tradeoff)
         if control := domain.control(variant.hang_up):
-            series.append(Series("control", control.curve.points, PENS[2]))
+            series.append(Series("control", control.curve.points, LINE_STYLES[2]))
         paint = partial(lines.learning_panel, series=series, trained=retraining.trained)
         title = domain.name + (f" (reward {short(reward)})" if reward else "")
         unit = training_unit(retraining, tradeoff)
@@ -78,7 +78,7 @@ def figure_2(variant: Variant) -> Chart | None:
 def domain_size_chart(variant: Variant) -> Chart | None:
     domains = [
         (domain, reward, pen._replace(linestyle="none"))
-        for (domain, run), pen in zip(variant.runs, cycle(PENS))
+        for (domain, run), pen in zip(variant.runs, cycle(LINE_STYLES))
         if run.choice.status != "flat" and (reward := success_reward(run))
     ]
     if not domains:
@@ -98,7 +98,7 @@ def domain_size_chart(variant: Variant) -> Chart | None:
 def error_rates_chart(runs: Sequence[ErrorRateRun]) -> Chart:
     series = [
         Series(f"{run.error_rate:.0%} errors", run.result.curve, pen, "", run.result.choice.weights)
-        for run, pen in zip(runs, cycle(PENS))
+        for run, pen in zip(runs, cycle(LINE_STYLES))
     ]
     first = tradeoff_of(runs[0].result)
     setting = (part for part in first.conventions.origin.split(", ") if "error rate" not in part)
@@ -141,7 +141,7 @@ def _sweep_measures(variant: Variant) -> tuple[Measure, Measure]:
 
 
 def _size_panel(
-    cell: "SubFigure", domains: Sequence[tuple[DomainStudy, float, Pen]], size: str
+    cell: "SubFigure", domains: Sequence[tuple[DomainStudy, float, LineStyle]], size: str
 ) -> Panel:
     """Our success reward and the paper's, against one measure of a domain's size."""
     (axes,) = stack(cell, f"By {size}", size, ["success reward, at -1 a turn"])

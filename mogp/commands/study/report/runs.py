@@ -7,7 +7,7 @@ from mogp.commands.balance.results import BalanceResult
 from mogp.commands.study.results import Claim, DomainStudy, OldClaim, StudyResult
 from mogp.decision.wording import short
 from mogp.report.measures import Measure
-from mogp.report.table import Cell, Number
+from mogp.report.table import Cell, NumberCell
 
 ORIGINS = {"synthetic": "synthetic domains", "file": "domains read from files"}
 STANDARD_REWARD = 20
@@ -49,7 +49,7 @@ def success_reward(result: BalanceResult) -> float | None:
 
 def reward_cell(result: BalanceResult) -> Cell:
     reward = success_reward(result)
-    return None if reward is None else Number(reward, short(reward))
+    return None if reward is None else NumberCell(reward, short(reward))
 
 
 def finding(claim: Claim | OldClaim) -> str:

@@ -18,7 +18,7 @@ from mogp.commands.study.report.runs import (
 )
 from mogp.commands.study.report.tables import all_curves_table, study_tables
 from mogp.commands.study.results import StudyResult
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.wording import capital, short
 from mogp.report.document import AtSelection, Block, Caution, Excerpt, Report, Section, Tiles
@@ -112,7 +112,7 @@ def _retraining_blocks(compared: list[Variant], tables: dict[str, Table]) -> lis
 def _count_findings(study: StudyResult, variant: Variant) -> str:
     findings = Counter(finding(claim) for claim in study.claims if claim.hang_up == variant.hang_up)
     counts = [f"{count} {name}" for name, count in findings.most_common()]
-    claims = counted(findings.total(), "claim")
+    claims = format_count(findings.total(), "claim")
     return f"The paper's {claims}, {variant.label}: {wording.listing(counts or ['none judged'])}"
 
 
@@ -126,7 +126,7 @@ def _describe_choices(variant: Variant) -> str:
         return f"{capital(variant.label)}, no balance stands out in any domain."
     span = " to ".join(dict.fromkeys(map(short, (min(rewards), max(rewards)))))
     others = len(variant.runs) - len(rewards)
-    rest = f"; no balance stands out in {counted(others, 'domain')}" if others else ""
+    rest = f"; no balance stands out in {format_count(others, 'domain')}" if others else ""
     picks = f"the plateau rule picks a success reward of {span}, at -1 a turn"
     return f"{capital(variant.label)}, {picks}{rest}."
 

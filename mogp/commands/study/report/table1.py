@@ -14,7 +14,7 @@ from mogp.commands.study.report.runs import (
 )
 from mogp.commands.study.results import Control, FinalTests, StudyResult
 from mogp.report.measures import Measure, number, p_value_cell
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 
 _BALANCES = ("standard", "control", "chosen")
 _GAINS = {"standard": ("gain", "p"), "control": ("gain over control", "p over control")}
@@ -52,9 +52,9 @@ def papers_table_1(study: StudyResult) -> Table:
         rows.append(
             [
                 *(domain.name, paper.success_reward),
-                *(Number(value, SUCCESS.text(value)) for value in successes),
+                *(NumberCell(value, SUCCESS.text(value)) for value in successes),
                 *(number(value, 1) for value in (paper.standard_turns, paper.chosen_turns)),
-                Number(round(gain, 3), SUCCESS.digits(gain, "+")),
+                NumberCell(round(gain, 3), SUCCESS.digits(gain, "+")),
             ]
         )
     note = "The paper does not give its simulator's settings, so absolute figures need not agree."
@@ -89,7 +89,7 @@ def _row(domain: str, run: BalanceResult, tests: FinalTests) -> dict[str, Cell]:
             row |= _with_interval(heading, measure.mean(point), ends, measure)
     for over, gain in tests.gains.items():
         heading, p_heading = _GAINS[over]
-        mean = Number(gain.mean, SUCCESS.digits(gain.mean, "+"))
+        mean = NumberCell(gain.mean, SUCCESS.digits(gain.mean, "+"))
         row |= _with_interval(heading, mean, gain.ci95, SUCCESS, "+")
         if over in tests.p_values:
             row[p_heading] = p_value_cell(tests.p_values[over])
@@ -97,7 +97,7 @@ def _row(domain: str, run: BalanceResult, tests: FinalTests) -> dict[str, Cell]:
 
 
 def _with_interval(
-    heading: str, mean: Number, ends: tuple[float, float], measure: Measure, sign: str = ""
+    heading: str, mean: NumberCell, ends: tuple[float, float], measure: Measure, sign: str = ""
 ) -> dict[str, Cell]:
     cell = mean._replace(remark=f"({measure.span(ends, sign)})")
     return {heading: cell, f"{heading} low": ends[0], f"{heading} high": ends[1]}

@@ -20,7 +20,7 @@ from mogp.commands.study.results import StudyResult
 from mogp.decision.wording import STATUSES
 from mogp.report.measures import number, weights_cell
 from mogp.report.sections.tables import curves_export
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 
 _CHOICE_HEADER = ("success weight", "success reward", "success", "turns", "break-even", "finding")
 _REWARD_NOTE = "Success rewards are for a turn penalty of -1."
@@ -106,7 +106,7 @@ def _choices_table(study: StudyResult, variant: Variant) -> Table:
 
 def _error_rates_table(study: StudyResult) -> Table:
     rows = [
-        [Number(run.error_rate, f"{run.error_rate:.0%}"), *_choice_cells(run.result)]
+        [NumberCell(run.error_rate, f"{run.error_rate:.0%}"), *_choice_cells(run.result)]
         for run in study.error_rates
     ]
     task = study.error_rates[0].result.task

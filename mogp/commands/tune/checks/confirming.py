@@ -2,7 +2,7 @@
 
 from mogp.commands.tune.confirmation import ConfirmationResults
 from mogp.commands.tune.model import CONVENTIONS
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Finding, RemedyKind
@@ -12,7 +12,7 @@ def check_crashes(results: ConfirmationResults, case: Case) -> Finding | None:
     """Fail if a training at the chosen weights gave no outcomes."""
     if not results.crashes:
         return None
-    tried = counted(len(results.crashes) + len(results.fresh), "fresh training")
+    tried = format_count(len(results.crashes) + len(results.fresh), "fresh training")
     detail = f"{len(results.crashes)} of {tried} at these weights failed: {results.crashes[0]}."
     advice = "Find out why trainings fail at these weights before you rely on them."
     return Finding("trainings finish", False, detail, None, advice, fatal=not results.fresh)
@@ -36,7 +36,7 @@ def check_prediction(results: ConfirmationResults, case: Case) -> Finding:
     if not results.of_this_run:
         detail = "Only stored trainings tested these weights, and the trainer may have changed."
         return Finding(name, None, detail, RemedyKind.TESTS)
-    tests = counted(len(results.fresh), "fresh training")
+    tests = format_count(len(results.fresh), "fresh training")
     worse = results.far_worse
     if results.far_better is not None:
         detail = f"Most of {tests} did much better on {results.far_better} than the model expected."
@@ -56,7 +56,7 @@ def check_requirements(results: ConfirmationResults, case: Case) -> Finding | No
     name, fresh, criteria = "requirements", results.estimates, results.model.criteria
     if fresh is None or not criteria.require:
         return None
-    tests = counted(len(fresh.trials), "fresh training")
+    tests = format_count(len(fresh.trials), "fresh training")
     level = f"{100 * criteria.confidence:g}%"
     if not (faults := fresh.missed or fresh.unproven):
         if missed := results.missed_today:

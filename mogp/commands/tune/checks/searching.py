@@ -6,7 +6,7 @@ from mogp.commands.tune.acquisition import halton_points, optimum
 from mogp.commands.tune.confirmation import ConfirmationResults
 from mogp.commands.tune.model import SearchModel
 from mogp.core.task import capped_notes
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import checks, wording
 from mogp.decision.case import Case
 from mogp.decision.findings import Finding, RemedyKind
@@ -44,7 +44,7 @@ def check_weights_matter(results: ConfirmationResults, case: Case) -> Finding:
         trials = [*model.trials, *(t for t in results.fresh if t not in model.trials)]
         model = SearchModel(model.config, model.outcomes.names, trials, ())
         moved = _moved_by_weights(model)
-    trainings = counted(len(model.trials), "training")
+    trainings = format_count(len(model.trials), "training")
     if moved:
         detail = f"Over {trainings}, the weights move {wording.listing(moved)}."
         return Finding("weights matter", True, detail)
@@ -123,7 +123,7 @@ def check_convergence(results: ConfirmationResults, case: Case) -> Finding:
 
 def _reason_to_search_on(results: ConfirmationResults) -> str | None:
     if (trials := len(results.model.trials)) < results.model.least_trials:
-        return f"{counted(trials, 'training')} cannot show what each of the weights does."
+        return f"{format_count(trials, 'training')} cannot show what each of the weights does."
     problem = results.model.problem()
     boldest = optimum(problem, results.model.random())
     if not problem.is_met(boldest):

@@ -10,7 +10,7 @@ from mogp.commands.tune.results import Effect, TuneResult
 from mogp.commands.tune.trials import Trial
 from mogp.decision.results import Criteria
 from mogp.report.figures.chart import Chart, Panel, stack
-from mogp.report.figures.style import INK, MUTED, PENS, Pen
+from mogp.report.figures.style import INK, LINE_STYLES, MUTED, LineStyle
 from mogp.report.measures import Measure
 from mogp.report.text import one_line
 
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import SubFigure
 
 _PENS = {
-    "searching": Pen(PENS[0].color, "none", "o"),
-    "confirming": Pen(PENS[1].color, "none", "s"),
-    "outlier": Pen(MUTED, "none", "X"),
+    "searching": LineStyle(LINE_STYLES[0].color, "none", "o"),
+    "confirming": LineStyle(LINE_STYLES[1].color, "none", "s"),
+    "outlier": LineStyle(MUTED, "none", "X"),
 }
 _MODEL, _BOUND, _CHOSEN = (
-    Pen(PENS[2].color, "-", ""),
-    Pen(INK, (0, (4, 2)), ""),
-    Pen(MUTED, ":", ""),
+    LineStyle(LINE_STYLES[2].color, "-", ""),
+    LineStyle(INK, (0, (4, 2)), ""),
+    LineStyle(MUTED, ":", ""),
 )
 _MOST_PANELS = 48  # each costs a tenth of a second
 _WIDE = 30  # the ratio of values beyond which an axis is logarithmic
@@ -185,7 +185,7 @@ def _bounds(result: TuneResult) -> dict[str, list[float]]:
     return bounds
 
 
-def _keys(result: TuneResult) -> list[tuple[str, Pen]]:
+def _keys(result: TuneResult) -> list[tuple[str, LineStyle]]:
     kinds = {_kind(result, at) for at, trial in enumerate(result.trials) if trial.outcomes}
     keys = [(kind, pen) for kind, pen in _PENS.items() if kind in kinds]
     return [*keys, *[("requirement", _BOUND)] * bool(_bounds(result))]

@@ -16,13 +16,13 @@ from mogp.commands.tune.table_columns import weight_heading
 from mogp.commands.tune.trials import PURPOSES
 from mogp.core.tables import csv_text
 from mogp.core.task import Objectives
-from mogp.core.text import counted
+from mogp.core.text import format_count
 from mogp.decision import wording
 from mogp.decision.results import Choice, Criteria, Point
-from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, on_page
+from mogp.report.document import Block, Caution, Code, Report, Section, Tiles, html_only
 from mogp.report.measures import Measure, measures_of
 from mogp.report.sections.decision import decision_blocks, repeat_section
-from mogp.report.table import Cell, Number, Table
+from mogp.report.table import Cell, NumberCell, Table
 from mogp.report.tradeoff import Tradeoff
 
 _IN_HEADLINE, _MOST_TILES = 4, 6  # outcomes
@@ -32,9 +32,9 @@ def headline(result: TuneResult) -> str:
     """A table's search may not be over, and then what to do next comes first."""
     if result.suggestions:
         purpose = "confirm the answer" if result.suggestions[0].stage == "confirm" else "search"
-        return f"Run {counted(len(result.suggestions), 'more training')}, to {purpose}"
+        return f"Run {format_count(len(result.suggestions), 'more training')}, to {purpose}"
     if waiting := sum(trial.pending for trial in result.trials):
-        return f"Waiting for the outcomes of {counted(waiting, 'training')}"
+        return f"Waiting for the outcomes of {format_count(waiting, 'training')}"
     if result.choice is None or result.outcomes is None:
         return "No training has given outcomes yet"
     setting = format_weights(result.choice.rewards or {})
@@ -53,7 +53,7 @@ def _measured(result: TuneResult, point: Point, criteria: Criteria) -> str:
     names = [name for name in point.mean if name in asked] or list(point.mean)
     means = wording.means({name: point.mean[name] for name in names[:_IN_HEADLINE]}, CONVENTIONS)
     broke = f", and {result.broke or 'none'} of them broke a bound" if criteria.require else ""
-    return f"On average, {counted(result.fresh, 'fresh training')} gave {means}{broke}"
+    return f"On average, {format_count(result.fresh, 'fresh training')} gave {means}{broke}"
 
 
 def tune_report(result: TuneResult) -> Report:
@@ -73,12 +73,12 @@ def tune_report(result: TuneResult) -> Report:
     ]
     return Report(
         title=f"Weights for {result.name}",
-        origin=counted(sum(not trial.pending for trial in result.trials), "training"),
+        origin=format_count(sum(not trial.pending for trial in result.trials), "training"),
         headline=headline(result),
         verdict=choice.verdict if choice and not is_open else None,
         lead=lead,
         sections=[
-            *([on_page(*sections)] if is_open else sections),
+            *([html_only(*sections)] if is_open else sections),
             repeat_section(result.command, settings, result.versions),
         ],
         preview=[table, *charts],
@@ -94,7 +94,7 @@ def _answer(result: TuneResult, choice: Choice, measures: Sequence[Measure]) -> 
     blocks.append(_best_text(result.best))
     if choice.point is None or choice.verdict == "unsupported":
         return blocks
-    basis = choice.confirmation and f"of {counted(result.fresh, 'fresh training')}"
+    basis = choice.confirmation and f"of {format_count(result.fresh, 'fresh training')}"
     tiles = [
         [
             *(each.name, each.mean(choice.point).text, f"95%: {each.interval(choice.point)}"),
@@ -103,7 +103,7 @@ def _answer(result: TuneResult, choice: Choice, measures: Sequence[Measure]) -> 
         for each in asked_first(measures, choice.criteria)[:_MOST_TILES]
     ]
     weights = Code("The weights", json.dumps(choice.rewards, ensure_ascii=False))
-    return [Tiles(tiles), on_page(weights), *blocks]
+    return [Tiles(tiles), html_only(weights), *blocks]
 
 
 def _next_steps(result: TuneResult) -> list[Block]:
@@ -139,7 +139,7 @@ def _trials_table(result: TuneResult, measures: Sequence[Measure]) -> Table:
             [
                 trial.number,
                 *(trial.weights[term] for term in terms),
-                *(None if x is None else Number(x, each.text(x)) for each, x in values),
+                *(None if x is None else NumberCell(x, each.text(x)) for each, x in values),
                 "; ".join(filter(None, remarks)),
             ]
         )

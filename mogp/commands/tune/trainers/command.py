@@ -18,7 +18,7 @@ from mogp.commands.tune.trainers.process import run_program
 from mogp.commands.tune.trials import Trial
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 from mogp.runs.command_code import command_digests
 
 # Other braces, such as JSON's, are left alone. Doubled ones stand for single ones.
@@ -72,7 +72,7 @@ class Command:
         try:
             return read_returned(json.loads(text.removeprefix("\ufeff")))
         except (ValueError, RecursionError):
-            shown = masked(text, self.arguments)
+            shown = redact(text, self.arguments)
             raise TrainingError(f"{what} is not JSON: {shown!r:.120}") from None
 
 

@@ -21,7 +21,7 @@ from mogp.commands.tune.trials import Trial
 from mogp.core.digests import short_digest
 from mogp.core.errors import InputError
 from mogp.core.imports import load_named
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 from mogp.runs.source_code import code_digests
 
 Train: TypeAlias = Callable[[dict[str, float], int], object]
@@ -52,9 +52,9 @@ class Function:
             with chdir(Path.cwd()):  # each training starts where the first did
                 returned = read_returned(self.train(dict(trial.weights), trial.seed))
         except (Exception, SystemExit) as error:
-            logs.stderr.write_text(masked(traceback.format_exc()), "utf-8", "backslashreplace")
+            logs.stderr.write_text(redact(traceback.format_exc()), "utf-8", "backslashreplace")
             raise TrainingError(
-                f"it raised {type(error).__name__}: {masked(str(error)):.200}"
+                f"it raised {type(error).__name__}: {redact(str(error)):.200}"
             ) from error
         return replace(returned, files=saved_files(returned.policy))
 

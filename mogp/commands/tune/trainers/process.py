@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mogp.commands.tune.trainers.base import Logs, StoppedError, TrainingError
-from mogp.core.secrets import masked
+from mogp.core.secrets import redact
 
 _POLL = 0.1  # seconds
 _TAIL = 2**20  # bytes
@@ -76,7 +76,7 @@ def _masked_copies(raw: Logs, logs: Logs, arguments: Sequence[str]) -> Iterator[
                 source.seek(size - len(block), os.SEEK_CUR)
                 if not size:
                     break
-                target.write(masked(block[:size].decode(errors="replace"), arguments).encode())
+                target.write(redact(block[:size].decode(errors="replace"), arguments).encode())
             target.flush()
 
     with ExitStack() as stack:
@@ -102,7 +102,7 @@ def _started(
             )
         except OSError as error:
             raise TrainingError(
-                f"{masked(arguments[0])} could not start ({error.strerror})"
+                f"{redact(arguments[0])} could not start ({error.strerror})"
             ) from error
     guard = subprocess.Popen(
         [sys.executable, "-P", str(_GUARD), str(process.pid)],

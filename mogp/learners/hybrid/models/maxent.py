@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from mogp.core.arrays import Floats, Ints, Masks
-from mogp.core.compiled import compiled_algebra, inner
+from mogp.core.compiled import jit_fastmath, jit_helper
 from mogp.learners.hybrid.models.decisions import Decisions, EarlyStopping
 
 _LEARNING_RATE = 0.3
@@ -44,7 +44,7 @@ def masked_softmax(logits: Floats, masks: Masks) -> Floats:
     return softmax(np.where(masks, logits, -np.inf), axis=1)
 
 
-@inner
+@jit_helper
 def _predict(sparse: tuple, masks: Masks, step: int, weights: Floats, out: Floats) -> None:
     offsets, columns, values = sparse
     mask = masks[min(step, len(masks) - 1)]
@@ -64,7 +64,7 @@ def _predict(sparse: tuple, masks: Masks, step: int, weights: Floats, out: Float
         out[action] /= total
 
 
-@compiled_algebra
+@jit_fastmath
 def _adagrad_pass(
     sparse: tuple,
     actions: Ints,
@@ -90,7 +90,7 @@ def _adagrad_pass(
                 row[action] -= rate * errors[action]
 
 
-@compiled_algebra
+@jit_fastmath
 def _surprisals(
     sparse: tuple,
     actions: Ints,

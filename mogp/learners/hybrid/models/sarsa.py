@@ -10,7 +10,7 @@ same functions, but a state's value is learned once, and not again from each act
 import numpy as np
 
 from mogp.core.arrays import Bools, Floats, Ints
-from mogp.core.compiled import compiled, inner
+from mogp.core.compiled import jit, jit_helper
 from mogp.learners.hybrid.models.decisions import Decisions, EarlyStopping, Rewards
 
 _RATE = 0.05
@@ -57,7 +57,7 @@ class _Sarsa:
         )
 
 
-@inner
+@jit_helper
 def _value(sparse: tuple, step: int, own: Floats, shared: Floats) -> tuple[float, float]:
     """Q of one logged step, and the squared norm of its features, which scales the update."""
     offsets, columns, values = sparse
@@ -68,7 +68,7 @@ def _value(sparse: tuple, step: int, own: Floats, shared: Floats) -> tuple[float
     return total, length
 
 
-@compiled
+@jit
 def _sweep(
     sparse: tuple, log: tuple, terminated: Bools, dialogues: Ints, settings: tuple, weights: Floats
 ) -> float:
