@@ -54,7 +54,7 @@ def _distinct(frame: Frame, name: str) -> Actions:
     _check_count(name, len(keys), offer)
     amounts = values[np.unique(codes, return_index=True)[1]]
     labels = _typed(spellings, amounts, column.dtype) if numeric else spellings
-    order = np.lexsort((keys, amounts)) if numeric else np.argsort(keys)
+    order = np.lexsort((np.array(keys), amounts)) if numeric else np.argsort(keys)
     notes = []
     if numeric and len(keys) > _WORTH_BINNING and (amounts % 1).any():
         notes.append(f"{name} has {len(keys)} values, each an action of its own; {offer}.")

@@ -194,7 +194,7 @@ def _date_columns(frame: Frame, names: list[str]) -> dict[str, float]:
 def _times(frame: Frame, name: str) -> Floats:
     """When each decision was made. A row without a date counts as the earliest."""
     if dates := read_dates(frame, name):
-        return np.nan_to_num(dates.days, nan=np.nanmin(dates.days))
+        return np.nan_to_num(dates.days, nan=float(np.nanmin(dates.days)))
     return episodes.read_times(frame, name)
 
 

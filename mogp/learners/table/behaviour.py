@@ -7,6 +7,7 @@ state. It never sees an outcome, so one fit serves every fold.
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -66,9 +67,9 @@ class Behaviour:
 def fit_behaviour(basis: Basis, rng: np.random.Generator) -> Behaviour:
     log, actions = basis.log, len(basis.log.schema.actions)
     if isinstance(basis, CellBasis):
-        counts = np.zeros((basis.features.size, actions))
-        np.add.at(counts, (basis.encode(np.arange(len(log.actions))).positions, log.actions), 1)
-        return Behaviour(np.log(counts + 1e-9), (_SEEN - 0.5) / counts.sum(axis=1, keepdims=True))
+        visits = np.zeros((basis.features.size, actions))
+        np.add.at(visits, (basis.encode(np.arange(len(log.actions))).positions, log.actions), 1)
+        return Behaviour(np.log(visits + 1e-9), (_SEEN - 0.5) / visits.sum(axis=1, keepdims=True))
     counts = np.bincount(log.actions)
     floors = np.zeros((basis.features.size, actions))
     floor = np.clip(_EXPECTED / counts.sum(), _LEAST, 0.25 / actions)
@@ -93,7 +94,11 @@ def _untried_regions(log: DecisionLog, rng: np.random.Generator) -> Iterator[Unt
     sample = rng.permutation(len(log.actions))[: min(size, 30_000)]
     # A search through every threshold of every column meets a run this unlikely only seldom.
     least_surprise = np.log(log.states[sample].size) + 2
-    settings = {"criterion": "entropy", "max_leaf_nodes": 24, "min_samples_leaf": 10}
+    settings: dict[str, Any] = {
+        "criterion": "entropy",
+        "max_leaf_nodes": 24,
+        "min_samples_leaf": 10,
+    }
     settings["min_impurity_decrease"] = 6 / (np.log(2) * len(sample))  # 6 nats in all
     for action in range(len(log.schema.actions)):
         taken = log.actions == action

@@ -62,7 +62,7 @@ class Region(Record):
     def describe(self, schema: Schema, states: Floats) -> str:
         """The conditions in words. Empty cells are mentioned only if these states have any."""
         parts = [
-            each.describe(schema.state[each.column], np.isnan(states[:, each.column]).any())
+            each.describe(schema.state[each.column], bool(np.isnan(states[:, each.column]).any()))
             for each in self.conditions
         ]
         return " and ".join(parts) or "every row"
@@ -161,8 +161,8 @@ def _split(
             column=at, codes=(), with_empty=True
         )
     edge = _roundest(
-        np.nanquantile(values[left], 1 - slack, method="higher"),
-        np.nanquantile(values[~left], slack, method="lower"),
+        float(np.nanquantile(values[left], 1 - slack, method="higher")),
+        float(np.nanquantile(values[~left], slack, method="lower")),
     )
     below = Condition(column=at, high=edge, with_empty=empty_left)
     return below, Condition(column=at, low=edge, with_empty=not empty_left)

@@ -112,7 +112,7 @@ class Trees:
         return values
 
     @cached_property
-    def _tables(self) -> list[tuple[int, Floats, Ints]]:
+    def _tables(self) -> list[tuple[int, Floats, np.ndarray]]:
         """For each column that is split: its thresholds, and each tree's bits between them.
 
         A table is (thresholds + 2, trees), and its last row is for an empty cell.
