@@ -7,7 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # These run a second time, with numba's bounds checks on and an empty cache.
 # The last fails if any compiled function has not run.
 BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
-	tests/learners/test_replay.py tests/learners/hybrid/test_models.py tests/test_bounds.py
+	tests/learners/test_replay.py tests/learners/hybrid/test_models.py \
+	tests/commands/study/test_as_published.py::test_the_compiled_loop_learns_what_the_general_one_does \
+	tests/test_bounds.py
 
 .PHONY: balance test lint test-oldest benchmark calibration figures
 
