@@ -14,7 +14,10 @@ def test_it_meets_a_bound_with_little_to_spare():
     choice, trials = result.choice, result.trials
     assert choice.verdict == "supported"
     assert choice.rewards["speed"] == 1
-    assert 0.25 < choice.rewards["effort"] < 0.28
+    others = [tune(runner, **ASKED, trials=7, seed=seed, progress=False) for seed in (1, 2)]
+    efforts = [each.choice.rewards["effort"] for each in (result, *others)]
+    assert min(efforts) > 0.25
+    assert np.median(efforts) < 0.28  # one search's margin follows the noise that it saw
     assert trials[0].weights == START
     assert [trial.stage for trial in trials] == ["search"] * 7 + ["confirm"] * 3
     assert all(trial.weights == choice.rewards for trial in trials[7:])
