@@ -1,5 +1,6 @@
 """Independent jobs, each stored as it finishes, so that an interrupted run can resume."""
 
+import math
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from mogp.runs.folder import RunFolder
 
 JOB_FORMAT = 3
+_REPORT_STEP = 0.1  # in units of `Job.cost`
 Result = TypeVar("Result")
 
 
@@ -92,7 +94,22 @@ class Workers(Protocol):
 def perform(job: Job, report: Callable[[float], None] = ignore_progress) -> JobOutput:
     """Run a job on one BLAS thread, which frees the other cores and fixes the order of sums."""
     with threadpool_limits(1):
-        return job.work(job.state, report) if isinstance(job, LongJob) else job.work()
+        if not isinstance(job, LongJob):
+            return job.work()
+        return job.work(job.state, _thinned(report))
+
+
+def _thinned(report: Callable[[float], None]) -> Callable[[float], None]:
+    """Pass on a position only once it has moved a step, since each one sums over all jobs."""
+    reported = -math.inf
+
+    def pass_on(position: float) -> None:
+        nonlocal reported
+        if position - reported >= _REPORT_STEP:
+            reported = position
+            report(position)
+
+    return pass_on
 
 
 def run_together(

@@ -16,7 +16,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import mogp
-from mogp.runs.jobs import Job, LongJob
+from mogp.runs.jobs import Job, LongJob, perform
 from mogp.runs.workers import open_workers
 
 RUN = {"learner": "paper", "episodes": 150, "eval_episodes": 20, "seeds": 6, "progress": False}
@@ -122,6 +122,16 @@ def test_every_process_has_one_blas_thread_and_reports_progress(tmp_path, monkey
         workers(jobs, lambda _, found: seen.update([found]), lambda _, pid: reports.append(pid))
     assert list(seen.values()) == [{1}, {1}]
     assert sorted(reports) == sorted(seen)
+
+
+def test_a_job_that_reports_every_episode_is_heard_only_now_and_then():
+    def work(checkpoint, report):
+        for episode in range(10_000):
+            report(3 + episode / 10_000)
+
+    reports = []
+    perform(LongJob(work, 4, "a", checkpoint=None), reports.append)
+    assert reports == pytest.approx([3 + step / 10 for step in range(10)], abs=0.01)
 
 
 def start_scheduler(stack, home):

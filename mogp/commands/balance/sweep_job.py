@@ -22,8 +22,6 @@ from mogp.learners.storage import pack_learner
 from mogp.learners.warm_start import WarmStart
 from mogp.runs.jobs import JobOutput
 
-_REPORT_SECONDS = 0.05
-
 
 class _Test(NamedTuple):
     """Test episodes on a chunk of the grid, short enough for one segment."""
@@ -112,14 +110,12 @@ def _with_progress(
 ) -> Actor:
     """Wrap an actor so that its steps are reported as progress, from `start` up to `end`."""
     step_seconds = replicate.measured_costs.test_step
-    position = reported = start
+    position = start
 
     def act(observations: Floats, masks: Masks, weights: Floats, keys: Keys) -> Actions:
-        nonlocal position, reported
+        nonlocal position
         position = min(position + len(keys) * step_seconds, end)
-        if position - reported >= _REPORT_SECONDS:
-            reported = position
-            report(position)
+        report(position)
         return actor(observations, masks, weights, keys)
 
     return act

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from mogp.commands.balance.plan import Budget, Plan
@@ -14,6 +14,7 @@ from mogp.dialogue.domain import Domain
 from mogp.dialogue.system.observation import ALL_VALUES
 from mogp.dialogue.task import DialogueTask
 from mogp.learners.base import Learner
+from mogp.learners.costs import Costs
 from mogp.learners.paper import PaperSettings
 
 # Each change to the task, as the options that make it.
@@ -54,9 +55,10 @@ def published_plan(domain: Domain, budget: Budget, changes: Collection[str] = CH
 
 @dataclass(frozen=True, kw_only=True)
 class _PublishedPlan(Plan):
-    @cached_property
-    def replicates(self) -> list[Replicate]:
-        return [_PublishedReplicate(**vars(each)) for each in super().replicates]
+    def _replicate(self, number: int) -> Replicate:
+        costs = Costs.of(self.pace, self.task.spec, "paper")  # the table lacks this learner
+        fields = vars(super()._replicate(number)) | {"costs": costs, "measured_costs": costs}
+        return _PublishedReplicate(**fields)
 
 
 @dataclass(frozen=True)
