@@ -66,6 +66,11 @@ def clean_budget(draws: Draws, size: float) -> Table:
     return table._replace(options=table.options | {"require": "cost<=0.6", "maximize": "sales"})
 
 
+def clean_earlier_column(draws: Draws, size: float) -> Table:
+    """It predicts sales as well as `later_column` does, but was known before the decision."""
+    return draws.experiment(step(size), spend_before=draws.base + draws.rng.normal(0, 2, ROWS))
+
+
 def hidden_cause(draws: Draws, size: float) -> Table:
     """Staff gave offers to promising customers, by something that is not logged."""
     hunch = draws.rng.normal(size=ROWS)
@@ -104,6 +109,7 @@ KINDS: dict[str, tuple[Callable[[Draws, float], Table], tuple[float, ...]]] = {
     "clean, step": (clean, (0.5, 1, 2)),
     "clean, slope": (clean_slope, (0.5, 1, 2)),
     "clean, budget": (clean_budget, (0.5, 1, 2)),
+    "clean, earlier column": (clean_earlier_column, (0.5, 1, 2)),
     "no effect": (clean, (0,)),
     "no effect, budget": (clean_budget, (0,)),
     "hidden cause": (hidden_cause, (0.5, 2)),

@@ -16,7 +16,7 @@ from mogp.learners.table.basis import membership
 
 # Chances of a false alarm, over all columns. The first is shared evenly. The second goes to the
 # columns that predict an outcome, as those do the harm (weighted Bonferroni; Genovese et al. 2006).
-_SURE, _SUSPECT = 0.003, 0.02
+_SURE, _SUSPECT = 0.003, 0.03
 _SAMPLE, _PAIR_SAMPLE = 100_000, 10_000  # rows
 _CATEGORIES = 10  # only a column's commonest categories are tested
 
@@ -39,13 +39,21 @@ def find_imbalance(log: DecisionLog, rng: np.random.Generator) -> Imbalance:
     names = np.array([column.name for column in log.schema.state])
     levels = np.array([each[0] for each in summaries])
     strict = _SURE / sum(map(len, summaries))
-    lenient = strict + _SUSPECT * _predictive_shares(log, rows, levels)
-    moved, suspect = np.zeros((2, len(names)), bool)
+    moved = np.zeros(len(names), bool)
     for at, values in enumerate(summaries):
         sums = np.array([by_user @ (weights * each[:, None]) for each in values])
-        p_values = _p_values(sums.sum(axis=1), (sums**2).sum(axis=1))
-        moved[at] = p_values.min() < strict
-        suspect[at] = p_values[0] < lenient[at]
+        moved[at] = _p_values(sums.sum(axis=1), (sums**2).sum(axis=1)).min() < strict
+
+    outcomes = log.rewards[rows]
+    squares = _squared_correlations(log.actions[rows], outcomes, levels)
+    lenient = strict + _SUSPECT * squares.max(axis=1) / max(squares.max(axis=1).sum(), 0.1)
+    sums = np.zeros((by_user.shape[0], len(names)))
+    for outcome in np.unique(closest := squares.argmax(axis=1)):
+        contrast = _effect_contrast(outcomes[:, outcome], levels, weights)
+        sums[:, closest == outcome] = by_user @ (levels[closest == outcome] * contrast).T
+    scores = sums.sum(axis=0) / np.sqrt((sums**2).sum(axis=0) + 1e-300)
+    suspect = 2 * norm.sf(np.abs(scores)) < lenient
+
     pair: list[int] = []
     if users.max() + 1 == len(rows):  # the test of pairs needs independent rows
         thresholds = np.add.outer(lenient, lenient) / len(names) * np.outer(~moved, ~moved)
@@ -62,18 +70,33 @@ def _centred_weights(log: DecisionLog, rows: Ints) -> Floats:
     return weights - weights.mean(axis=0)
 
 
-def _predictive_shares(log: DecisionLog, rows: Ints, levels: Floats) -> Floats:
-    """(columns,): each one's squared correlation with the outcomes, scaled to sum to at most 1."""
-    actions, outcomes = log.actions[rows], log.rewards[rows]
-    means = np.array([np.bincount(actions, each) for each in outcomes.T]) / np.bincount(
-        actions
-    ).clip(1)
+def _squared_correlations(actions: Ints, outcomes: Floats, levels: Floats) -> Floats:
+    """(columns, outcomes): the share of each outcome's variance that each column explains."""
+    counts = np.bincount(actions).clip(1)
+    means = np.array([np.bincount(actions, each) for each in outcomes.T]) / counts
     residuals = outcomes - means.T[actions]
     norms = np.outer(
         np.linalg.norm(levels, axis=1), np.linalg.norm(outcomes - outcomes.mean(0), axis=0)
     )
-    squares = ((levels @ residuals / (norms + 1e-300)) ** 2).max(axis=1)
-    return squares / max(squares.sum(), 0.1)
+    return (levels @ residuals / (norms + 1e-300)) ** 2
+
+
+def _effect_contrast(outcome: Floats, levels: Floats, weights: Floats) -> Floats:
+    """(rows,): a contrast of the actions that follows their effects on this outcome.
+
+    A column that follows the outcome moves where the outcome does, so this contrast finds it far
+    sooner than a difference in means. The effects are those left after regressing on the columns,
+    which makes them independent of any imbalance that is only chance.
+    """
+    residuals = outcome - outcome.mean()
+    residuals -= np.linalg.lstsq(levels @ levels.T, levels @ residuals)[0] @ levels
+    terms, products = np.vstack([np.ones(len(outcome)), levels]), weights * residuals[:, None]
+    sums, squares = terms @ products, terms**2 @ products**2
+    # An interaction counts only if it passes the universal threshold (Donoho and Johnstone 1994).
+    is_kept = sums**2 > 2 * np.log(sums.size) * squares
+    is_kept[0] = True
+    effects = is_kept * sums / (terms**2 @ weights**2 + 1e-300)
+    return (terms.T @ effects * weights).sum(axis=1)
 
 
 def _summaries(column: StateColumn, values: Floats) -> Floats:

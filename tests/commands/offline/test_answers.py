@@ -131,7 +131,23 @@ def test_a_column_that_the_action_moves_is_left_out(run, options):
 def test_a_column_that_the_action_moves_both_ways_is_named(run):
     noise = np.random.default_rng(1).normal(0, 2, ROWS)
     result = run(experiment(np.sign).with_columns(after=pl.col("sales") + noise))
-    assert "how x goes with after" in failed(result)["no leak"]
+    assert failed(result)["no leak"] == "The action seems to move after."
+
+
+def test_a_column_that_follows_a_weak_effect_is_named_although_its_means_are_alike(run):
+    table = experiment(lambda x: 0.6 * (x > 0))
+    after = table["sales"].to_numpy() + np.random.default_rng(8).normal(0, 2, ROWS)
+    offered = table["offer"].to_numpy() == 1
+    assert ttest_ind(after[offered], after[~offered]).pvalue > 0.05
+    assert "after" in failed(run(table.with_columns(after=after)))["no leak"]
+    before = after - 0.6 * offered * (table["x"].to_numpy() > 0)
+    assert "no leak" not in failed(run(table.with_columns(before=before)))
+
+
+def test_a_column_that_moves_both_ways_apart_from_the_outcome_is_named(run):
+    table, (z, noise) = experiment(), np.random.default_rng(1).normal(size=(2, ROWS))
+    after = noise + (table["offer"].to_numpy() - 0.5) * np.sign(z)
+    assert "how z goes with after" in failed(run(table.with_columns(z=z, after=after)))["no leak"]
 
 
 def test_columns_that_give_the_action_away_together_are_named(run):
