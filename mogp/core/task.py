@@ -1,6 +1,7 @@
 """What the learners know of a task, and how they get its environments."""
 
 import sys
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, TypeAlias
 
 from gymnasium.vector import VectorEnv
@@ -190,3 +191,18 @@ class Task(Protocol):
     def samples(self, actor: Actor, weights: Floats, seed: int) -> list[list[str]]:
         """For each weight vector, the lines of one episode that a person can read."""
         return []
+
+
+@dataclass
+class TaskWrapper(Task):
+    """A task whose `make_envs` wraps another task's environments."""
+
+    task: Task
+
+    @property
+    def spec(self) -> TaskSpec:
+        return self.task.spec
+
+    @property
+    def max_copies(self) -> int:
+        return self.task.max_copies

@@ -5,21 +5,12 @@ from dataclasses import dataclass
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import TransformReward
 
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import Task, TaskWrapper
 
 
-@dataclass(frozen=True)
-class _ScaledTask(Task):
-    task: Task
+@dataclass
+class _ScaledTask(TaskWrapper):
     factor: float
-
-    @property
-    def spec(self) -> TaskSpec:
-        return self.task.spec
-
-    @property
-    def max_copies(self) -> int:
-        return self.task.max_copies
 
     def make_envs(self, count: int, seed: int) -> VectorEnv:
         envs = self.task.make_envs(count, seed)

@@ -11,7 +11,7 @@ from mogp.core.acts import Act, parse_acts
 from mogp.core.arrays import Floats, Ints, Keys, Masks
 from mogp.core.errors import InputError
 from mogp.core.policy import Actor
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import Task, TaskWrapper
 from mogp.core.weights import Weight
 from mogp.corpora.corpus import LoggedTurn
 from mogp.corpora.mapping.acts import UNMAPPED, ActMapper
@@ -159,14 +159,9 @@ class ActController(Controller):
         return observations[:, :-1], np.array(mapped)[rows]
 
 
-@dataclass(frozen=True)
-class _ObservedTask(Task):
-    task: Task
+@dataclass
+class _ObservedTask(TaskWrapper):
     control: ActController
-
-    @property
-    def spec(self) -> TaskSpec:
-        return self.task.spec
 
     def make_envs(self, count: int, seed: int) -> VectorEnv:
         return _ObservedEnvs(self.task.make_envs(count, seed), self.control)

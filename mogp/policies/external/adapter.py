@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from mogp.core.arrays import Actions, Bools, Floats, Ints, Keys, Masks
 from mogp.core.errors import InputError, users_code
-from mogp.core.task import Task, TaskSpec
+from mogp.core.task import TaskWrapper
 from mogp.envs.actions import action_codec
 from mogp.envs.numbers import as_array
 
@@ -37,7 +37,7 @@ class TaskSpaces(NamedTuple):
 
 
 @dataclass
-class Adapter(Task):
+class Adapter(TaskWrapper):
     """Lets the test loop run `policy`: use this as the task, and its `act` as the actor.
 
     The loop gives an actor only flattened observations. So this keeps the environments that it
@@ -45,17 +45,8 @@ class Adapter(Task):
     never negative, into the user's.
     """
 
-    task: Task
     policy: BatchPolicy
     signs: Floats
-
-    @property
-    def spec(self) -> TaskSpec:
-        return self.task.spec
-
-    @property
-    def max_copies(self) -> int:
-        return self.task.max_copies
 
     def make_envs(self, count: int, seed: int) -> VectorEnv:
         self._envs = _EpisodeTracker(self.task.make_envs(count, seed))
