@@ -20,7 +20,6 @@ Out = Annotated[
 EvalEpisodes = Annotated[
     int | None, Option(help="Test episodes at each weight, for each seed. [default: by learner]")
 ]
-Seeds = Annotated[int, Option(help="How many policies to train, each with its own seed.")]
 WeightGrid = Annotated[
     Weights | None,
     Option(help="The first objective's weights, as 0.1,0.2,...,0.9; or vectors, as 0.2:0.3:0.5."),

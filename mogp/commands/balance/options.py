@@ -65,7 +65,10 @@ class BalanceOptions(TrainerFlags, SweepChoiceFlags, ExecutionFlags, TaskFlags):
         ),
     ] = None
     eval_episodes: run_flags.EvalEpisodes = None
-    seeds: run_flags.Seeds = 5
+    seeds: Annotated[
+        int | None,
+        Option(help="Policies to train, each with its own seed. [default: 5, or 1 with --trainer]"),
+    ] = None
     seed: flags.Seed = 0
     weights: run_flags.WeightGrid = None
     lattice: flags.Lattice = None
@@ -94,6 +97,13 @@ class BalanceOptions(TrainerFlags, SweepChoiceFlags, ExecutionFlags, TaskFlags):
     ] = None
     gamma: flags.Gamma = None
     learner_settings: Mapping[str, Any] | None = None
+
+    @property
+    def seed_count(self) -> int:
+        """A trainer's answer is one tested policy, so its verdict needs no second seed."""
+        if self.seeds is not None:
+            return self.seeds
+        return 1 if self.has_own_policy else 5
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,9 @@ def make_plan(options: BalanceOptions, logs: Path | None, stored: StoredPlan | N
     """`logs` is the warm start's file, and `stored` the plan of the run that this one resumes."""
     task = options.resolve_task()
     objectives, weights, lattice = task.spec.objectives, options.weights, options.lattice
-    budget = Budget(*(getattr(options, name) for name in Budget._fields))
+    budget = Budget(
+        options.episodes, options.steps, options.eval_episodes, options.seed_count, options.seed
+    )
     budget.check()
     checked_options: dict[str, Any] = {  # first, so that a mistake does not wait for the trials
         "grid": weight_grid(weights, len(objectives), lattice),

@@ -55,7 +55,7 @@ def make_trainer_plan(options: BalanceOptions) -> TrainerPlan:
     if not 0 <= gamma <= 1:
         raise InputError(f"gamma must be from 0 to 1, not {gamma}")
     tests = _EVAL_EPISODES if options.eval_episodes is None else options.eval_episodes
-    budget = Budget(None, None, tests, len(given) or options.seeds, options.seed)
+    budget = Budget(None, None, tests, len(given) or options.seed_count, options.seed)
     budget.check()
     is_default_grid = options.weights is None and options.lattice is None
     flags = keywords(options, but=ExecutionFlags) | ({"seeds": None} if given else {})
