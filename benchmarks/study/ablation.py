@@ -26,6 +26,7 @@ MEASURES = {
     "Rise": lambda each: each.curve[:, -1] - each.curve[:, 0],
     "Multi less single": lambda each: (each.curve - each.single).mean(axis=1),
     "Gain": lambda each: each.gains["standard"],
+    "Gain over the control": lambda each: each.gains["control"],
 }
 
 

@@ -49,7 +49,7 @@ def amount(name: str, value: float, conventions: Conventions) -> str:
 
 def change(name: str, gap: float, conventions: Conventions) -> str:
     if name in conventions.shares:
-        return f"{100 * gap:+.1f} points"
+        return f"{100 * gap:+z.1f} points"
     return f"+{short(gap)}" if gap >= 0 else short(gap)
 
 

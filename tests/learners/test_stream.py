@@ -1,5 +1,7 @@
 """Environments that restart on their own, and the checkpoints between them."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -116,3 +118,13 @@ def test_training_from_a_checkpoint_is_the_unbroken_training(env):
     np.testing.assert_equal(resumed.arrays(), whole.arrays())
     assert resumed.episodes == whole.episodes
     assert len(pack_learner(whole)) < len(checkpoints[-1]) / 2
+
+
+def test_a_stored_checkpoint_opens_whole_and_trains_on():
+    path = Path(__file__).parents[1] / "fixtures" / "deep-checkpoint-1.npz"
+    learner = unpack_checkpoint(path)
+    with np.load(path) as stored:
+        arrays = {name: stored[name] for name in stored if name != "header"}
+    np.testing.assert_equal(learner.arrays() | learner.training_arrays(), arrays)
+    train(gym_task(Corridor), learner, seed=3, steps=256)
+    assert (learner.steps, learner.arrays()["updates"]) == (512, 8)

@@ -296,5 +296,5 @@ def _names(some: Sequence[str], domains: Domains) -> str:
 
 def _format_points(shares: Iterable[float], sign: str = "+") -> str:
     ordered = sorted(shares)
-    ends = dict.fromkeys(f"{100 * share:{sign}.1f}" for share in (ordered[0], ordered[-1]))
+    ends = dict.fromkeys(f"{100 * share:{sign}z.1f}" for share in (ordered[0], ordered[-1]))
     return f"{' to '.join(ends)} points"
