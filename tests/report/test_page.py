@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from mogp.cli import app
 from mogp.commands.balance.report import balance_report
+from mogp.commands.study.report import study_report
 from mogp.report.writer import write_report
 
 CHROMIUM = shutil.which("chromium")
@@ -188,6 +189,14 @@ def test_the_first_screen_has_the_verdict_the_answer_and_the_main_figure(
         for part in page.locator("h1, header .tiles, header .window:first-child").all():
             assert part.bounding_box()["y"] + part.bounding_box()["height"] <= height
         assert page.locator("header .panel").first.bounding_box()["height"] > 200
+
+
+def test_a_phone_does_not_break_the_word_of_a_finding(visit, study_result, tmp_path):
+    claim = study_result.claims[0].model_copy(update={"finding": "contradicted"})
+    claims = [claim.model_copy(update={"name": name}) for name in "ABCD"]
+    write_report(study_report(study_result.model_copy(update={"claims": claims})), tmp_path)
+    words = visit(tmp_path, width=360).locator("header .tiles b")
+    assert words.evaluate_all("all => all.map(word => word.getClientRects().length)") == [1] * 4
 
 
 def test_no_table_is_cut_off_on_a_desktop_and_a_phone_says_when_one_is(visit, study_folder):

@@ -67,7 +67,7 @@ def _check(
     if not passed and low <= found.logged + (simulated - found.logged) / widening <= high:
         passed, ending = None, f"{ending}, but callers differ enough for that to be chance"
     detail = (
-        f"Real {found.logged:{form}} ({low:{form}} to {high:{form}}), unfitted "
+        f"Real {label} {found.logged:{form}} ({low:{form}} to {high:{form}}), unfitted "
         f"{found.unfitted:{form}}, fitted {found.fitted:{form}}. The "
         f"{'' if fit_is_kept else 'un'}fitted simulator {ending}."
     )

@@ -71,12 +71,12 @@ def study_report(study: StudyResult) -> Report:
                 Section(f"What each weight gives, {variant.label}", blocks)
                 for variant, blocks in zip(compared, weights, strict=True)
             ),
-            Section("One domain at a time", [runs], only="page"),
             Section("Does the balance pay off?", _retraining_blocks(compared, tables)),
             Section("The size of the domain", [tables["domains"], *sizes]),
             Section("The error rate", [tables["error-rates"], figures.error_rates_chart(rates)])
             if (rates := study.error_rates)
             else None,
+            Section("One domain at a time", [runs], only="page"),
             repeat_section(study.command, settings, study.versions),
         ],
         preview=weights[0],
@@ -94,7 +94,7 @@ def _lead(study: StudyResult, compared: list[Variant]) -> list[Block]:
     return [
         _finding_tiles(study, compared[0]),
         *(f"{_count_findings(study, variant)}." for variant in compared[1:]),
-        "More --seeds may decide more of them." if _has_undecided(study) else None,
+        "More --seeds may decide the open claims." if _has_undecided(study) else None,
         f"This repeats the study of Ultes et al. (2017). {choices}",
         _AS_PUBLISHED if study.as_published else _HANG_UP,
         *map(Caution, study.notes),
