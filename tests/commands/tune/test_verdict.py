@@ -37,6 +37,15 @@ def test_a_second_gait_in_the_search_withholds_support():
     assert drive(told(runner), runner).choice.verdict == "supported"
 
 
+@pytest.mark.parametrize(("pace", "is_settled"), [(0.95, True), (0.6, False)])
+def test_an_answer_that_leaves_much_of_its_bound_unused_is_not_settled(pace, is_settled):
+    def slower(weights, seed):
+        found = runner(weights, seed)
+        return {"speed": found["speed"] * pace, "energy": found["energy"] * pace**2}
+
+    assert checks(drive(told(runner), slower))["settled"] == is_settled
+
+
 def test_a_goal_far_outside_the_bounds_does_not_hide_the_cost_of_caution():
     tuner = told(runner, require="energy<=0.3")  # a speed of 0.55, beside trials at 5
     model = tuner._search.model

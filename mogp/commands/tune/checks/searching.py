@@ -133,8 +133,7 @@ def _reason_to_search_on(results: ConfirmationResults) -> str | None:
     gain, error = (problem.goal @ np.c_[change, deviation] / unit).tolist()
     if gain - error / 2 > _UNUSED_GAIN:
         return f"The model expects weights nearer the bounds to do {np.expm1(gain):.0%} better."
-    # A straight line understates a concave trade-off, so a smaller gain counts here.
-    if (gain := _gain_from_unused_bounds(results) / unit) > _UNUSED_GAIN / 2:
+    if (gain := _gain_from_unused_bounds(results) / unit) > _UNUSED_GAIN:
         return (
             "The fresh trainings leave much of every bound unused, and the trials suggest that "
             f"using it would gain {np.expm1(gain):.0%}."
