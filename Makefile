@@ -11,15 +11,19 @@ BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
 	tests/commands/study/test_as_published.py::test_the_compiled_loop_learns_what_the_general_one_does \
 	tests/test_bounds.py
 
-.PHONY: balance test lint test-oldest benchmark calibration figures
+.PHONY: balance test lint test-bounds test-oldest benchmark calibration figures
 
 balance: .venv/runtime
 	$(BIN)/mogp balance $(TASK)
 
-test: lint
+# Two processes with a thread pool each would only wait for one another.
+test: .venv/development
+	$(MAKE) --jobs 2 --output-sync --no-print-directory lint test-bounds
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+test-bounds: .venv/development
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 		NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache $(BIN)/pytest --quiet $(BOUNDED)
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 lint: .venv/development
 	$(BIN)/ruff check
