@@ -1,17 +1,16 @@
 """Measures speed and memory, and fills in the tables of docs/measurements/performance.md.
 
-python -m benchmarks.performance [release] [commands] [throughput] [growth] [hybrid]
+python -m benchmarks.performance [commands] [throughput] [growth] [hybrid]
 """
 
 import re
 import sys
 
-from benchmarks.performance.commands import ROOT, command_table, release_table
+from benchmarks.performance.commands import ROOT, command_table
 from benchmarks.performance.throughput import growth_tables, module_output, throughput_tables
 
 PAGE = ROOT / "docs" / "measurements" / "performance.md"
 PARTS = {
-    "release": release_table,
     "commands": command_table,
     "throughput": throughput_tables,
     "growth": growth_tables,

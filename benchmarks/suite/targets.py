@@ -27,14 +27,17 @@ from mogp.policies.policy import Policy
 
 MILLION = 2**20
 CASES = {
-    "lander": Case("mo-lunar-lander-v3", MILLION),
-    "continuous-lander": Case("mo-lunar-lander-continuous-v3", MILLION),
+    "lander": Case("mo-lunar-lander-v3", 2 * MILLION),
+    "continuous-lander": Case("mo-lunar-lander-continuous-v3", 2 * MILLION),
     "minecart": Case("minecart-v0", MILLION // 2, gamma=0.98),
     "four-room": Case("four-room-v0", MILLION),
     "reacher": Case("mo-reacher-v5", MILLION // 2),
-    "hopper": Case("mo-hopper-2obj-v5", MILLION, max_steps=500),
+    "hopper": Case("mo-hopper-2obj-v5", 7 * MILLION // 4, max_steps=500),
     "ant": Case("mo-ant-2obj-v5", MILLION),
-    "cheetah": Case("mo-halfcheetah-v5", MILLION),
+    "cheetah": Case("mo-halfcheetah-v5", 2 * MILLION),
+    # No default was chosen on these.
+    "swimmer": Case("mo-swimmer-v5", MILLION // 2),
+    "walker": Case("mo-walker2d-v5", MILLION // 2),
 }
 
 
