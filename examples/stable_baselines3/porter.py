@@ -61,7 +61,6 @@ if __name__ == "__main__":
         start=START,
         require=["energy>=-0.1", "fall>=-0.05"],
         maximize="distance",
-        seeds=1,  # each further seed is another policy to choose from
         out="runs/porter",
     )
     print(result)

@@ -51,42 +51,49 @@ ByScore = Annotated[tuple[Share, ...], Field(min_length=SCORES, max_length=SCORE
 
 
 class UserSetting(Record):
-    """Each dialogue draws each number uniformly from its range. docs/formats.md defines them."""
+    """Each dialogue draws each number uniformly from its range. The defaults are env3's.
 
+    A count of 1.9 is 2 nine times in ten. Each `Chance` is that of what its comment says.
+    """
+
+    # The user leaves at this many repeated system acts. After k of them, it leaves with chance
+    # (k / patience)^2 in place of a correction.
     patience: Annotated[Range, _range(1, MAX_COUNT)] = (4, 5)
-    constraints: Annotated[Range, _range(1, MAX_COUNT)] = (3, 3)
-    requests: Annotated[Range, _range(0, MAX_COUNT)] = (0, 2)
-    matches: Annotated[Range, _range(1, 1_000_000)] = (2, 3)
-    second_choice: Chance = (0, 0)
-    state_type: Chance = (1, 1)
-    silent: Chance = (0, 0)
-    thank_on_leaving: Chance = (0, 0)
-    insist: Chance = (0, 0)
-    guess_name: Chance = (1, 1)
+    constraints: Annotated[Range, _range(1, MAX_COUNT)] = (3, 3)  # in a goal
+    requests: Annotated[Range, _range(0, MAX_COUNT)] = (0, 2)  # draws of things to ask
+    matches: Annotated[Range, _range(1, 1_000_000)] = (2, 3)  # entities that may meet a goal
+    second_choice: Chance = (0, 0)  # first asks for what nothing meets, and then falls back
+    state_type: Chance = (1, 1)  # names the type of entity
+    silent: Chance = (0, 0)  # says nothing in a turn
+    thank_on_leaving: Chance = (0, 0)  # says bye(thankyou)
+    insist: Chance = (0, 0)  # restates a wish that an offer leaves out
+    guess_name: Chance = (1, 1)  # after "no more", asks about a random entity and not the last
+    # Reports success once it has its answers, though the entity does not fit. This earns no
+    # reward, and only `calibrate` uses it.
     overlook: Chance = (0, 0)
-    volunteer: Chance = (0.2, 0.7)
-    yes_and: Chance = (0.2, 0.7)
-    greet: Chance = (0.3, 0.7)
-    relax: Chance = (0.5, 0.8)
-    announce: Chance = (0.4, 0.6)
-    alternative: Chance = (0.01, 0.3)
-    change: Chance = (0.01, 0.3)
-    probe: Chance = (0.01, 0.3)
-    off_topic: Chance = (0.1, 0.4)
-    vague: Chance = (0.1, 0.4)
-    negate: Chance = (0.3, 0.5)
-    deny: Chance = (0.3, 0.5)
-    thank: Chance = (0.01, 0.2)
-    acknowledge: Chance = (0.01, 0.2)
-    swap: Chance = (0.01, 0.2)
-    add_name: Chance = (0.01, 0.2)
-    recast: Chance = (0.01, 0.2)
-    yes_more: Chance = (0.01, 0.2)
-    omit_slot: Chance = (0.7, 0.9)
-    ask_more: Chance = (0.2, 0.4)
-    defer: Chance = (0.4, 0.6)
-    no_thanks: Chance = (0.8, 0.9)
-    bare_yes: Chance = (0.2, 0.3)
+    volunteer: Chance = (0.2, 0.7)  # adds a further wish to an act
+    yes_and: Chance = (0.2, 0.7)  # adds a further wish to a yes
+    greet: Chance = (0.3, 0.7)  # opens with hello
+    relax: Chance = (0.5, 0.8)  # changes a constraint to dontcare, if it changes one
+    announce: Chance = (0.4, 0.6)  # says what it changed
+    alternative: Chance = (0.01, 0.3)  # meets the first fitting offer by asking for another
+    change: Chance = (0.01, 0.3)  # meets that offer by changing its goal
+    probe: Chance = (0.01, 0.3)  # confirms a wish that an offer leaves out
+    off_topic: Chance = (0.1, 0.4)  # if asked about a slot outside its goal, speaks of another
+    vague: Chance = (0.1, 0.4)  # if asked about such a slot, says only =dontcare
+    negate: Chance = (0.3, 0.5)  # corrects with negate
+    deny: Chance = (0.3, 0.5)  # corrects with deny
+    thank: Chance = (0.01, 0.2)  # says thankyou after an offer
+    acknowledge: Chance = (0.01, 0.2)  # says ack after an offer
+    swap: Chance = (0.01, 0.2)  # confirms something else in place of a correction
+    add_name: Chance = (0.01, 0.2)  # adds the entity's name to a request
+    recast: Chance = (0.01, 0.2)  # after an offer, turns unspoken wishes into questions
+    yes_more: Chance = (0.01, 0.2)  # answers reqmore with yes and a wish
+    omit_slot: Chance = (0.7, 0.9)  # leaves the slot out of a dontcare answer
+    ask_more: Chance = (0.2, 0.4)  # adds a slot to a request
+    defer: Chance = (0.4, 0.6)  # after an offer, states a pending wish before it asks
+    no_thanks: Chance = (0.8, 0.9)  # answers reqmore with no
+    bare_yes: Chance = (0.2, 0.3)  # answers reqmore with yes alone
 
 
 class Errors(Record):
@@ -110,7 +117,10 @@ class Errors(Record):
 
 
 class Scores(Record):
-    """The normal distribution of each rank's score, before a list's are scaled to add up to 1."""
+    """The normal distribution of each rank's score, before a list's are scaled to add up to 1.
+
+    What the listed hypotheses leave over goes to null().
+    """
 
     means: ByScore
     variances: ByScore

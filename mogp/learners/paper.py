@@ -96,6 +96,11 @@ class PaperLearner(Learner[PaperSettings]):
         self.posterior.update(features, episodes.actions, self.utility_targets(episodes))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Each action's posterior, over the state's features and then the weights.
+
+        `mean` is (actions, features). `root` is (actions, features, features), a square root of
+        each covariance.
+        """
         return {"mean": self.posterior.mean, "root": self.posterior.root}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:

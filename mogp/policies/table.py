@@ -112,6 +112,11 @@ class TablePolicy:
         return dict(zip(self.objectives, values, strict=True))
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write an .npz file, with an array for each field of the features and of any trees.
+
+        `q` is (features, actions, 1 or each of the `solved` weights, objectives). `logits` and
+        `floors`, with the header's `untried`, say which actions are allowed.
+        """
         behaviour = self._behaviour
         header = _Header(
             table=self._schema,

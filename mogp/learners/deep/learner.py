@@ -161,6 +161,7 @@ class DeepLearner(Learner[DeepSettings]):
             self._copies //= 2  # an episode filled the time between restarts; fewer run for longer
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The inputs' scaling, the averaged actor, and the critic with its GPs."""
         return {
             **self.inputs.arrays(),
             **_prefixed("actor", self.actor.average.arrays()),

@@ -104,6 +104,12 @@ class KernelLearner(Learner[KernelSettings]):
         self._q.learn(beliefs, episodes.actions, episodes.step_weights, targets)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Each dictionary's points and posterior.
+
+        A point is a row of belief, one-hot action and weights. With a dictionary for each action,
+        every row marks action 0. The roots, of the Gram matrix and of the posterior precision, are
+        upper triangular, and `evidence` is the latter root times the posterior mean.
+        """
         return self._q.arrays()
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:

@@ -171,6 +171,11 @@ class ModelLearner(Learner[ModelSettings]):
             self._update(_IMAGINED_CLOSING * min(1, 2 * (1 - self._seen / _SHORT)))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The dynamics and both critics, and the real steps that further training needs.
+
+        The GPs are numbered in this order: each state column, each reward, the end of an episode,
+        and what an end adds to each reward.
+        """
         return {
             **stored.dynamics_arrays(self.dynamics),
             **stored.critic_arrays("planner", self._planner.critic),

@@ -67,10 +67,9 @@ class ReplayLearner(Learner[ReplaySettings]):
 
     @property
     def better_learner(self) -> str | None:
-        continuous = any(entry.kind == "real" for entry in self.spec.observation)
-        return super().better_learner or (
-            "model" if continuous and not size_error(self.spec) else None
-        )
+        if all(entry.kind != "real" for entry in self.spec.observation):
+            return super().better_learner
+        return super().better_learner or ("deep" if size_error(self.spec) else "model")
 
     def means(self, observations: Floats, weights: Floats) -> Floats:
         return self._fitted()(observations, weights)[0]
@@ -119,6 +118,11 @@ class ReplayLearner(Learner[ReplaySettings]):
         return np.repeat(weights / weights.sum(), len(keys), axis=0)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The transitions, oldest first, from which Q is refitted; and `trace`, its lambda.
+
+        A row stands for `visits` steps, whose mean reward and mean square are `rewards` and
+        `squares`. `terminated` is false at a time limit.
+        """
         return {**self._memory._asdict(), "trace": np.array([self._trace])}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:

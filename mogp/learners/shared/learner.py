@@ -223,7 +223,12 @@ class SharedLearner(Learner[SharedSettings]):
         self._coefficients = self.features.table(self.posterior.mean)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The posterior and running statistics. Replay memory is not stored."""
+        """The posterior and running statistics. Replay memory is not stored.
+
+        `precision` is (groups, features, features), and `evidence` (groups, objectives, features).
+        `errors` holds each objective's summed squared error, and then their count. `pooled` and
+        `ended_at_once` are 0 or 1 for each group, and `totals` is each objective's recent mean.
+        """
         posterior = self.posterior
         return {
             "precision": posterior.precision,
