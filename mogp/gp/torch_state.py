@@ -29,7 +29,8 @@ def isolated_torch(*, gradients: bool = True, seed: int = 0) -> Iterator[None]:
         use(1, torch.get_num_threads, torch.set_num_threads)
         with suppress(RuntimeError):  # it cannot be read once it has been set for one backend alone
             use("highest", torch.get_float32_matmul_precision, torch.set_float32_matmul_precision)
-        if torch.get_default_device().type != "cpu":  # this context slows every call in it
+        # A new tensor shows a device context, which `get_default_device` misses in torch 2.7.
+        if torch.empty(0).device.type != "cpu":  # this context slows every call in it
             stack.enter_context(torch.device("cpu"))
         if torch.is_autocast_enabled("cpu"):
             stack.enter_context(torch.autocast("cpu", enabled=False))
