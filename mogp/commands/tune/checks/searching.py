@@ -14,7 +14,10 @@ from mogp.decision.findings import Finding, RemedyKind
 _STRONG_EVIDENCE = 3.0  # a log Bayes factor (Kass and Raftery 1995)
 _RISING = 0.05  # the share of the goal that the last half decade of a range must add
 _FRONT_ERROR = 0.1  # of an outcome's range
-_UNUSED, _UNUSED_GAIN = 0.6, 0.2  # warped: almost half of a bound, and a fifth of the goal
+_UNUSED = 0.3  # warped: a quarter of a bound
+# The gains, as warped shares of the goal, that are worth searching on for. The second is lower,
+# since a straight line understates a concave trade-off.
+_MODEL_GAIN, _LINE_GAIN = 0.2, 0.145
 _PLACES, _HOPE = 2000, 1.0  # how many weights to look at, and how many standard deviations
 _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
@@ -131,9 +134,9 @@ def _reason_to_search_on(results: ConfirmationResults) -> str | None:
     change, deviation = problem.surrogate.response.change(results.position, boldest[None])
     unit = problem.surrogate.goal_unit((results.position + boldest) / 2)
     gain, error = (problem.goal @ np.c_[change, deviation] / unit).tolist()
-    if gain - error / 2 > _UNUSED_GAIN:
+    if gain - error / 2 > _MODEL_GAIN:
         return f"The model expects weights nearer the bounds to do {np.expm1(gain):.0%} better."
-    if (gain := _gain_from_unused_bounds(results) / unit) > _UNUSED_GAIN:
+    if (gain := _gain_from_unused_bounds(results) / unit) > _LINE_GAIN:
         return (
             "The fresh trainings leave much of every bound unused, and the trials suggest that "
             f"using it would gain {np.expm1(gain):.0%}."
