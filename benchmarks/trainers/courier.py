@@ -1,17 +1,15 @@
 """`balance(trainer=...)` on a real trainer, with each answer scored on 200 fresh episodes.
 
-python -m benchmarks.trainers.courier [--runs 5] [--seeds 1 2]
+python -m benchmarks.trainers.courier [--runs 10] [--first-run 20] [--seeds N]
 
 The trainer is Stable-Baselines3's PPO on a cart that carries a pole. It is `trainers/courier.py`,
-beside the folder that MOGP_DATA names. A run with more seeds reuses the trainings of one with
-fewer, and is charged for them. `tune` is charged only for its 15 trainings, of which one is timed.
+beside the folder that MOGP_DATA names. `tune` is charged for 15 times one timed training.
 """
 
 import argparse
 import importlib
 import os
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,6 @@ import numpy as np
 import mogp
 from benchmarks.common import markdown
 
-FIRST_RUN = 10  # the search was developed on runs below this
 TUNE_TRAININGS, EPISODES = 15, 200
 GOAL = {"require": ["effort>=-0.08", "crash>=-0.05"], "maximize": "progress"}
 
@@ -45,31 +42,23 @@ def score(courier: Any, model: Any, weights: dict[str, float]) -> np.ndarray:
     return totals / EPISODES
 
 
-def measure(courier: Any, run: int, seed_counts: list[int]) -> None:
-    training_seconds: list[float] = []
-
-    def fit(make_env: Any, seed: int) -> Any:
-        start = time.process_time()
-        model = courier.fit(make_env, seed)
-        training_seconds.append(time.process_time() - start)
-        return model
-
-    options = {"trainer": fit, "start": courier.START, "seed": run, "jobs": 1, "progress": False}
-    with tempfile.TemporaryDirectory() as out:
-        for seeds in seed_counts:
-            start = time.process_time() - sum(training_seconds)
-            result = mogp.balance("Courier-v0", seeds=seeds, out=out, **options, **GOAL)
-            cells = [run, seeds, result.choice.verdict, f"{time.process_time() - start:.0f}"]
-            if weights := result.choice.rewards:
-                progress, effort, _, crash = score(courier, result.policy.model, weights)
-                cells += [f"{progress:.2f}", f"{-effort:.4f}", f"{-crash:z.3f}"]
-            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+def measure(courier: Any, run: int, seeds: int | None) -> list[object]:
+    options = {"trainer": courier.fit, "start": courier.START, "seed": run, "seeds": seeds}
+    start = time.process_time()
+    result = mogp.balance("Courier-v0", **options, **GOAL, jobs=1, progress=False)
+    seconds = time.process_time() - start
+    cells: list[object] = [run, result.settings.seeds, result.choice.verdict, f"{seconds:.0f}"]
+    if weights := result.choice.rewards:
+        progress, effort, _, crash = score(courier, result.policy.model, weights)
+        cells += [f"{progress:.2f}", f"{-effort:.4f}", f"{-crash:z.3f}"]
+    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--first-run", type=int, default=20, help="defaults were chosen below it")
+    parser.add_argument("--seeds", type=int)
     options = parser.parse_args()
     folder = Path(os.environ.get("MOGP_DATA", "../shared/data")).parent / "trainers"
     if not (folder / "courier.py").exists():
@@ -79,8 +68,8 @@ def main() -> None:
     courier = importlib.import_module("courier")
     header = ["Run", "Seeds", "Verdict", "CPU s", "Progress", "Effort", "Crash"]
     print(markdown(header, []), end="", flush=True)
-    for run in range(FIRST_RUN, FIRST_RUN + options.runs):
-        measure(courier, run, sorted(options.seeds))
+    for run in range(options.first_run, options.first_run + options.runs):
+        print(f"| {' | '.join(map(str, measure(courier, run, options.seeds)))} |", flush=True)
     start = time.process_time()
     courier.train(courier.START, 0)
     print(f"\ntune: {TUNE_TRAININGS * (time.process_time() - start):.0f} CPU s")

@@ -67,7 +67,10 @@ class BalanceOptions(TrainerFlags, SweepChoiceFlags, ExecutionFlags, TaskFlags):
     eval_episodes: run_flags.EvalEpisodes = None
     seeds: Annotated[
         int | None,
-        Option(help="Policies to train, each with its own seed. [default: 5, or 1 with --trainer]"),
+        Option(
+            help="Policies to train, each with its own seed. [default: 5; with --trainer 1, and up "
+            "to 3 while the answer is unsupported]"
+        ),
     ] = None
     seed: flags.Seed = 0
     weights: run_flags.WeightGrid = None
@@ -87,7 +90,7 @@ class BalanceOptions(TrainerFlags, SweepChoiceFlags, ExecutionFlags, TaskFlags):
     ] = False
     warm_start: Annotated[
         str | PathLike[str] | None,
-        Option(metavar="LOGS", help="Start from logs that `mogp collect` wrote."),
+        Option(metavar="LOGS", help="Start from any logs that `mogp hybrid` reads."),
         OnCommandLine(Path),
     ] = None
     reference: Annotated[

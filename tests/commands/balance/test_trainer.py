@@ -104,6 +104,21 @@ def test_another_requirement_chooses_from_the_stored_run(run):
     assert other.trainer.policies[0].point.weights == other.choice.weights
 
 
+@pytest.mark.parametrize(("reckless", "trainings"), [(0, 1), (1, 2), (9, 3)])
+def test_by_default_it_trains_again_only_while_no_policy_will_do(reckless, trainings):
+    seeds = []
+
+    def sometimes_reckless(make_env, seed):
+        seeds.append(seed)
+        return partial(best_policy, boldness=100 if seed < reckless else 1)
+
+    result = mogp.balance(
+        Motor, trainer=sometimes_reckless, weights="energy=-0.6;energy=-1", **GOAL
+    )
+    assert seeds == list(range(trainings))
+    assert (result.choice.verdict == "unsupported") == (reckless > 2)
+
+
 def test_more_seeds_and_other_tests_repeat_no_training(run):
     _, folder, options = run
     before = options["trainer"].calls

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from mogp.commands.balance import jobs as usual_jobs
 from mogp.commands.balance.job_result import JobResult
@@ -33,6 +33,7 @@ class TrainerPlan(Plan):
     trainer_name: str | None
     given: tuple[Any, ...] = ()  # the policies that were trained elsewhere, one for each seed
     searches: bool = False  # whether a survey chooses further weights
+    most_seeds: int = 0  # seeds are added up to this many while the answer is unsupported
 
     @property
     def space(self) -> WeightSpace:
@@ -56,6 +57,10 @@ class TrainerPlan(Plan):
     @property
     def job_files(self) -> list[str]:
         return [*super().job_files, "jobs/trivial-*.npz"]
+
+    def with_another_seed(self) -> Self:
+        settings = self.settings.model_copy(update={"seeds": self.settings.seeds + 1})
+        return replace(self, settings=settings)
 
     def smoke_test(self) -> None:
         """Refuse bad wrapper arguments, or a policy that does not fit, before any work."""

@@ -31,6 +31,7 @@ from mogp.policies.external.kinds import as_portable, is_external
 from mogp.policies.external.stored import TrainedPolicy
 
 _EVAL_EPISODES = 60  # enough to show that an event which is never seen has a rate below 5%
+_MOST_SEEDS = 3  # by default: a short training sometimes gives a policy that no weights can use
 _LINE_POINTS = 9  # where only one weight varies
 _FOR_LEARNERS = ("learner", "episodes", "steps", "compare", "warm_start", "learner_settings")
 
@@ -74,6 +75,7 @@ def make_trainer_plan(options: BalanceOptions) -> TrainerPlan:
         criteria=make_criteria(objectives, **keywords(options, of=SweepChoiceFlags)),
         widens_grid=is_default_grid and space.start is None,
         searches=is_default_grid and space.start is not None,
+        most_seeds=_MOST_SEEDS if trainer and options.seeds is None else 0,
         refine=options.refine,
         retrain=options.retrain,
         reference=reference_point(options.reference, len(objectives)),

@@ -163,6 +163,8 @@ def trainer_run(plan: Any, folder: Path) -> Procedure[Run]:
     collector = TrainerCollector(plan, folder)
     evidence = yield from collector.evidence()
     result = _result(plan, evidence)
+    if result.choice.verdict == "unsupported" and plan.settings.seeds < plan.most_seeds:
+        return (yield from trainer_run(plan.with_another_seed(), folder))
     if plan.retrain and result.choice.weights is not None:
         result = yield from _with_carry_over(result, collector, evidence)
     assert result.trainer is not None
