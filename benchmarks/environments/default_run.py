@@ -1,17 +1,11 @@
-"""One seed of a default `balance` on six MO-Gymnasium tasks: what it costs, and what it learns."""
+"""One seed of `balance` with no flags, beside `replay` with a fixed 3,000 episodes."""
 
 import argparse
 import time
+from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from mogp.core.arrays import Floats
-from mogp.core.episodes import Outcomes
-from mogp.core.policy import act_randomly
-from mogp.core.weights import default_grid
-from mogp.envs.task import gym_task
-from mogp.learners.loop import evaluate, train
-from mogp.learners.replay.learner import ReplayLearner, ReplaySettings
+import mogp
+from benchmarks.common import markdown
 
 TASKS = (
     "deep-sea-treasure-v0",
@@ -23,32 +17,17 @@ TASKS = (
 )
 
 
-def expected_utility(grid: Floats, outcomes: Outcomes) -> str:
-    return f"{(grid * outcomes.discounted.mean(axis=1)).sum(axis=1).mean():.4g}"
-
-
 def measure(name: str, seed: int) -> list[str]:
-    gym_task(name)  # imports
-    started, task = time.process_time(), gym_task(name)
-    probing, settings = time.process_time() - started, ReplaySettings()
-    grid, gamma = default_grid(len(task.spec.objectives)), settings.gamma
-    train(task, ReplayLearner(task.spec, settings), seed=seed, steps=50)  # compiles
-    learner, started = ReplayLearner(task.spec, settings), time.process_time()
-    train(task, learner, seed=seed, episodes=3000)
-    trained = time.process_time()
-    outcomes = evaluate(task, learner.act, grid, seed=seed, episodes=300, gamma=gamma)
-    swept = time.process_time()
-    chance = evaluate(task, act_randomly, grid, seed=seed, episodes=20, gamma=gamma)
-    ends = [", ".join(f"{x:.3g}" for x in outcomes.totals[at].mean(axis=0)) for at in (0, -1)]
-    return [
-        name,
-        f"{learner.steps:,}",
-        f"{trained - started:.0f} + {swept - trained:.0f}",
-        f"{probing:.2f} ({probing / (swept - started):.1%})",
-        expected_utility(grid, outcomes),
-        expected_utility(grid, chance),
-        *ends,
-    ]
+    options: dict[str, Any] = {"seeds": 1, "seed": seed, "jobs": 1, "progress": False}
+    started = time.process_time()
+    default = mogp.balance(name, **options)
+    seconds, tests = time.process_time() - started, default.settings.eval_episodes
+    fixed = mogp.balance(name, learner="replay", episodes=3000, eval_episodes=tests, **options)
+    cells = [name, f"`{default.learner}`", f"{seconds:.0f}"]
+    for result in (default, fixed):
+        approach = result.approaches[result.learner]
+        cells += [f"{approach.training_steps:,}", f"{approach.metrics.expected_utility:.4g}"]
+    return cells
 
 
 def main() -> None:
@@ -56,11 +35,9 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=TASKS)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("| Task | Steps | CPU s, train + sweep | Probe | EU | Random EU | First | Last |")
-    print("| --- " * 8 + "|")
-    with threadpool_limits(1):
-        for name in options.tasks:
-            print("| " + " | ".join(measure(name, options.seed)) + " |", flush=True)
+    print(markdown(["Task", "Learner", "CPU s", "Steps", "EU", "Fixed: steps", "EU"], []), end="")
+    for name in options.tasks:
+        print(f"| {' | '.join(measure(name, options.seed))} |", flush=True)
 
 
 if __name__ == "__main__":

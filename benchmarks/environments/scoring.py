@@ -8,7 +8,7 @@ from gymnasium.vector import VectorWrapper
 
 from mogp.core.arrays import Floats
 from mogp.core.policy import Actor
-from mogp.core.task import Task
+from mogp.core.task import Task, TaskWrapper
 from mogp.core.weights import default_grid, simplex_lattice
 from mogp.envs.task import GymTask
 from mogp.learners.loop import evaluate
@@ -43,14 +43,11 @@ class _NoMasks(VectorWrapper):
         return *result[:-1], {"action_mask": np.ones_like(result[-1]["action_mask"])}
 
 
-class _UnmaskedTask(Task):
+class _UnmaskedTask(TaskWrapper):
     """The peer cannot use masks, so mogp goes without them too."""
 
-    def __init__(self, task: Task) -> None:
-        self._task, self.spec = task, task.spec
-
     def make_envs(self, count: int, seed: int) -> VectorWrapper:
-        return _NoMasks(self._task.make_envs(count, seed))
+        return _NoMasks(self.task.make_envs(count, seed))
 
 
 def make_task(name: str) -> Task:

@@ -14,7 +14,7 @@ from benchmarks.common import real_path
 
 ROOT = Path(__file__).parents[2]
 # For the plain study and the one as published: the prefix of its files, and the figures to keep.
-STUDIES = {False: ("study", ("figure1", "error-rates")), True: ("study-published", ())}
+STUDIES = {False: ("study", ("error-rates",)), True: ("study-published", ("figure1",))}
 
 
 def main() -> None:
