@@ -102,7 +102,7 @@ def _means_jump(values: Floats, groups: Ints, counts: Ints) -> bool:
     """Test the differences of successive groups' means against the variance within the groups."""
     means = np.bincount(groups, values) / counts
     within = ((values - means[groups]) ** 2).sum() / (len(values) - len(counts))
-    if within < 1e-9 * values.var() or _is_smooth(means):
+    if within <= 1e-9 * values.var() or _is_smooth(means):
         return False
     squares = np.diff(means) ** 2 / (within * (1 / counts[1:] + 1 / counts[:-1]))
     ratio = squares.clip(max=9).mean()  # a few real steps must not count for much
