@@ -38,8 +38,8 @@ def stored(train: Train, folder: Path, weights: dict, seed: int) -> dict:
     return json.loads(file.read_text())
 
 
-def with_tune(train: Train, run: int, budgets: tuple[int, ...]) -> tuple[dict, str, list[int]]:
-    """The answer, its verdict, and the seeds that tested it without having any part in it."""
+def with_tune(train: Train, run: int, budgets: tuple[int, ...]) -> tuple[dict, str]:
+    """The answer, and its verdict."""
     require = [f"{name}<={ceiling}" for name, ceiling in CEILINGS.items()]
     with tempfile.TemporaryDirectory() as out:
         for trials in budgets:
@@ -49,12 +49,10 @@ def with_tune(train: Train, run: int, budgets: tuple[int, ...]) -> tuple[dict, s
             while asked := tuner.ask():
                 tuner.tell(asked[0], train(asked[0].weights, asked[0].seed))
             result = tuner.result() if trials == budgets[-1] else None
-    confirming = [trial.seed for trial in result.trials if trial.stage == "confirm"]
-    # In a longer search, confirmations help to choose between the old answer and the new.
-    return result.choice.rewards or START, result.choice.verdict, confirming * (len(budgets) == 1)
+    return result.choice.rewards or START, result.choice.verdict
 
 
-def with_optuna(train: Train, run: int) -> tuple[dict, str, list[int]]:
+def with_optuna(train: Train, run: int) -> tuple[dict, str]:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -69,10 +67,10 @@ def with_optuna(train: Train, run: int) -> tuple[dict, str, list[int]]:
         tried.append((weights, found := means([train(weights, 1000 * run + number + 1)])))
         trial.set_user_attr("excess", excess(found))
         study.tell(trial, found["progress"])
-    return best_tried(tried), "", []
+    return best_tried(tried), ""
 
 
-def with_ax(train: Train, run: int) -> tuple[dict, str, list[int]]:
+def with_ax(train: Train, run: int) -> tuple[dict, str]:
     from ax import Client, RangeParameterConfig
 
     client, tried = Client(random_seed=run), []
@@ -96,8 +94,8 @@ def with_ax(train: Train, run: int) -> tuple[dict, str, list[int]]:
     try:
         parameters = client.get_best_parameterization()[0]
     except Exception:  # it names no answer unless its model is sure of the bounds
-        return best_tried(tried), "", []
-    return START | {term: parameters[f"w_{term}"] for term in RANGES}, "", []
+        return best_tried(tried), ""
+    return START | {term: parameters[f"w_{term}"] for term in RANGES}, ""
 
 
 def means(trainings: list[dict]) -> dict[str, float]:
@@ -140,8 +138,8 @@ def main() -> None:
             train = (
                 NoisyCart(run).train if options.synthetic else partial(stored, real, options.keep)
             )
-            weights, verdict, seeds = SEARCHES[name](train, run)
-            seeds = [*seeds, *range(1000 * run + 500, 1000 * run + 500 + SCORING)][:SCORING]
+            weights, verdict = SEARCHES[name](train, run)
+            seeds = range(1000 * run + 500, 1000 * run + 500 + SCORING)  # alike for every search
             scores.append(found := means([train(weights, seed) for seed in seeds]))
             cells = " | ".join(f"{found[each]:.3f}" for each in ("progress", *CEILINGS))
             print(f"| {name} | {run} | {verdict} | {cells} |", flush=True)
