@@ -199,6 +199,12 @@ def test_a_phone_does_not_break_the_word_of_a_finding(visit, study_result, tmp_p
     assert words.evaluate_all("all => all.map(word => word.getClientRects().length)") == [1] * 4
 
 
+def test_a_few_parallel_axes_fit_a_phone(visit, make_environment_run, tmp_path):
+    write_report(balance_report(make_environment_run(list("abcd"))), tmp_path)
+    box = visit(tmp_path, width=390).locator("header .panel").first.bounding_box()
+    assert box["x"] + box["width"] <= 390
+
+
 def test_no_table_is_cut_off_on_a_desktop_and_a_phone_says_when_one_is(visit, study_folder):
     cut_off = "frames => frames.filter(frame => frame.scrollWidth > frame.clientWidth + 1).length"
     assert visit(study_folder).eval_on_selector_all(".scroll", cut_off) == 0

@@ -70,7 +70,8 @@ def _places(points: Sequence[Point]) -> np.ndarray:
 
 
 def parallel_size(measures: int) -> tuple[float, float]:
-    return float(np.clip(1.15 * measures, 8, 60)), 3.9
+    """In inches. Up to five axes fit a phone without scrolling."""
+    return float(np.clip(1.15 * measures, 5.2, 60)), 3.9
 
 
 def parallel_panel(cell: "SubFigure", tradeoff: Tradeoff) -> Panel:
