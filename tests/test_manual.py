@@ -26,6 +26,7 @@ def commands_of(page):
 def run(folder, *arguments):
     done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "RuntimeWarning" not in done.stderr
     return done.stdout
 
 
