@@ -267,6 +267,7 @@ def test_a_seed_that_diverges_is_left_out_and_tried_again(tmp_path, monkeypatch,
 def test_a_log_shows_the_plan_and_progress_within_a_seed(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_FIRST_LINE_SECONDS", 0)
     monkeypatch.setattr(progress, "_LINE_SECONDS", 0)
+    monkeypatch.setattr("mogp.runs.jobs._REPORT_STEP", 0)
     mogp.balance(Climb, **QUICK | {"steps": 320, "seeds": 1, "progress": True})
     plan, *lines = capsys.readouterr().err.splitlines()
     assert re.match(r"The replay learner fits this task, because .* That takes about", plan)

@@ -57,8 +57,8 @@ def published_plan(domain: Domain, budget: Budget, changes: Collection[str] = CH
 class _PublishedPlan(Plan):
     def _replicate(self, number: int) -> Replicate:
         costs = Costs.of(self.pace, self.task.spec, "paper")  # the table lacks this learner
-        fields = vars(super()._replicate(number)) | {"costs": costs, "measured_costs": costs}
-        return _PublishedReplicate(**fields)
+        replicate = _PublishedReplicate(**vars(super()._replicate(number)))
+        return replace(replicate, costs=costs, measured_costs=costs)
 
 
 @dataclass(frozen=True)
