@@ -72,6 +72,7 @@ CASES = {
     "tune, regulator": Case("failed seeds", lambda instance: Regulator(2, instance)),
     "tune, walker": Case("failed seeds", Walker),
     "tune, two gaits": Case("failed seeds", hard.TwoGaits),
+    "tune, erratic cart": Case("failed seeds", hard.ErraticCart),
     "tune, sound regulator": Case("well trained", lambda instance: _Sound(2, instance)),
     "tune, rare events": Case("well trained", hard.RareEvents),
     "tune, cliff": Case("well trained", hard.Cliff),

@@ -28,7 +28,7 @@ Train = Callable[[dict, int], dict]
 START, CEILINGS = NoisyCart.start, NoisyCart.ceilings
 RANGES = {term: (weight / 1000, weight * 1000) for term, weight in list(START.items())[1:]}
 BUDGET, SCORING = 15, 10  # trainings
-FIRST_RUN = 1000  # the search was developed on runs below this
+FIRST_RUN = 2000  # the search was developed on runs below this
 
 
 def stored(train: Train, folder: Path, weights: dict, seed: int) -> dict:

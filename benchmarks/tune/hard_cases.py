@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, poch
 from scipy.stats import qmc
 
 from mogp.core.arrays import Floats
@@ -132,3 +132,30 @@ class NoisyCart(HardCase):
         deviations = np.hypot(0.14 * np.array([0.5, 1, 1.5]), [0.02, 0, 0.15])
         crashes = (rng.random(100) < mean[3]).astype(float).tolist()
         return [*(mean[:3] * np.exp(logs - deviations**2 / 2)), crashes]
+
+
+class ErraticCart(NoisyCart):
+    """Fitted by eye to the courier's runs below 2000, where seeds differ more.
+
+    They differ by a quarter in effort at the bound. Under heavier penalties, many hardly move.
+    """
+
+    def mean(self, weights: Floats) -> Floats:
+        on_effort, on_jerk, on_crash = weights
+        penalty = 0.42 * np.sqrt(on_effort) + on_effort / 40 + on_jerk / 12 + on_crash / 10
+        effort = 0.122 / (0.83 + penalty)
+        crash = expit(10 * np.log((0.2 + 0.15 * np.tanh(on_effort)) / on_crash))
+        progress = 2.47 * (effort / 0.08) ** 0.47 * self._vigour(effort)[1] * (1 - 0.93 * crash)
+        return np.array([progress, effort, 0.02 / (1 + 2 * on_effort + 2 * on_jerk), crash])
+
+    def sample(self, mean: Floats, rng: np.random.Generator) -> list[Any]:
+        shape, mean_root = self._vigour(mean[1])
+        vigour = rng.gamma(shape, 1 / shape)
+        factors = [np.sqrt(vigour) / mean_root * rng.normal(1, 0.03), vigour, vigour]
+        return [*(mean[:3] * factors), (rng.random(100) < mean[3]).astype(float).tolist()]
+
+    @staticmethod
+    def _vigour(effort: Floats) -> tuple[Floats, Floats]:
+        """A seed's factor on effort is gamma with mean 1: its shape, and the mean of its root."""
+        shape = np.clip((0.03 / effort) ** 1.6, 0.1, 0.9) ** -2
+        return shape, poch(shape, 0.5) / np.sqrt(shape)

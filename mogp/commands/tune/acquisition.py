@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from scipy.stats import qmc
 
 from mogp.commands.tune.surrogate import Surrogate
@@ -28,6 +29,7 @@ _WIDTHS = (1, 0.5, 0.25, 0.12, 0.06)  # of the rounds of a local search, in deca
 _APART = 0.15  # decades between trials that run side by side
 _REPEAT = 0.3  # decades within which a trial repeats another
 _NUDGE = 1e-4  # the step of finite differences
+_BLENDS, _TEMPERATURE = 1000, 0.05  # for `softmin_position`: its candidates, and its scale of loss
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,20 @@ def optimum(problem: Problem, rng: np.random.Generator) -> Floats:
 def least_loss(problem: Problem, rng: np.random.Generator) -> Floats:
     """The position of least expected loss. Unlike the optimum, it keeps near what is known."""
     best = optimum(problem, rng)
-    losses = _losses(problem, best, rng)
+    return _local_search(_expected_loss(problem, best, rng), best, problem, rng)
 
-    def cost(positions: Floats) -> Floats:
-        drawn, missed = losses(positions)
-        return drawn.mean(axis=1) + _PULL * _squared_distance(positions) + missed
 
-    return _local_search(cost, best, problem, rng)
+def softmin_position(problem: Problem, rng: np.random.Generator) -> Floats:
+    """The mean of positions in the convex hull of the trials, weighted by a softmin of the loss.
+
+    With noisy trials, the least loss lies where the errors of the outcomes' separate GPs happen to
+    promise more goal at less cost. An average does not chase those errors.
+    """
+    tried = problem.surrogate.positions.clip(problem.low, problem.high)
+    blends = rng.dirichlet(np.full(len(tried), 1.5 / len(tried)), _BLENDS)  # mostly of two or three
+    positions = np.vstack([tried, blends @ tried])
+    cost = _expected_loss(problem, optimum(problem, rng), rng)
+    return softmax(-cost(positions) / _TEMPERATURE) @ positions
 
 
 def best_next_trial(
@@ -226,6 +235,19 @@ def _losses(
         return drawn, (-slack).clip(0).max(axis=0)
 
     return losses
+
+
+def _expected_loss(
+    problem: Problem, best: Floats, rng: np.random.Generator
+) -> Callable[[Floats], Floats]:
+    """Return the cost of an answer: its mean loss, its violation and the ridge."""
+    losses = _losses(problem, best, rng)
+
+    def cost(positions: Floats) -> Floats:
+        drawn, missed = losses(positions)
+        return drawn.mean(axis=1) + _PULL * _squared_distance(positions) + missed
+
+    return cost
 
 
 def _local_search(

@@ -127,6 +127,9 @@ class SearchModel:
         if self._is_infeasible(position):
             return Recommendation(self.space.weights(position), "unmet")
         if self.target.goal.any():
+            if self.margins.is_tight:
+                average = acquisition.softmin_position(problem, self.random())
+                position = average if self.problem().is_met(average) else position
             return Recommendation(self.space.weights(self._tried_if_at_limit(position)), "chosen")
         front = self.front
         # The front holds only weights that meet the requirements, tails included.

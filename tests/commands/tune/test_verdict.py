@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.spatial import Delaunay
 
-from benchmarks.tune.hard_cases import NoisyCart, TwoPeaks
+from benchmarks.tune.hard_cases import ErraticCart, NoisyCart, TwoPeaks
 from mogp import InputError, Tuner, tune
 from mogp.commands.tune.estimates import FreshEstimates
 from mogp.commands.tune.outcomes import read_returned
@@ -141,6 +142,19 @@ def test_noisy_seeds_get_short_steps_and_more_confirmations():
     places = np.log10([list(trial.weights.values()) for trial in result.trials])
     for count in range(1, 9):
         assert np.linalg.norm(places[:count] - places[count], axis=1).min() < 1.51
+
+
+@pytest.mark.parametrize("instance", range(3))
+def test_with_noisy_seeds_the_answer_lies_between_the_trials(instance):
+    case = ErraticCart(instance)
+    tuner = Tuner(case.start, require=case.require, maximize="progress")
+    places = np.random.default_rng(0).uniform([-1, -1.5, 0], [1, 0.5, 1.5], (12, 3))
+    for seed, place in enumerate(places):
+        weights = dict(zip(case.start, [1, *10**place], strict=True))
+        tuner.tell(weights, case.train(weights, seed))
+    (first,) = tuner.ask()
+    assert first.stage == "confirm"
+    assert Delaunay(places).find_simplex(np.log10([*first.weights.values()][1:])) >= 0
 
 
 def test_the_best_training_is_one_that_met_the_requirements(tmp_path):
