@@ -4,7 +4,7 @@ TASK ?= CamRestaurants
 EXTRAS := dask,excel,minari,mo,onnx,sb3,dev
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-# These run a second time, with numba's bounds checks on and an empty cache.
+# These run apart, with numba's bounds checks on and an empty cache.
 # The last fails if any compiled function has not run.
 BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
 	tests/learners/test_replay.py tests/learners/hybrid/test_models.py \
@@ -19,7 +19,8 @@ balance: .venv/runtime
 # Two processes with a thread pool each would only wait for one another.
 test: .venv/development
 	$(MAKE) --jobs 2 --output-sync --no-print-directory lint test-bounds
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile \
+		$(addprefix --deselect ,$(BOUNDED))
 
 test-bounds: .venv/development
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \

@@ -47,7 +47,7 @@ def test_one_policy_gives_up_at_a_low_weight_and_beats_the_handcrafted_one_at_a_
 )
 def test_the_paper_learner_on_the_real_domains(data_dir, domain, least):
     rules = data_dir / "pydial-domains" / f"{domain}-rules.json"
-    curve = mogp.balance(rules, learner="paper", jobs=1, progress=False).curve
+    curve = mogp.balance(rules, learner="paper", seeds=3, jobs=1, progress=False).curve
     success = {point.weights[0]: point.mean["success"] for point in curve}
     assert success[0.1] < 0.1
     assert all(success[weight] >= bar for weight, bar in least.items()), success
