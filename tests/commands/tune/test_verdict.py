@@ -47,6 +47,16 @@ def test_an_answer_that_leaves_much_of_its_bound_unused_is_not_settled(pace, is_
     assert checks(drive(told(runner), slower))["settled"] == is_settled
 
 
+def test_a_noisy_goal_does_not_excuse_an_unused_bound():
+    tuner = told(runner)
+    (trial,) = tuner.ask()
+    tuner.tell(trial, {"speed": 1.2, "energy": 1.44})  # the bound allows a speed of 2
+    tuner._search.model.noise[0] = 1.5
+    (settled,) = (check for check in tuner.result().choice.checks if check.name == "settled")
+    assert not settled.passed
+    assert "bound unused" in settled.detail
+
+
 def test_a_goal_far_outside_the_bounds_does_not_hide_the_cost_of_caution():
     tuner = told(runner, require="energy<=0.3")  # a speed of 0.55, beside trials at 5
     model = tuner._search.model

@@ -18,6 +18,7 @@ _UNUSED = 0.3  # warped: a quarter of a bound
 # The gains, as warped shares of the goal, that are worth searching on for. The second is lower,
 # since a straight line understates a concave trade-off.
 _MODEL_GAIN, _LINE_GAIN = 0.2, 0.145
+_MOST_LUCK = 0.1  # taken off a trial's goal; more would let a very noisy search pass as settled
 _PLACES, _HOPE = 2000, 1.0  # how many weights to look at, and how many standard deviations
 _AT_EDGE, _BEYOND = 0.05, 0.5  # decades
 
@@ -157,7 +158,8 @@ def _gain_from_unused_bounds(results: ConfirmationResults) -> float:
     trials = surrogate.warp(surrogate.values)
     if (slack := surrogate.slack(here)).min() < _UNUSED:
         return 0.0
-    gains = surrogate.target.goal @ (trials - here - results.model.noise[:, None])
+    luck = results.model.noise.clip(max=_MOST_LUCK)
+    gains = surrogate.target.goal @ (trials - here - luck[:, None])
     reach = (slack / np.maximum(slack - surrogate.slack(trials), slack)).min(axis=0)
     beyond = reach[(gains > 0) & (reach < 1)]
     return float((gains * reach * (reach >= beyond.max(initial=0))).max())
