@@ -36,6 +36,7 @@ CASES = {
     "ant": Case("mo-ant-2obj-v5", MILLION),
     "cheetah": Case("mo-halfcheetah-v5", 2 * MILLION),
     # No default was chosen on these.
+    "mountain-car": Case("mo-mountaincar-v0", MILLION // 2),
     "swimmer": Case("mo-swimmer-v5", MILLION // 2),
     "walker": Case("mo-walker2d-v5", MILLION // 2),
 }
