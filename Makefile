@@ -16,10 +16,11 @@ BOUNDED := tests/dialogue/test_properties.py tests/learners/test_shared.py \
 balance: .venv/runtime
 	$(BIN)/mogp balance $(TASK)
 
-# Two processes with a thread pool each would only wait for one another.
+# Two test processes fill two cores, so threads and default workers of their own only cost time.
 test: .venv/development
+	$(BIN)/python -m compileall -q mogp  # once, for the tests that start a new Python
 	$(MAKE) --jobs 2 --output-sync --no-print-directory lint test-bounds
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile \
+	OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile \
 		$(addprefix --deselect ,$(BOUNDED))
 
 test-bounds: .venv/development

@@ -23,6 +23,7 @@ def test_the_wheel_runs_the_main_job_while_read_only(tmp_path):
         path.chmod(0o555)
     empty.mkdir()
     env = os.environ | {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    env.pop("LOKY_MAX_CPU_COUNT", None)  # so that it starts its workers, as for a user
 
     def run(*command):
         done = subprocess.run(command, cwd=empty, env=env, capture_output=True, text=True)
