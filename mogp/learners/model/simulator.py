@@ -32,7 +32,7 @@ class Simulator:
         errors = np.hstack([data.next_states - step.afterstates, data.rewards - step.rewards])
         self._residuals = np.where(data.ended[:, None], 0, errors[:, :width])
         self._fitted = [
-            (gp, np.mean(residuals**2), min(targets.var(), gp.scale**2))
+            (gp, np.mean(residuals**2), targets.var())
             for gp, residuals, targets in zip(
                 dynamics.outputs, errors.T, data.targets.T, strict=True
             )
@@ -71,10 +71,9 @@ class Simulator:
         return self._data.masks[self._tree.query(self.dynamics.scores(states))[1]]
 
     def uncertainty(self, states: Floats, controls: Floats, rng: np.random.Generator) -> Floats:
-        """The GP's variance beyond the noise, from 0 on the data to 1 far from it.
+        """The GP's variance beyond the noise, as a share of the target's variance.
 
-        It is a share of the target's variance, or of the prior's if that is smaller. A variance is
-        costly, so each call asks one output at random, and is right on average.
+        A variance is costly, so each call asks one output at random, and is right on average.
         """
         if not self._fitted:
             return np.zeros(len(states))
