@@ -135,7 +135,7 @@ class NoisyCart(HardCase):
 
 
 class ErraticCart(NoisyCart):
-    """Fitted by eye to the courier's runs below 2000, where seeds differ more.
+    """Roughly fitted to development runs of the courier, in which seeds differed more.
 
     They differ by a quarter in effort at the bound. Under heavier penalties, many hardly move.
     """

@@ -240,7 +240,7 @@ def _losses(
 def _expected_loss(
     problem: Problem, best: Floats, rng: np.random.Generator
 ) -> Callable[[Floats], Floats]:
-    """Return the cost of an answer: its mean loss, its violation and the ridge."""
+    """Return the cost of an answer: its mean loss, its violation, and a pull to the start."""
     losses = _losses(problem, best, rng)
 
     def cost(positions: Floats) -> Floats:
